@@ -166,6 +166,7 @@ libscaler_a_SOURCES += \
 	lib/profile/from_perf.c \
 	lib/profile/from_recording.c \
 	lib/profile/from_stat.c \
+	lib/profile/gauge.h \
 	lib/profile/idle.c \
 	lib/profile/index.c \
 	lib/profile/index.h \
@@ -202,10 +203,14 @@ libscaler_a_SOURCES += \
 	lib/changes/changes.h \
 	lib/changes/detect.c \
 	lib/changes/detect.h \
+	lib/changes/speed.c \
+	lib/changes/speed.h \
 	lib/changes/course.c \
 	lib/changes/course.h \
 	lib/diff/causes.c \
 	lib/diff/claims.h \
+	lib/diff/clock.c \
+	lib/diff/clock.h \
 	lib/diff/consequences.c \
 	lib/diff/counters.c \
 	lib/diff/diff.c \
@@ -325,6 +330,8 @@ libscaler_shim_so_SOURCES = \
 	interpose/frames.h \
 	interpose/freestanding.c \
 	interpose/freestanding.h \
+	interpose/gauge.c \
+	interpose/gauge.h \
 	interpose/heat.c \
 	interpose/heat.h \
 	interpose/hooks.c \
@@ -522,6 +529,8 @@ HOST_SOURCES = \
 	sampler/facts.h \
 	sampler/folder.c \
 	sampler/folder.h \
+	sampler/gauge.c \
+	sampler/gauge.h \
 	sampler/inherited.c \
 	sampler/inherited.h \
 	sampler/jit.c \

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "interpose/frames.h"
+#include "interpose/gauge.h"
 #include "interpose/pause.h"
 #include "interpose/sites.h"
 #include "interpose/slots.h"
@@ -53,7 +54,7 @@ static inline bool exact_enter(struct call *call)
 	struct arena_frame *parent = local.top, *frame = parent + 1;
 
 	if (UNLIKELY(call->slot != index || !stub || !cell || *active || frame->sp ||
-		     parent->sp <= sp || frame_is_watched(parent) ||
+		     gauge_is_due() || parent->sp <= sp || frame_is_watched(parent) ||
 		     (parent->flags & (FRAME_TIMED | FRAME_PROVISIONAL | FRAME_TRACED)) !=
 			     FRAME_TIMED ||
 		     !is_ordinary(slot, call->argument[0])))

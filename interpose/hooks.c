@@ -4,6 +4,7 @@
 #include "interpose/calibrate.h"
 #include "interpose/exact.h"
 #include "interpose/frames.h"
+#include "interpose/gauge.h"
 #include "interpose/heat.h"
 #include "interpose/pause.h"
 #include "interpose/sites.h"
@@ -177,6 +178,8 @@ static void enter_unhooked(const struct entry *entry, bool from_hot_stub)
 static bool enter(struct entry *entry, bool from_hot_stub, bool provisional)
 {
 	frames_drop_stale(entry->thread, arch_call_sp(entry->call), entry->jumped);
+	if (UNLIKELY(gauge_is_due()) && entry->slot != &slots[CALIBRATION_SLOT])
+		gauge_read(entry->thread);
 	if (UNLIKELY(entry->slot->role >= ROLE_COUNT_ONLY)) {
 		enter_unhooked(entry, from_hot_stub);
 		return false;

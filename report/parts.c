@@ -268,7 +268,8 @@ void table_call(struct table *table, const struct profile *profile, const struct
 	}
 	table_guess(table, "mean_ns", sum->total_ns / sum->count, estimated);
 	table_number(table, "max_ns", sum->max_ns);
-	table_number(table, "open", sum->open);
+	/* In a time range, a call that began before it counts below 0. */
+	table_number(table, "open", sum->open < 0 ? 0 : sum->open);
 	table_text(table, "timing", timing_name(edge->timing));
 	table_number(table, "timed", sum->timed);
 	if (profile->counted[PERF_MEANS_CYCLES])

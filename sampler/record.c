@@ -14,6 +14,7 @@
 #include "sampler/budget.h"
 #include "sampler/events.h"
 #include "sampler/folder.h"
+#include "sampler/gauge.h"
 #include "sampler/holders.h"
 #include "sampler/jit.h"
 #include "sampler/machine_load.h"
@@ -126,6 +127,7 @@ static void close_epoch(struct recorder *r, int64_t end_ns)
 	waits_write(&r->run.waits, r->epoch_ns, r->run.stream);
 	spans_write(&r->run, end_ns);
 	tracing_write(r->run.tracing, end_ns);
+	gauge_write(&r->run);
 	put_costs(r);
 	r->epoch_ns = end_ns;
 }

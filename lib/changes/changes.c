@@ -5,6 +5,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "lib/changes/speed.h"
 #include "lib/profile/index.h"
 
 /* Each window is a pass over the recording, so a long one gets fewer. */
@@ -18,6 +19,12 @@
 #define SUSPECT_SHARE_MIN 0.1
 #define MIGRATION_NS_MAX (100.0 * NS_PER_US) /* for a thread to refill its caches */
 #define SHARE_STEP_MIN 0.15
+
+#define SHARING_MIN 1.1   /* the factor by which a core's width moves when it is shared */
+#define SHARING_POWER 1.5 /* of that factor, by which a program may slow */
+#define CLOCK_SHARE_MIN 0.75
+#define SAME_TURN_SHARE 100 /* the part of the series within which two turns are one */
+#define MACHINE_WEIGHT 0.1
 
 struct search {
 	struct changes *changes;
@@ -117,6 +124,8 @@ static int load_window(const struct search *search, struct range window, ledger_
 
 	for (size_t i = window.from; i < window.to; i++)
 		total_ns += course->points.at[i].mean_ns * course->points.at[i].count;
+	if (!search->changes->levelled)
+		ledger->clock_ghz = NAN;
 	if (course->scattered) {
 		ledger->wall_ns = total_ns;
 		ledger->weighed = false;
@@ -170,6 +179,14 @@ static void suspect(struct change *change, enum suspect which, struct shift figu
 	};
 }
 
+/* The logarithm of the most that time may have grown by, as other work came to the core. */
+static double sharing_across(struct speed_shift speed)
+{
+	double narrowed = -log(shift_ratio(speed.width));
+
+	return fabs(narrowed) < log(SHARING_MIN) ? 0 : SHARING_POWER * narrowed;
+}
+
 static void question_suspects(const struct search *search, struct change *change,
 			      const struct range ranges[2])
 {
@@ -181,7 +198,9 @@ static void question_suspects(const struct search *search, struct change *change
 	struct shift collector = per_iteration(course, TRACK_COLLECTOR, ranges, unit);
 	struct shift migrations =
 		per_iteration(course, TRACK_MIGRATIONS, ranges, course->knows_cpus ? 1 : NAN);
-	struct shift clock = c->counters.ratios[PERF_MEANS_CYCLES];
+	struct speed_shift speed = speed_across(course, &change->turn);
+	struct shift counted = c->counters.ratios[PERF_MEANS_CYCLES];
+	struct shift clock = isnan(shift_ratio(counted)) ? speed.ghz : counted;
 
 	suspect(change, SUSPECT_JIT, jit, shift_growth(jit) / grown_ns);
 	suspect(change, SUSPECT_COLLECTOR, collector, shift_growth(collector) / grown_ns);
@@ -192,15 +211,22 @@ static void question_suspects(const struct search *search, struct change *change
 	/* A lone thread that waits more has lost no parallelism. */
 	suspect(change, SUSPECT_PARALLELISM, c->parallelism,
 		-log(fmax(c->parallelism.after, 1) / fmax(c->parallelism.before, 1)) / growth / 2);
+	suspect(change, SUSPECT_SHARING, speed.width, sharing_across(speed) / growth);
 	change->compiling_ns =
 		unit * course_sum(course, &course->side[TRACK_COMPILER], end_of(course, ranges[0]),
 				  start_of(course, ranges[1]));
 }
 
+static bool is_by_clock(const struct change *change)
+{
+	return change->comparison.machine == MACHINE_CLOCK;
+}
+
 static bool is_minor_step(const struct change *other, const struct change *change)
 {
-	return other->turn.shape == SHAPE_STEP &&
-	       fabs(log1p(change_size(other))) < fabs(log1p(change_size(change))) / 3;
+	return is_by_clock(other) ||
+	       (other->turn.shape == SHAPE_STEP &&
+		fabs(log1p(change_size(other))) < fabs(log1p(change_size(change))) / 3);
 }
 
 /* The two sides of a step, taken on past the much smaller steps next to it. */
@@ -209,12 +235,14 @@ static struct turn widened(const struct changes *changes, const struct change *c
 	const struct change *first = changes->list.at, *end = first + changes->list.n;
 	struct turn turn = change->turn;
 
-	if (turn.shape == SHAPE_DRIFT)
+	if (turn.shape == SHAPE_DRIFT || is_by_clock(change))
 		return turn;
 	for (const struct change *c = change; c > first && is_minor_step(c - 1, change); c--)
-		turn.before.from = MIN(turn.before.from, c[-1].turn.before.from);
+		if (!is_by_clock(c - 1))
+			turn.before.from = MIN(turn.before.from, c[-1].turn.before.from);
 	for (const struct change *c = change + 1; c < end && is_minor_step(c, change); c++)
-		turn.after.to = MAX(turn.after.to, c->turn.after.to);
+		if (!is_by_clock(c))
+			turn.after.to = MAX(turn.after.to, c->turn.after.to);
 	return turn;
 }
 
@@ -246,7 +274,30 @@ static int explain(const struct search *search, struct change *change, struct er
 
 double change_weight(const struct change *change)
 {
-	return fabs(log1p(change_size(change))) * (change->until_ns - change->at_ns);
+	return fabs(log1p(change_size(change))) * (change->until_ns - change->at_ns) *
+	       (change->comparison.machine >= MACHINE_CLOCK ? MACHINE_WEIGHT : 1);
+}
+
+/* The CPU slowed just as the program did, and no other kind of cause is sure. */
+static void blame_machine(const struct changes *changes, struct change *change)
+{
+	struct comparison *c = &change->comparison;
+	struct speed_shift speed = speed_across(&changes->course, &change->turn);
+	double size = log1p(change_size(change));
+	bool by_clock =
+		!changes->levelled && -log(shift_ratio(speed.ghz)) / size >= CLOCK_SHARE_MIN;
+
+	if (change->turn.shape == SHAPE_WARM_UP || is_by_clock(change) ||
+	    !(by_clock || sharing_across(speed) / size >= 1))
+		return;
+	vec_each(finding, &c->findings)
+		if (!finding->tentative && !cause_follows_speed(finding->cause) &&
+		    finding->wall_ns / shift_growth(c->wall_ns) >= 0.5)
+			return;
+	findings_free(&c->findings);
+	c->machine = by_clock ? MACHINE_CLOCK : MACHINE_SHARING;
+	c->clock_ghz = speed.ghz;
+	c->change = change_size(change);
 }
 
 static int explain_weightiest(const struct search *search, struct error *err)
@@ -259,34 +310,81 @@ static int explain_weightiest(const struct search *search, struct error *err)
 
 		vec_each(other, &search->changes->list)
 			heavier += change_weight(other) > change_weight(change);
-		if (rc == 0 && heavier < most)
+		if (rc == 0 && heavier < most && !is_by_clock(change))
 			rc = explain(search, change, err);
 	}
+	vec_each(change, &search->changes->list)
+		blame_machine(search->changes, change);
 	return rc;
+}
+
+static struct change *add_change(struct changes *changes, const struct turn *turn)
+{
+	const struct course *course = &changes->course;
+	const struct point *point = &course->points.at[turn->at];
+	struct change *change = vec_add(&changes->list);
+
+	*change = (struct change){ .turn = *turn,
+				   .at_ns = point->start_ns,
+				   .at_iteration = course->pace ? NAN : point->first };
+	return change;
+}
+
+static bool is_among(const struct turn *turn, const turn_list *turns, size_t reach)
+{
+	vec_each(other, turns)
+		if (other->shape == turn->shape && other->at <= turn->at + reach &&
+		    turn->at <= other->at + reach)
+			return true;
+	return false;
+}
+
+/* A turn of the times as they were, which levelling took away. */
+static void add_clock_change(struct changes *changes, const struct turn *turn)
+{
+	struct shift ghz = speed_across(&changes->course, turn).ghz;
+	double ratio = turn->level_after / turn->level_before;
+
+	if (-log(shift_ratio(ghz)) / log(ratio) >= 0.5)
+		add_change(changes, turn)->comparison = (struct comparison){
+			.machine = MACHINE_CLOCK, .change = ratio - 1, .clock_ghz = ghz
+		};
+}
+
+static int in_order(const void *a, const void *b)
+{
+	const struct change *first = a, *second = b;
+
+	return COMPARE(first->turn.at, second->turn.at)
+		       ?: COMPARE(first->turn.shape, second->turn.shape);
 }
 
 static void add_changes(struct changes *changes, double min_effect)
 {
 	const struct course *course = &changes->course;
-	CLEANUP(freep) double *times = mem_zeroed(course->points.n, sizeof(*times));
-	turn_list turns = { 0 };
+	size_t n = course->points.n;
+	CLEANUP(freep) double *times = mem_zeroed(n, sizeof(*times));
+	turn_list as_run = { 0 }, levelled = { 0 };
 
-	for (size_t i = 0; i < course->points.n; i++)
+	for (size_t i = 0; i < n; i++)
 		times[i] = course->points.at[i].mean_ns;
-	detect_turns((struct values){ times, course->points.n }, min_effect, &turns);
-	changes->trend = detect_trend(&turns, course->points.n, min_effect);
-	vec_each(turn, &turns) {
-		const struct point *point = &course->points.at[turn->at];
-
-		*vec_add(&changes->list) = (struct change){
-			.turn = *turn,
-			.at_ns = point->start_ns,
-			.at_iteration = course->pace ? NAN : point->first,
-		};
-	}
+	detect_turns((struct values){ times, n }, min_effect, &as_run);
+	changes->trend = detect_trend(&as_run, n, min_effect);
+	changes->levelled = speed_level(course, times, min_effect);
+	if (changes->levelled)
+		detect_turns((struct values){ times, n }, min_effect, &levelled);
+	vec_each(turn, &levelled)
+		add_change(changes, turn);
+	vec_each(turn, &as_run)
+		if (!changes->levelled)
+			add_change(changes, turn);
+		else if (!is_among(turn, &levelled, n / SAME_TURN_SHARE))
+			add_clock_change(changes, turn);
+	vec_sort(&changes->list, in_order);
 	vec_each(change, &changes->list)
 		change->until_ns = end_of(course, widened(changes, change).after);
-	vec_free(&turns);
+	vec_free(&as_run);
+	vec_free(&levelled);
 }
 
 static int earlier(const void *a, const void *b)

@@ -15,6 +15,7 @@ enum suspect {
 	SUSPECT_MIGRATIONS,
 	SUSPECT_LOAD,
 	SUSPECT_PARALLELISM,
+	SUSPECT_SHARING,
 	SUSPECTS
 };
 
@@ -26,7 +27,7 @@ enum alibi {
 
 struct suspicion {
 	enum alibi alibi;
-	/* Time for each iteration; GHz; migrations for each iteration; or CPUs in use. */
+	/* Time or migrations for each iteration; GHz; CPUs in use; or additions in a cycle. */
 	struct shift figure;
 };
 
@@ -52,6 +53,7 @@ struct changes {
 	struct profile *profile;
 	struct course course;
 	enum trend trend;
+	bool levelled;                 /* changes were looked for in times as at one clock rate */
 	VEC(struct change) list;       /* in order of time */
 	VEC(struct share_step) shares; /* likewise; found only without marks */
 };
@@ -62,7 +64,7 @@ int changes_find(const struct ledger_source *source, double min_effect, struct c
 
 void changes_release(struct changes *changes);
 
-/* The time that a change cost or saved while it lasted. */
+/* The time that a change cost or saved while it lasted; a tenth of it, if it is the machine's. */
 double change_weight(const struct change *change);
 
 static inline double change_size(const struct change *change)

@@ -133,6 +133,7 @@ static void merge_points(struct point *into, const struct point *next)
 			(into->count + next->count);
 	into->count += next->count;
 	into->end_ns = next->end_ns;
+	gauge_add(&into->gauge, next->gauge);
 }
 
 static void halve_points(struct course *course)
@@ -173,6 +174,28 @@ static void on_iteration(void *context, const struct thread *thread,
 	*vec_add(&course->points) = point;
 }
 
+static void on_gauge(void *context, const struct record_gauge *reading)
+{
+	struct course *course = context;
+	struct gauge gauge = gauge_of(reading);
+	double at_ns = since_start(course, reading->time_ns);
+	size_t low = 0, high = course->points.n;
+
+	add_to_slice(course, &course->side[TRACK_READINGS], gauge.readings);
+	add_to_slice(course, &course->side[TRACK_SERIAL], gauge.serial);
+	add_to_slice(course, &course->side[TRACK_PARALLEL], gauge.parallel);
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (course->points.at[middle].end_ns < at_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low < course->points.n && course->points.at[low].start_ns <= at_ns)
+		gauge_add(&course->points.at[low].gauge, gauge);
+}
+
 struct observer course_observer(struct course *course)
 {
 	return (struct observer){ .context = course,
@@ -180,6 +203,7 @@ struct observer course_observer(struct course *course)
 				  .epoch = on_epoch,
 				  .sample = on_sample,
 				  .calls = on_calls,
+				  .gauge = on_gauge,
 				  .iteration = on_iteration };
 }
 
@@ -207,6 +231,13 @@ static const struct edge *find_pace(const struct course *course, const struct pr
 	return pace;
 }
 
+static struct gauge gauge_in_slice(const struct course *course, size_t slice)
+{
+	return (struct gauge){ track_at(&course->side[TRACK_READINGS], slice),
+			       track_at(&course->side[TRACK_SERIAL], slice),
+			       track_at(&course->side[TRACK_PARALLEL], slice) };
+}
+
 /* Slices before its first call and after its last are not part of its loop. */
 static void add_paced_points(struct course *course)
 {
@@ -219,8 +250,12 @@ static void add_paced_points(struct course *course)
 		if (count <= 0)
 			continue;
 		if (done > 0)
-			*vec_add(&course->points) = (struct point){ done, count, start_ns, end_ns,
-								    (end_ns - start_ns) / count };
+			*vec_add(&course->points) = (struct point){ done,
+								    count,
+								    start_ns,
+								    end_ns,
+								    (end_ns - start_ns) / count,
+								    gauge_in_slice(course, i) };
 		done += count;
 		start_ns = end_ns;
 	}

@@ -56,6 +56,7 @@ struct ledger {
 	double system_ns, overhead_ns;
 	double other_load_ns;    /* CPU time that the rest of the machine used meanwhile */
 	double cpus;             /* that the program could use */
+	double clock_ghz;        /* as the shim gauged it */
 	double counts[COUNTERS]; /* of the whole, with time in PERF_MEANS_CLOCK */
 
 	char *program; /* the component that is matched whatever its name; may be NULL */

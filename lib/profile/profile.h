@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "lib/base/vec.h"
+#include "lib/profile/gauge.h"
 #include "lib/profile/tally.h"
 #include "lib/recording/job.h"
 #include "lib/recording/records.h"
@@ -195,6 +196,7 @@ struct profile {
 	double user_ns, system_ns, max_rss_kb; /* the kernel's account of whole runs */
 	double lost_records;
 	struct record_cost cost;
+	struct gauge gauge;
 	struct {
 		double repeats;     /* of which the figures are the mean */
 		double wall_spread; /* the standard error of wall_ns, as a share */

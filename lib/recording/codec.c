@@ -53,6 +53,7 @@ static const struct layout layouts[] = {
 	[RECORD_WAIT_SUM] = INTEGERS(wait),
 	[RECORD_SAMPLES] = STRINGS_FROM(samples, name),
 	[RECORD_HELD] = INTEGERS(held),
+	[RECORD_GAUGE] = INTEGERS(gauge),
 };
 
 _Static_assert(ARRAY_SIZE(layouts) == RECORD_KINDS, "every kind needs a line in layouts");

@@ -52,6 +52,7 @@ enum record_kind {
 	RECORD_WAIT_SUM,
 	RECORD_SAMPLES,
 	RECORD_HELD,
+	RECORD_GAUGE,
 	RECORD_KINDS
 };
 
@@ -401,6 +402,11 @@ struct record_held {
 	int64_t holder_tid; /* as the lock has it; 0 if it names none */
 };
 
+/* Additions in a microsecond, on a CPU that ran the program: in a chain, and side by side. */
+struct record_gauge {
+	int64_t time_ns, serial, parallel;
+};
+
 struct record {
 	enum record_kind kind;
 	union {
@@ -433,5 +439,6 @@ struct record {
 		struct record_step step;
 		struct record_samples samples;
 		struct record_held held;
+		struct record_gauge gauge;
 	};
 };
