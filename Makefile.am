@@ -205,6 +205,8 @@ libscaler_a_SOURCES += \
 	lib/changes/detect.h \
 	lib/changes/speed.c \
 	lib/changes/speed.h \
+	lib/changes/suspects.c \
+	lib/changes/suspects.h \
 	lib/changes/course.c \
 	lib/changes/course.h \
 	lib/diff/causes.c \
@@ -222,6 +224,8 @@ libscaler_a_SOURCES += \
 	lib/diff/ledger.h \
 	lib/diff/load.c \
 	lib/diff/load.h \
+	lib/diff/machine.c \
+	lib/diff/machine.h \
 	lib/diff/match.c \
 	lib/diff/match.h \
 	lib/diff/rows.c \

@@ -20,16 +20,14 @@ enum {
 	COLUMNS
 };
 
-static int64_t busy_ticks(char *columns)
+static void add_cpu(struct machine_load *load, char *columns)
 {
-	int64_t busy = 0;
-
 	for (int i = 0; i < COLUMNS; i++) {
-		int64_t ticks = strtoll(columns, &columns, 10);
+		int64_t ns = strtoll(columns, &columns, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 
-		busy += i == IDLE || i == IO_WAIT ? 0 : ticks;
+		load->busy_ns += i == IDLE || i == IO_WAIT ? 0 : ns;
+		load->stolen_ns += i == STEAL ? ns : 0;
 	}
-	return busy;
 }
 
 struct machine_load machine_load_read(void)
@@ -45,7 +43,7 @@ struct machine_load machine_load_read(void)
 	while (fgets(line, sizeof(line), file) && !strncmp(line, "cpu", 3))
 		if (isdigit((unsigned char)line[3]) &&
 		    CPU_ISSET(strtoul(line + 3, &columns, 10), &allowed))
-			load.busy_ns += busy_ticks(columns) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+			add_cpu(&load, columns);
 	fclose(file);
 	return load;
 }

@@ -420,7 +420,7 @@ static void end(struct recorder *r)
 			.max_rss_kb = result->usage.ru_maxrss, .lost_records = lost,
 			.machine_ns = load.busy_ns - r->load.busy_ns,
 			.recorder_ns = load.recorder_ns - r->load.recorder_ns,
-			.ending = ending_of(r));
+			.ending = ending_of(r), .stolen_ns = load.stolen_ns - r->load.stolen_ns);
 }
 
 static void recorder_free(struct recorder *r)

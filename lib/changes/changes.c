@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/changes/speed.h"
+#include "lib/changes/suspects.h"
 #include "lib/profile/index.h"
 
 /* Each window is a pass over the recording, so a long one gets fewer. */
@@ -16,13 +17,8 @@
 #define LONG_RUN_WINDOWS_MAX 3
 #define WINDOW_NS_MIN (90.0 * NS_PER_MS) /* about an epoch */
 
-#define SUSPECT_SHARE_MIN 0.1
-#define MIGRATION_NS_MAX (100.0 * NS_PER_US) /* for a thread to refill its caches */
 #define SHARE_STEP_MIN 0.15
 
-#define SHARING_MIN 1.1   /* the factor by which a core's width moves when it is shared */
-#define SHARING_POWER 1.5 /* of that factor, by which a program may slow */
-#define CLOCK_SHARE_MIN 0.75
 #define SAME_TURN_SHARE 100 /* the part of the series within which two turns are one */
 #define MACHINE_WEIGHT 0.1
 
@@ -33,23 +29,6 @@ struct search {
 	double min_effect;
 	bool is_long;
 };
-
-static double start_of(const struct course *course, struct range range)
-{
-	return course->points.at[range.from].start_ns;
-}
-
-static double end_of(const struct course *course, struct range range)
-{
-	return course->points.at[range.to - 1].end_ns;
-}
-
-static double iterations_in(const struct course *course, struct range range)
-{
-	const struct point *last = &course->points.at[range.to - 1];
-
-	return fmax(1, last->first + last->count - course->points.at[range.from].first);
-}
 
 /* The first slice that ends at a time or later; or the last. */
 static size_t slice_at(const struct course *course, double ns)
@@ -65,9 +44,9 @@ static size_t slice_at(const struct course *course, double ns)
 static struct range points_between(const struct course *course, struct range range, double from_ns,
 				   double to_ns)
 {
-	while (range.from < range.to && start_of(course, range) < from_ns)
+	while (range.from < range.to && course_start_of(course, range) < from_ns)
 		range.from++;
-	while (range.from < range.to && end_of(course, range) > to_ns)
+	while (range.from < range.to && course_end_of(course, range) > to_ns)
 		range.to--;
 	return range;
 }
@@ -80,8 +59,8 @@ static struct range points_between(const struct course *course, struct range ran
 static struct range clear_part(const struct course *course, struct range range, bool is_after)
 {
 	const struct range all = { 0, course->points.n };
-	size_t first = slice_at(course, start_of(course, range));
-	size_t last = slice_at(course, end_of(course, range));
+	size_t first = slice_at(course, course_start_of(course, range));
+	size_t last = slice_at(course, course_end_of(course, range));
 	double from_ns = course->slice_ends.at[first], to_ns = course_slice_start(course, last);
 	struct range clear = points_between(course, range, from_ns, to_ns);
 
@@ -108,8 +87,9 @@ static int load_window(const struct search *search, struct range window, ledger_
 	struct selection *selection = &source.selection;
 	double total_ns = 0;
 
-	selection->from_ns = (int64_t)fmin(start_of(course, window), 1e18);
-	selection->to_ns = MAX((int64_t)fmin(end_of(course, window), 1e18), selection->from_ns + 1);
+	selection->from_ns = (int64_t)fmin(course_start_of(course, window), 1e18);
+	selection->to_ns =
+		MAX((int64_t)fmin(course_end_of(course, window), 1e18), selection->from_ns + 1);
 	if (course->scattered && course->tids && !selection->keep_thread) {
 		selection->keep_thread = ends_iterations;
 		selection->context = course;
@@ -130,7 +110,7 @@ static int load_window(const struct search *search, struct range window, ledger_
 		ledger->wall_ns = total_ns;
 		ledger->weighed = false;
 	}
-	ledger_divide(ledger, iterations_in(course, window));
+	ledger_divide(ledger, course_iterations_in(course, window));
 	return 0;
 }
 
@@ -139,7 +119,8 @@ static int load_range(const struct search *search, struct range range, ledger_li
 		      struct error *err)
 {
 	double fitting =
-		(end_of(search->course, range) - start_of(search->course, range)) / WINDOW_NS_MIN;
+		(course_end_of(search->course, range) - course_start_of(search->course, range)) /
+		WINDOW_NS_MIN;
 	size_t most = search->is_long ? LONG_RUN_WINDOWS_MAX : WINDOWS_MAX;
 	size_t points = range.to - range.from;
 	size_t count = MIN(points, (size_t)fmin(fitting, (double)most));
@@ -153,68 +134,6 @@ static int load_range(const struct search *search, struct range range, ledger_li
 						 range.from + points * (i + 1) / count },
 				 ledgers, err);
 	return rc;
-}
-
-static struct shift per_iteration(const struct course *course, enum side_track track,
-				  const struct range ranges[2], double unit)
-{
-	double figures[2];
-
-	for (int i = 0; i < 2; i++)
-		figures[i] = unit *
-			     course_sum(course, &course->side[track], start_of(course, ranges[i]),
-					end_of(course, ranges[i])) /
-			     iterations_in(course, ranges[i]);
-	return (struct shift){ figures[0], figures[1] };
-}
-
-/* `share` is how much of the change the suspect can account for. */
-static void suspect(struct change *change, enum suspect which, struct shift figure, double share)
-{
-	change->suspicions[which] = (struct suspicion){
-		isnan(share)                ? ALIBI_UNKNOWN
-		: share < SUSPECT_SHARE_MIN ? ALIBI_HOLDS
-					    : ALIBI_FAILS,
-		figure,
-	};
-}
-
-/* The logarithm of the most that time may have grown by, as other work came to the core. */
-static double sharing_across(struct speed_shift speed)
-{
-	double narrowed = -log(shift_ratio(speed.width));
-
-	return fabs(narrowed) < log(SHARING_MIN) ? 0 : SHARING_POWER * narrowed;
-}
-
-static void question_suspects(const struct search *search, struct change *change,
-			      const struct range ranges[2])
-{
-	const struct course *course = search->course;
-	const struct comparison *c = &change->comparison;
-	double unit = search->changes->profile->ns_per_weight;
-	double grown_ns = shift_growth(c->wall_ns), growth = log(shift_ratio(c->wall_ns));
-	struct shift jit = per_iteration(course, TRACK_COMPILER, ranges, unit);
-	struct shift collector = per_iteration(course, TRACK_COLLECTOR, ranges, unit);
-	struct shift migrations =
-		per_iteration(course, TRACK_MIGRATIONS, ranges, course->knows_cpus ? 1 : NAN);
-	struct speed_shift speed = speed_across(course, &change->turn);
-	struct shift counted = c->counters.ratios[PERF_MEANS_CYCLES];
-	struct shift clock = isnan(shift_ratio(counted)) ? speed.ghz : counted;
-
-	suspect(change, SUSPECT_JIT, jit, shift_growth(jit) / grown_ns);
-	suspect(change, SUSPECT_COLLECTOR, collector, shift_growth(collector) / grown_ns);
-	suspect(change, SUSPECT_CLOCK, clock, -log(shift_ratio(clock)) / growth);
-	suspect(change, SUSPECT_MIGRATIONS, migrations,
-		MIGRATION_NS_MAX * shift_growth(migrations) / grown_ns);
-	suspect(change, SUSPECT_LOAD, c->preempted_ns, shift_growth(c->preempted_ns) / grown_ns);
-	/* A lone thread that waits more has lost no parallelism. */
-	suspect(change, SUSPECT_PARALLELISM, c->parallelism,
-		-log(fmax(c->parallelism.after, 1) / fmax(c->parallelism.before, 1)) / growth / 2);
-	suspect(change, SUSPECT_SHARING, speed.width, sharing_across(speed) / growth);
-	change->compiling_ns =
-		unit * course_sum(course, &course->side[TRACK_COMPILER], end_of(course, ranges[0]),
-				  start_of(course, ranges[1]));
 }
 
 static bool is_by_clock(const struct change *change)
@@ -264,7 +183,7 @@ static int explain(const struct search *search, struct change *change, struct er
 			log1p(change->comparison.change) / log1p(change_size(change)) >= 1.0 / 3;
 	}
 	if (change->explained)
-		question_suspects(search, change, ranges);
+		suspects_question(search->changes, change, ranges);
 	else
 		findings_free(&change->comparison.findings);
 	ledgers_free(&before);
@@ -276,28 +195,6 @@ double change_weight(const struct change *change)
 {
 	return fabs(log1p(change_size(change))) * (change->until_ns - change->at_ns) *
 	       (change->comparison.machine >= MACHINE_CLOCK ? MACHINE_WEIGHT : 1);
-}
-
-/* The CPU slowed just as the program did, and no other kind of cause is sure. */
-static void blame_machine(const struct changes *changes, struct change *change)
-{
-	struct comparison *c = &change->comparison;
-	struct speed_shift speed = speed_across(&changes->course, &change->turn);
-	double size = log1p(change_size(change));
-	bool by_clock =
-		!changes->levelled && -log(shift_ratio(speed.ghz)) / size >= CLOCK_SHARE_MIN;
-
-	if (change->turn.shape == SHAPE_WARM_UP || is_by_clock(change) ||
-	    !(by_clock || sharing_across(speed) / size >= 1))
-		return;
-	vec_each(finding, &c->findings)
-		if (!finding->tentative && !cause_follows_speed(finding->cause) &&
-		    finding->wall_ns / shift_growth(c->wall_ns) >= 0.5)
-			return;
-	findings_free(&c->findings);
-	c->machine = by_clock ? MACHINE_CLOCK : MACHINE_SHARING;
-	c->clock_ghz = speed.ghz;
-	c->change = change_size(change);
 }
 
 static int explain_weightiest(const struct search *search, struct error *err)
@@ -314,7 +211,7 @@ static int explain_weightiest(const struct search *search, struct error *err)
 			rc = explain(search, change, err);
 	}
 	vec_each(change, &search->changes->list)
-		blame_machine(search->changes, change);
+		suspects_blame_machine(search->changes, change);
 	return rc;
 }
 
@@ -382,7 +279,7 @@ static void add_changes(struct changes *changes, double min_effect)
 			add_clock_change(changes, turn);
 	vec_sort(&changes->list, in_order);
 	vec_each(change, &changes->list)
-		change->until_ns = end_of(course, widened(changes, change).after);
+		change->until_ns = course_end_of(course, widened(changes, change).after);
 	vec_free(&as_run);
 	vec_free(&levelled);
 }

@@ -1,6 +1,7 @@
 /* One run as series in time. Pass its observer to profile_load, then call course_finish. */
 #pragma once
 
+#include "lib/changes/detect.h"
 #include "lib/jit/roles.h"
 
 /* One iteration, or several in a row. Times count from the run's start. */
@@ -68,6 +69,23 @@ static inline double track_at(const track_values *track, size_t slice)
 static inline double course_slice_start(const struct course *course, size_t slice)
 {
 	return slice ? course->slice_ends.at[slice - 1] : course->start_ns;
+}
+
+static inline double course_start_of(const struct course *course, struct range range)
+{
+	return course->points.at[range.from].start_ns;
+}
+
+static inline double course_end_of(const struct course *course, struct range range)
+{
+	return course->points.at[range.to - 1].end_ns;
+}
+
+static inline double course_iterations_in(const struct course *course, struct range range)
+{
+	const struct point *last = &course->points.at[range.to - 1];
+
+	return fmax(1, last->first + last->count - course->points.at[range.from].first);
 }
 
 /* A track's sum between two times. A slice that is cut counts in part. */

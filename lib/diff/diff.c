@@ -1,6 +1,7 @@
-/* Whether the two sides differ, and whether the machine is to blame. causes.c says why. */
+/* Whether the two sides differ. causes.c says why. */
 #include "lib/base/util.h"
 #include "lib/diff/clock.h"
+#include "lib/diff/machine.h"
 
 /* What a wall time that was measured once is assumed to vary by, as a standard deviation. */
 #define LONE_NOISE 0.1
@@ -13,16 +14,10 @@
 #define DRIFT 0.01
 #define DRIFT_FREEDOM 30
 
-/* A row tells of the machine's speed if it has this share of the CPU time and as many calls. */
-#define WITNESS_SHARE 0.05
-#define SAME_COUNT 0.05
-/* A common factor beyond this is more than a machine drifts. */
-#define DRIFT_MAX 1.3
-/* Time lost to other programs is set aside once it is this share of a run. */
-#define LOAD_MIN 0.03
+#define CLOCK_MOVED_MIN 1.02 /* between the sides, for the clock to be named */
 /* Counts make a single run's evidence plain from this change on. */
 #define PLAIN_CHANGE 0.1
-#define PLAIN_WAIT 2 /* times as long */
+#define PLAIN_FACTOR 2 /* times as long */
 /* Of the error of a comparison: what shows that a program follows the clock, or that it does not.
  */
 #define STEADIER 0.8
@@ -41,15 +36,6 @@ const char *verdict_name(enum verdict verdict)
 	static const char *const names[] = { "unsure", "same", "slower", "faster" };
 
 	return names[verdict];
-}
-
-static bool is_loaded(const struct sides *sides)
-{
-	for (int side = 0; side < SIDES; side++)
-		profile_each(ledger, sides->of[side])
-			if (ledger_lost_to_load(ledger) > LOAD_MIN * ledger->wall_ns)
-				return true;
-	return false;
 }
 
 /* The machine that wall times are estimated for. */
@@ -158,38 +144,6 @@ static size_t runs_needed(const struct sides *sides, struct inferred growth, dou
 	return needed > least ? needed : least;
 }
 
-/* The ratio nearest to 1 among the rows that take a large share, if they all moved one way. */
-static double common_factor(const struct sides *sides)
-{
-	struct shift cpu = sides_sum(sides, MEASURE_CPU);
-	double lowest = INFINITY, highest = 0;
-	size_t witnesses = 0;
-	row_list rows = { 0 };
-
-	rows_match(sides, WITNESS_SHARE * cpu.before, &rows);
-	vec_each(row, &rows) {
-		struct shift time = row->of[MEASURE_CPU], calls = row->of[MEASURE_CALLS];
-
-		if (time.before < WITNESS_SHARE * cpu.before ||
-		    fabs(shift_growth(calls)) > SAME_COUNT * calls.before)
-			continue;
-		witnesses++;
-		lowest = fmin(lowest, shift_ratio(time));
-		highest = fmax(highest, shift_ratio(time));
-	}
-	vec_free(&rows);
-	return witnesses < 2 ? 1 : lowest > 1 ? lowest : highest < 1 ? highest : 1;
-}
-
-/* Runs made in turns share their machine, and a machine adds no instructions. */
-static bool is_machine_speed(const struct sides *sides, const struct comparison *c)
-{
-	double change = log(shift_ratio(c->wall_ns));
-
-	return !sides->paired && log(c->common_factor) / change >= 0.5 &&
-	       !(log(c->counters.instructions) / change >= 0.5);
-}
-
 /* Counts do not vary as times do, so one run of each can show that they explain a large change. */
 static bool is_plain(const struct comparison *c, double min_effect)
 {
@@ -208,16 +162,17 @@ static bool is_plain(const struct comparison *c, double min_effect)
 	       log(first->counters.instructions) / time >= 0.5;
 }
 
-/* A wait for the outside does not follow the machine's speed, which can blur the wall time. */
-static bool is_longer_wait(const struct comparison *c, double min_effect)
+/* The machine's speed can blur the wall time, but does not double one call or one wait alone. */
+static bool has_doubled(const struct comparison *c, double min_effect)
 {
 	const struct finding *first = c->findings.at;
 
 	return c->findings.n && !first->tentative && fabs(c->change) >= min_effect &&
-	       (first->cause == CAUSE_IO_WAIT || first->cause == CAUSE_SLEEP) &&
+	       (first->cause == CAUSE_IO_WAIT || first->cause == CAUSE_SLEEP ||
+		first->cause <= CAUSE_PAGE_FAULTS) &&
 	       first->wall_ns / shift_growth(c->wall_ns) >= 0.5 &&
 	       fabs(first->wall_ns) >= PLAIN_CHANGE * c->wall_ns.before &&
-	       fabs(log(shift_ratio(first->time_ns))) >= log(PLAIN_WAIT);
+	       fabs(log(shift_ratio(first->time_ns))) >= log(PLAIN_FACTOR);
 }
 
 static void reverse_counters(struct counter_shift *counters)
@@ -304,7 +259,8 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 			  struct comparison *c)
 {
 	const struct setting loaded = { 0 };
-	struct setting setting = { .without_load = !options->established && is_loaded(sides) };
+	struct setting setting = { .without_load =
+					   !options->established && machine_is_loaded(sides) };
 	const struct measured as_run = measure(sides, setting);
 
 	c->clock_set_aside = set_clock_aside(sides, setting, as_run.growth, options->established);
@@ -322,19 +278,22 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	state_change(sides, change, c);
 	if (options->established)
 		c->verdict = by_sign(c->change);
-	c->common_factor = common_factor(sides);
-	if (!c->machine && fabs(c->change) >= options->min_effect && is_machine_speed(sides, c) &&
-	    fabs(log(c->common_factor)) < log(DRIFT_MAX))
+	c->common_factor = machine_common_factor(sides);
+	if (!c->machine && fabs(c->change) >= options->min_effect &&
+	    machine_explains_by_speed(sides, c))
 		c->machine = MACHINE_SPEED;
+	if (is_change(c->verdict) && machine_explains_by_theft(sides, c))
+		c->machine = MACHINE_LOAD;
 	if (c->machine && !options->established)
 		c->verdict = VERDICT_UNSURE;
 	find_causes(sides, options, c);
-	if (!c->machine && (is_repeated(sides) ? is_longer_wait : is_plain)(c, options->min_effect))
+	if (!c->machine && (is_repeated(sides) ? has_doubled : is_plain)(c, options->min_effect))
 		c->verdict = by_sign(c->change);
 	if (c->clock_set_aside && !options->established &&
 	    is_clock_to_blame(c, as_run.growth, change.growth, options->min_effect)) {
-		c->machine = MACHINE_CLOCK;
 		c->verdict = VERDICT_UNSURE;
+		if (fabs(log(shift_ratio(c->clock_ghz))) >= log(CLOCK_MOVED_MIN))
+			c->machine = MACHINE_CLOCK;
 		c->clock_set_aside = false;
 		state_change(sides, as_run, c);
 	}

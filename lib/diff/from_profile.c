@@ -350,6 +350,9 @@ static void add_machine(struct ledger *ledger, const struct profile *profile)
 				    ? fmax(0, (double)end->machine_ns - (double)end->recorder_ns -
 						      own_ns)
 				    : NAN;
+		if (!profile->partial)
+			ledger->stolen_ns +=
+				(double)end->stolen_ns / (double)profile->selected_runs;
 		ledger->cpus = run->start.cpus > 0 ? (double)run->start.cpus : NAN;
 	}
 	ledger->other_load_ns = other_ns / (double)profile->selected_runs;

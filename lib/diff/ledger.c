@@ -129,6 +129,7 @@ void ledger_divide(struct ledger *ledger, double units)
 	ledger->system_ns /= units;
 	ledger->overhead_ns /= units;
 	ledger->other_load_ns /= units;
+	ledger->stolen_ns /= units;
 	for (int i = 0; i < COUNTERS; i++)
 		ledger->counts[i] /= units;
 }

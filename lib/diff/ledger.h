@@ -55,6 +55,7 @@ struct ledger {
 	double sample_ns;  /* the time that one sample stands for; 0 without samples */
 	double system_ns, overhead_ns;
 	double other_load_ns;    /* CPU time that the rest of the machine used meanwhile */
+	double stolen_ns;        /* the part of that which a hypervisor took */
 	double cpus;             /* that the program could use */
 	double clock_ghz;        /* as the shim gauged it */
 	double counts[COUNTERS]; /* of the whole, with time in PERF_MEANS_CLOCK */

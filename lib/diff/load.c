@@ -72,13 +72,14 @@ static struct ledger *weighed_ledger(const struct profile *profile, const struct
 /* Runs that were recorded for different shares of their time could not be compared otherwise. */
 static void make_up_for_pauses(struct ledger *ledger, struct profile *profile)
 {
-	double wall_ns = ledger->wall_ns, other_load_ns = ledger->other_load_ns;
+	const struct ledger whole = *ledger;
 
 	if (!(profile->coverage > 0 && profile->coverage < 1))
 		return;
 	ledger_divide(ledger, profile->coverage);
-	ledger->wall_ns = wall_ns;
-	ledger->other_load_ns = other_load_ns;
+	ledger->wall_ns = whole.wall_ns;
+	ledger->other_load_ns = whole.other_load_ns;
+	ledger->stolen_ns = whole.stolen_ns;
 	profile_note(profile, NOTE_WARNING,
 		     "For this comparison they are scaled to the whole run, and so are estimates.");
 }

@@ -8,6 +8,7 @@
 /* The degrees of freedom of an error that is assumed. */
 #define ASSUMED_FREEDOM 30
 #define LOST_MAX 0.95
+#define SEVERAL 5 /* runs a side, which fall wholly apart by chance once in 126 */
 
 static double *figures_of(const ledger_list *ledgers, ledger_figure *figure, const void *context)
 {
@@ -187,6 +188,19 @@ struct inferred row_growth(const struct sides *sides, const struct row *row, uns
 			       lone_error(sides->of[AFTER], time.after, sampled.after) };
 
 	return sides_growth(sides, in_cell, &cell, error);
+}
+
+bool row_always_doubled(const struct sides *sides, const struct row *row, enum measure measure)
+{
+	const struct cell_of cell = { row->entry->key, 1U << measure };
+	double most_before = 0, least_after = INFINITY;
+
+	profile_each(ledger, sides->of[BEFORE])
+		most_before = fmax(most_before, in_cell(ledger, &cell));
+	profile_each(ledger, sides->of[AFTER])
+		least_after = fmin(least_after, in_cell(ledger, &cell));
+	return sides->of[BEFORE]->n >= SEVERAL && sides->of[AFTER]->n >= SEVERAL &&
+	       least_after > 2 * most_before;
 }
 
 const char *row_within(const struct sides *sides, const struct row *row)

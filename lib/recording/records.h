@@ -108,6 +108,7 @@ struct record_run_end {
 	/* CPU time of all that ran on the program's CPUs, or 0 if unknown; and the recorder's. */
 	int64_t machine_ns, recorder_ns;
 	int64_t ending;
+	int64_t stolen_ns; /* the part of machine_ns in which a hypervisor ran something else */
 };
 
 /* What the shim adds to a call, in picoseconds, by the way the call is handled. */

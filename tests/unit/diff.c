@@ -346,6 +346,16 @@ START_TEST(other_programs_are_not_blamed_on_this_one)
 }
 END_TEST
 
+START_TEST(a_hypervisor_is_not_taken_for_the_program)
+{
+	add_runs(&usual, &longer, RUNS);
+	profile_each(ledger, &sides[1])
+		ledger->stolen_ns = _i ? 200 * MS : 20 * MS;
+	ck_assert_int_eq(compare(false), _i ? VERDICT_UNSURE : VERDICT_SLOWER);
+	ck_assert_int_eq(result.machine, _i ? MACHINE_LOAD : MACHINE_NONE);
+}
+END_TEST
+
 /* Near to normal, with a standard deviation of 1, and the same in every run of the test. */
 static double noise(void)
 {
@@ -536,6 +546,30 @@ START_TEST(a_longer_wait_counts_though_the_machine_varies)
 }
 END_TEST
 
+START_TEST(a_call_that_multiplied_counts_though_its_time_varies)
+{
+	static const double steady[2][RUNS] = { { 1200, 1300, 1000, 1000, 980 },
+						{ 1040, 1100, 1090, 1130, 1080 } };
+	static const double work[2][RUNS] = { { 200, 187, 173, 170, 165 },
+					      { 435, 816, 948, 987, 477 } };
+
+	for (int side = 0; side < 2; side++)
+		for (int i = 0; i < RUNS; i++)
+			add_run(side,
+				&(struct run_of){
+					steady[side][i] + work[side][i],
+					0,
+					{ { WORK, .calls = 10, .cpu = work[side][i], .path = 1 },
+					  { .component = "main",
+					    .cpu = steady[side][i],
+					    .path = 1 } } },
+				1);
+	ck_assert_int_eq(compare(false), VERDICT_SLOWER);
+	ck_assert(result.low < 0);
+	ck_assert_str_eq(result.findings.at->function, "work");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("diff");
@@ -546,9 +580,11 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, the_other_way_round_it_is_a_gain, 0, ARRAY_SIZE(planted));
 	tcase_add_loop_test(tests, equal_runs_are_the_same, 0, ARRAY_SIZE(planted));
 	tcase_add_loop_test(tests, a_longer_wait_counts_though_the_machine_varies, 0, 2);
+	tcase_add_test(tests, a_call_that_multiplied_counts_though_its_time_varies);
 	tcase_add_test(tests, single_runs_are_unsure_unless_counts_explain_them);
 	tcase_add_test(tests, one_disturbed_run_in_five_changes_nothing);
 	tcase_add_test(tests, pairs_cancel_the_drift_of_the_machine);
+	tcase_add_loop_test(tests, a_hypervisor_is_not_taken_for_the_program, 0, 2);
 	tcase_add_loop_test(tests, the_clock_rate_is_set_aside, 0, ARRAY_SIZE(clocked));
 	tcase_add_test(tests, a_machine_that_slows_all_alike_is_told_as_that);
 	tcase_add_test(tests, other_programs_are_not_blamed_on_this_one);
