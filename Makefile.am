@@ -323,7 +323,6 @@ libscaler_shim_so_SOURCES = \
 	interpose/eligible.h \
 	interpose/environment.c \
 	interpose/environment.h \
-	interpose/exact.h \
 	interpose/exec.c \
 	interpose/exec.h \
 	interpose/focus.c \
@@ -354,6 +353,7 @@ libscaler_shim_so_SOURCES = \
 	interpose/pause.h \
 	interpose/patch.c \
 	interpose/patch.h \
+	interpose/quick.h \
 	interpose/real.c \
 	interpose/real.h \
 	interpose/redirect.c \

@@ -400,7 +400,7 @@ struct arena_settings {
 /* What the shim adds to a call. "Inside" is the part that falls between its two clock reads. */
 struct arena_costs {
 	int64_t timed, timed_inside, probe;
-	int64_t empty_probe, watched, wrapped, counted; /* times COST_SCALE */
+	int64_t empty_probe, watched, wrapped, counted, located; /* times COST_SCALE */
 };
 
 #define ARENA_GAUGES 128

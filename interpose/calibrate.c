@@ -154,6 +154,7 @@ static void measure_costs(void)
 	slot_route(slot, 0);
 	focus_calibrate(WAY_TIMED, slot, call);
 	struct timing timed = time_calls(SAMPLES);
+	int64_t located = time_hot_calls(ROLE_LOCATION, WAY_COUNTED);
 	int64_t counted = time_hot_calls(ROLE_LEAF, WAY_COUNTED);
 	int64_t wrapped = time_hot_calls(ROLE_SIMPLE, WAY_WRAPPED);
 	int64_t watched = time_hot_calls(ROLE_PLAIN, WAY_WATCHED);
@@ -169,7 +170,8 @@ static void measure_costs(void)
 				      .empty_probe = local.thread->empty_probe,
 				      .watched = excess(watched, bare),
 				      .wrapped = excess(wrapped, bare),
-				      .counted = excess(counted, bare) };
+				      .counted = excess(counted, bare),
+				      .located = excess(located, bare) };
 }
 
 void calibrate(void)

@@ -129,6 +129,9 @@ static void end_probe(struct arena_thread *thread, const struct arena_frame *fra
 		calibrate_note(thread, (int64_t)(now - frame->start));
 		return;
 	}
+	/* Its stub does its work, so the function itself runs only here, and cold. */
+	if (slot_of(frame)->role == ROLE_LOCATION)
+		took = own = 0;
 	if (own > (int64_t)arena->settings.brief &&
 	    heat_is_lone_outlier(slot_of(frame), cell->probes))
 		weight = weight > 0 && weight == frame->weight;
@@ -237,7 +240,7 @@ static void settle(struct arena_thread *thread, struct arena_frame *frame)
 	thread->context = frame->cell;
 }
 
-static void end_wait(struct arena_thread *thread, const struct arena_frame *frame, uint64_t now)
+void frames_end_wait(struct arena_thread *thread, const struct arena_frame *frame, uint64_t now)
 {
 	if (frame->flags & FRAME_ANNOUNCED)
 		__atomic_sub_fetch(waiters_of(frame->object), 1, __ATOMIC_RELAXED);
@@ -261,7 +264,7 @@ static void end_whole_call(struct arena_thread *thread, const struct arena_frame
 	cell->overhead += costs->timed_inside;
 	thread->overhead += costs->timed_inside;
 	if (UNLIKELY(frame->flags & FRAME_WAIT))
-		end_wait(thread, frame, now);
+		frames_end_wait(thread, frame, now);
 	else if (slot->role < ROLE_WAIT && !(arena->settings.flags & ARENA_EXACT) &&
 		 slot_mode(slot) == SLOT_TIMED)
 		heat_note_call(slot, now - frame->start, now);

@@ -23,6 +23,9 @@ void frames_push_probe(struct arena_thread *thread, struct arena_frame *frame, u
 /* Ends the call that returns at this stack pointer, and all within it. False if there is none. */
 bool frames_return(struct arena_thread *thread, uintptr_t sp, uint64_t now);
 
+/* For a frame with FRAME_WAIT, as it ends. */
+void frames_end_wait(struct arena_thread *thread, const struct arena_frame *frame, uint64_t now);
+
 /* Times every frame, and ends the context's interval here. */
 void frames_cut(struct arena_thread *thread);
 

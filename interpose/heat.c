@@ -20,6 +20,7 @@ struct route routes[ARENA_HOT_COUNTERS] LARGE;
 
 enum bank {
 	BANK_COUNTED,
+	BANK_LOCATED,
 	BANK_WAKE,
 	BANK_WATCHED,
 	BANK_LAZY,
@@ -29,10 +30,11 @@ enum bank {
 	BANKS
 };
 
-static const uint32_t bank_start[BANKS + 1] = { HOT_FIRST_COUNTED,    HOT_FIRST_WAKE,
-						HOT_FIRST_WATCHED,    HOT_FIRST_LAZY,
-						HOT_FIRST_WRAPPED,    HOT_FIRST_LOCK,
-						HOT_FIRST_COUNT_ONLY, ARENA_HOT_COUNTERS };
+static const uint32_t bank_start[BANKS + 1] = { HOT_FIRST_COUNTED, HOT_FIRST_LOCATED,
+						HOT_FIRST_WAKE,    HOT_FIRST_WATCHED,
+						HOT_FIRST_LAZY,    HOT_FIRST_WRAPPED,
+						HOT_FIRST_LOCK,    HOT_FIRST_COUNT_ONLY,
+						ARENA_HOT_COUNTERS };
 static uint32_t bank_taken[BANKS];
 
 static enum bank bank_for(enum role role)
@@ -42,6 +44,8 @@ static enum bank bank_for(enum role role)
 	switch (role) {
 	case ROLE_SIMPLE:
 		return BANK_WRAPPED;
+	case ROLE_LOCATION:
+		return BANK_LOCATED;
 	case ROLE_LEAF:
 		return BANK_COUNTED;
 	case ROLE_WAKE:
@@ -75,9 +79,10 @@ static uint32_t take_from(enum bank bank, const struct slot *slot)
 static uint32_t take_stub(const struct slot *slot)
 {
 	enum bank bank = bank_for(slot->role);
-	uint32_t lazy = bank == BANK_WATCHED && slot->unresolved ? take_from(BANK_LAZY, slot) : 0;
+	uint32_t hot = bank == BANK_WATCHED && slot->unresolved ? take_from(BANK_LAZY, slot) : 0;
 
-	return lazy ? lazy : take_from(bank, slot);
+	hot = hot ?: take_from(bank, slot);
+	return hot || bank != BANK_LOCATED ? hot : take_from(BANK_COUNTED, slot);
 }
 
 void heat_up(struct slot *slot)
@@ -92,9 +97,13 @@ void heat_up(struct slot *slot)
 	const struct module *caller = &modules[slot->module];
 	struct lock_test test = role_lock_test(slot->role);
 	uint32_t hot = slot->hot - 1;
+	uintptr_t text_or_offset =
+		slot->role == ROLE_LOCATION
+			? arch_call_libc((const void *)slot->target, 0, 0) - arch_thread_pointer()
+			: caller->text;
 
 	routes[hot] = (struct route){ .target = slot->target,
-				      .text = caller->text,
+				      .text = text_or_offset,
 				      .text_size = caller->text_size,
 				      .slot = (uint64_t)(slot - slots) + FROM_HOT_STUB,
 				      .busy_mask = test.busy_mask,
@@ -220,6 +229,8 @@ enum counted_way heat_way(uint32_t hot)
 
 int64_t heat_cost(uint32_t hot)
 {
+	if (hot >= HOT_FIRST_LOCATED && hot < HOT_FIRST_WAKE)
+		return arena->costs.located;
 	if (heat_way(hot) == WAY_COUNTED)
 		return arena->costs.counted;
 	return heat_way(hot) == WAY_WATCHED ? arena->costs.watched : arena->costs.wrapped;

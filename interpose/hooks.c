@@ -2,11 +2,11 @@
 
 #include "interpose/aside.h"
 #include "interpose/calibrate.h"
-#include "interpose/exact.h"
 #include "interpose/frames.h"
 #include "interpose/gauge.h"
 #include "interpose/heat.h"
 #include "interpose/pause.h"
+#include "interpose/quick.h"
 #include "interpose/sites.h"
 #include "interpose/slots.h"
 #include "interpose/special.h"
@@ -264,7 +264,7 @@ __attribute__((noinline)) static bool enter_any_call(struct call *call)
 
 bool hook_enter(struct call *call)
 {
-	return exact_enter(call) || enter_any_call(call);
+	return quick_enter(call) || enter_any_call(call);
 }
 
 /*
@@ -324,7 +324,7 @@ __attribute__((noinline)) static void leave_any_call(uintptr_t sp, uintptr_t fro
 
 void hook_leave(uintptr_t sp, uintptr_t from, uintptr_t result)
 {
-	if (!exact_leave(sp))
+	if (!quick_leave(sp))
 		leave_any_call(sp, from, result);
 }
 

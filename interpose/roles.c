@@ -25,13 +25,15 @@ static const struct group anywhere[] = {
 
 /* These hold for glibc's own definitions. */
 static const struct group in_glibc[] = {
+	{ ROLE_LOCATION, ARENA_WAIT_NONE,
+	  "__errno_location __ctype_b_loc __ctype_to*_loc pthread_self " },
 	{ ROLE_LEAF, ARENA_WAIT_NONE,
 	  "memcpy memmove mempcpy memset memcmp memchr memrchr rawmemchr bcmp bzero strlen strnlen "
 	  "strcmp strncmp strcasecmp strncasecmp strchr strchrnul strrchr strcpy strncpy stpcpy "
 	  "stpncpy strcat strncat strspn strcspn strpbrk strstr wcslen wcscmp wcschr wmemcpy "
 	  "wmemmove wmemset wmemcmp wmemchr __mem*_chk __st[rp]*cpy_chk __str*cat_chk __memcmpeq "
-	  "__errno_location __ctype_* __tls_get_addr tolower toupper towlower towupper isalnum "
-	  "isalpha isdigit isspace isprint islower isupper isw* abs labs pthread_self "
+	  "__ctype_* __tls_get_addr tolower toupper towlower towupper isalnum "
+	  "isalpha isdigit isspace isprint islower isupper isw* abs labs "
 	  "pthread_equal pthread_getspecific pthread_mutex_trylock __fdelt_chk sin cos tan sinf "
 	  "cosf tanf sincos sincosf asin acos atan atan2 atanf atan2f exp expf exp2 exp2f expm1 "
 	  "log logf log2 log2f log10 log1p pow powf sqrt sqrtf tanh tanhf floor floorf ceil ceilf "

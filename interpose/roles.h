@@ -6,11 +6,12 @@
 
 enum role {
 	ROLE_PLAIN,
-	ROLE_SIMPLE, /* has a standard prototype, with every argument in a register */
-	ROLE_LEAF,   /* neither blocks nor calls out: when hot, counting alone will do */
-	ROLE_WAKE,   /* may end another thread's wait for its first argument */
-	ROLE_UNLOCK, /* the same, for a mutex */
-		     /* Take the lock in their first argument. A wait only if that is held. */
+	ROLE_SIMPLE,   /* has a standard prototype, with every argument in a register */
+	ROLE_LOCATION, /* gives an address at a fixed distance from the thread pointer */
+	ROLE_LEAF,     /* neither blocks nor calls out: when hot, counting alone will do */
+	ROLE_WAKE,     /* may end another thread's wait for its first argument */
+	ROLE_UNLOCK,   /* the same, for a mutex */
+	/* Take the lock in their first argument. A wait only if that is held. */
 	ROLE_MUTEX,
 	ROLE_READ_LOCK,
 	ROLE_WRITE_LOCK,

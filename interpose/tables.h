@@ -12,8 +12,9 @@
 #define WAITER_BUCKETS 512
 
 /* Each kind of hot stub has its own range of the hot counters. */
-#define HOT_FIRST_COUNTED 0      /* counts and jumps */
-#define HOT_FIRST_WAKE 224       /* the same, unless it may end a wait for its first argument */
+#define HOT_FIRST_COUNTED 0   /* counts and jumps */
+#define HOT_FIRST_LOCATED 208 /* the same, or adds to the thread pointer as the function would */
+#define HOT_FIRST_WAKE 224 /* counts and jumps, unless it may end a wait for its first argument */
 #define HOT_FIRST_WATCHED 256    /* also hooks the return, and compares the tick word there */
 #define HOT_FIRST_LAZY 608       /* the same, but keeps no more registers than lazy binding does */
 #define HOT_FIRST_WRAPPED 800    /* the same, for a function whose arguments are all in registers */
@@ -32,6 +33,7 @@
 #define SLOT_SIZE 64
 #define ROUTE_TARGET 0
 #define ROUTE_TEXT 8
+#define ROUTE_OFFSET ROUTE_TEXT
 #define ROUTE_TEXT_SIZE 16
 #define ROUTE_SLOT 24
 #define ROUTE_BUSY_MASK 32
@@ -85,7 +87,11 @@ struct slot {
 /* What a hot stub needs to know of its slot. */
 struct route {
 	uintptr_t target;
-	uintptr_t text, text_size;      /* of the calling object */
+	union {
+		uintptr_t text;   /* of the calling object */
+		uintptr_t offset; /* of a ROLE_LOCATION's result from the thread pointer */
+	};
+	uintptr_t text_size;
 	uint64_t slot;                  /* its index, plus FROM_HOT_STUB */
 	uint32_t busy_mask, free_value; /* a lock is free if (its first word & mask) == value */
 	uint32_t edge;

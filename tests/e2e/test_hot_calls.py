@@ -93,3 +93,27 @@ def test_hot_lock_that_is_held_at_last_is_a_wait(compile, record, report):
     wait = report("--waits")["waits"][0]
     assert (wait["function"], wait["blame"]["function"]) == ("pthread_mutex_lock", "hold")
     assert wait["blocked_ns"] > LONG_NS / 2
+
+
+def test_thread_addresses_stay_each_threads_own(compile, record, report):
+    """Calls through a pointer are not intercepted, so they give the true answers."""
+    functions = ["__errno_location", "__ctype_b_loc", "__ctype_tolower_loc", "pthread_self"]
+    compile("main", f"""#include <dlfcn.h>
+        #include <pthread.h>
+        {"".join(f'void *f{i}(void) __asm__("{name}");' for i, name in enumerate(functions))}
+        static void *truth(const char *name) {{ return ((void *(*)(void))dlsym(0, name))(); }}
+        static void *check(void *wrong) {{
+            {"".join(f'void *t{i} = truth("{name}");' for i, name in enumerate(functions))}
+            for (int i = 0; i < {HOT}; i++)
+                if ({" || ".join(f"f{i}() != t{i}" for i in range(len(functions)))}) return wrong;
+            return 0;
+        }}
+        int main(void) {{
+            pthread_t thread;
+            void *wrong = check("main");
+            pthread_create(&thread, 0, check, "thread");
+            return wrong || pthread_join(thread, &wrong) || wrong;
+        }}""")
+    assert record("./main").returncode == 0
+    result = report()
+    assert [result.call(name)["count"] for name in functions] == [2 * HOT] * len(functions)

@@ -69,6 +69,16 @@
 	ways_out
 .endm
 
+/* Such a function is no longer than the jump to it. */
+.macro located_stub
+	open_gate 8f
+	count 8f, %r11
+	mov %fs:0, %rax
+	add ROUTE(ROUTE_OFFSET), %rax
+	ret
+	ways_out
+.endm
+
 .macro wake_stub
 	mov %edi, %r11d
 	shr $1, %r11d
@@ -204,6 +214,10 @@
 	mov %rax, SAVED_RAX(%rsp)
 .endm
 
+.if OWN_STUBS != 4
+	.error "`watch` has four sites of its own"
+.endif
+
 .macro watch keep
 	.if \keep
 	save_scratch
@@ -300,7 +314,8 @@ end scaler_probe_stubs
 	.type scaler_hot_stubs, @function
 scaler_hot_stubs:
 	.set n, 0
-	bank HOT_FIRST_WAKE, counted_stub, 8
+	bank HOT_FIRST_LOCATED, counted_stub, 8
+	bank HOT_FIRST_WAKE, located_stub
 	bank HOT_FIRST_WATCHED, wake_stub
 	bank HOT_FIRST_LAZY, watched_stub
 	bank HOT_FIRST_WRAPPED, lazy_stub

@@ -1,6 +1,8 @@
 /*
- * With --exact, the shortest way through the hooks for the commonest call: one from a known site,
- * that waits for nothing and finds the frames in order. It does what hooks.c and frames.c would.
+ * The shortest way through the hooks for a call that stays timed however hot it is: I/O, or with
+ * --exact nearly any. It must come from a known site, and find the frames in order. This does what
+ * hooks.c and frames.c would, in a straight line, since a system call leaves caches and predictors
+ * cold.
  */
 #pragma once
 
@@ -12,21 +14,30 @@
 #include "interpose/special.h"
 
 /* The thread, claimed, if its hooks have nothing to do but time calls. Else NULL. */
-static inline struct arena_thread *exact_claim(uintptr_t sp)
+static inline struct arena_thread *quick_claim(uintptr_t sp)
 {
-	if (!(arena->settings.flags & ARENA_EXACT) || !fresh.gate || local.busy ||
-	    clock_forbidden || !local.thread || pause_is_in_use())
+	if (!fresh.gate || local.busy || clock_forbidden || !local.thread || pause_is_in_use())
 		return NULL;
 	local.busy = sp;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	return local.thread;
 }
 
-static inline bool exact_release(bool done)
+static inline bool quick_release(bool done)
 {
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	local.busy = 0;
 	return done;
+}
+
+static inline bool is_exact(void)
+{
+	return arena->settings.flags & ARENA_EXACT;
+}
+
+static inline bool is_io(const struct slot *slot)
+{
+	return slot->role == ROLE_WAIT && slot->wait == ARENA_WAIT_IO;
 }
 
 static inline bool is_ordinary(const struct slot *slot, uintptr_t first_argument)
@@ -35,20 +46,21 @@ static inline bool is_ordinary(const struct slot *slot, uintptr_t first_argument
 		return false;
 	if (slot->role == ROLE_MUTEX)
 		return !__atomic_load_n((uint32_t *)first_argument, __ATOMIC_RELAXED);
-	return slot->role <= ROLE_LEAF ||
+	return slot->role <= ROLE_LEAF || is_io(slot) ||
 	       (slot->role <= ROLE_UNLOCK && !*waiters_of(first_argument));
 }
 
 /* As hook_enter(), or false if that must do it. */
-static inline bool exact_enter(struct call *call)
+static inline bool quick_enter(struct call *call)
 {
 	uintptr_t sp = arch_call_sp(call);
-	struct arena_thread *thread = exact_claim(sp);
-
-	if (!thread)
-		return false;
-	uint32_t index = call->slot % MAX_SLOTS, stub = stub_find(call->return_address);
+	uint32_t index = call->slot % MAX_SLOTS;
 	const struct slot *slot = &slots[index];
+	struct arena_thread *thread = is_io(slot) || is_exact() ? quick_claim(sp) : NULL;
+
+	if (UNLIKELY(!thread))
+		return false;
+	uint32_t stub = stub_find(call->return_address);
 	uint32_t edge = slot->edge, *active = &thread->active[edge % ACTIVE_BUCKETS];
 	struct arena_cell *cell = thread_find_cell(thread, site_find(stub, edge, false));
 	struct arena_frame *parent = local.top, *frame = parent + 1;
@@ -58,13 +70,15 @@ static inline bool exact_enter(struct call *call)
 		     (parent->flags & (FRAME_TIMED | FRAME_PROVISIONAL | FRAME_TRACED)) !=
 			     FRAME_TIMED ||
 		     !is_ordinary(slot, call->argument[0])))
-		return exact_release(false);
+		return quick_release(false);
 	call->target = slot->target;
 	call->slot = stub_code(stub);
 	cell->count++;
 	*active = 1;
 	frame->stub = stub;
-	frame->flags = FRAME_TIMED | FRAME_WHOLE;
+	frame->flags = FRAME_TIMED | FRAME_WHOLE | (is_io(slot) ? FRAME_WAIT : 0);
+	frame->object = call->argument[0];
+	frame->holder_at = 0;
 	frame->cell = store_offset(cell);
 	frame->slot = index;
 	frame->edge = edge;
@@ -73,21 +87,22 @@ static inline bool exact_enter(struct call *call)
 	frames_switch_context(thread, frame->cell, frame->start);
 	frame->sp = sp;
 	local.top = frame;
-	return exact_release(true);
+	return quick_release(true);
 }
 
 /* As hook_leave(), or false if that must do it. */
-static inline bool exact_leave(uintptr_t sp)
+static inline bool quick_leave(uintptr_t sp)
 {
-	struct arena_thread *thread = exact_claim(sp);
+	struct arena_thread *thread = quick_claim(sp);
 
-	if (!thread)
+	if (UNLIKELY(!thread))
 		return false;
 	struct arena_frame *frame = local.top, *parent = frame - 1;
+	unsigned flags = frame->flags | (is_exact() ? FRAME_WAIT : 0);
 
 	if (UNLIKELY(frame->sp != sp || frame_is_watched(frame) ||
-		     frame->flags != (FRAME_TIMED | FRAME_WHOLE) || parent->sp == sp))
-		return exact_release(false);
+		     flags != (FRAME_TIMED | FRAME_WHOLE | FRAME_WAIT) || parent->sp == sp))
+		return quick_release(false);
 	uint64_t now = arch_clock() & ~1ULL;
 	int64_t inside = arena->costs.timed_inside;
 	int64_t took =
@@ -96,6 +111,8 @@ static inline bool exact_leave(uintptr_t sp)
 
 	frames_switch_context(thread, parent->cell, now);
 	thread->active[frame->edge % ACTIVE_BUCKETS]--;
+	if (frame->flags & FRAME_WAIT)
+		frames_end_wait(thread, frame, now);
 	cell->timed++;
 	cell->total += took;
 	cell->longest = took > cell->longest ? took : cell->longest;
@@ -104,5 +121,5 @@ static inline bool exact_leave(uintptr_t sp)
 	frames_charge(thread, arena->costs.timed - inside);
 	frame->sp = 0;
 	local.top = parent;
-	return exact_release(true);
+	return quick_release(true);
 }
