@@ -120,12 +120,17 @@ static void write_scope(FILE *out, const struct profile *profile)
 	}
 }
 
+static void keep_command(struct page *page, const char *command)
+{
+	if (*command && !page->command)
+		page->command = mem_string(command);
+}
+
 void page_note_command(struct page *page, const struct profile *profile)
 {
 	CLEANUP(freep) char *command = command_of(profile);
 
-	if (*command && !page->command)
-		page->command = TAKE(command);
+	keep_command(page, command);
 }
 
 void page_introduce(struct page *page, const struct profile *profile)
@@ -141,7 +146,7 @@ void page_introduce(struct page *page, const struct profile *profile)
 	fclose(out);
 	if (*command)
 		page_add(page, SECTION_HEADING, "%s", command);
-	page_note_command(page, profile);
+	keep_command(page, command);
 	page_add(page, SECTION_SENTENCE, "%s.", scope);
 	page_notes(page, profile, NOTE_WARNING);
 }

@@ -47,11 +47,13 @@ static char *cell_text(const struct column *column, const struct cell *cell, boo
 
 		return mem_format("%*s%s", MIN(cell->indent, INDENT_MAX), "", printable);
 	}
+
+	const char *mark = cell->estimated && !isnan(cell->number) ? "~" : "";
+
 	if (cell->error > 0)
-		return mem_format("%s +-%s", format_number(column->unit, cell->number).text,
+		return mem_format("%s%s +-%s", mark, format_number(column->unit, cell->number).text,
 				  format_number(column->unit, cell->error).text);
-	return mem_format("%s%s", cell->estimated && !isnan(cell->number) ? "~" : "",
-			  format_number(column->unit, cell->number).text);
+	return mem_format("%s%s", mark, format_number(column->unit, cell->number).text);
 }
 
 static bool says_something(const struct column *column, const struct cell *cell)
