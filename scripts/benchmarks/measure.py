@@ -50,6 +50,8 @@ def positive(text: str) -> int:
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[None]:
     """Works in a temporary folder that holds ./load and its library."""
+    # So that a benchmark which is terminated still ends what it started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         build("libunit.so", "unit.c", "-shared", "-fPIC")
         build("load", "load.c", "-pthread", "-L.", "-Wl,-rpath,$ORIGIN", "-lunit")
