@@ -362,7 +362,9 @@ static inline uint32_t arena_block_bytes(enum block_size size)
 
 enum arena_flags {
 	ARENA_EXACT = 1,
-	ARENA_STAMP_ENDS = 2,          /* there are no perf records to say when a thread ended */
+	ARENA_STAMP_ENDS = 2, /* there are no perf records to say when a thread ended */
+	ARENA_SYSCALLS =
+		4, /* each is joined to its context, so only calls that make none go untimed */
 	ARENA_TRACE = 256,             /* every thread is traced from its start */
 	ARENA_WHOLE_REQUESTS = 512,    /* a request is one call, not a span */
 	ARENA_NAMED_ITERATIONS = 1024, /* by --request or --progress, which overrule scaler.h */

@@ -114,6 +114,12 @@ void heat_up(struct slot *slot)
 	slot_route(slot, arch_hot_stub(hot));
 }
 
+static bool must_own_syscalls(const struct slot *slot)
+{
+	return (arena->settings.flags & ARENA_SYSCALLS) && slot->role != ROLE_LOCATION &&
+	       slot->role != ROLE_LEAF && slot->role != ROLE_COUNT_ONLY;
+}
+
 void heat_judge(struct slot *slot, uint64_t now)
 {
 	const struct arena_settings *settings = &arena->settings;
@@ -127,7 +133,7 @@ void heat_judge(struct slot *slot, uint64_t now)
 	slot->spent = 0;
 	slot->window_start = now;
 	if (((brief && frequent) || costly) && slot_mode(slot) == SLOT_TIMED && slot->edge &&
-	    !slot->duty && !interest_needs_timing(slot->edge))
+	    !slot->duty && !interest_needs_timing(slot->edge) && !must_own_syscalls(slot))
 		heat_up(slot);
 }
 

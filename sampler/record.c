@@ -277,6 +277,8 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 		return rc;
 	r->run.arena = r->sharing.arena;
 	r->run.arena->settings.flags |= r->events ? 0 : ARENA_STAMP_ENDS;
+	r->run.arena->settings.flags |=
+		r->events && session->options->syscalls ? ARENA_SYSCALLS : 0;
 	catalog_begin_run(session->catalog, r->run.arena);
 	if (session->options->paused)
 		pausing_announce(&r->run, NULL, r->run.paused = true);

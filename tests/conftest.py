@@ -1,5 +1,6 @@
 """Fixtures. Each works in the test's own folder, `tmp_path`."""
 
+import signal
 from functools import partial
 
 import pytest
@@ -7,6 +8,9 @@ import pytest
 pytest.register_assert_rewrite("harness", "hazards.cases", "known_counts")
 
 import harness  # noqa: E402
+
+# A shell's background job ignores it, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

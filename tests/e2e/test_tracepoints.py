@@ -93,13 +93,16 @@ def test_a_storm_pauses_tracing_and_does_not_swell_the_recording(trace, report, 
 def test_system_calls_go_to_the_component_that_made_them(trace, compile, report):
     compile("libprobe.so", """
         #include <unistd.h>
-        int probe(void) { return getpgid(0) + access("/no such file", F_OK); }
+        int probe(int ask) { return ask && getpgid(0) + access("/no such file", F_OK); }
         void nap(void) { usleep(20000); }""")
     compile("prober", """
         #include <unistd.h>
-        int probe(void); void nap(void);
-        int main(void) { for (int i = 0; i < 5000; i++) probe(); nap(); return !getpid(); }""",
-            "-lprobe")
+        int probe(int); void nap(void);
+        int main(void) {
+            for (int i = -5000; i < 5000; i++) probe(i >= 0); /* brief at first, and so hot */
+            nap();
+            return !getpid();
+        }""", "-lprobe")
     trace("--syscalls", "./prober")
     profile = report("--syscalls")
     rows = profile["syscalls"]
