@@ -52,12 +52,12 @@ static uint32_t less(uint64_t took, uint64_t empty)
 
 void gauge_read(struct arena_thread *thread)
 {
-	uint64_t empty = UINT64_MAX, serial = UINT64_MAX, parallel = UINT64_MAX;
-	uint64_t began = arch_clock();
-
 	/* It would add to the instructions that a focused call is said to run. */
 	if (thread->trace.focused)
 		return;
+	uint64_t empty = UINT64_MAX, serial = UINT64_MAX, parallel = UINT64_MAX;
+	uint64_t began = arch_clock();
+
 	arena->gauge_tick = arena->tick;
 	for (int i = 0; i < TRIES; i++) {
 		uint64_t took[] = { time_serial(1, 0), time_serial(1, GAUGE_SERIAL),

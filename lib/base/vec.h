@@ -39,3 +39,19 @@
 		free((vec)->at);                \
 		memset(vec, 0, sizeof(*(vec))); \
 	} while (0)
+
+/* How many items of a sorted list have a `field` (.x or ->x) of at most `value`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `field` is no expression */
+#define count_upto(list, field, value)                            \
+	({                                                        \
+		size_t low_ = 0, high_ = (list)->n;               \
+		while (low_ < high_) {                            \
+			size_t middle_ = (low_ + high_) / 2;      \
+			if ((list)->at[middle_] field <= (value)) \
+				low_ = middle_ + 1;               \
+			else                                      \
+				high_ = middle_;                  \
+		}                                                 \
+		low_;                                             \
+	})
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -182,10 +182,12 @@ static int explain(const struct search *search, struct change *change, struct er
 		change->explained =
 			log1p(change->comparison.change) / log1p(change_size(change)) >= 1.0 / 3;
 	}
-	if (change->explained)
+	if (change->explained) {
 		suspects_question(search->changes, change, ranges);
-	else
+	} else {
 		findings_free(&change->comparison.findings);
+		change->comparison.machine = MACHINE_NONE;
+	}
 	ledgers_free(&before);
 	ledgers_free(&after);
 	return rc;
@@ -252,8 +254,7 @@ static int in_order(const void *a, const void *b)
 {
 	const struct change *first = a, *second = b;
 
-	return COMPARE(first->turn.at, second->turn.at)
-		       ?: COMPARE(first->turn.shape, second->turn.shape);
+	return turns_in_order(&first->turn, &second->turn);
 }
 
 static void add_changes(struct changes *changes, double min_effect)

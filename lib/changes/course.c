@@ -179,21 +179,13 @@ static void on_gauge(void *context, const struct record_gauge *reading)
 	struct course *course = context;
 	struct gauge gauge = gauge_of(reading);
 	double at_ns = since_start(course, reading->time_ns);
-	size_t low = 0, high = course->points.n;
+	size_t ended = count_upto(&course->points, .end_ns, at_ns - 1);
 
 	add_to_slice(course, &course->side[TRACK_READINGS], gauge.readings);
 	add_to_slice(course, &course->side[TRACK_SERIAL], gauge.serial);
 	add_to_slice(course, &course->side[TRACK_PARALLEL], gauge.parallel);
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (course->points.at[middle].end_ns < at_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low < course->points.n && course->points.at[low].start_ns <= at_ns)
-		gauge_add(&course->points.at[low].gauge, gauge);
+	if (ended < course->points.n && course->points.at[ended].start_ns <= at_ns)
+		gauge_add(&course->points.at[ended].gauge, gauge);
 }
 
 struct observer course_observer(struct course *course)

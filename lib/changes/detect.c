@@ -255,7 +255,7 @@ static void add_recurring_steps(struct values times, struct range range, double 
 	}
 }
 
-static int in_order(const void *first, const void *second)
+int turns_in_order(const void *first, const void *second)
 {
 	const struct turn *a = first, *b = second;
 
@@ -288,7 +288,7 @@ void detect_turns(struct values times, double min_effect, turn_list *turns)
 		turn->level_before = exp(turn->level_before);
 		turn->level_after = exp(turn->level_after);
 	}
-	vec_sort(turns, in_order);
+	vec_sort(turns, turns_in_order);
 }
 
 void detect_steps(struct values values, double least, turn_list *turns)

@@ -178,16 +178,11 @@ static void add_suspects(struct table *table, const struct change *change)
 	}
 }
 
-static bool is_the_machines(const struct change *change)
-{
-	return change->comparison.machine >= (change->explained ? MACHINE_SPEED : MACHINE_CLOCK);
-}
-
 static const char *cause_of(const struct change *change)
 {
 	const struct comparison *c = &change->comparison;
 
-	if (is_the_machines(change))
+	if (c->machine)
 		return "machine";
 	return c->findings.n ? cause_name(c->findings.at->cause) : NULL;
 }
@@ -301,7 +296,7 @@ static void explain(struct page *page, const struct change *change)
 {
 	const finding_list *findings = &change->comparison.findings;
 
-	if (!change->explained && is_the_machines(change))
+	if (!change->explained && change->comparison.machine)
 		return;
 	if (!change->explained) {
 		page_add(page, SECTION_NOTE,
@@ -332,7 +327,7 @@ static const struct change *main_change(const struct changes *changes)
 
 static char *reason_for(const struct change *change)
 {
-	if (!change->explained && !is_the_machines(change))
+	if (!change->explained && !change->comparison.machine)
 		return NULL;
 	if (change->turn.shape == SHAPE_WARM_UP &&
 	    change->suspicions[SUSPECT_JIT].alibi == ALIBI_FAILS)
