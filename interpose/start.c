@@ -1,17 +1,17 @@
 /* The moments at which the shim gets to run unasked: a program, an object or a thread begins. */
 #include <unistd.h>
 
-#include "interpose/attach.h"
-#include "interpose/calibrate.h"
-#include "interpose/counters.h"
-#include "interpose/environment.h"
-#include "interpose/freestanding.h"
-#include "interpose/hooks.h"
-#include "interpose/patch.h"
-#include "interpose/real.h"
-#include "interpose/scan.h"
-#include "interpose/special.h"
-#include "interpose/thread.h"
+#include "interpose/arena/attach.h"
+#include "interpose/arena/thread.h"
+#include "interpose/base/freestanding.h"
+#include "interpose/base/real.h"
+#include "interpose/compat/environment.h"
+#include "interpose/patch/patch.h"
+#include "interpose/patch/scan.h"
+#include "interpose/requests/counters.h"
+#include "interpose/timing/calibrate.h"
+#include "interpose/timing/hooks.h"
+#include "interpose/timing/special.h"
 
 #define MAX_LAUNCHES 256 /* threads created and not yet running; more begin at their first call */
 

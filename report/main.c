@@ -4,10 +4,10 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "report/cli/options.h"
 #include "report/html/html.h"
-#include "report/names.h"
-#include "report/options.h"
-#include "report/render.h"
+#include "report/page/names.h"
+#include "report/render/render.h"
 
 static int fail(const struct error *err, int status)
 {

@@ -2,12 +2,12 @@
 #include <stdio.h>
 
 #include "lib/base/error.h"
-#include "sampler/check.h"
-#include "sampler/events.h"
-#include "sampler/keeper.h"
-#include "sampler/launch.h"
+#include "sampler/cli/check.h"
+#include "sampler/launch/launch.h"
+#include "sampler/launch/running.h"
+#include "sampler/perf/events.h"
+#include "sampler/perf/keeper.h"
 #include "sampler/repeat.h"
-#include "sampler/running.h"
 
 static int fail(const struct error *err, int status)
 {

@@ -8,7 +8,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "sampler/leave.h"
+#include "sampler/launch/leave.h"
 #include "sampler/record.h"
 
 #define BAR_WIDTH 20

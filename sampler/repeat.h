@@ -1,7 +1,7 @@
 /* Every run that the options ask for: warm-up runs, repeats, and a baseline's runs in turn. */
 #pragma once
 
-#include "sampler/options.h"
+#include "sampler/cli/options.h"
 
 struct error;
 

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "lib/recording/stream.h"
-#include "sampler/catalog.h"
-#include "sampler/labels.h"
-#include "sampler/notes.h"
-#include "sampler/peek.h"
-#include "sampler/rows.h"
-#include "sampler/spans.h"
-#include "sampler/timebase.h"
-#include "sampler/waits.h"
+#include "sampler/arena/catalog.h"
+#include "sampler/arena/timebase.h"
+#include "sampler/names/labels.h"
+#include "sampler/output/notes.h"
+#include "sampler/requests/spans.h"
+#include "sampler/threads/peek.h"
+#include "sampler/threads/rows.h"
+#include "sampler/threads/waits.h"
 
 struct run {
 	/* These outlast the run. */

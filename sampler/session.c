@@ -7,10 +7,10 @@
 #include "lib/base/escape.h"
 #include "lib/base/util.h"
 #include "lib/recording/stream.h"
-#include "sampler/catalog.h"
-#include "sampler/facts.h"
-#include "sampler/folder.h"
-#include "sampler/namer.h"
+#include "sampler/arena/catalog.h"
+#include "sampler/names/namer.h"
+#include "sampler/output/facts.h"
+#include "sampler/output/folder.h"
 
 int session_init(struct session *session, const struct options *options, struct error *err)
 {

@@ -1,12 +1,12 @@
 /* A recording being made: its files, and what its runs share. */
 #pragma once
 
-#include "sampler/handover.h"
-#include "sampler/launch.h"
-#include "sampler/notes.h"
-#include "sampler/options.h"
-#include "sampler/rank.h"
-#include "sampler/timebase.h"
+#include "sampler/arena/timebase.h"
+#include "sampler/cli/options.h"
+#include "sampler/launch/handover.h"
+#include "sampler/launch/launch.h"
+#include "sampler/output/notes.h"
+#include "sampler/output/rank.h"
 
 struct session {
 	const struct options *options;

@@ -12,10 +12,10 @@
 #include <sys/uio.h>
 #include <time.h>
 
-#include "interpose/freestanding.h"
+#include "interpose/base/freestanding.h"
+#include "interpose/base/real.h"
 #include "interpose/jvm/jvmti.h"
-#include "interpose/real.h"
-#include "interpose/tables.h"
+#include "interpose/patch/tables.h"
 #include "lib/base/util.h"
 #include "lib/jit/jitdump.h"
 

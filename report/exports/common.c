@@ -5,7 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/symbols/demangle.h"
-#include "report/names.h"
+#include "report/page/names.h"
 
 const char *const stack_time_names[STACK_TIMES] = { "cpu", "off-cpu", "wall" };
 

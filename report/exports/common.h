@@ -4,7 +4,7 @@
 #include "lib/overview/places.h"
 #include "lib/overview/spool.h"
 #include "lib/profile/flames.h"
-#include "report/export.h"
+#include "report/exports/export.h"
 
 /* A name as UTF-8 on one line, with \xNN for each byte of `reserved`. For the caller to free. */
 char *export_name(const char *name, const char *reserved);

@@ -4,8 +4,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "report/export.h"
-#include "report/names.h"
+#include "report/exports/export.h"
+#include "report/page/names.h"
 
 /* A spreadsheet takes a cell for a formula by its first character, even between quotes. */
 static bool reads_as_formula(const char *text)

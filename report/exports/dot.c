@@ -2,8 +2,8 @@
 #include "lib/base/util.h"
 #include "lib/profile/flow.h"
 #include "report/exports/common.h"
-#include "report/format.h"
-#include "report/parts.h"
+#include "report/page/format.h"
+#include "report/sections/parts.h"
 
 #define PEN_WIDTH_MAX 8
 

@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "lib/base/util.h"
+#include "report/cli/output.h"
 #include "report/exports/common.h"
-#include "report/output.h"
 
 #define SUFFIX ".prv"
 #define COMPONENT_EVENT 90000001

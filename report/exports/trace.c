@@ -6,7 +6,7 @@
 #include "lib/profile/index.h"
 #include "lib/symbols/demangle.h"
 #include "report/exports/common.h"
-#include "report/names.h"
+#include "report/page/names.h"
 
 struct writer {
 	const struct places *places;

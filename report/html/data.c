@@ -2,7 +2,7 @@
 
 #include "lib/base/util.h"
 #include "lib/symbols/demangle.h"
-#include "report/names.h"
+#include "report/page/names.h"
 
 /* A series is written in parts of this many. */
 #define SERIES_SCALE 10000

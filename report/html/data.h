@@ -7,7 +7,7 @@
 #include "lib/overview/aggregate.h"
 #include "lib/profile/flames.h"
 #include "lib/profile/spread.h"
-#include "report/page.h"
+#include "report/page/page.h"
 
 /* These take NULL and NAN for null. */
 json_t *data_text(const char *text);

@@ -1,8 +1,8 @@
 /* --html: every view of the input in one page, which opens offline. report/web/ draws it. */
 #pragma once
 
-#include "report/arrange.h"
-#include "report/view.h"
+#include "report/page/arrange.h"
+#include "report/page/view.h"
 
 struct html_job {
 	const struct view *view; /* comes first, and alone may fail the job */

@@ -1,7 +1,7 @@
 /* Every call between components. */
 #include "lib/base/util.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {

@@ -6,9 +6,9 @@
 #include "lib/base/util.h"
 #include "lib/profile/callers.h"
 #include "lib/profile/stacks.h"
-#include "report/arrange.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/arrange.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 #define ROWS_SHOWN 12
 

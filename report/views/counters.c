@@ -1,11 +1,11 @@
 /* Hardware counters for the run and each component, and what they mean. */
+#include "report/sections/counters.h"
 #include "lib/base/util.h"
-#include "report/arrange.h"
-#include "report/counter_parts.h"
-#include "report/format.h"
-#include "report/parts.h"
-#include "report/stat_parts.h"
-#include "report/view.h"
+#include "report/page/arrange.h"
+#include "report/page/format.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
+#include "report/sections/perf_stat.h"
 
 #define NOTABLE_SHARE 0.01
 

@@ -1,9 +1,9 @@
 /* Who calls whom, how often and for how long. */
 #include "lib/profile/flow.h"
 #include "lib/base/util.h"
-#include "report/arrange.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/arrange.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 static const struct column columns[] = {
 	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME },

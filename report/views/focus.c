@@ -7,10 +7,10 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/profile/counters.h"
-#include "report/format.h"
-#include "report/names.h"
-#include "report/parts.h"
-#include "report/span_parts.h"
+#include "report/page/format.h"
+#include "report/page/names.h"
+#include "report/sections/parts.h"
+#include "report/sections/requests.h"
 
 #define CALLS_LISTED 1000000
 #define CALLS_SHOWN 40

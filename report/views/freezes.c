@@ -6,10 +6,10 @@
 
 #include "lib/base/error.h"
 #include "lib/freezes/freezes.h"
-#include "report/format.h"
-#include "report/names.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/format.h"
+#include "report/page/names.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 #define DEFAULT_LEAST_NS (200 * NS_PER_MS)
 #define SHOWN 10

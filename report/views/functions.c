@@ -1,8 +1,8 @@
 /* The functions that samples fell in. */
 #include "lib/base/util.h"
 #include "lib/profile/stacks.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 #define ROWS_SHOWN 40
 

@@ -1,7 +1,7 @@
 /* How a recording was made: the machine, the runs, the events, and every remark. */
 #include "lib/base/util.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 static const struct column fact_columns[] = {
 	{ .key = "key", .title = "Fact", .unit = UNIT_NAME },

@@ -4,8 +4,8 @@
 
 #include "lib/base/util.h"
 #include "lib/jit/roles.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 #define SLICES 12
 #define FIRST_SLICE_NS NS_PER_MS

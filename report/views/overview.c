@@ -3,9 +3,9 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "report/format.h"
-#include "report/overview_parts.h"
-#include "report/parts.h"
+#include "report/page/format.h"
+#include "report/sections/overview.h"
+#include "report/sections/parts.h"
 
 static const struct flag flags[] = {
 	{ .name = "slices", .argument = "N", .help = "how many slices of time (default: 60)" },

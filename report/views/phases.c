@@ -6,11 +6,11 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/changes/changes.h"
-#include "report/comparison_parts.h"
-#include "report/finding_parts.h"
-#include "report/finding_words.h"
-#include "report/names.h"
-#include "report/parts.h"
+#include "report/page/names.h"
+#include "report/sections/comparison.h"
+#include "report/sections/finding_words.h"
+#include "report/sections/findings.h"
+#include "report/sections/parts.h"
 
 #define CHART_WIDTH 64
 #define CHART_HEIGHT 6

@@ -1,9 +1,9 @@
 /* Why more threads do not make the run shorter. */
 #include "lib/base/util.h"
-#include "report/finding_parts.h"
-#include "report/format.h"
-#include "report/parts.h"
-#include "report/wait_parts.h"
+#include "report/page/format.h"
+#include "report/sections/findings.h"
+#include "report/sections/parts.h"
+#include "report/sections/waits.h"
 
 #define COMPONENTS_SHOWN 5
 #define CROWDED_SHARE 0.1

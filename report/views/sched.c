@@ -1,10 +1,10 @@
 /* Who woke each thread, and how long it then waited for a CPU. */
 #include "lib/base/util.h"
 #include "lib/trace/totals.h"
-#include "report/arrange.h"
-#include "report/format.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/arrange.h"
+#include "report/page/format.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 #define ROWS_SHOWN 10
 #define WELL_TRACED 0.9

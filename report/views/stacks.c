@@ -1,8 +1,8 @@
 /* The call stacks that samples were most often taken in. */
 #include "lib/profile/stacks.h"
 #include "lib/base/util.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 /* A branch with less than this share of the samples is left out. */
 #define SHARE_MIN 0.005

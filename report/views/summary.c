@@ -3,11 +3,11 @@
 
 #include "lib/base/util.h"
 #include "lib/freezes/freezes.h"
-#include "report/counter_parts.h"
-#include "report/format.h"
-#include "report/parts.h"
-#include "report/stat_parts.h"
-#include "report/view.h"
+#include "report/page/format.h"
+#include "report/page/view.h"
+#include "report/sections/counters.h"
+#include "report/sections/parts.h"
+#include "report/sections/perf_stat.h"
 
 /* From this share of the threads' time on, being preempted distorts every figure. */
 #define CROWDED_SHARE 0.1

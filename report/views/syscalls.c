@@ -1,9 +1,9 @@
 /* System calls, by the component that made them. */
 #include "lib/base/util.h"
 #include "lib/trace/totals.h"
-#include "report/arrange.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/arrange.h"
+#include "report/page/view.h"
+#include "report/sections/parts.h"
 
 #define COMPONENTS_SHOWN 8
 #define CALLS_SHOWN 20

@@ -6,11 +6,11 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/spans/variance.h"
-#include "report/finding_parts.h"
-#include "report/finding_words.h"
-#include "report/names.h"
-#include "report/parts.h"
-#include "report/span_parts.h"
+#include "report/page/names.h"
+#include "report/sections/finding_words.h"
+#include "report/sections/findings.h"
+#include "report/sections/parts.h"
+#include "report/sections/requests.h"
 
 #define FINDINGS_SHOWN 3
 #define FINDINGS_EXPLAINED 2

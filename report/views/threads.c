@@ -1,9 +1,9 @@
 /* Threads and processes. */
 #include "lib/base/util.h"
-#include "report/arrange.h"
-#include "report/counter_parts.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/arrange.h"
+#include "report/page/view.h"
+#include "report/sections/counters.h"
+#include "report/sections/parts.h"
 
 #define ROWS_SHOWN 30
 

@@ -4,10 +4,10 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/profile/versus.h"
-#include "report/counter_parts.h"
-#include "report/format.h"
-#include "report/parts.h"
-#include "report/view.h"
+#include "report/page/format.h"
+#include "report/page/view.h"
+#include "report/sections/counters.h"
+#include "report/sections/parts.h"
 
 #define ROWS_SHOWN 12
 /* Sentences speak of this many components, each with at least this share of the time. */

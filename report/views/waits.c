@@ -2,10 +2,10 @@
 #include <inttypes.h>
 
 #include "lib/base/util.h"
-#include "report/format.h"
-#include "report/names.h"
-#include "report/parts.h"
-#include "report/wait_parts.h"
+#include "report/page/format.h"
+#include "report/page/names.h"
+#include "report/sections/parts.h"
+#include "report/sections/waits.h"
 
 #define WAITS_SHOWN 8
 #define OBJECTS_SHOWN 4

@@ -4,9 +4,9 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/waits/what_if.h"
-#include "report/format.h"
-#include "report/parts.h"
-#include "report/wait_parts.h"
+#include "report/page/format.h"
+#include "report/sections/parts.h"
+#include "report/sections/waits.h"
 
 #define SPEEDUPS_MAX 16
 #define PROSPECTS_SHOWN 10

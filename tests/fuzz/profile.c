@@ -11,10 +11,10 @@
 #include "lib/base/util.h"
 #include "lib/recording/codec.h"
 #include "lib/recording/stream.h"
-#include "report/arrange.h"
-#include "report/export.h"
-#include "report/render.h"
-#include "report/view.h"
+#include "report/exports/export.h"
+#include "report/page/arrange.h"
+#include "report/page/view.h"
+#include "report/render/render.h"
 
 #define PERF_MAGIC "PERFILE2"
 

@@ -16,8 +16,8 @@
 #include "lib/perfdata/reader.h"
 #include "lib/perfdata/writer.h"
 #include "lib/symbols/symbols.h"
-#include "sampler/event_set.h"
-#include "sampler/events.h"
+#include "sampler/perf/event_set.h"
+#include "sampler/perf/events.h"
 #include "tests/unit/support.h"
 
 #define FAULTS 10000L

@@ -4,11 +4,11 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "sampler/counter.h"
-#include "sampler/event_plan.h"
-#include "sampler/event_presets.h"
-#include "sampler/pfm.h"
-#include "sampler/ring.h"
+#include "sampler/perf/counter.h"
+#include "sampler/perf/event_plan.h"
+#include "sampler/perf/event_presets.h"
+#include "sampler/perf/pfm.h"
+#include "sampler/perf/ring.h"
 #include "tests/unit/support.h"
 
 static event_plan plan;

@@ -4,11 +4,11 @@
 #include <locale.h>
 
 #include "lib/base/error.h"
-#include "report/arrange.h"
-#include "report/format.h"
-#include "report/names.h"
-#include "report/render.h"
-#include "report/view.h"
+#include "report/page/arrange.h"
+#include "report/page/format.h"
+#include "report/page/names.h"
+#include "report/page/view.h"
+#include "report/render/render.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

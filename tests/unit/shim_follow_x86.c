@@ -1,5 +1,5 @@
 /* The code under test reads this program's own code and unwind tables. */
-#include "interpose/follow.h"
+#include "interpose/patch/follow.h"
 #include "lib/base/util.h"
 #include "tests/unit/support.h"
 

@@ -1,6 +1,6 @@
 #include <fnmatch.h>
 
-#include "interpose/freestanding.h"
+#include "interpose/base/freestanding.h"
 #include "lib/base/util.h"
 #include "tests/unit/support.h"
 

@@ -7,7 +7,7 @@
 #include "lib/recording/recording.h"
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/image.h"
-#include "sampler/namer.h"
+#include "sampler/names/namer.h"
 #include "tests/unit/support.h"
 
 #define SCAN_SIZE 0x4000 /* holds the code of every file here */

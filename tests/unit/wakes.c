@@ -1,5 +1,5 @@
 /* How the recorder matches waits with what ended them, and sums a storm. */
-#include "sampler/waits.h"
+#include "sampler/threads/waits.h"
 #include "tests/unit/support.h"
 
 #include "lib/recording/stream.h"

@@ -1,5 +1,5 @@
 /* Which general registers an A64 instruction reads and replaces, by its class of encoding. */
-#include "interpose/follow.h"
+#include "interpose/patch/follow.h"
 
 /* Most instructions name their registers in the same places. */
 #define RD(word) BIT((word)&31)

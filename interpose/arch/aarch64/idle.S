@@ -1,7 +1,7 @@
 /* Idle stubs, for a pause. They use x17 alone. */
 #include "macros.inc"
 
-#include "interpose/pause.h"
+#include "interpose/timing/pause.h"
 
 	.p2align 6
 function scaler_idle_stubs

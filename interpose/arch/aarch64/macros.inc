@@ -1,6 +1,6 @@
 /* What the assembly files share. */
 #include "arch.h"
-#include "interpose/tables.h"
+#include "interpose/patch/tables.h"
 
 .macro function name
 	.globl \name

@@ -3,13 +3,13 @@
  * Where the register is only called, the adrp is pointed at a copy of the GOT whose word holds the
  * slot's stub. That is one store, so a thread that is running the code sees no half-made change.
  */
-#include "interpose/redirect.h"
+#include "interpose/patch/redirect.h"
 
 #include <sys/mman.h>
 
-#include "interpose/follow.h"
-#include "interpose/freestanding.h"
-#include "interpose/store.h"
+#include "interpose/arena/store.h"
+#include "interpose/base/freestanding.h"
+#include "interpose/patch/follow.h"
 
 #define ADRP_PAGE 4096UL
 #define LOAD_REACH 32768UL /* of an offset; with -fpic one base serves the whole GOT */

@@ -1,6 +1,6 @@
 /* Where a switch statement may go. */
-#include "interpose/follow.h"
-#include "interpose/freestanding.h"
+#include "interpose/base/freestanding.h"
+#include "interpose/patch/follow.h"
 
 #define MAX_TABLES 2048
 

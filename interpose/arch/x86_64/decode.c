@@ -1,6 +1,6 @@
-#include "interpose/instruction.h"
+#include "interpose/patch/instruction.h"
 
-#include "interpose/freestanding.h"
+#include "interpose/base/freestanding.h"
 
 /*
  * What follows each opcode, 16 opcodes a row:

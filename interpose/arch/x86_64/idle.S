@@ -1,6 +1,6 @@
 /* Idle stubs, for a pause. They keep every register but the flags. */
-#include "interpose/arena.h"
-#include "interpose/pause.h"
+#include "interpose/shared/arena.h"
+#include "interpose/timing/pause.h"
 
 #define ROUTE(field) idle_routes + n * IDLE_ROUTE_SIZE + field(%rip)
 

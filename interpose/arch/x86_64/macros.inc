@@ -10,7 +10,7 @@
 #define SAVED_RAX -32
 #define SAVED_RCX -40
 
-#include "interpose/tables.h"
+#include "interpose/patch/tables.h"
 
 #define STUB_SIZE 16
 #define PROBE_STUB_SIZE 96

@@ -3,7 +3,7 @@
  * `mov word(%rip), %reg` where the register is only called. Each gets a new displacement, to a word
  * that holds the slot's stub.
  */
-#include "interpose/redirect.h"
+#include "interpose/patch/redirect.h"
 
 typedef uint32_t unaligned_word __attribute__((aligned(1), may_alias));
 typedef char bytes16 __attribute__((vector_size(16), aligned(1), may_alias));

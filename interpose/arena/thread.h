@@ -1,0 +1,45 @@
+/* The calling thread's block in the arena, and its cells and log. Only with local.busy set. */
+#pragma once
+
+#include "interpose/arena/store.h"
+
+/* Once, before the first thread_begin(). */
+void threads_init(void);
+
+/* Gives the thread a block, rooted in the object that holds `code`. NULL if there is no room. */
+struct arena_thread *thread_begin(uintptr_t code);
+
+static inline struct arena_thread *thread_current(uintptr_t code)
+{
+	return UNLIKELY(!fresh.gate || !local.thread) ? thread_begin(code) : local.thread;
+}
+
+/* Notes the time as that of the thread's end, for a recorder that gets no word from the kernel. */
+void thread_stamp_end(void);
+
+/* After a hot call that could not be served: makes the next come to hook_enter() too. */
+void thread_rearm(uint32_t hot);
+
+struct arena_cell *thread_add_cell(struct arena_thread *thread, uint32_t site);
+
+/* The thread's cell for the site, or NULL if it has none yet. */
+static inline struct arena_cell *thread_find_cell(const struct arena_thread *thread, uint32_t site)
+{
+	uint32_t page = thread->directory[site / DIRECTORY_SPAN];
+	uint32_t cell = page ? ((uint32_t *)store_at(page))[site % DIRECTORY_SPAN] : 0;
+
+	return cell ? store_at(cell) : NULL;
+}
+
+/* NULL if the site is 0 or there is no room. */
+static inline struct arena_cell *thread_cell(struct arena_thread *thread, uint32_t site)
+{
+	struct arena_cell *cell = thread_find_cell(thread, site);
+
+	return cell ? cell : thread_add_cell(thread, site);
+}
+
+/* Moves the frames to a larger block. False if there is none. */
+bool thread_grow_frames(struct arena_thread *thread);
+
+void thread_log(struct arena_thread *thread, struct arena_log_entry entry);

@@ -1,0 +1,55 @@
+/* The few functions of <string.h> that the shim uses, or that the compiler calls for it. */
+#include "interpose/base/freestanding.h"
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
+
+void *memcpy(void *to, const void *from, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((char *)to)[i] = ((const char *)from)[i];
+	return to;
+}
+
+void *memset(void *to, int byte, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((char *)to)[i] = (char)byte;
+	return to;
+}
+
+int memcmp(const void *left, const void *right, size_t size)
+{
+	const unsigned char *a = left, *b = right;
+
+	for (size_t i = 0; i < size; i++)
+		if (a[i] != b[i])
+			return a[i] - b[i];
+	return 0;
+}
+
+size_t strlen(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length])
+		length++;
+	return length;
+}
+
+int strcmp(const char *a, const char *b)
+{
+	while (*a && *a == *b) {
+		a++;
+		b++;
+	}
+	return (unsigned char)*a - (unsigned char)*b;
+}
+
+char *strchrnul(const char *text, int byte)
+{
+	while (*text && *text != (char)byte)
+		text++;
+	return (char *)text;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,256 @@
+/* These may run in the child of a vfork, so what they need lives on the stack if it can. */
+#include "interpose/compat/exec.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "interpose/arena/store.h"
+#include "interpose/base/real.h"
+#include "interpose/compat/environment.h"
+#include "interpose/shared/eligible.h"
+
+#define ON_STACK 512 /* words of an environment */
+#define SHELL "/bin/sh"
+#define DEFAULT_PATH "/bin:/usr/bin"
+#define LONGEST_COMMAND 16384 /* for system() and popen(): a longer one runs without the shim */
+
+static bool report(enum trouble trouble, const char *path)
+{
+	/* The loader would complain of a shim that a chroot or another user has put out of reach.
+	 */
+	if (trouble == TROUBLE_NONE &&
+	    SYSCALL(SYS_faccessat, AT_FDCWD, environment_shim(), R_OK) < 0)
+		trouble = TROUBLE_SHIM_UNREACHABLE;
+	if (trouble != TROUBLE_NONE && trouble != TROUBLES)
+		store_trouble(trouble, text_base_name(path));
+	return trouble == TROUBLE_NONE;
+}
+
+static bool takes_shim(int folder, const char *path)
+{
+	return environment_shim() && path && report(eligible_check(folder, path), path);
+}
+
+static const char *search_path(void)
+{
+	for (char **entry = environ; entry && *entry; entry++)
+		if (text_after(*entry, "PATH="))
+			return text_after(*entry, "PATH=");
+	return DEFAULT_PATH;
+}
+
+/* The same, of the program that a search of PATH will find. */
+static bool found_takes_shim(const char *file)
+{
+	if (!environment_shim() || !file || *strchrnul(file, '/'))
+		return takes_shim(AT_FDCWD, file);
+	const char *folder = search_path();
+	size_t size = strlen(folder) + strlen(file) + 2;
+	char path[size < PATH_MAX ? size : PATH_MAX];
+
+	for (;;) {
+		struct builder builder = BUILDER_OVER(path);
+		const char *end = strchrnul(folder, ':');
+
+		builder_add_bytes(&builder, folder, end - folder);
+		builder_add(&builder, builder.used ? "/" : "");
+		builder_add(&builder, file);
+		enum trouble trouble = *path ? eligible_check(AT_FDCWD, path) : TROUBLES;
+
+		if (trouble != TROUBLES || !*end)
+			return report(trouble, file);
+		folder = end + 1;
+	}
+}
+
+/* An environment that has the shim's entries. */
+struct handed {
+	char **entries;
+	size_t mapped; /* bytes, if it is too large for a small stack */
+};
+
+static void handed_free(const struct handed *handed)
+{
+	if (handed->mapped)
+		SYSCALL(SYS_munmap, handed->entries, handed->mapped);
+}
+
+static struct handed hand_on(char *const environment[], size_t words, char **on_stack)
+{
+	if (!words)
+		return (struct handed){ .entries = (char **)environment };
+	if (words <= ON_STACK)
+		return (struct handed){ .entries = environment_extend(environment, on_stack) };
+	size_t size = words * sizeof(char *);
+	long mapped = SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS, -1);
+
+	if (mapped < 0)
+		return (struct handed){ .entries = (char **)environment };
+	return (struct handed){ environment_extend(environment, (char **)mapped), size };
+}
+
+/* Declares `handed`: the environment to pass on, until the function returns. */
+#define HAND_ON(wanted, environment)                                  \
+	size_t words = (wanted) ? environment_words(environment) : 0; \
+	char *on_stack[words <= ON_STACK ? words + 1 : 1];            \
+	__attribute__((cleanup(handed_free))) struct handed handed =  \
+		hand_on(environment, words, on_stack)
+
+/* With these the loader only prints what it would load, or its own environment. */
+static bool asks_loader_to_list(const char *path, char *const argv[])
+{
+	return path && strcmp(text_base_name(path), ARCH_LOADER) == 0 && argv && argv[0] &&
+	       argv[1] && text_after(argv[1], "--list");
+}
+
+static int exec_path(const char *path, char *const argv[], char *const envp[])
+{
+	HAND_ON(takes_shim(AT_FDCWD, path) && !asks_loader_to_list(path, argv), envp);
+
+	return REAL(execve)(path, argv, handed.entries);
+}
+
+static int exec_search(const char *file, char *const argv[], char *const envp[])
+{
+	HAND_ON(found_takes_shim(file), envp);
+
+	return REAL(execvpe)(file, argv, handed.entries);
+}
+
+/* For the forms that take a list. `rest` follows its first word. */
+static int exec_list(__typeof__(exec_path) *exec, const char *path, const char *first, va_list rest,
+		     bool environment_follows)
+{
+	size_t count = 1;
+	va_list copy;
+
+	va_copy(copy, rest);
+	for (const char *word = first; word; word = va_arg(copy, const char *))
+		count++;
+	va_end(copy);
+	char *argv[count];
+
+	argv[0] = (char *)first;
+	for (size_t i = 1; i < count; i++)
+		argv[i] = va_arg(rest, char *);
+	return exec(path, argv, environment_follows ? va_arg(rest, char **) : environ);
+}
+
+#define DEFINE_LIST_FORM(name, exec, environment_follows)                             \
+	EXPORTED int name(const char *path, const char *first, ...)                   \
+	{                                                                             \
+		va_list rest;                                                         \
+		va_start(rest, first);                                                \
+		int result = exec_list(exec, path, first, rest, environment_follows); \
+		va_end(rest);                                                         \
+		return result;                                                        \
+	}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
+
+DEFINE_LIST_FORM(execl, exec_path, false)
+DEFINE_LIST_FORM(execle, exec_path, true)
+DEFINE_LIST_FORM(execlp, exec_search, false)
+
+EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
+{
+	return exec_path(path, argv, envp);
+}
+
+EXPORTED int execv(const char *path, char *const argv[])
+{
+	return exec_path(path, argv, environ);
+}
+
+EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+	return exec_search(file, argv, envp);
+}
+
+EXPORTED int execvp(const char *file, char *const argv[])
+{
+	return exec_search(file, argv, environ);
+}
+
+EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
+{
+	HAND_ON(takes_shim(fd, ""), envp);
+
+	return REAL(fexecve)(fd, argv, handed.entries);
+}
+
+EXPORTED int execveat(int folder, const char *path, char *const argv[], char *const envp[],
+		      int flags)
+{
+	HAND_ON(takes_shim(folder, path), envp);
+
+	return REAL(execveat)(folder, path, argv, handed.entries, flags);
+}
+
+long exec_by_number(long number, long a, long b, long c, long d, long e)
+{
+	if (number == SYS_execve)
+		return exec_path((const char *)a, (char **)b, (char **)c);
+	return execveat((int)a, (const char *)b, (char **)c, (char **)d, (int)e);
+}
+
+EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+			 const posix_spawnattr_t *attributes, char *const argv[],
+			 char *const envp[])
+{
+	HAND_ON(takes_shim(AT_FDCWD, path), envp);
+
+	return REAL(posix_spawn)(pid, path, actions, attributes, argv, handed.entries);
+}
+
+EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
+			  const posix_spawnattr_t *attributes, char *const argv[],
+			  char *const envp[])
+{
+	HAND_ON(found_takes_shim(file), envp);
+
+	return REAL(posix_spawnp)(pid, file, actions, attributes, argv, handed.entries);
+}
+
+/* Room for with_shim(), or 1 if the command is to stay as it is. */
+static size_t room_for(const char *command)
+{
+	if (!command || strlen(command) > LONGEST_COMMAND || !takes_shim(AT_FDCWD, SHELL))
+		return 1;
+	return 2 * strlen(command) + 2 * strlen(environment_shim()) + 1024;
+}
+
+/* libc starts the shell past any wrapper. So that shell is told to become one that has the shim. */
+static const char *with_shim(const char *command, struct builder builder)
+{
+	if (builder.size == 1)
+		return command;
+	environment_assign(&builder, environ);
+	builder_add(&builder, "exec " SHELL " -c ");
+	builder_add_quoted(&builder, command);
+	builder_add(&builder, " sh");
+	return builder.overflowed ? command : builder.text;
+}
+
+EXPORTED int system(const char *command)
+{
+	char text[room_for(command)];
+
+	return REAL(system)(with_shim(command, BUILDER_OVER(text)));
+}
+
+EXPORTED FILE *popen(const char *command, const char *mode)
+{
+	char text[room_for(command)];
+
+	return REAL(popen)(with_shim(command, BUILDER_OVER(text)), mode);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,281 @@
+#include "interpose/patch/patch.h"
+
+#include <sys/mman.h>
+
+#include "interpose/arena/store.h"
+#include "interpose/base/freestanding.h"
+#include "interpose/patch/redirect.h"
+
+#define MARK 0x5ca1e4
+
+/* Larger objects are searched for calls through the GOT only if they seem built to make them. */
+#define ALWAYS_SEARCHED_TEXT (8U << 20)
+
+struct slot slots[MAX_SLOTS] LARGE;
+uintptr_t page_size;
+
+static uint32_t slots_taken = 1; /* the first is for calibration */
+
+static bool is_relro(const struct module *module, uintptr_t address)
+{
+	const ElfW(Phdr) *relro = module_header(module, PT_GNU_RELRO);
+
+	if (!relro)
+		return false;
+	uintptr_t start = module->dynamic.bias + relro->p_vaddr;
+
+	return address >= (start & -page_size) && address < ((start + relro->p_memsz) & -page_size);
+}
+
+static int protection_at(const struct module *module, uintptr_t address)
+{
+	const ElfW(Phdr) *segment = module_segment(module, address);
+
+	if (!segment || is_relro(module, address))
+		return PROT_READ;
+	return (segment->p_flags & PF_R ? PROT_READ : 0) |
+	       (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+	       (segment->p_flags & PF_X ? PROT_EXEC : 0);
+}
+
+/* RELRO is the start of a segment, so the range's first byte tells whether any of it is sealed. */
+static bool protect(const struct module *module, uintptr_t start, uintptr_t end, int extra)
+{
+	int protection = protection_at(module, start);
+
+	if (protection & PROT_WRITE)
+		return true;
+	while (is_relro(module, start) && !is_relro(module, end - 1))
+		end = (end - 1) & -page_size;
+	start &= -page_size;
+	return SYSCALL(SYS_mprotect, start, end - start, protection | extra) == 0;
+}
+
+bool patch_unseal(const struct module *module, uintptr_t start, uintptr_t end)
+{
+	if (protect(module, start, end, PROT_READ | PROT_WRITE))
+		return true;
+	store_trouble(TROUBLE_SEALED, module->name);
+	return false;
+}
+
+void patch_reseal(const struct module *module, uintptr_t start, uintptr_t end)
+{
+	protect(module, start, end, 0);
+}
+
+/* The value of the dynamic section's closing entry means nothing to anyone else. */
+void patch_mark(struct module *module)
+{
+	uintptr_t end = (uintptr_t)module->dynamic.end;
+
+	if (module->permanent || !patch_unseal(module, end, end + sizeof(ElfW(Dyn))))
+		return;
+	module->dynamic.end->d_un.d_val = MARK;
+	module->is_marked = true;
+	patch_reseal(module, end, end + sizeof(ElfW(Dyn)));
+}
+
+bool patch_is_intact(const struct module *module)
+{
+	const ElfW(Dyn) *entry = module->dynamic.entries;
+
+	while (entry->d_tag != DT_NULL)
+		entry++;
+	return !module->is_marked || entry->d_un.d_val == MARK;
+}
+
+void patch_forget(struct module *module)
+{
+	if (module->near_page)
+		SYSCALL(SYS_munmap, module->near_page, module->near_size);
+	module->near_page = 0;
+}
+
+static const ElfW(Sym) * symbol_of(const struct dynamic *dynamic, const ElfW(Rela) * relocation)
+{
+	return &dynamic->symbols[ELF64_R_SYM(relocation->r_info)];
+}
+
+static bool may_be_function(const struct dynamic *dynamic, const ElfW(Rela) * relocation)
+{
+	if (ELF64_R_TYPE(relocation->r_info) != ARCH_GLOB_DAT)
+		return false;
+	int type = ELF64_ST_TYPE(symbol_of(dynamic, relocation)->st_info);
+
+	return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+}
+
+size_t patch_slots_wanted(const struct dynamic *dynamic)
+{
+	size_t count = dynamic->plt_relocation_count;
+
+	for (size_t i = 0; i < dynamic->relocation_count; i++)
+		count += may_be_function(dynamic, &dynamic->relocations[i]);
+	return count;
+}
+
+/* These are the C runtime's own start-up and shut-down, and no calls of the program. */
+static bool is_runtime_glue(const char *name)
+{
+	return name[0] == '_' &&
+	       (strcmp(name, "__libc_start_main") == 0 || strcmp(name, "__cxa_finalize") == 0 ||
+		strcmp(name, "__gmon_start__") == 0 || text_matches("_ITM_*TMCloneTable", name));
+}
+
+static uintptr_t *word_of(const struct module *module, const ElfW(Rela) * relocation)
+{
+	return (uintptr_t *)(module->dynamic.bias + relocation->r_offset);
+}
+
+/* A slot for the relocation, or NULL if its calls are none of ours. */
+static struct slot *add_slot(struct module *module, const ElfW(Rela) * relocation)
+{
+	const ElfW(Sym) *symbol = symbol_of(&module->dynamic, relocation);
+	uint32_t index = module->first_slot + module->slot_count;
+	uintptr_t *word = word_of(module, relocation);
+
+	if (!*word || !arch_may_intercept(symbol) ||
+	    is_runtime_glue(module->dynamic.strings + symbol->st_name))
+		return NULL;
+	if (module->slot_count == module->slot_room) {
+		store_trouble(TROUBLE_SLOTS_FULL, module->name);
+		return NULL;
+	}
+	module->slot_count++;
+	slots[index] = (struct slot){ .dispatch = arch_cold_entry(index),
+				      .target = *word,
+				      .home = word,
+				      .symbol = ELF64_R_SYM(relocation->r_info),
+				      .module = module - modules };
+	return &slots[index];
+}
+
+/*
+ * A lazy slot's relocation is pointed at slot->target. The loader then binds it there, with the
+ * right scope, version and IFUNC, and leaves the GOT alone.
+ */
+static void patch_jump_slot(struct module *module, ElfW(Rela) * relocation, bool lazy)
+{
+	uintptr_t *word = word_of(module, relocation);
+	bool inside = module_has_code_at(module, *word);
+	struct slot *slot = inside && !lazy ? NULL : add_slot(module, relocation);
+
+	if (!slot)
+		return;
+	if (inside) {
+		slot->unresolved = *word - module->start;
+		relocation->r_offset = (uintptr_t)&slot->target - module->dynamic.bias;
+	}
+	if (is_relro(module, (uintptr_t)word))
+		slot->home = NULL;
+	__atomic_store_n(word, slot_entry_stub(slot), __ATOMIC_RELEASE);
+}
+
+static void patch_plt(struct module *module)
+{
+	const struct dynamic *dynamic = &module->dynamic;
+	ElfW(Rela) *first = dynamic->plt_relocations, *end = first + dynamic->plt_relocation_count;
+	bool lazy = dynamic->plt_got && dynamic->plt_got[2]; /* the loader's resolver */
+	uintptr_t low = UINTPTR_MAX, high = 0;
+
+	for (const ElfW(Rela) *relocation = first; relocation < end; relocation++) {
+		uintptr_t word = (uintptr_t)word_of(module, relocation);
+
+		if (ELF64_R_TYPE(relocation->r_info) != ARCH_JUMP_SLOT)
+			continue;
+		low = word < low ? word : low;
+		high = word >= high ? word + sizeof(word) : high;
+	}
+	if (!high || !patch_unseal(module, low, high))
+		return;
+	lazy = lazy && patch_unseal(module, (uintptr_t)first, (uintptr_t)end);
+	for (ElfW(Rela) *relocation = first; relocation < end; relocation++)
+		if (ELF64_R_TYPE(relocation->r_info) == ARCH_JUMP_SLOT)
+			patch_jump_slot(module, relocation, lazy);
+	if (lazy)
+		patch_reseal(module, (uintptr_t)first, (uintptr_t)end);
+	patch_reseal(module, low, high);
+}
+
+/* Linkers list these words nearly in order. */
+static void sort_by_home(struct slot *first, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct slot moved = first[i];
+		size_t k = i;
+
+		for (; k > 0 && first[k - 1].home > moved.home; k--)
+			first[k] = first[k - 1];
+		first[k] = moved;
+	}
+	for (size_t i = 0; i < count; i++)
+		first[i].dispatch = arch_cold_entry(first + i - slots);
+}
+
+/* Any such code calls these, while other code seldom takes their addresses. */
+static bool has_code_without_plt(const struct module *module, const struct slot *first,
+				 size_t count)
+{
+	const struct dynamic *dynamic = &module->dynamic;
+
+	for (const struct slot *slot = first; slot < first + count; slot++) {
+		const char *name = dynamic->strings + dynamic->symbols[slot->symbol].st_name;
+
+		if (strcmp(name, "memcpy") == 0 || strcmp(name, "memset") == 0 ||
+		    strcmp(name, "__errno_location") == 0 || strcmp(name, "__stack_chk_fail") == 0)
+			return true;
+	}
+	return false;
+}
+
+static void patch_got(struct module *module)
+{
+	const struct dynamic *dynamic = &module->dynamic;
+	size_t through_plt = module->slot_count;
+	struct slot *first = &slots[module->first_slot + through_plt];
+
+	for (size_t i = 0; i < dynamic->relocation_count; i++) {
+		const ElfW(Rela) *relocation = &dynamic->relocations[i];
+
+		if (!may_be_function(dynamic, relocation))
+			continue;
+		uintptr_t address = *word_of(module, relocation);
+
+		if (!address || module_has_code_at(module, address))
+			continue;
+		/* A symbol of no type may be data. */
+		if (ELF64_ST_TYPE(symbol_of(dynamic, relocation)->st_info) == STT_NOTYPE &&
+		    !module_at(address))
+			continue;
+		struct slot *slot = add_slot(module, relocation);
+
+		if (slot)
+			slot->by_address = true;
+	}
+	size_t count = module->slot_count - through_plt;
+
+	sort_by_home(first, count);
+	if (count)
+		redirect_calls(module, first, count,
+			       module->text_size <= ALWAYS_SEARCHED_TEXT ||
+				       4 * count > through_plt ||
+				       has_code_without_plt(module, first, count));
+}
+
+void patch_module(struct module *module)
+{
+	module->slot_count = 0;
+	if (module->is_shim || strcmp(module->dynamic.soname, ARCH_LOADER) == 0)
+		return;
+	if (!module->slot_room) {
+		size_t wanted = patch_slots_wanted(&module->dynamic);
+
+		module->first_slot = slots_taken;
+		module->slot_room =
+			wanted < MAX_SLOTS - slots_taken ? wanted : MAX_SLOTS - slots_taken;
+		slots_taken += module->slot_room;
+	}
+	patch_plt(module);
+	patch_got(module);
+}

@@ -1,0 +1,39 @@
+/*
+ * Calls through GLOB_DAT words. Such a word is also the function's address and must not change, so
+ * the instructions that call through it are changed.
+ */
+#pragma once
+
+#include "interpose/patch/patch.h"
+
+/* The slots are in order of `home`, which is that word. It sets each `home` anew. */
+void redirect_calls(struct module *module, struct slot *first, size_t count, bool search_all);
+
+/* ---- For arch/. */
+
+struct redirection {
+	struct module *module;
+	struct slot *slots;
+	size_t count;
+	bool unsealed, failed;
+	uintptr_t start, end;  /* of the segment in hand */
+	uintptr_t first, last; /* the places changed so far */
+};
+
+/* In arch/. Changes the calls in this range, as far as it lies in the segment. */
+void arch_search(struct redirection *r, uintptr_t from, uintptr_t to);
+
+/* In arch/. Sets each slot's `home`. */
+void arch_finish_search(struct redirection *r);
+
+/* The slot of a GOT word, or NULL. */
+struct slot *redirect_slot_for(const struct redirection *r, uintptr_t word);
+
+/* Whether the address is within 2 GiB of all the object's code. */
+bool redirect_reaches(const struct module *module, uintptr_t address);
+
+/* As follow_register(). Notes the trouble if the value has other uses besides. */
+bool redirect_is_only_called(const struct redirection *r, const uint8_t *next, unsigned reg);
+
+/* Makes the code writable, and maps the object's near_page if it needs one. False if refused. */
+bool redirect_prepare(struct redirection *r, const void *at, size_t near_bytes);

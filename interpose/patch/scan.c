@@ -1,0 +1,296 @@
+#include "interpose/patch/scan.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "interpose/arena/store.h"
+#include "interpose/base/freestanding.h"
+#include "interpose/base/real.h"
+#include "interpose/patch/modules.h"
+#include "interpose/patch/patch.h"
+#include "interpose/requests/marks.h"
+
+#define MAX_BUILD_ID 20
+#define MAX_SEGMENTS_KEPT 16
+
+static __typeof__(dl_iterate_phdr) *iterate;
+static __typeof__(_dl_find_object) *find_object;
+static const struct r_debug_extended *namespaces;
+static const char *executable_path;
+
+/* The rest is guarded by the loader's own lock, which dl_iterate_phdr() holds for us. */
+static uint32_t scan_number;
+static unsigned long long loads, unloads; /* the loader's counts, as of the last scan */
+static bool settled;
+static bool scanning;
+static struct module *added[MAX_MODULES] LARGE;
+static size_t added_count;
+
+static void add_build_id(const struct module *module, struct builder *text)
+{
+	size_t size = 0;
+	const uint8_t *id = module_note(module, "GNU", NT_GNU_BUILD_ID, &size);
+
+	for (size_t k = 0; k < 2 * size && k < 2 * MAX_BUILD_ID; k++)
+		builder_add_bytes(text, &"0123456789abcdef"[id[k / 2] >> (k % 2 ? 0 : 4) & 15], 1);
+}
+
+static uint32_t intern_object(const struct module *module, const char *path)
+{
+	static char buffer[2 * PATH_MAX] LARGE;
+	struct builder text = BUILDER_OVER(buffer);
+	union entry_key key = { .words = { 0 } };
+
+	if (*path != '/') {
+		long size = SYSCALL(SYS_getcwd, buffer, PATH_MAX);
+
+		text.used = size > 0 ? size - 1 : 0;
+		builder_add(&text, "/");
+	}
+	builder_add(&text, path);
+	builder_add_bytes(&text, "", 1);
+	add_build_id(module, &text);
+	key.object.is_shim = module->is_shim;
+	return store_intern(ENTRY_OBJECT, key, buffer, text.used);
+}
+
+/* Returns the object's size. */
+static uintptr_t measure(struct module *module)
+{
+	uintptr_t start = UINTPTR_MAX, end = 0, text = UINTPTR_MAX, text_end = 0;
+
+	for (size_t i = 0; i < module->segment_count; i++) {
+		const ElfW(Phdr) *segment = &module->segments[i];
+		uintptr_t from = module->dynamic.bias + segment->p_vaddr;
+
+		if (segment->p_type != PT_LOAD)
+			continue;
+		start = from < start ? from : start;
+		end = from + segment->p_memsz;
+		if (segment->p_flags & PF_X) {
+			text = from < text ? from : text;
+			text_end = end;
+		}
+	}
+	module->start = start;
+	module->text = text;
+	module->text_size = text_end ? text_end - text : 0;
+	return end - start;
+}
+
+/* Of the free entries, the one whose slots fit best; so reloading uses up nothing. */
+static struct module *free_module(size_t slots_wanted)
+{
+	struct module *best = NULL;
+
+	for (struct module *module = modules; module < modules + module_count; module++)
+		if (!module->size && module->slot_room >= slots_wanted &&
+		    (!best || module->slot_room < best->slot_room))
+			best = module;
+	if (best || module_count == MAX_MODULES)
+		return best;
+	return &modules[module_count];
+}
+
+static bool is_system(const char *soname)
+{
+	return strcmp(soname, "libc.so.6") == 0 || strcmp(soname, "libm.so.6") == 0 ||
+	       strcmp(soname, ARCH_LOADER) == 0;
+}
+
+/* An object is unmapped some time before a scan drops it, and may be looked up in between. */
+static const ElfW(Phdr) *
+	keep_segments(const struct module *module, const ElfW(Phdr) * segments, size_t count)
+{
+	static ElfW(Phdr) copies[MAX_MODULES][MAX_SEGMENTS_KEPT] LARGE;
+
+	if (count > MAX_SEGMENTS_KEPT)
+		return segments;
+	return memcpy(copies[module - modules], segments, count * sizeof(*segments));
+}
+
+static void add_module(const struct link_map *map, const struct link_map *scope,
+		       const ElfW(Phdr) * segments, size_t segment_count)
+{
+	const char *path = *map->l_name ? map->l_name : executable_path;
+	struct dynamic dynamic;
+
+	dynamic_read(map, &dynamic);
+	struct module *module = free_module(patch_slots_wanted(&dynamic));
+
+	if (!module) {
+		store_trouble(TROUBLE_OBJECTS_FULL, modules[0].name);
+		return;
+	}
+	module->dynamic = dynamic;
+	module->segments =
+		scan_number == 1 ? segments : keep_segments(module, segments, segment_count);
+	module->segment_count = segment_count;
+	module->map = map;
+	module->scope = scope;
+	module->name = text_base_name(path);
+	module->soname_hash = dynamic_hash(*dynamic.soname ? dynamic.soname : module->name).hash;
+	module->seen = scan_number;
+	module->permanent = scan_number == 1 && scope == namespaces->base.r_map;
+	module->is_shim = map->l_ld == _DYNAMIC;
+	module->is_system = is_system(dynamic.soname);
+	module->is_marked = false;
+	uintptr_t size = measure(module);
+
+	module->object = intern_object(module, path);
+	__atomic_store_n(&module->size, size, __ATOMIC_RELEASE);
+	if (module == modules + module_count)
+		__atomic_store_n(&module_count, module_count + 1, __ATOMIC_RELEASE);
+	added[added_count++] = module;
+	marks_connect(module);
+}
+
+/* A reloaded object can have the same link_map at the same address, but not the same mark. */
+static struct module *known_module(const struct link_map *map, bool check_mark)
+{
+	static uint32_t hint; /* objects come in nearly the table's order */
+
+	for (uint32_t i = 0; i < module_count; i++) {
+		struct module *module =
+			&modules[hint + i - (hint + i < module_count ? 0 : module_count)];
+
+		if (module->size && module->map == map && module->dynamic.entries == map->l_ld &&
+		    (!check_mark || module->permanent || patch_is_intact(module))) {
+			hint = module - modules + 1;
+			return module;
+		}
+	}
+	return NULL;
+}
+
+/* False if the object must be looked at again: another thread is still relocating it. */
+static bool consider(const struct link_map *map, const struct link_map *scope,
+		     const struct dl_phdr_info *executable)
+{
+	struct dl_find_object found;
+
+	if (known_module(map, false))
+		return true;
+	if (map == namespaces->base.r_map) {
+		add_module(map, scope, executable->dlpi_phdr, executable->dlpi_phnum);
+		return true;
+	}
+	if (!map->l_ld || strcmp(map->l_name, "linux-vdso.so.1") == 0)
+		return true;
+	if (find_object(map->l_ld, &found) != 0)
+		return false;
+	/* A loader with holes between its segments is reported a segment at a time. */
+	bool is_loader = map->l_addr == namespaces->base.r_ldbase;
+	const ElfW(Ehdr) *header = is_loader ? (void *)map->l_addr : found.dlfo_map_start;
+
+	/* Each namespace lists a stand-in for the one loader. */
+	if (found.dlfo_link_map == map && memcmp(header, ELFMAG, SELFMAG) == 0)
+		add_module(map, scope, (const void *)((const char *)header + header->e_phoff),
+			   header->e_phnum);
+	return true;
+}
+
+static const struct r_debug_extended *next_namespace(const struct r_debug_extended *space)
+{
+	return space->base.r_version >= 2 ? space->r_next : NULL;
+}
+
+#define EACH_OBJECT(space, map)                                                 \
+	for (const struct r_debug_extended *(space) = namespaces; (space);      \
+	     (space) = next_namespace(space))                                   \
+		for (const struct link_map *(map) = (space)->base.r_map; (map); \
+		     (map) = (map)->l_next)
+
+static void drop_unloaded(void)
+{
+	EACH_OBJECT(space, map)
+	{
+		struct module *module = known_module(map, true);
+
+		if (module)
+			module->seen = scan_number;
+	}
+	for (struct module *module = modules; module < modules + module_count; module++) {
+		if (module->size && module->seen != scan_number) {
+			__atomic_store_n(&module->size, 0, __ATOMIC_RELEASE);
+			patch_forget(module);
+		}
+	}
+}
+
+static int scan_locked(struct dl_phdr_info *executable, size_t size, void *unused)
+{
+	/* glibc miscounts unloads once there are several namespaces. */
+	bool unloaded = executable->dlpi_subs != unloads || next_namespace(namespaces);
+
+	(void)size, (void)unused;
+	if (scanning ||
+	    (settled && executable->dlpi_adds == loads && executable->dlpi_subs == unloads))
+		return 1;
+	scanning = settled = true;
+	loads = executable->dlpi_adds;
+	unloads = executable->dlpi_subs;
+	scan_number++;
+	added_count = 0;
+	if (unloaded)
+		drop_unloaded();
+	EACH_OBJECT(space, map)
+	{
+		size_t before = added_count;
+
+		settled &= consider(map, space->base.r_map, executable);
+		if (added_count > before)
+			patch_mark(added[before]);
+	}
+	/* Patching asks which object a slot points to, so all must be known first. */
+	for (size_t i = 0; i < added_count; i++)
+		patch_module(added[i]);
+
+	scanning = false;
+	return 1;
+}
+
+void scan_again(void)
+{
+	if (iterate)
+		iterate(scan_locked, NULL);
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat a = { 0 }, b = { 0 };
+
+	return SYSCALL(SYS_newfstatat, AT_FDCWD, one, &a) == 0 &&
+	       SYSCALL(SYS_newfstatat, AT_FDCWD, other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+/* A link's name is the one that the user knows, unless the file's only adds to it: python3.11. */
+static const char *find_executable(const char *executed)
+{
+	static char path[PATH_MAX] LARGE;
+	struct builder copy = BUILDER_OVER(path);
+
+	SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1);
+	const char *name = text_base_name(path);
+	bool unknown = !*path || strcmp(name, ARCH_LOADER) == 0; /* it can be run as the program */
+
+	if (unknown ||
+	    (!text_after(name, text_base_name(executed)) && !text_after(executed, "/proc/") &&
+	     !text_after(executed, "/dev/") && is_same_file(path, executed)))
+		builder_add(&copy, executed);
+	return path;
+}
+
+void scan_start(const char *executed)
+{
+	executable_path = find_executable(executed);
+	/* The name _r_debug can mean a stale copy in the executable. */
+	namespaces = real_from(ARCH_LOADER, "_r_debug");
+	find_object = real_from("libc.so.6", "_dl_find_object");
+	if (namespaces && find_object)
+		iterate = real_from("libc.so.6", "dl_iterate_phdr");
+	scan_again();
+}

@@ -1,0 +1,121 @@
+#include "interpose/shared/eligible.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "interpose/base/freestanding.h"
+
+#define MAX_INTERPRETERS 5 /* the kernel's limits, both */
+#define FIRST_LINE 256
+#define LEAST_ADDRESS_SPACE (1U << 30)
+
+static bool is_privileged(long fd, const struct stat *status)
+{
+	uid_t user = (uid_t)SYSCALL(SYS_getuid);
+	gid_t group = (gid_t)SYSCALL(SYS_getgid);
+	uid_t new_user = status->st_mode & S_ISUID ? status->st_uid : (uid_t)SYSCALL(SYS_geteuid);
+	gid_t new_group = status->st_mode & S_ISGID ? status->st_gid : (gid_t)SYSCALL(SYS_getegid);
+
+	return new_user != user || new_group != group ||
+	       (user != 0 && SYSCALL(SYS_fgetxattr, fd, "security.capability", NULL, 0) > 0);
+}
+
+/* The shim is built for this machine's glibc. A loader at another path may be older. */
+static enum trouble check_loader(long fd, const Elf64_Phdr *interpreter)
+{
+	char path[FIRST_LINE] = "";
+
+	SYSCALL(SYS_pread64, fd, path, sizeof(path) - 1, interpreter->p_offset);
+	if (strcmp(text_base_name(path), ARCH_LOADER) != 0)
+		return TROUBLE_OTHER_LIBC;
+	return text_after(path, "/lib") || text_after(path, "/usr/lib") ? TROUBLE_NONE
+									: TROUBLE_OTHER_LIBC;
+}
+
+static enum trouble check_elf(long fd, const Elf64_Ehdr *header, const char *path)
+{
+	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ARCH_MACHINE)
+		return TROUBLE_OTHER_CPU;
+	for (size_t i = 0; i < header->e_phnum; i++) {
+		Elf64_Phdr segment = { 0 };
+
+		SYSCALL(SYS_pread64, fd, &segment, sizeof(segment),
+			header->e_phoff + i * sizeof(segment));
+		if (segment.p_type == PT_INTERP)
+			return check_loader(fd, &segment);
+	}
+	return strcmp(text_base_name(path), ARCH_LOADER) == 0 ? TROUBLE_NONE : TROUBLE_STATIC;
+}
+
+static void copy_interpreter(const char *line, char path[FIRST_LINE])
+{
+	while (*line == ' ' || *line == '\t')
+		line++;
+	while (*line && *line != ' ' && *line != '\t' && *line != '\n')
+		*path++ = *line++;
+	*path = '\0';
+}
+
+/* Fills `interpreter` if the file is a script. */
+static enum trouble check_file(long fd, const char *path, char interpreter[FIRST_LINE])
+{
+	union {
+		Elf64_Ehdr header;
+		char text[FIRST_LINE];
+	} start = { .text = "" };
+	struct stat status = { 0 };
+
+	if (SYSCALL(SYS_newfstatat, fd, "", &status, AT_EMPTY_PATH) < 0 || !S_ISREG(status.st_mode))
+		return TROUBLES;
+	if (SYSCALL(SYS_pread64, fd, start.text, FIRST_LINE - 1, 0) < 0)
+		return TROUBLE_UNREADABLE;
+	if (memcmp(start.text, ELFMAG, SELFMAG) == 0) {
+		*interpreter = '\0';
+		return is_privileged(fd, &status) ? TROUBLE_PRIVILEGED
+						  : check_elf(fd, &start.header, path);
+	}
+	/* Text without a #! line is given to the shell, by those callers that run it at all. */
+	copy_interpreter(text_after(start.text, "#!") ? start.text + 2 : "/bin/sh", interpreter);
+	return *interpreter ? TROUBLE_NONE : TROUBLES;
+}
+
+static enum trouble check_program(int folder, const char *path)
+{
+	char interpreter[FIRST_LINE] = "";
+
+	for (int depth = 0; depth < MAX_INTERPRETERS; depth++) {
+		bool by_path = *path;
+
+		if (by_path && SYSCALL(SYS_faccessat, folder, path, X_OK) < 0)
+			return TROUBLES;
+		long fd = by_path ? SYSCALL(SYS_openat, folder, path,
+					    O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+				  : folder;
+
+		if (fd < 0)
+			return TROUBLE_UNREADABLE;
+		enum trouble trouble = check_file(fd, path, interpreter);
+
+		if (by_path)
+			SYSCALL(SYS_close, fd);
+		if (trouble != TROUBLE_NONE || !*interpreter)
+			return trouble;
+		folder = AT_FDCWD;
+		path = interpreter;
+	}
+	return TROUBLES;
+}
+
+enum trouble eligible_check(int folder, const char *path)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	enum trouble trouble = check_program(folder, path);
+
+	SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &limit);
+	return trouble == TROUBLE_NONE && limit.rlim_cur < LEAST_ADDRESS_SPACE
+		       ? TROUBLE_ADDRESS_SPACE
+		       : trouble;
+}

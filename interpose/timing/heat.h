@@ -1,0 +1,53 @@
+/* Deciding which edges are hot and short, and giving them hot stubs. */
+#pragma once
+
+#include "interpose/patch/tables.h"
+
+#define HEAT_CALLS 512   /* in each window that is judged */
+#define HEAT_LEAST_GAP 8 /* calls between probes, on average */
+
+/* Judges the window of calls that has just ended. */
+void heat_judge(struct slot *slot, uint64_t now);
+
+/* A call that was timed, or only counted. */
+static inline void heat_note_call(struct slot *slot, uint64_t took, uint64_t now)
+{
+	/* A few long calls in a window keep an edge timed; a lone one does not. */
+	uint64_t most = HEAT_CALLS / 3 * arena->settings.brief;
+
+	slot->spent += took < most ? took : most;
+	if (UNLIKELY(++slot->calls >= HEAT_CALLS))
+		heat_judge(slot, now);
+}
+
+/* A probe or a stall of a hot edge. If its calls have grown long, it is timed again. */
+void heat_note_sample(struct slot *slot, uint64_t took);
+
+/*
+ * For a probe that was not brief. An interrupt is far likelier to hit a probe than a tiny call, so
+ * such a probe stands for other calls only if the edge had another like it shortly before.
+ */
+bool heat_is_lone_outlier(struct slot *slot, int64_t probes);
+
+/* Gives the slot a hot stub, if there is one left, and routes its calls there. */
+void heat_up(struct slot *slot);
+
+/* A probe was made from here. An edge's first few such sites get return stubs within its hot stub.
+ */
+void heat_note_site(uint32_t hot, uintptr_t return_address);
+
+/* A call found its lock held. From now on one that finds it free may still wait, and is watched. */
+void heat_note_contention(struct slot *slot);
+
+/* Has a hot slot timed again. */
+void heat_cool(struct slot *slot);
+
+uint16_t heat_random_gap(struct arena_thread *thread, uint64_t mean);
+
+/* Chooses how many calls pass before the next probe. */
+void heat_arm(struct arena_thread *thread, struct arena_hot *hot);
+
+enum counted_way heat_way(uint32_t hot);
+
+/* What a hot stub adds to a call, times COST_SCALE. */
+int64_t heat_cost(uint32_t hot);

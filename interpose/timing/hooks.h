@@ -1,0 +1,17 @@
+/* Where the stubs in arch/ come for anything that they cannot do themselves. */
+#pragma once
+
+#include "interpose/patch/tables.h"
+
+/* Counts a call and sets call->target. True if it is to go through the return stub call->slot. */
+bool hook_enter(struct call *call);
+
+/* A call has returned. `from` is in its return stub, or is a wrapped call's return address. */
+void hook_leave(uintptr_t sp, uintptr_t from, uintptr_t result);
+
+/* Runs other work of the shim's as a hook runs, and charges its time as overhead. */
+void hook_run(void (*work)(void), uintptr_t code);
+
+/* The thread's block, for other work to use until hook_release(); NULL if it may not be used. */
+struct arena_thread *hook_claim(uintptr_t sp, uintptr_t code);
+void hook_release(void);

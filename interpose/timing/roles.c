@@ -1,0 +1,185 @@
+#include "interpose/timing/roles.h"
+
+#include "interpose/base/freestanding.h"
+
+/* Names are globs, each followed by a space. */
+struct group {
+	enum role role;
+	enum arena_wait wait;
+	const char *names;
+};
+
+/* These hold whoever defines them, since a sanitizer or a preloaded library may. */
+static const struct group anywhere[] = {
+	/* They look at their caller, or never return to it. */
+	{ ROLE_COUNT_ONLY, ARENA_WAIT_NONE,
+	  "dlopen dlmopen dlsym dlvsym "
+	  "dl_iterate_phdr mcount _mcount __fentry__ __cyg_profile_func_* __sanitizer_* __asan_* "
+	  "__tsan_* __msan_* __ubsan_* __hwasan_* __morestack* longjmp _longjmp siglongjmp "
+	  "__longjmp_chk setcontext unw_* _Ux86_64_* _ULx86_64_* _Uaarch64_* _ULaarch64_* " },
+	{ ROLE_SIMPLE, ARENA_WAIT_NONE,
+	  "malloc calloc realloc free _Zn[wa]m _Zd[la]Pv _Zd[la]Pvm " },
+	{ ROLE_RETURNS_TWICE, ARENA_WAIT_NONE,
+	  "setjmp _setjmp sigsetjmp __sigsetjmp getcontext vfork __vfork fork _Fork clone " },
+};
+
+/* These hold for glibc's own definitions. */
+static const struct group in_glibc[] = {
+	{ ROLE_LOCATION, ARENA_WAIT_NONE,
+	  "__errno_location __ctype_b_loc __ctype_to*_loc pthread_self " },
+	{ ROLE_LEAF, ARENA_WAIT_NONE,
+	  "memcpy memmove mempcpy memset memcmp memchr memrchr rawmemchr bcmp bzero strlen strnlen "
+	  "strcmp strncmp strcasecmp strncasecmp strchr strchrnul strrchr strcpy strncpy stpcpy "
+	  "stpncpy strcat strncat strspn strcspn strpbrk strstr wcslen wcscmp wcschr wmemcpy "
+	  "wmemmove wmemset wmemcmp wmemchr __mem*_chk __st[rp]*cpy_chk __str*cat_chk __memcmpeq "
+	  "__ctype_* __tls_get_addr tolower toupper towlower towupper isalnum "
+	  "isalpha isdigit isspace isprint islower isupper isw* abs labs "
+	  "pthread_equal pthread_getspecific pthread_mutex_trylock __fdelt_chk sin cos tan sinf "
+	  "cosf tanf sincos sincosf asin acos atan atan2 atanf atan2f exp expf exp2 exp2f expm1 "
+	  "log logf log2 log2f log10 log1p pow powf sqrt sqrtf tanh tanhf floor floorf ceil ceilf "
+	  "round roundf trunc rint nearbyint lrint lround fabs fmin fmax fmod frexp ldexp modf "
+	  "hypot strcoll wcscoll wcwidth strtol strtoul strtoll strtoull strtod strtof atoi atol "
+	  "mbsinit nl_langinfo malloc_usable_size feof_unlocked ferror_unlocked " },
+	{ ROLE_SIMPLE, ARENA_WAIT_NONE,
+	  "aligned_alloc memalign posix_memalign reallocarray strdup strndup fwrite* fread* fputs* "
+	  "fputc* fgetc* fgets* putc* getc getc_unlocked getchar* puts __overflow __uflow getline "
+	  "getdelim __getdelim fflush* feof ferror fileno flockfile funlockfile vsnprintf "
+	  "__vsnprintf_chk mbrtowc mbtowc mbrlen mbstowcs wcrtomb wctomb pthread_once "
+	  "pthread_setspecific clock_gettime gettimeofday time rand random getenv qsort bsearch " },
+	{ ROLE_UNLOCK, ARENA_WAIT_NONE, "pthread_mutex_unlock mtx_unlock " },
+	{ ROLE_WAKE, ARENA_WAIT_NONE,
+	  "pthread_rwlock_unlock pthread_spin_unlock pthread_cond_signal "
+	  "pthread_cond_broadcast sem_post cnd_signal cnd_broadcast " },
+	{ ROLE_MUTEX, ARENA_WAIT_LOCK, "pthread_mutex_*lock mtx_lock mtx_timedlock " },
+	{ ROLE_READ_LOCK, ARENA_WAIT_LOCK,
+	  "pthread_rwlock_rdlock pthread_rwlock_timedrdlock pthread_rwlock_clockrdlock " },
+	{ ROLE_WRITE_LOCK, ARENA_WAIT_LOCK,
+	  "pthread_rwlock_wrlock pthread_rwlock_timedwrlock pthread_rwlock_clockwrlock " },
+	{ ROLE_SPIN_LOCK, ARENA_WAIT_LOCK, "pthread_spin_lock " },
+	{ ROLE_AWAIT, ARENA_WAIT_CONDITION, "sem_wait sem_timedwait sem_clockwait " },
+	{ ROLE_CONDITION, ARENA_WAIT_CONDITION, "pthread_cond_*wait cnd_*wait " },
+	{ ROLE_BARRIER, ARENA_WAIT_BARRIER, "pthread_barrier_wait " },
+	{ ROLE_WAIT, ARENA_WAIT_JOIN,
+	  "pthread_join pthread_timedjoin_np pthread_clockjoin_np thrd_join wait waitpid waitid "
+	  "wait3 wait4 system pclose " },
+	{ ROLE_WAIT, ARENA_WAIT_LOCK, "flock lockf lockf64 semop semtimedop " },
+	{ ROLE_WAIT, ARENA_WAIT_IO,
+	  "read readv pread* __read_chk __pread*_chk write writev pwrite* recv* __recv*_chk send "
+	  "sendto sendmsg sendmmsg sendfile* splice copy_file_range accept accept4 connect poll "
+	  "ppoll __*poll_chk select pselect epoll_*wait* fsync fdatasync sync_file_range msync "
+	  "eventfd_read msgrcv msgsnd mq_*receive mq_*send " },
+	{ ROLE_WAIT, ARENA_WAIT_SLEEP,
+	  "sleep usleep nanosleep clock_nanosleep thrd_sleep pause sigsuspend sigwait* "
+	  "sigtimedwait " },
+	{ ROLE_SYSCALL, ARENA_WAIT_NONE, "syscall " },
+	{ ROLE_FINAL, ARENA_WAIT_NONE, "_exit _Exit abort exec[lv]* fexecve " },
+	{ ROLE_SIGNAL_STACK, ARENA_WAIT_NONE, "sigaltstack " },
+};
+
+static const char *const duties[] = {
+	[DUTY_SYSCALL] = "syscall ",
+	[DUTY_PRCTL] = "prctl ",
+	[DUTY_SET_LIMIT] = "setrlimit setrlimit64 ",
+	[DUTY_SET_LIMIT_OF] = "prlimit prlimit64 ",
+	[DUTY_LOCK_MEMORY] = "mlockall ",
+	[DUTY_UNWIND] = "_Unwind_Backtrace ",
+	[DUTY_LIST_OBJECTS] = "dl_iterate_phdr ",
+	[DUTY_LOAD] = "dlopen dlmopen ",
+	[DUTY_LOOK_UP] = "dlsym dlvsym ",
+};
+
+/* Every short-lived process asks this often, so it looks closely only where two letters agree. */
+static bool is_among(const char *names, const char *symbol)
+{
+	const char first = symbol[0], second = first ? symbol[1] : first;
+
+	for (const char *at = names; at[1]; at++) {
+		if (__builtin_expect((at[0] ^ first) | (at[1] ^ second), 1) ||
+		    (at > names && at[-1] != ' '))
+			continue;
+		char glob[32];
+		struct builder builder = BUILDER_OVER(glob);
+
+		builder_add_bytes(&builder, at, strchrnul(at, ' ') - at);
+		if (text_matches(glob, symbol))
+			return true;
+	}
+	return false;
+}
+
+static const struct group *find_group(const struct group *groups, size_t count, const char *symbol)
+{
+	if (text_after(symbol, "_ZN"))
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		if (is_among(groups[i].names, symbol))
+			return &groups[i];
+	return NULL;
+}
+
+static enum duty find_duty(const struct module *callee, const char *symbol)
+{
+	/* The first few are calls on the kernel. Anyone's function of such a name may be unrelated.
+	 */
+	size_t first = callee && callee->is_system ? DUTY_SYSCALL : DUTY_UNWIND;
+
+	for (size_t duty = first; duty < COUNT_OF(duties); duty++)
+		if (is_among(duties[duty], symbol))
+			return duty;
+	return DUTY_NONE;
+}
+
+/* The strongest thing that the user's patterns ask for. */
+static enum pattern_use requested(const struct module *callee, const char *symbol)
+{
+	enum pattern_use strongest = PATTERN_END;
+
+	for (const char *at = arena->patterns; *at != PATTERN_END;) {
+		enum pattern_use use = (unsigned char)*at;
+		const char *object = at + 1;
+		const char *name = object + strlen(object) + 1;
+
+		if (use > strongest && text_matches(name, symbol) &&
+		    (!callee || text_matches(object, callee->name)))
+			strongest = use;
+		at = name + strlen(name) + 1;
+	}
+	return strongest;
+}
+
+void role_assign(struct slot *slot, const struct module *callee, const char *symbol)
+{
+	const struct group *group = find_group(anywhere, COUNT_OF(anywhere), symbol);
+	enum pattern_use use = requested(callee, symbol);
+
+	if (!group && callee && callee->is_system)
+		group = find_group(in_glibc, COUNT_OF(in_glibc), symbol);
+	enum role role = group ? group->role : ROLE_PLAIN;
+
+	if (use == PATTERN_IGNORE)
+		role = ROLE_IGNORED;
+	else if (use == PATTERN_COUNT_ONLY && role < ROLE_COUNT_ONLY)
+		role = ROLE_COUNT_ONLY;
+	slot->role = role;
+	slot->duty = find_duty(callee, symbol);
+	slot->wait = group ? group->wait : ARENA_WAIT_NONE;
+}
+
+struct lock_test role_lock_test(enum role role)
+{
+	/* In a rwlock's first word, bit 0 is the write phase, bit 1 a writer, the rest readers. */
+	switch (role) {
+	case ROLE_WAKE: /* there is no telling */
+		return (struct lock_test){ .free_value = 1 };
+	case ROLE_UNLOCK: /* a thread that goes to sleep on a mutex makes it 2 */
+		return (struct lock_test){ .busy_mask = ~0U, .free_value = 1 };
+	case ROLE_READ_LOCK:
+		return (struct lock_test){ .busy_mask = 2 };
+	case ROLE_WRITE_LOCK:
+		return (struct lock_test){ .busy_mask = ~1U };
+	case ROLE_SPIN_LOCK:
+		return (struct lock_test){ .busy_mask = ~0U, .free_value = ARCH_SPIN_LOCK_FREE };
+	default:
+		return (struct lock_test){ .busy_mask = ~0U };
+	}
+}

@@ -1,0 +1,112 @@
+#include "interpose/timing/sites.h"
+
+#include "interpose/arena/store.h"
+#include "interpose/base/freestanding.h"
+#include "interpose/patch/modules.h"
+#include "interpose/timing/roles.h"
+
+#define LONGEST_CALL 8 /* instruction, in bytes */
+
+struct stubs stubs LARGE;
+struct site sites[ARENA_MAX_IDS] LARGE;
+uint32_t first_sites[MAX_STUBS] LARGE;
+
+static uint32_t stub_count, site_count;
+static uint32_t edge_sites[ARENA_MAX_IDS] LARGE;
+
+/*
+ * A function that ends in a jump passes on whatever return address it was given. Generated code may
+ * read that address back to walk its stack, and some languages keep none there at all.
+ */
+static bool may_replace(uintptr_t address, const struct slot *slot)
+{
+	const struct module *module = &modules[slot->module];
+
+	if (!module_has_code_at(module, address - 1))
+		module = module_at(address - 1);
+	if (!module)
+		return false;
+	const ElfW(Phdr) *segment = module_segment(module, address - 1);
+
+	if (!segment || !(segment->p_flags & PF_X))
+		return false;
+	if (!(segment->p_flags & PF_R) || module_segment(module, address - LONGEST_CALL) != segment)
+		return true;
+	return arch_follows_call((const uint8_t *)address);
+}
+
+uint32_t stub_add(uintptr_t return_address, const struct slot *slot)
+{
+	static bool full;
+
+	if (full || !may_replace(return_address, slot))
+		return 0;
+	uint32_t stub = __atomic_add_fetch(&stub_count, 1, __ATOMIC_RELAXED);
+
+	if (stub >= FIRST_OWN_STUB) {
+		full = true;
+		store_trouble(TROUBLE_STUBS_FULL, modules[0].name);
+		return 0;
+	}
+	uint16_t *bucket = &stubs.first[return_address % STUB_BUCKETS];
+	uint16_t first = __atomic_load_n(bucket, __ATOMIC_RELAXED);
+
+	stubs.return_address[stub] = return_address;
+	do
+		stubs.next[stub] = first;
+	while (!__atomic_compare_exchange_n(bucket, &first, stub, false, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED));
+	return stub;
+}
+
+static uint32_t intern(uint32_t edge, unsigned flags, enum arena_wait wait, uint64_t return_offset)
+{
+	union entry_key key = { .site = { .edge = edge,
+					  .flags = flags,
+					  .wait = wait,
+					  .return_offset = return_offset } };
+
+	return edge ? store_intern(ENTRY_SITE, key, "", 0) : 0;
+}
+
+uint32_t site_add(uint32_t stub, const struct slot *slot, bool jumped, enum arena_wait wait)
+{
+	const struct module *caller = &modules[slot->module];
+	uintptr_t address = stubs.return_address[stub];
+	const ElfW(Phdr) *segment = jumped ? NULL : module_segment(caller, address - 1);
+	uint32_t edge = slot->edge;
+	uint32_t id = segment ? intern(edge, 0, wait,
+				       address - caller->dynamic.bias - segment->p_vaddr +
+					       segment->p_offset)
+			      : intern(edge, ARENA_SITE_TAIL, wait, 0);
+
+	if (!id || site_count >= COUNT_OF(sites))
+		return id;
+	uint32_t at = __atomic_add_fetch(&site_count, 1, __ATOMIC_RELAXED);
+
+	if (at >= COUNT_OF(sites))
+		return id;
+	sites[at] = (struct site){ .edge = edge,
+				   .id = id,
+				   .jumped = jumped,
+				   .returns_twice = slot->role == ROLE_RETURNS_TWICE,
+				   .next = first_sites[stub] };
+	while (!__atomic_compare_exchange_n(&first_sites[stub], &sites[at].next, at, false,
+					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		;
+	return id;
+}
+
+uint32_t site_of_edge(const struct slot *slot)
+{
+	uint32_t edge = slot->edge;
+
+	if (!edge_sites[edge])
+		edge_sites[edge] = intern(edge, 0, slot->wait, 0);
+	return edge_sites[edge];
+}
+
+uint32_t site_of_root(uint32_t object)
+{
+	return intern(object, ARENA_SITE_ROOT, ARENA_WAIT_NONE, 0);
+}

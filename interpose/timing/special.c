@@ -1,0 +1,216 @@
+#include "interpose/timing/special.h"
+
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "interpose/compat/backtrace.h"
+#include "interpose/compat/exec.h"
+#include "interpose/compat/sanitizer.h"
+#include "interpose/patch/scan.h"
+#include "interpose/timing/frames.h"
+#include "interpose/timing/heat.h"
+
+bool clock_forbidden;
+
+static bool loading; /* dlopen has been called: there may be objects that made no announcement */
+
+static void check_prctl(const uintptr_t *argument)
+{
+	int option = (int)argument[0];
+
+	if (option == PR_SET_SECCOMP)
+		arena->filtered = true;
+	if ((option == PR_SET_SECCOMP && argument[1] == SECCOMP_MODE_STRICT) ||
+	    (option == PR_SET_TSC && argument[1] == PR_TSC_SIGSEGV))
+		clock_forbidden = true;
+}
+
+static void check_syscall(struct call *call)
+{
+	switch (call->argument[0]) {
+	case SYS_prctl:
+		check_prctl(call->argument + 1);
+		break;
+	case SYS_seccomp:
+		arena->filtered = true;
+		if ((unsigned)call->argument[1] == SECCOMP_SET_MODE_STRICT)
+			clock_forbidden = true;
+		break;
+	case SYS_execve:
+	case SYS_execveat:
+		call->target = (uintptr_t)exec_by_number;
+		break;
+	default:
+		break;
+	}
+}
+
+/* The arena must not use up a limit on address space, or be locked in memory. */
+static void check_limit(const uintptr_t *argument)
+{
+	if ((int)argument[0] == RLIMIT_AS && argument[1])
+		store_shrink();
+}
+
+void special_prepare(const struct slot *slot, struct call *call)
+{
+	bool was_forbidden = clock_forbidden;
+
+	switch (slot->duty) {
+	case DUTY_SYSCALL:
+		check_syscall(call);
+		break;
+	case DUTY_PRCTL:
+		check_prctl(call->argument);
+		break;
+	case DUTY_SET_LIMIT:
+		check_limit(call->argument);
+		break;
+	case DUTY_SET_LIMIT_OF:
+		check_limit(call->argument + 1);
+		break;
+	case DUTY_LOCK_MEMORY:
+		store_shrink();
+		break;
+	case DUTY_UNWIND:
+		backtrace_redirect(&modules[slot->module], call);
+		break;
+	case DUTY_LIST_OBJECTS:
+		hide_from_sanitizer(&modules[slot->module], call);
+		break;
+		/* These take only integers and keep no vector register, so the hook may call libc.
+		 */
+	case DUTY_LOAD:
+	case DUTY_LOOK_UP:
+		if (loading)
+			scan_again();
+		loading |= slot->duty == DUTY_LOAD;
+		break;
+	default:
+		break;
+	}
+	if (clock_forbidden && !was_forbidden)
+		store_trouble(TROUBLE_NO_CLOCK, modules[0].name);
+}
+
+enum arena_wait special_wait_kind(const struct slot *slot, const struct call *call)
+{
+	if (slot->role == ROLE_SYSCALL && call->argument[0] == SYS_futex)
+		return ARENA_WAIT_FUTEX;
+	return slot->wait;
+}
+
+static void wait_for(struct arena_frame *frame, uintptr_t object)
+{
+	frame->flags |= FRAME_WAIT;
+	frame->object = object;
+	frame->holder_at = 0;
+}
+
+/* Whoever releases the object will now log that. */
+static void await(struct arena_frame *frame, uintptr_t object)
+{
+	wait_for(frame, object);
+	frame->flags |= FRAME_ANNOUNCED;
+	__atomic_add_fetch(waiters_of(object), 1, __ATOMIC_RELAXED);
+}
+
+static void release(struct arena_thread *thread, const struct arena_frame *frame, uintptr_t object)
+{
+	const struct arena_cell *cell = store_at(frame->cell);
+
+	if (__atomic_load_n(waiters_of(object), __ATOMIC_RELAXED))
+		thread_log(thread, (struct arena_log_entry){ .kind = LOG_WAKE,
+							     .site = cell->site,
+							     .end = arch_clock(),
+							     .object = object });
+}
+
+static void enter_futex(struct arena_thread *thread, struct arena_frame *frame,
+			const struct call *call)
+{
+	switch ((int)call->argument[2] & FUTEX_CMD_MASK) {
+	case FUTEX_WAIT:
+	case FUTEX_WAIT_BITSET:
+	case FUTEX_LOCK_PI:
+	case FUTEX_WAIT_REQUEUE_PI:
+		await(frame, call->argument[1]);
+		break;
+	default:
+		release(thread, frame, call->argument[1]);
+	}
+}
+
+/* Glibc keeps the id of a mutex's owner in it, and likewise that of an rwlock's writer. */
+static void await_lock(struct arena_frame *frame, enum role role, uintptr_t lock)
+{
+	size_t at = role == ROLE_MUTEX ? offsetof(pthread_mutex_t, __data.__owner)
+				       : offsetof(pthread_rwlock_t, __data.__cur_writer);
+
+	await(frame, lock);
+	if (role == ROLE_SPIN_LOCK)
+		return;
+	frame->holder = __atomic_load_n((uint32_t *)(lock + at), __ATOMIC_RELAXED);
+	frame->holder_at = at;
+}
+
+void special_enter(struct arena_thread *thread, struct arena_frame *frame, struct slot *slot,
+		   const struct call *call)
+{
+	uintptr_t first = call->argument[0];
+
+	if (role_is_lock(slot->role) && !lock_test_holds(role_lock_test(slot->role), first)) {
+		heat_note_contention(slot);
+		await_lock(frame, slot->role, first);
+	}
+	switch (slot->role) {
+	case ROLE_UNLOCK:
+		if (!lock_test_holds(role_lock_test(ROLE_UNLOCK), first))
+			release(thread, frame, first);
+		break;
+	case ROLE_WAKE:
+		release(thread, frame, first);
+		break;
+	case ROLE_WAIT:
+		wait_for(frame, first);
+		if (slot->wait == ARENA_WAIT_JOIN)
+			frame->holder_at = HOLDER_IS_OBJECT;
+		break;
+	case ROLE_AWAIT:
+		await(frame, first);
+		break;
+	case ROLE_CONDITION:
+		release(thread, frame, call->argument[1]);
+		await(frame, first);
+		break;
+	case ROLE_BARRIER:
+		release(thread, frame, first);
+		await(frame, first);
+		break;
+	case ROLE_SYSCALL:
+		if (first == SYS_futex)
+			enter_futex(thread, frame, call);
+		break;
+	case ROLE_FINAL:
+		frame->flags |= FRAME_FINAL;
+		break;
+	case ROLE_SIGNAL_STACK:
+		frame->flags |= first ? FRAME_SIGNAL_STACK : 0;
+		frame->object = first;
+		break;
+	default:
+		break;
+	}
+}
+
+void special_note_signal_stack(struct arena_thread *thread, const struct arena_frame *frame)
+{
+	const stack_t *stack = (const stack_t *)frame->object;
+
+	thread->signal_stack = (uintptr_t)stack->ss_sp;
+	thread->signal_stack_size = stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size;
+}

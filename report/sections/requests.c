@@ -1,0 +1,268 @@
+#include "report/sections/requests.h"
+
+#include <assert.h>
+
+#include "lib/base/util.h"
+#include "report/page/arrange.h"
+#include "report/page/format.h"
+
+#define BAR_WIDTH 40
+#define STEPS_SHOWN 60
+#define INDENT_MAX 12
+
+const struct column histogram_columns[] = {
+	{ .key = "from_ns", .title = "From", .unit = UNIT_NS },
+	{ .key = "to_ns", .title = "Below", .unit = UNIT_NS },
+	{ .key = "count", .title = "Count", .unit = UNIT_COUNT },
+	{ .key = "share", .title = "Share", .unit = UNIT_SHARE },
+	{ .key = "bar", .title = " ", .unit = UNIT_WORD, .spare = 1 },
+	{ 0 },
+};
+
+void table_histogram(struct table *table, struct distribution *durations)
+{
+	static const double factors[] = { 2, 2.5, 2 };
+	double least = distribution_quantile(durations, 0);
+	double most = distribution_quantile(durations, 1);
+	double from = 0, to = 1;
+
+	table->fixed = true;
+	for (size_t step = 0; from <= most; step++) {
+		double count = to > least ? distribution_between(durations, from, to) : NAN;
+		char bar[BAR_WIDTH + 1] = "";
+
+		if (!isnan(count)) {
+			memset(bar, '#',
+			       (size_t)fmin(ceil(BAR_WIDTH * count / durations->count), BAR_WIDTH));
+			table_row(table);
+			table_number(table, "from_ns", from);
+			table_number(table, "to_ns", to);
+			table_number(table, "count", count);
+			table_number(table, "share", count / durations->count);
+			table_text(table, "bar", bar);
+		}
+		from = to;
+		to *= factors[step % ARRAY_SIZE(factors)];
+	}
+}
+
+double span_offset_ns(const struct profile *profile, const struct thread *thread, int64_t time_ns)
+{
+	return (double)time_ns - (double)profile->runs.at[thread->run]->start.start_ns;
+}
+
+static const struct column step_columns[] = {
+	{ .key = "at_ns", .title = "At", .unit = UNIT_NS },
+	{ .key = "duration_ns", .title = "Took", .unit = UNIT_NS },
+	{ .key = "tid", .title = "Thread", .unit = UNIT_ID },
+	{ .key = "kind", .title = "Event", .unit = UNIT_WORD },
+	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
+	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
+	{ .key = "caller", .title = "From", .unit = UNIT_SYMBOL, .spare = 1 },
+	{ .key = "samples", .title = "Samples", .unit = UNIT_COUNT, .spare = 2 },
+	{ .key = "depth", .unit = UNIT_COUNT },
+	{ 0 },
+};
+
+static const struct column untimed_columns[] = {
+	{ .key = "count", .title = "Calls", .unit = UNIT_COUNT },
+	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
+	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
+	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME },
+	{ 0 },
+};
+
+/* Samples of one kind in one function, with no step between them. */
+struct sample_run {
+	int64_t time_ns, tid;
+	const struct function *function;
+	bool faults;
+	double count;
+};
+
+struct timeline {
+	const struct joined_span *span;
+	VEC(struct sample_run) samples;
+	size_t next_step;
+	struct table *table;
+	VEC(const struct span_step *) open;
+};
+
+static void timeline_release(struct timeline *timeline)
+{
+	vec_free(&timeline->samples);
+	vec_free(&timeline->open);
+}
+
+static bool is_within(const struct joined_span *span, const struct joined_sample *sample)
+{
+	vec_each(step, &span->steps)
+		if (step->kind == STEP_LEG && step->thread->index == sample->thread->index &&
+		    sample->time_ns >= step->start_ns && sample->time_ns < step->end_ns)
+			return true;
+	return false;
+}
+
+static void on_sample(void *context, const struct joined_sample *sample)
+{
+	struct timeline *timeline = context;
+	const struct joined_span *span = timeline->span;
+	bool faults = sample->event->counter == PERF_MEANS_PAGE_FAULTS;
+	size_t step = timeline->next_step;
+
+	if ((sample->weight <= 0 && !faults) || sample->time_ns < span->record.start_ns ||
+	    (double)sample->time_ns - (double)span->record.start_ns >
+		    (double)span->record.duration_ns ||
+	    !is_within(span, sample))
+		return;
+	while (timeline->next_step < span->steps.n &&
+	       span->steps.at[timeline->next_step].start_ns <= sample->time_ns)
+		timeline->next_step++;
+
+	size_t count = timeline->samples.n;
+	struct sample_run *last = count ? timeline->samples.at + count - 1 : NULL;
+
+	assert(!count || timeline->samples.at);
+	if (last && step == timeline->next_step && last->function == sample->function &&
+	    last->faults == faults && last->tid == sample->thread->tid)
+		last->count++;
+	else
+		*vec_add(&timeline->samples) =
+			(struct sample_run){ sample->time_ns, sample->thread->tid, sample->function,
+					     faults, 1 };
+}
+
+static void begin_row(struct timeline *timeline, int64_t time_ns, int64_t tid, const char *kind)
+{
+	struct table *table = timeline->table;
+	size_t depth = 0, still_open = 0;
+
+	profile_each(step, &timeline->open) {
+		if (step->end_ns <= time_ns)
+			continue;
+		timeline->open.at[still_open++] = step;
+		depth += step->thread->tid == tid;
+	}
+	timeline->open.n = still_open;
+	table_row(table);
+	table_number(table, "at_ns", (double)time_ns - (double)timeline->span->record.start_ns);
+	table_number(table, "tid", (double)tid);
+	table_text(table, "kind", kind);
+	table_number(table, "depth", (double)depth);
+	table_indent(table, "function", depth < INDENT_MAX ? (int)depth : INDENT_MAX);
+}
+
+static void add_step(struct timeline *timeline, const struct span_step *step)
+{
+	static const char *const kinds[STEP_KINDS] = { "call", "blocked", "preempted", "taken up" };
+	struct table *table = timeline->table;
+	const struct site *site = step->kind == STEP_LEG ? NULL : step->site;
+
+	begin_row(timeline, step->start_ns, step->thread->tid, kinds[step->kind]);
+	table_number(table, "duration_ns", (double)step->end_ns - (double)step->start_ns);
+	if (!site)
+		return;
+	table_text(table, "component", site->callee->name);
+	table_text(table, "function", site->edge ? site->edge->symbol : NULL);
+	if (step->kind != STEP_CALL || !site->edge)
+		return;
+	table_text(table, "caller",
+		   site->function ? site->function->name : site->edge->caller->name);
+	*vec_add(&timeline->open) = step;
+}
+
+static void add_samples(struct timeline *timeline, const struct sample_run *run)
+{
+	begin_row(timeline, run->time_ns, run->tid, run->faults ? "fault" : "sample");
+	table_text(timeline->table, "function", run->function->name);
+	table_text(timeline->table, "component", run->function->component->name);
+	table_number(timeline->table, "samples", run->count);
+}
+
+static void add_steps(struct timeline *timeline, struct page *page)
+{
+	const struct joined_span *span = timeline->span;
+	size_t legs = 0, sample = 0;
+
+	timeline->table = page_table(page, "timeline", step_columns);
+	timeline->table->shown = STEPS_SHOWN;
+	vec_each(step, &span->steps)
+		legs += step->kind == STEP_LEG;
+	if (legs < 2)
+		table_hide(timeline->table, "tid");
+	vec_each(step, &span->steps) {
+		for (; sample < timeline->samples.n &&
+		       timeline->samples.at[sample].time_ns < step->start_ns;
+		     sample++)
+			add_samples(timeline, &timeline->samples.at[sample]);
+		if (step->kind != STEP_LEG || (span->record.flags & SPAN_HAS_ID))
+			add_step(timeline, step);
+	}
+	for (; sample < timeline->samples.n; sample++)
+		add_samples(timeline, &timeline->samples.at[sample]);
+}
+
+static void add_untimed_calls(struct page *page, const struct joined_span *span)
+{
+	struct table *table = page_table(page, "untimed_calls", untimed_columns);
+
+	table_title(table, "Hot calls, which were counted but not put in order");
+	vec_each(row, &span->rows) {
+		const struct edge *edge = row->site->edge;
+
+		if (!edge || row->record.count <= row->record.timed)
+			continue;
+		table_row(table);
+		table_number(table, "count", (double)row->record.count - (double)row->record.timed);
+		table_text(table, "function", edge->symbol);
+		table_text(table, "component", edge->callee->name);
+		table_text(table, "caller", edge->caller->name);
+	}
+	table_sort(table, "count");
+	table->json_only = !table->rows.n;
+}
+
+int page_request_timeline(struct page *page, const struct request *request,
+			  const struct profile *profile, const struct joined_span *span,
+			  struct error *err)
+{
+	static const struct column columns[] = {
+		{ .key = "index", .unit = UNIT_ID },    { .key = "id", .unit = UNIT_NAME },
+		{ .key = "start_ns", .unit = UNIT_NS }, { .key = "duration_ns", .unit = UNIT_NS },
+		{ .key = "tid", .unit = UNIT_ID },      { 0 },
+	};
+	CLEANUP(profile_freep) struct profile *sampled = NULL;
+	CLEANUP(timeline_release) struct timeline timeline = { .span = span };
+	const struct record_span *record = &span->record;
+	const struct load_options options = {
+		.selection = { .parts = request->selection.parts },
+		.observer = { .context = &timeline, .sample = on_sample },
+		.progress = request->progress,
+	};
+	int rc = request->load(request->inputs.at[0], &options, &sampled, err);
+
+	if (rc < 0)
+		return rc;
+
+	CLEANUP(freep)
+	char *id = record->flags & SPAN_HAS_ID ? mem_format("%llu", (unsigned long long)record->id)
+					       : NULL;
+	double start_ns = span_offset_ns(profile, span->thread, record->start_ns);
+	struct table *figures = page_figures(page, "request", columns);
+
+	figures->json_only = true;
+	table_number(figures, "index", (double)record->index);
+	table_text(figures, "id", id);
+	table_number(figures, "start_ns", start_ns);
+	table_number(figures, "duration_ns", (double)record->duration_ns);
+	table_number(figures, "tid", (double)span->thread->tid);
+	page_add(page, SECTION_SENTENCE, "Request %lld%s%s%s began %s into the run and took %s.",
+		 (long long)record->index, id ? " (id " : "", id ? id : "", id ? ")" : "",
+		 format_ns(start_ns).text, format_ns((double)record->duration_ns).text);
+	if (record->flags & SPAN_THINNED)
+		page_add(page, SECTION_NOTE,
+			 "It made so many calls that only the longer are listed.");
+	add_steps(&timeline, page);
+	add_untimed_calls(page, span);
+	return 0;
+}

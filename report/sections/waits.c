@@ -1,0 +1,116 @@
+#include "report/sections/waits.h"
+
+#include "lib/base/util.h"
+#include "report/page/format.h"
+#include "report/page/names.h"
+#include "report/sections/parts.h"
+
+#define ALLOCATOR_SHARE 0.05 /* of the time that threads ran */
+
+static const struct column allocator_columns[] = {
+	{ .key = "component", .unit = UNIT_NAME }, { .key = "calls", .unit = UNIT_COUNT },
+	{ .key = "time_ns", .unit = UNIT_NS },     { .key = "blocked_ns", .unit = UNIT_NS },
+	{ .key = "wall_ns", .unit = UNIT_NS },     { .key = "kernel_ns", .unit = UNIT_NS },
+	{ .key = "faults", .unit = UNIT_COUNT },   { .key = "syscalls", .unit = UNIT_COUNT },
+	{ .key = "syscall_ns", .unit = UNIT_NS },  { 0 },
+};
+
+int request_study(const struct request *request, struct study *study, struct error *err)
+{
+	study->history = history_new(&request->selection);
+
+	struct observer observer = history_observer(study->history);
+	int rc = request_load(request, &observer, &study->profile, err);
+
+	if (rc == 0)
+		study_finish(study);
+	return rc;
+}
+
+bool page_wait_limits(struct page *page, const struct profile *profile)
+{
+	if (profile->has_calls && !profile->has_switches)
+		page_add(page, SECTION_WARNING,
+			 "Without perf events, only calls known to wait are seen, each as a wait "
+			 "from "
+			 "end to end, and what ran is placed to within 100 ms.");
+	return page_needs_calls(page, profile);
+}
+
+void page_allocator(struct page *page, const struct study *study)
+{
+	const struct allocator *heap = &study->allocator;
+	struct table *table = page_figures(page, "allocator", allocator_columns);
+
+	table->json_only = true;
+	if (!heap->component)
+		return;
+	table_text(table, "component", heap->component->name);
+	table_number(table, "calls", heap->calls);
+	table_number(table, "time_ns", heap->time_ns);
+	table_number(table, "blocked_ns", heap->blocked_ns);
+	table_number(table, "wall_ns", heap->wall_ns);
+	table_number(table, "kernel_ns", heap->kernel_ns);
+	table_number(table, "faults", heap->faults);
+	table_number(table, "syscalls", heap->syscalls);
+	table_number(table, "syscall_ns", heap->syscall_ns);
+	if (heap->time_ns < ALLOCATOR_SHARE * study->phases->running_ns)
+		return;
+
+	CLEANUP(freep)
+	char *syscalls = mem_format(", %s system calls", format_count(heap->syscalls).text);
+	CLEANUP(freep)
+	char *kernel = mem_format("; %s blocked, %s in the kernel, %s page faults%s",
+				  format_ns(heap->blocked_ns).text, format_ns(heap->kernel_ns).text,
+				  format_count(round(heap->faults)).text,
+				  isnan(heap->syscalls) ? "" : syscalls);
+
+	page_add(page, SECTION_SENTENCE, "Allocator (%s): %s%s in %s calls, %s each%s.",
+		 heap->component->name, heap->estimated ? "~" : "", format_ns(heap->time_ns).text,
+		 format_count(heap->calls).text, format_ns(heap->time_ns / heap->calls).text,
+		 isnan(heap->blocked_ns) ? "" : kernel);
+}
+
+char *code_words(const char *component, const char *function)
+{
+	CLEANUP(freep) char *name = function ? symbol_in_sentence(function) : NULL;
+
+	if (!name || !strcmp(name, component))
+		return mem_string(component);
+	return mem_format("%s (%s)", name, component);
+}
+
+static char *blame_words(const struct wait_group *group)
+{
+	const struct blame *blame = &group->blame;
+	CLEANUP(freep)
+	char *code = blame->component ? code_words(blame->component->name, blame->function) : NULL;
+	const char *maybe = group->guessed ? "probably " : "";
+
+	if (!code)
+		return group->object ? mem_format(" on %s", group->object) : mem_string("");
+	if (group->class == CLASS_ALLOCATOR)
+		return mem_format(" for the allocator's lock, %sheld for %s", maybe, code);
+	if (group->exclusive)
+		return mem_format(" for a lock %sheld by %s", maybe, code);
+	return mem_format(", %sfor %s", maybe, code);
+}
+
+char *wait_words(const struct wait_group *group)
+{
+	const struct site *site = group->site;
+	const struct edge *edge = site->edge;
+	CLEANUP(freep) char *blame = blame_words(group);
+	CLEANUP(freep)
+	char *call = edge ? symbol_in_sentence(edge->symbol) : mem_string("its own code");
+	CLEANUP(freep)
+	char *waiter = code_words(edge ? edge->caller->name : site->callee->name,
+				  site->function ? site->function->name : NULL);
+
+	if (group->class == CLASS_PREEMPTED)
+		return mem_format("threads wait %s for a CPU in %s",
+				  format_ns(group->blocked_ns).text, call);
+	return mem_format("%s %s %s in %s%s", waiter,
+			  group->class == CLASS_SLEEP ? "sleeps" : "waits",
+			  format_ns(group->blocked_ns).text, call, blame);
+}

@@ -1,0 +1,56 @@
+/* Reading one thread's block in the arena, while the thread goes on writing it. */
+#pragma once
+
+#include "sampler/arena/sharing.h"
+#include "sampler/run.h"
+
+struct page_copy {
+	struct arena_cell_page *shared;
+	struct arena_cell cells[CELLS_PER_PAGE];
+};
+
+struct block {
+	struct arena_thread *shared;
+	int64_t thread, pid; /* the recording's */
+
+	/* What the recording already holds. */
+	VEC(struct page_copy) pages;
+	VEC(uint64_t) hot_counts;
+	calls_list open_calls; /* to be taken back, since the calls will end and be counted whole */
+	uint64_t since;
+
+	struct arena_log_page *log;
+	uint32_t log_read;
+	uint32_t depth;        /* where the top frame last was */
+	struct tracer *tracer; /* NULL until it is traced */
+};
+
+/* The thread has exited, or begun another program. */
+bool block_is_dead(const struct block *block);
+
+/* When the thread ended, as far as the block alone can tell; at most `latest_ns`. */
+int64_t block_end_ns(struct block *block, const struct run *run, int64_t latest_ns);
+
+/* Whether the thread has changed context since block_tally(). */
+bool block_has_moved(const struct block *block);
+
+/* Adds to run->rows what has changed, with the calls in progress as they stand at `now_ns`. */
+void block_tally(struct block *block, struct run *run, int64_t now_ns);
+
+/* Whether the thread is in a wait whose object and waker the shim will log. */
+bool block_awaits_release(struct block *block, const struct run *run);
+
+/* A copy of the innermost call in progress, or of the root. */
+struct arena_frame block_top_frame(struct block *block, const struct run *run);
+
+/* Adds the waits in progress to run->waits, for a thread that ends at `end_ns`. */
+void block_end_waits(struct block *block, struct run *run, int64_t end_ns);
+
+/*
+ * The site that was the thread's context at a time, which must not be before the last one asked.
+ * Reads the log up to there, into run->waits.
+ */
+uint32_t block_context_at(struct block *block, struct run *run, int64_t time_ns);
+
+/* With `recycle`, which is only for a dead thread, its memory goes back to the shims. */
+void block_free(struct block *block, struct arena *arena, bool recycle);

@@ -1,0 +1,39 @@
+/* The recorder's side of the arena: making it, handing it out, and reading it safely. */
+#pragma once
+
+#include "interpose/shared/arena.h"
+
+struct error;
+struct options;
+struct timebase;
+
+struct sharing {
+	struct arena *arena;
+	int memory, socket;
+	int segment;   /* if there is no `memory` */
+	char *session; /* the environment entry that leads a shim here */
+	char token[ARENA_TOKEN_SIZE + 1];
+};
+
+int sharing_open(struct sharing *sharing, const struct options *options,
+		 const struct timebase *base, struct error *err);
+
+/* Accepts one that failed to open. Processes that live on keep the arena. */
+void sharing_close(struct sharing *sharing);
+
+/* Answers the shims that have asked for the arena. Call when the socket is readable. */
+void sharing_serve(struct sharing *sharing);
+
+/* The program can write anything into the arena. This is NULL unless `size` bytes lie within it. */
+static inline void *arena_at(struct arena *arena, uint32_t offset, size_t size)
+{
+	if (offset < sizeof(*arena) || offset % sizeof(uint64_t) || offset + size > ARENA_SIZE)
+		return NULL;
+	return (char *)arena + offset;
+}
+
+/* An entry whose text ends within the arena, or NULL if there is none yet. */
+const struct arena_entry *arena_entry(const struct arena *arena, enum entry_kind kind, uint32_t id);
+
+/* Returns a block to the shims. The caller has zeroed it. */
+void arena_release(struct arena *arena, void *block, enum block_size size);

@@ -1,0 +1,163 @@
+#include "sampler/cli/check.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "lib/base/error.h"
+#include "lib/base/util.h"
+#include "sampler/launch/handover.h"
+#include "sampler/perf/event_set.h"
+#include "sampler/perf/rings.h"
+#include "sampler/perf/tracepoints.h"
+
+#define KIB 1024
+#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode, on every Linux */
+
+/* A line, and below it each step that follows a semicolon. */
+__attribute__((format(printf, 4, 5))) static void say(FILE *out, const char *what,
+						      const char *answer, const char *format, ...)
+{
+	CLEANUP(freep) char *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		abort();
+	va_end(arguments);
+	fprintf(out, "%-16s%-6s", what, answer);
+	for (char *part = text, *end; part; part = end ? end + 2 : NULL) {
+		end = strstr(part, "; ");
+		fprintf(out, "%*s%.*s\n", part == text ? 0 : 22, "",
+			(int)(end ? (size_t)(end - part) : strlen(part)), part);
+	}
+}
+
+static bool check_shim(FILE *out)
+{
+	CLEANUP(handover_close) struct handover handover;
+	struct error err;
+	bool found = handover_open(&handover, &err) == 0;
+
+	if (found)
+		say(out, "Calls", "yes", "%s", handover.shim);
+	else
+		say(out, "Calls", "no", "%s; run make install", err.message);
+	return found;
+}
+
+static struct perf_event_attr user_event(uint32_t type, uint64_t config)
+{
+	return (struct perf_event_attr){ .type = type,
+					 .config = config,
+					 .sample_period = NS_PER_MS,
+					 .disabled = 1,
+					 .exclude_kernel = 1,
+					 .exclude_hv = 1 };
+}
+
+static void check_counters(FILE *out, const struct cpus *cpus)
+{
+	struct perf_event_attr attr = user_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+	CLEANUP(fd_closep) int fd = counter_open_one(&attr, 0, -1, -1);
+
+	if (fd >= 0)
+		say(out, "Counters (PMU)", "yes", "%s--list-events lists them",
+		    cpus->hybrid.n ? "on a hybrid CPU: " : "");
+	else if (fd == -EOPNOTSUPP)
+		say(out, "Counters (PMU)", "no",
+		    "the PMU has no interrupt to sample with; record on another machine");
+	else
+		say(out, "Counters (PMU)", "no",
+		    "cycles cannot be counted (%s), so there is no IPC; in a VM, turn on its "
+		    "virtual "
+		    "PMU (QEMU: -cpu host), or use bare metal",
+		    fd == -ENOENT ? "no PMU" : strerror(-fd));
+}
+
+static void check_memory(FILE *out, const struct counter *clock)
+{
+	struct rings *rings = NULL;
+	size_t wanted = event_set_ring_size((struct sampling){ .stack_size = 1 }, clock->n_cpus);
+	size_t least = event_set_ring_size((struct sampling){ 0 }, clock->n_cpus);
+	size_t size = rings_map(clock->fds, clock->n_cpus, wanted, &rings) ? 0 : rings_size(rings);
+
+	rings_unmap(rings);
+	if (size == wanted)
+		say(out, "Locked memory", "yes", "rings of %zu KiB fit on each of %zu CPUs",
+		    size / KIB, clock->n_cpus);
+	else
+		say(out, "Locked memory", size ? "some" : "no",
+		    "rings get %zu of %zu KiB, so %s may lose samples; stop other profilers, or: "
+		    "sudo sysctl kernel.perf_event_mlock_kb=%zu",
+		    size / KIB, wanted / KIB, size < least ? "any run" : "-g",
+		    (wanted + getpagesize()) / KIB);
+}
+
+static void check_events(FILE *out)
+{
+	CLEANUP(cpus_free) struct cpus cpus = { 0 };
+	CLEANUP(counter_close) struct counter clock = { 0 };
+	struct perf_event_attr attr = user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+	struct error err;
+
+	cpus_read(&cpus, "/sys");
+
+	int rc = counter_open(&clock, &attr, (struct counter_place){ .online = &cpus.online });
+
+	if (rc < 0) {
+		event_refusal(rc, &err);
+		say(out, "Perf events", "no", "%s", err.message);
+		say(out, "Counters (PMU)", "no", "they need perf events");
+		say(out, "Locked memory", "-", "only perf events need it");
+		return;
+	}
+	say(out, "Perf events", "yes", "samples and context switches (perf_event_paranoid is %ld)",
+	    kernel_number("/proc/sys/kernel/perf_event_paranoid", 0));
+	check_counters(out, &cpus);
+	check_memory(out, &clock);
+}
+
+static void check_tracepoints(FILE *out, const char *what, bool syscalls, const char *gain)
+{
+	struct error err;
+
+	if (tracepoints_probe(syscalls, &err) < 0)
+		say(out, what, "no", "%s", err.message);
+	else
+		say(out, what, "yes", "%s", gain);
+}
+
+static void check_container(FILE *out)
+{
+	struct stat space;
+	bool filtered = prctl(PR_GET_SECCOMP) > 0;
+	/* A machine made from an image keeps the mark too, but has no filter. */
+	bool marked = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0;
+	bool inside = (marked && filtered) || (stat("/proc/self/ns/pid", &space) == 0 &&
+					       space.st_ino != FIRST_PID_NAMESPACE);
+	const char *filter = filtered ? "a" : "no";
+
+	if (inside)
+		say(out, "Container", "yes",
+		    "it has %s seccomp filter, and a sysctl must be set on the host; for perf "
+		    "events: "
+		    "docker run --cap-add PERFMON (SYS_ADMIN if paranoid is above 2); for "
+		    "tracepoints "
+		    "also: -v /sys/kernel/tracing:/sys/kernel/tracing:ro",
+		    filter);
+	else
+		say(out, "Container", "no", "and there is %s seccomp filter", filter);
+}
+
+bool check_machine(FILE *out)
+{
+	bool usable = check_shim(out);
+
+	check_events(out);
+	check_tracepoints(out, "Scheduler", false, "tracepoints give wakers and run-queue delay");
+	check_tracepoints(out, "System calls", true, "with --syscalls");
+	check_container(out);
+	return usable;
+}

@@ -1,0 +1,47 @@
+/* scaler-record's command line. */
+#pragma once
+
+#include <stdbool.h>
+#include <wordexp.h>
+
+#include "lib/base/vec.h"
+#include "sampler/output/control.h"
+#include "sampler/perf/tracepoints.h"
+
+/* OBJECT:SYMBOL, as two globs for fnmatch that name a callee. Neither is empty. */
+struct pattern {
+	char *object, *symbol;
+};
+
+typedef VEC(struct pattern) pattern_list;
+
+struct options {
+	const char *output;
+	const char *part;   /* NULL without --part; "" if that has no name */
+	unsigned frequency; /* in Hz; 0 if not given */
+	char *events;       /* every -e, joined by commas; NULL if none */
+	pattern_list count_only, ignore, focus;
+	pattern_list request, request_end, progress; /* at most one in each */
+	bool call_stacks, quiet, verbose, exact, no_perf, wait_all, jit, list_events;
+	pid_t pid; /* of a running process to record instead of a command, or 0 */
+	int64_t duration_ns, duty_ns, duty_period_ns; /* each is 0 if not given */
+	uint64_t max_size;                            /* likewise */
+	bool paused;
+	enum order order; /* for another recorder */
+	unsigned repeats;
+	int warm_ups;       /* negative if not given */
+	wordexp_t baseline; /* a second command; it has no words if not given */
+	const char *pair;   /* what the two recordings of a --baseline have in common; else NULL */
+	enum sched_mode sched;
+	bool syscalls, check;
+	VEC(char *) given; /* each option in its long form, for the recording: "--frequency=99" */
+	char **command;    /* ends in NULL; empty only with list_events or check */
+};
+
+/* Exits after --help or --version, and with EXIT_RECORDER after a usage error. */
+void options_parse(int argc, char **argv, struct options *out);
+
+void options_free(struct options *options);
+
+/* Whether any pattern matches the callee. */
+bool patterns_match(const pattern_list *patterns, const char *object, const char *symbol);

@@ -1,0 +1,379 @@
+#include "sampler/launch/launch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+#include "lib/base/error.h"
+#include "lib/base/util.h"
+#include "lib/base/vec.h"
+#include "sampler/launch/command.h"
+#include "sampler/launch/inherited.h"
+#include "sampler/launch/witness.h"
+
+#define SHELL_SIGNAL_BASE 128
+
+struct launch {
+	char *path;
+	unsigned flags;
+	pid_t pid;
+	int channel; /* to the held child; -1 once it is released */
+	bool adopted;
+	int pidfd; /* if so */
+	bool command_ended, ended;
+	struct launch_result result;
+};
+
+static int signal_fd = -1;
+
+int launch_init(char **argv, struct error *err)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS };
+	sigset_t caught;
+
+	inherited_save();
+	umask(S_IRWXG | S_IRWXO);
+	/* Were it ignored, the kernel would throw the child's status away. */
+	signal(SIGCHLD, SIG_DFL);
+	sigfillset(&caught);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		sigdelset(&caught, faults[i]);
+	sigprocmask(SIG_BLOCK, &caught, NULL);
+	signal_fd = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (signal_fd < 0)
+		return error_from_errno(err, "cannot watch for signals");
+	atexit(witness_stop);
+	return witness_start(argv, err);
+}
+
+static bool send_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t sent = send(fd, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
+
+		if (sent < 0)
+			return false;
+		done += sent;
+	}
+	return true;
+}
+
+/* The child is released by its environment, which comes as strings and then an empty one. */
+static void send_environment(int channel, char *const envp[])
+{
+	for (; *envp; envp++)
+		if (**envp)
+			send_all(channel, *envp, strlen(*envp) + 1);
+	send_all(channel, "", 1);
+}
+
+static __attribute__((noreturn)) void be_child(int channel, const char *path, char *const command[])
+{
+	FILE *in = fdopen(channel, "r");
+	VEC(char *) environment = { 0 };
+
+	for (;;) {
+		char *entry = NULL;
+		size_t size;
+
+		if (!in || getdelim(&entry, &size, '\0', in) <= 0)
+			_exit(EXIT_RECORDER);
+		*vec_add(&environment) = *entry ? entry : NULL;
+		if (!*entry)
+			break;
+	}
+	inherited_restore();
+
+	int cause = command_execute(path, command, environment.at);
+
+	send_all(channel, &cause, sizeof(cause));
+	_exit(EXIT_CANNOT_RUN);
+}
+
+int launch_prepare(char *const command[], unsigned flags, struct launch **out, struct error *err)
+{
+	CLEANUP(freep) char *path = NULL;
+	int rc = command_find(command[0], &path, err);
+	int ends[2];
+
+	if (rc < 0)
+		return rc;
+	if ((flags & LAUNCH_WAIT_ALL) && prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+		return error_from_errno(err, "cannot adopt the command's descendants");
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_from_errno(err, "cannot create a socket");
+
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		close(ends[0]);
+		be_child(ends[1], path, command);
+	}
+	close(ends[1]);
+	if (pid < 0) {
+		close(ends[0]);
+		return error_from_errno(err, "cannot fork");
+	}
+	*out = NEW(struct launch);
+	**out = (struct launch){
+		.path = TAKE(path), .flags = flags, .pid = pid, .channel = ends[0]
+	};
+	return 0;
+}
+
+int launch_adopt(pid_t pid, struct launch **out, struct error *err)
+{
+	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (pidfd < 0)
+		return error_from_errno(err, "cannot follow process %d", pid);
+	*out = NEW(struct launch);
+	**out = (struct launch){ .pid = pid, .channel = -1, .adopted = true, .pidfd = pidfd };
+	return 0;
+}
+
+pid_t launch_pid(const struct launch *launch)
+{
+	return launch->pid;
+}
+
+const char *launch_path(const struct launch *launch)
+{
+	return launch->path;
+}
+
+int launch_release(struct launch *launch, char *const envp[], struct error *err)
+{
+	int cause;
+
+	send_environment(launch->channel, envp);
+	/* A successful exec closes the child's end. */
+	if (recv(launch->channel, &cause, sizeof(cause), MSG_WAITALL) == sizeof(cause))
+		return command_failed(launch->path, cause, err);
+	close(launch->channel);
+	launch->channel = -1;
+	if (!(launch->flags & LAUNCH_MORE_RUNS))
+		inherited_drop_descriptors();
+	return 0;
+}
+
+int launch_failure_status(int code)
+{
+	if (code == -ENOENT)
+		return EXIT_NOT_FOUND;
+	return code == -ENOEXEC ? EXIT_CANNOT_RUN : EXIT_RECORDER;
+}
+
+/* Has a signal take its default action on the recorder. */
+static void suffer(int number)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	signal(number, SIG_DFL);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* The shell waits for the recorder, so that is where it must see the program stop. */
+static void stop_with(pid_t program, int number)
+{
+	witness_watch(program);
+	suffer(number);
+	witness_watch(0);
+}
+
+static bool asks_to_end(int number)
+{
+	return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+static bool is_from_terminal(const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+
+	return info->ssi_code == SI_KERNEL &&
+	       (number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGWINCH);
+}
+
+/* Our own SIGPIPE, SIGXFSZ and SIGXCPU, and what the program sends to its parent or its group. */
+static bool is_internal(const struct launch *launch, const struct signalfd_siginfo *info)
+{
+	pid_t sender = (pid_t)info->ssi_pid;
+
+	if (info->ssi_code == SI_KERNEL)
+		return info->ssi_signo == SIGXCPU;
+	return sender == getpid() || sender == witness_pid() || sender == launch->pid;
+}
+
+/*
+ * Alone, the program would have led the group that the recorder leads, and could not have left it.
+ * So if it has left, it is still owed that group's signals.
+ */
+static void pass_on(const struct launch *launch, const struct signalfd_siginfo *info, bool to_group)
+{
+	int number = (int)info->ssi_signo;
+
+	if (to_group) {
+		if (getpgrp() == getpid() && getpgid(launch->pid) == launch->pid)
+			killpg(launch->pid, number);
+	} else if (info->ssi_code == SI_QUEUE) {
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		sigqueue(launch->pid, number, (union sigval){ .sival_ptr = (void *)info->ssi_ptr });
+	} else {
+		kill(launch->pid, number);
+	}
+}
+
+static void handle_signal(struct launch *launch, const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+	bool to_group = witness_saw(number, (pid_t)info->ssi_pid) || is_from_terminal(info);
+
+	if (is_internal(launch, info))
+		return;
+	launch->result.interrupted |= asks_to_end(number);
+	if (!launch->command_ended)
+		pass_on(launch, info, to_group);
+	else if (asks_to_end(number))
+		launch->result.abandoned = true;
+	else if (number == SIGTSTP)
+		suffer(number);
+}
+
+static void add_usage(struct rusage *sum, const struct rusage *usage)
+{
+	timeradd(&sum->ru_utime, &usage->ru_utime, &sum->ru_utime);
+	timeradd(&sum->ru_stime, &usage->ru_stime, &sum->ru_stime);
+	if (usage->ru_maxrss > sum->ru_maxrss)
+		sum->ru_maxrss = usage->ru_maxrss;
+	sum->ru_minflt += usage->ru_minflt;
+	sum->ru_majflt += usage->ru_majflt;
+	sum->ru_inblock += usage->ru_inblock;
+	sum->ru_oublock += usage->ru_oublock;
+	sum->ru_nvcsw += usage->ru_nvcsw;
+	sum->ru_nivcsw += usage->ru_nivcsw;
+}
+
+/* Returns whether any child is left. */
+static bool reap(struct launch *launch)
+{
+	struct rusage usage;
+	int status;
+	pid_t pid;
+
+	while ((pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0) {
+		bool is_command = pid == launch->pid && !launch->command_ended;
+
+		if (WIFSTOPPED(status)) {
+			if (is_command)
+				stop_with(pid, WSTOPSIG(status));
+			continue;
+		}
+		if (is_command || (launch->flags & LAUNCH_WAIT_ALL))
+			add_usage(&launch->result.usage, &usage);
+		if (is_command) {
+			launch->command_ended = true;
+			launch->result.status = status;
+		}
+	}
+	return pid == 0;
+}
+
+static void judge_end(struct launch *launch, bool children_left)
+{
+	struct launch_result *result = &launch->result;
+	bool awaited = (launch->flags & LAUNCH_WAIT_ALL) && children_left &&
+		       !inherited_children_only(witness_pid());
+
+	/* The signal that ended the command was meant for the whole run. */
+	if (result->interrupted && WIFSIGNALED(result->status))
+		result->abandoned = true;
+	result->abandoned &= awaited;
+	launch->ended = !awaited || result->abandoned;
+}
+
+static bool adopted_has_ended(struct launch *launch)
+{
+	struct signalfd_siginfo info;
+
+	while (read(signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		launch->result.interrupted |= asks_to_end((int)info.ssi_signo);
+		if (info.ssi_signo == SIGTSTP)
+			suffer(SIGTSTP);
+	}
+	launch->result.unseen_exit = poll(&(struct pollfd){ launch->pidfd, POLLIN, 0 }, 1, 0) > 0;
+	return launch->result.interrupted || launch->result.unseen_exit;
+}
+
+bool launch_wait(struct launch *launch, int64_t timeout_ns)
+{
+	struct timespec timeout = { timeout_ns / NS_PER_S, timeout_ns % NS_PER_S };
+	struct pollfd signals = { .fd = signal_fd, .events = POLLIN };
+	struct signalfd_siginfo info;
+
+	if (launch->adopted)
+		return adopted_has_ended(launch);
+	if (timeout_ns < 0)
+		timeout = (struct timespec){ 0 };
+	if (launch->ended || ppoll(&signals, 1, &timeout, NULL) <= 0)
+		return launch->ended;
+	while (read(signal_fd, &info, sizeof(info)) == sizeof(info))
+		if (info.ssi_signo != SIGCHLD)
+			handle_signal(launch, &info);
+
+	bool children_left = reap(launch);
+
+	if (launch->command_ended)
+		judge_end(launch, children_left);
+	return launch->ended;
+}
+
+int launch_fd(const struct launch *launch)
+{
+	(void)launch;
+	return signal_fd;
+}
+
+const struct launch_result *launch_result(const struct launch *launch)
+{
+	return &launch->result;
+}
+
+void launch_free(struct launch *launch)
+{
+	if (!launch)
+		return;
+	if (launch->channel >= 0) {
+		kill(launch->pid, SIGKILL);
+		waitpid(launch->pid, NULL, 0);
+		close(launch->channel);
+	}
+	if (launch->adopted)
+		close(launch->pidfd);
+	free(launch->path);
+	free(launch);
+}
+
+void launch_exit(int status)
+{
+	if (!WIFSIGNALED(status))
+		exit(WEXITSTATUS(status));
+	fflush(NULL);
+	witness_stop();
+	/* Unlike RLIMIT_CORE, this also holds where cores go to a pipe. */
+	prctl(PR_SET_DUMPABLE, 0);
+	suffer(WTERMSIG(status));
+	/* The first process of a PID namespace cannot signal itself to death. */
+	_exit(SHELL_SIGNAL_BASE + WTERMSIG(status));
+}

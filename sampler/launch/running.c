@@ -1,0 +1,166 @@
+#include "sampler/launch/running.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "lib/base/error.h"
+#include "lib/base/util.h"
+#include "lib/symbols/symbols.h"
+
+#define COMMAND_MAX 65536
+
+/* Returns the length of the text, which is 0 on failure. */
+static size_t read_text(pid_t id, const char *name, char *text, size_t size)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%d/task/%d/%s", id, id, name);
+	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+
+	length = length < 0 ? 0 : length;
+	text[length] = '\0';
+	return length;
+}
+
+/* The letter that ps shows; X if the thread is gone. */
+static int state_of(pid_t tid)
+{
+	char text[128];
+	const char *name_end =
+		read_text(tid, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
+
+	return name_end && name_end[1] ? name_end[2] : 'X';
+}
+
+bool running_is_blocked(pid_t tid)
+{
+	return !strchr("RXZ", state_of(tid));
+}
+
+tid_list running_threads(pid_t pid)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%d/task", pid);
+	DIR *folder = opendir(path);
+	tid_list threads = { 0 };
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (tid > 0 && !strchr("XZ", state_of(tid)))
+			*vec_add(&threads) = tid;
+	}
+	if (folder)
+		closedir(folder);
+	return threads;
+}
+
+int running_check(pid_t pid, struct error *err)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%d/maps", pid);
+	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int cause = errno;
+	char status[512];
+	const char *group =
+		read_text(pid, "status", status, sizeof(status)) ? strstr(status, "\nTgid:") : NULL;
+	long leader = group ? strtol(group + strlen("\nTgid:"), NULL, 10) : 0;
+	tid_list threads = running_threads(pid);
+
+	free(threads.at);
+	if (!threads.n)
+		return error_set(err, -ESRCH, "there is no process %d", pid);
+	if (leader != pid)
+		return error_set(err, -EINVAL, "%d is a thread; give its process: -p %ld", pid,
+				 leader);
+	if (fd < 0)
+		return error_set(err, -cause,
+				 "cannot look into process %d (%s); record as its user, or as root",
+				 pid, strerror(cause));
+	return 0;
+}
+
+char **running_command(pid_t pid)
+{
+	CLEANUP(freep) char *text = mem_zeroed(COMMAND_MAX, 1);
+	size_t size = read_text(pid, "cmdline", text, COMMAND_MAX) + 1, count = 0;
+	char **words = mem_zeroed(1, (size + 1) * sizeof(*words) + size);
+	char *copy = memcpy(words + size + 1, text, size);
+
+	for (char *word = copy; word < copy + size; word += strlen(word) + 1)
+		if (*word)
+			words[count++] = word;
+	return words;
+}
+
+/* False unless the line is of code. */
+static bool parse_map(char *line, struct perf_item *item)
+{
+	char *at;
+	uint64_t start = strtoull(line, &at, 16), end = strtoull(at + 1, &at, 16);
+
+	if (strlen(at) < strlen(" r-xp ") || at[3] != 'x')
+		return false;
+	item->map.start = start;
+	item->map.size = end - start;
+	item->map.offset = strtoull(at + strlen(" r-xp "), &at, 16);
+	item->map.executable = true;
+	at[strcspn(at, "\n")] = '\0';
+	item->map.path = strpbrk(at, "/[") ?: "//anon";
+	*item->map.build_id = '\0';
+	return strcmp(item->map.path, "[vsyscall]") != 0;
+}
+
+/* The first map must be of the executable, as it is after an exec. */
+static void describe_maps(pid_t pid, pid_t tid, bool of_executable,
+			  void (*take)(struct perf_item *, void *), void *context)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%d/maps", tid);
+	CLEANUP(freep) char *link = mem_format("/proc/%d/exe", tid);
+	CLEANUP(freep) char *line = NULL;
+	char executable[PATH_MAX] = "";
+	struct perf_item item = { PERF_KIND_MAP, pid, .tid = pid };
+	FILE *maps =
+		readlink(link, executable, sizeof(executable) - 1) > 0 ? fopen(path, "re") : NULL;
+	size_t size;
+
+	while (maps && getline(&line, &size, maps) > 0) {
+		if (!parse_map(line, &item) || !strcmp(item.map.path, executable) != of_executable)
+			continue;
+		/* In a container the path may be that of another file here. */
+		CLEANUP(freep) char *own = mem_format("/proc/%d/root%s", tid, item.map.path);
+		char build_id[BUILD_ID_TEXT_SIZE];
+
+		symbols_build_id(own, build_id);
+		snprintf(item.map.build_id, sizeof(item.map.build_id), "%.40s", build_id);
+		take(&item, context);
+	}
+	if (maps)
+		fclose(maps);
+}
+
+static void describe_thread(pid_t pid, pid_t tid, void (*take)(struct perf_item *, void *),
+			    void *context)
+{
+	pid_t parent = tid == pid ? 0 : pid;
+	char name[32];
+	size_t length = read_text(tid, "comm", name, sizeof(name));
+
+	name[length - !!length] = '\0';
+	take(&(struct perf_item){ PERF_KIND_FORK, pid, tid, .task = { parent, parent } }, context);
+	take(&(struct perf_item){ PERF_KIND_COMM, pid, tid, .comm = { .name = name } }, context);
+}
+
+void running_describe(pid_t pid, const tid_list *threads,
+		      void (*take)(struct perf_item *item, void *context), void *context)
+{
+	describe_thread(pid, pid, take, context);
+	describe_maps(pid, threads->at[0], true, take, context);
+	describe_maps(pid, threads->at[0], false, take, context);
+	vec_each(tid, threads)
+		if (*tid != pid)
+			describe_thread(pid, *tid, take, context);
+	if (threads->at[0] != pid) /* it has called pthread_exit */
+		take(&(struct perf_item){ PERF_KIND_EXIT, pid, .tid = pid }, context);
+}

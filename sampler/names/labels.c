@@ -1,0 +1,28 @@
+#include "sampler/names/labels.h"
+
+#include <string.h>
+
+#include "lib/base/memory.h"
+#include "lib/base/util.h"
+#include "lib/profile/index.h"
+#include "lib/recording/stream.h"
+
+#define LABELS_MAX 16384
+
+int64_t labels_id(struct labels *labels, const char *text)
+{
+	int64_t *id = index_find(labels->ids, text, strlen(text) + 1);
+
+	if (id || labels->count == LABELS_MAX)
+		return id ? *id : 0;
+	*index_slot(&labels->ids, text, strlen(text) + 1) = id = NEW(int64_t);
+	*id = ++labels->count;
+	stream_put(labels->stream,
+		   &(struct record){ .kind = RECORD_LABEL, .label = { *id, text } });
+	return *id;
+}
+
+void labels_free(struct labels *labels)
+{
+	index_free(&labels->ids, free);
+}

@@ -1,0 +1,23 @@
+/* Telling the user what a recording lacks: in the recording, and on the terminal at the end. */
+#pragma once
+
+#include "interpose/shared/arena.h"
+#include "lib/base/vec.h"
+#include "lib/recording/records.h"
+
+struct stream;
+
+struct notes {
+	struct stream *stream;
+	VEC(struct record_note) said;
+	unsigned files_named[TROUBLES];
+};
+
+/* A note that was given before is dropped. */
+void notes_add(struct notes *notes, enum note_level level, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Why the calls of this file were not all counted or timed. */
+void notes_add_trouble(struct notes *notes, enum trouble why, const char *file);
+
+void notes_free(struct notes *notes);

@@ -1,0 +1,367 @@
+#include "sampler/perf/event_set.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "lib/base/error.h"
+#include "lib/base/util.h"
+#include "lib/symbols/unwind.h"
+#include "sampler/perf/rings.h"
+
+/* A storm of context switches writes about 25 MB/s to a ring. */
+#define RING_SIZE ((size_t)1 << 20)
+#define RING_SIZE_WITH_STACKS ((size_t)4 << 20)
+#define RING_SIZE_DENSE ((size_t)16 << 20)
+#define ALL_RINGS_SIZE ((size_t)64 << 20)
+
+/* Each hardware sample is an interrupt, and there are at least four such events. */
+#define HARDWARE_RATE_DIVISOR 4
+
+#define MISSING "no samples, counters or context switches: "
+
+int event_refusal(int code, struct error *err)
+{
+	long paranoid = kernel_number("/proc/sys/kernel/perf_event_paranoid", 0);
+
+	if ((code == -EACCES || code == -EPERM) && paranoid > 2)
+		return error_set(err, code,
+				 MISSING "perf_event_paranoid is %ld; allow them with: "
+					 "sudo sysctl kernel.perf_event_paranoid=2",
+				 paranoid);
+	if (code == -EACCES || code == -EPERM || code == -ENOSYS)
+		return error_set(err, code,
+				 MISSING
+				 "perf_event_open is refused (%s); allow it in the seccomp or "
+				 "security policy, as docker run --cap-add PERFMON does",
+				 strerror(-code));
+	if (code == -EMFILE)
+		return error_set(err, code,
+				 MISSING
+				 "perf events need a descriptor for each CPU; raise ulimit -Hn");
+	return error_set(err, -ENOTSUP,
+			 MISSING "perf_event_open failed (%s); it needs Linux 5.10 or later, built "
+				 "with perf events",
+			 strerror(-code));
+}
+
+void event_set_note(struct event_set *set, enum note_level level, char *text)
+{
+	*vec_add(&set->notes) = (struct record_note){ level, text };
+}
+
+/* What events that share a ring must agree on, and what makes them follow the program. */
+static struct perf_event_attr common_attr(const struct planned_event *event, uint64_t read_format)
+{
+	struct perf_event_attr attr = event->attr;
+
+	attr.sample_type = EVENT_SAMPLE_TYPE;
+	attr.read_format = read_format;
+	attr.disabled = attr.enable_on_exec = attr.inherit = attr.sample_id_all = 1;
+	attr.exclude_kernel = attr.exclude_hv = 1;
+	attr.exclude_guest = 0; /* some PMUs cannot, and user mode is never a guest's */
+	attr.use_clockid = 1;
+	attr.clockid = CLOCK_MONOTONIC_RAW;
+	return attr;
+}
+
+/* Takes over the name, even on failure. */
+static int add_event(struct event_set *set, char *name, unsigned weight,
+		     const struct perf_event_attr *attr, struct counter_place place)
+{
+	struct open_event event = { .name = name, .weight = weight };
+
+	place.threads = &set->threads;
+	int rc = counter_open(&event.counter, attr, place);
+
+	if (!rc && set->rings)
+		rc = counter_share_rings(&event.counter, &set->events.at[0].counter);
+	if (rc < 0) {
+		counter_close(&event.counter);
+		free(name);
+		return rc;
+	}
+	*vec_add(&set->events) = event;
+	return 0;
+}
+
+void event_set_truncate(struct event_set *set, size_t first)
+{
+	while (set->events.n > first) {
+		struct open_event *event = &set->events.at[--set->events.n];
+
+		counter_close(&event->counter);
+		free(event->name);
+	}
+}
+
+static void ask_for_sideband(struct perf_event_attr *attr)
+{
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+}
+
+/* Its records pass for the clock's, so that no reader need know of it. */
+static int open_sideband(struct event_set *set, pid_t pid)
+{
+	struct counter *clock = &set->events.at[0].counter, *sideband = &set->sideband;
+	struct planned_event dummy = { .attr = { .type = PERF_TYPE_SOFTWARE,
+						 .config = PERF_COUNT_SW_DUMMY,
+						 .build_id = clock->attr.build_id } };
+	struct perf_event_attr attr = common_attr(&dummy, clock->attr.read_format);
+	struct counter_place place = { pid, &set->cpus.online, .threads = &set->threads };
+
+	ask_for_sideband(&attr);
+
+	int rc = counter_open(sideband, &attr, place) ?: counter_share_rings(sideband, clock);
+
+	clock->ids = mem_resize(clock->ids, clock->n_ids + sideband->n_ids, sizeof(*clock->ids));
+	for (size_t i = 0; i < sideband->n_ids; i++)
+		clock->ids[clock->n_ids++] = sideband->ids[i];
+	return rc;
+}
+
+/* The clock also carries the maps, tasks and switches. */
+static int open_clock(struct event_set *set, const struct planned_event *clock, struct sampling s)
+{
+	struct perf_event_attr attr = common_attr(clock, COUNTER_READ_FORMAT);
+	struct counter_place place = { .pid = s.pid, .online = &set->cpus.online };
+	int rc = -EINVAL;
+
+	attr.sample_period = NS_PER_S / s.frequency;
+	attr.context_switch = 1;
+	if (!s.pausable)
+		ask_for_sideband(&attr);
+	if (s.stack_size) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.sample_regs_user = s.registers;
+		attr.sample_stack_user = s.stack_size;
+	}
+	/* Linux counts lost records from 6.0, and gives build ids from 5.12. */
+	for (int age = 0; age < 3 && rc == -EINVAL; age++) {
+		attr.read_format = COUNTER_READ_FORMAT | (age < 1 ? PERF_FORMAT_LOST : 0);
+		attr.build_id = age < 2;
+		rc = add_event(set, mem_string(clock->name), 1, &attr, place);
+	}
+	return rc;
+}
+
+size_t event_set_ring_size(struct sampling s, size_t cpus)
+{
+	size_t size = s.dense        ? RING_SIZE_DENSE
+		      : s.stack_size ? RING_SIZE_WITH_STACKS
+		      : s.traced     ? 2 * RING_SIZE
+				     : RING_SIZE;
+
+	while (size > RING_SIZE / 2 && size * cpus > ALL_RINGS_SIZE)
+		size /= 2;
+	return size;
+}
+
+static int map_rings(struct event_set *set, struct sampling s, struct error *err)
+{
+	const struct counter *clock = &set->events.at[0].counter;
+	size_t size = event_set_ring_size(s, clock->n_cpus);
+	int rc = rings_map(clock->fds, clock->n_cpus, size, &set->rings);
+
+	if (rc < 0)
+		return error_set(err, -ENOMEM,
+				 MISSING "cannot lock memory for perf's rings (%s); stop other "
+					 "profilers, or raise ulimit -l",
+				 strerror(-rc));
+	return 0;
+}
+
+static bool is_hardware(const struct planned_event *event)
+{
+	return event->attr.type != PERF_TYPE_SOFTWARE;
+}
+
+/* Events of the plan that open together or not at all, on one kind of core or on all. */
+struct group {
+	const struct planned_event *events;
+	size_t count;
+	const struct core_pmu *pmu;
+};
+
+static struct perf_event_attr member_attr(const struct event_set *set, struct group group,
+					  size_t index, unsigned frequency)
+{
+	const struct planned_event *event = &group.events[index];
+	struct perf_event_attr attr =
+		common_attr(event, set->events.at[0].counter.attr.read_format);
+
+	if (index)
+		return attr; /* read by its leader */
+	attr.freq = 1;
+	attr.sample_freq =
+		is_hardware(event) ? MAX(frequency / HARDWARE_RATE_DIVISOR, 1) : frequency;
+	if (is_hardware(event)) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER;
+		attr.sample_regs_user = 1ULL << UNWIND_PC;
+	}
+	if (group.count > 1) {
+		attr.sample_type |= PERF_SAMPLE_READ;
+		attr.read_format |= PERF_FORMAT_GROUP;
+	}
+	return attr;
+}
+
+static int open_member(struct event_set *set, struct group group, size_t index, struct sampling s)
+{
+	const struct planned_event *event = &group.events[index];
+	struct perf_event_attr attr = member_attr(set, group, index, s.frequency);
+	struct counter leader = set->events.at[set->events.n - MAX(index, 1)].counter;
+	struct counter_place place = { s.pid, &set->cpus.online, NULL, index ? &leader : NULL,
+				       NULL };
+
+	if (!group.pmu)
+		return add_event(set, mem_string(event->name), event->weight, &attr, place);
+
+	CLEANUP(freep) char *name = mem_format("%s/%s/", group.pmu->name, event->name);
+
+	/* Intel must be told the PMU of a generic event; Arm before Linux 6.6 goes by the CPU. */
+	place.only = &group.pmu->cpus;
+	if (attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE) {
+		struct perf_event_attr directed = attr;
+
+		directed.config |= (uint64_t)group.pmu->type << PERF_PMU_TYPE_SHIFT;
+		if (!add_event(set, mem_string(name), event->weight, &directed, place))
+			return 0;
+	}
+	return add_event(set, TAKE(name), event->weight, &attr, place);
+}
+
+static int open_members(struct event_set *set, struct group group, struct sampling s)
+{
+	size_t before = set->events.n;
+	int rc = 0;
+
+	for (size_t i = 0; i < group.count && !rc; i++)
+		rc = event_is_kernel_only(&group.events[i].attr) ? -EDOM
+								 : open_member(set, group, i, s);
+	if (rc < 0)
+		event_set_truncate(set, before);
+	return rc;
+}
+
+/* Succeeds if the group opens on any kind of core. */
+static int open_group(struct event_set *set, struct group group, struct sampling s)
+{
+	bool hardware = false;
+	int rc = -ENODEV;
+
+	for (size_t i = 0; i < group.count; i++)
+		hardware |= is_hardware(&group.events[i]);
+	if (!hardware || !set->cpus.hybrid.n)
+		return open_members(set, group, s);
+	vec_each(pmu, &set->cpus.hybrid) {
+		group.pmu = pmu;
+
+		int result = open_members(set, group, s);
+
+		rc = rc ? result : 0;
+	}
+	return rc;
+}
+
+static const char *reason_for(int code)
+{
+	switch (-code) {
+	case ENOENT:
+	case ENODEV:
+		return "this machine does not have it";
+	case EOPNOTSUPP:
+		return "this machine cannot sample it";
+	case EDOM:
+		return "it happens only in the kernel, and events count user mode";
+	case EMFILE:
+		return "it needs a descriptor for each CPU; raise ulimit -Hn";
+	default:
+		return strerror(-code);
+	}
+}
+
+static void open_alone(struct event_set *set, const struct planned_event *event, struct sampling s)
+{
+	int rc = open_group(set, (struct group){ event, 1, NULL }, s);
+	bool absent = rc == -ENOENT || rc == -ENODEV || rc == -EOPNOTSUPP;
+
+	if (rc < 0 && (event->requested || !absent))
+		event_set_note(set, NOTE_WARNING,
+			       mem_format("%s was not recorded: %s", event->name, reason_for(rc)));
+}
+
+static void open_or_split(struct event_set *set, struct group group, struct sampling s)
+{
+	if (group.count > 1 && !open_group(set, group, s))
+		return;
+
+	size_t before = set->events.n;
+
+	for (size_t i = 0; i < group.count; i++)
+		open_alone(set, &group.events[i], s);
+	if (group.count > 1 && set->events.n > before + 1)
+		event_set_note(
+			set, NOTE_INFO,
+			mem_format("the events grouped with %s were sampled each on its own: a "
+				   "group needs Linux 6.12, and must fit the PMU",
+				   group.events->name));
+}
+
+int event_set_open(struct event_set *set, const event_plan *plan, struct sampling s,
+		   struct error *err)
+{
+	int rc = open_clock(set, plan->at, s);
+	bool has_pmu = false;
+
+	if (rc < 0)
+		return event_refusal(rc, err);
+	rc = map_rings(set, s, err);
+	if (rc < 0)
+		return rc;
+	rc = counter_share_rings(&set->events.at[0].counter, &set->events.at[0].counter);
+	if (rc == 0 && s.pausable)
+		rc = open_sideband(set, s.pid);
+	if (rc < 0)
+		return event_refusal(rc, err);
+	for (size_t first = 1, next; first < plan->n; first = next) {
+		for (next = first + 1; next < plan->n && plan->at[next].follower;)
+			next++;
+		open_or_split(set, (struct group){ &plan->at[first], next - first, NULL }, s);
+	}
+	vec_each(event, &set->events)
+		has_pmu |= event->counter.attr.type != PERF_TYPE_SOFTWARE;
+	if (!has_pmu)
+		event_set_note(
+			set, NOTE_INFO,
+			mem_string("no hardware counters (PMU) on this machine, so no IPC or "
+				   "miss rates"));
+	return 0;
+}
+
+int event_set_add_tracepoint(struct event_set *set, char *name, const struct perf_event_attr *attr,
+			     pid_t pid)
+{
+	struct perf_event_attr full = common_attr(&(struct planned_event){ .attr = *attr },
+						  set->events.at[0].counter.attr.read_format);
+
+	full.sample_type |= attr->sample_type;
+	full.exclude_kernel = 0;
+	if (pid < 0)
+		full.disabled = full.enable_on_exec = full.inherit = 0;
+	return add_event(set, name, 1, &full,
+			 (struct counter_place){ .pid = pid, .online = &set->cpus.online });
+}
+
+void event_set_close(struct event_set *set)
+{
+	rings_unmap(set->rings);
+	event_set_truncate(set, 0);
+	counter_close(&set->sideband);
+	vec_free(&set->threads);
+	vec_each(note, &set->notes)
+		free((char *)note->text);
+	vec_free(&set->events);
+	vec_free(&set->notes);
+	cpus_free(&set->cpus);
+}

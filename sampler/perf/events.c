@@ -1,0 +1,330 @@
+#include "sampler/perf/events.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "lib/base/error.h"
+#include "lib/base/util.h"
+#include "lib/perfdata/decode.h"
+#include "lib/perfdata/synthesize.h"
+#include "lib/symbols/unwind.h"
+#include "sampler/perf/event_set.h"
+#include "sampler/perf/rings.h"
+#include "sampler/perf/tracefs.h"
+
+/* Prime, so that samples do not keep step with timers. */
+#define DEFAULT_FREQUENCY 997
+#define FREQUENCY_MAX 100000
+
+#define SHIM_FILE "libscaler-shim.so"
+#define STACK_COPY_SIZE 16384
+
+/* A sample as it is written: EVENT_SAMPLE_TYPE, and the chain if its event has one. */
+struct plain_sample {
+	struct perf_event_header header;
+	uint64_t id, ip;
+	uint32_t pid, tid;
+	uint64_t time, period;
+	uint64_t chain_words, context, chain[UNWIND_FRAMES_MAX];
+};
+
+struct events {
+	struct event_set set;
+	struct tracepoints *tracepoints;
+	struct perf_decoder *decoder;
+	struct unwinder *unwinder;  /* NULL without stacks */
+	struct perf_event *written; /* each event, as perf.data describes it */
+	struct record_event_total *totals;
+	uint64_t lost, throttles;
+	pid_t pid;
+	int64_t attached_ns;
+	struct plain_sample sample;
+	void (*take)(const struct perf_item *item, void *context);
+	void *context;
+};
+
+static void events_closep(struct events **events)
+{
+	events_close(*events);
+}
+
+static int choose_frequency(unsigned wanted, unsigned *frequency, struct error *err)
+{
+	long allowed = kernel_number("/proc/sys/kernel/perf_event_max_sample_rate", FREQUENCY_MAX);
+
+	allowed = MIN(allowed, FREQUENCY_MAX);
+	if (wanted > allowed)
+		return error_set(err, -EINVAL,
+				 "cannot sample at %u Hz: the most is %ld "
+				 "(kernel.perf_event_max_sample_rate)",
+				 wanted, allowed);
+	*frequency = wanted ? wanted : MIN(DEFAULT_FREQUENCY, allowed);
+	return 0;
+}
+
+/* Counter readings become samples, and stack copies chains, before anything is written. */
+static struct perf_event_attr written_attr(struct perf_event_attr attr)
+{
+	bool stacks = attr.sample_type & PERF_SAMPLE_STACK_USER;
+
+	attr.sample_type = EVENT_SAMPLE_TYPE | (stacks ? PERF_SAMPLE_CALLCHAIN : 0);
+	if (attr.type == PERF_TYPE_TRACEPOINT) {
+		attr.sample_type = TRACEPOINT_SAMPLE_TYPE;
+		attr.exclude_kernel =
+			1; /* they hold no address, so perf need not miss its symbols */
+	}
+	attr.read_format &= ~PERF_FORMAT_GROUP;
+	attr.sample_regs_user = attr.sample_stack_user = 0;
+	return attr;
+}
+
+static void describe_events(struct events *events)
+{
+	struct perf_event *event = mem_zeroed(events->set.events.n, sizeof(*event));
+
+	events->written = event;
+	events->decoder = perf_decoder_new(false);
+	vec_each(open, &events->set.events) {
+		const struct counter *c = &open->counter;
+
+		*event = (struct perf_event){ open->name, PERF_MEANS_OTHER, c->attr, c->ids,
+					      c->n_ids };
+		event->meaning = perf_event_meaning(&c->attr, open->name);
+		perf_decoder_add(events->decoder, event);
+		event++->attr = written_attr(c->attr);
+	}
+}
+
+int events_open(pid_t pid, const struct events_options *options, struct events **out,
+		struct error *err)
+{
+	CLEANUP(events_closep) struct events *events = NEW(struct events);
+	CLEANUP(event_plan_free) event_plan plan = { 0 };
+	struct sampling sampling = { .pid = pid,
+				     .dense = options->syscalls || options->sched == SCHED_ALWAYS };
+
+	if (event_plan_make(&plan, options->list, err) < 0 ||
+	    choose_frequency(options->frequency, &sampling.frequency, err) < 0)
+		return -EINVAL;
+	if (options->stacks) {
+		events->unwinder = unwinder_new(SHIM_FILE);
+		sampling.registers = UNWIND_REGISTERS;
+		sampling.stack_size = STACK_COPY_SIZE;
+	}
+	sampling.traced = options->sched == SCHED_AUTO && tracefs_is_readable();
+	sampling.pausable = options->pausable;
+	events->pid = pid;
+	if (options->running)
+		events->set.threads = running_threads(pid);
+	if (options->running && !events->set.threads.n)
+		return error_set(err, -ESRCH, "process %d has ended", pid);
+	cpus_read(&events->set.cpus, "/sys");
+
+	int rc = event_set_open(&events->set, &plan, sampling, err);
+
+	if (rc < 0)
+		return rc;
+	events->tracepoints =
+		tracepoints_open(&events->set, pid, options->sched, options->syscalls);
+	describe_events(events);
+	*out = TAKE(events);
+	return 0;
+}
+
+void events_close(struct events *events)
+{
+	if (!events)
+		return;
+	tracepoints_close(events->tracepoints);
+	event_set_close(&events->set);
+	perf_decoder_free(events->decoder);
+	unwinder_free(events->unwinder);
+	free(events->written);
+	free(events->totals);
+	free(events);
+}
+
+const struct perf_event *events_opened(const struct events *events, size_t *count)
+{
+	*count = events->set.events.n;
+	return events->written;
+}
+
+struct tracepoints *events_tracepoints(const struct events *events)
+{
+	return events ? events->tracepoints : NULL;
+}
+
+/* Replaces the sample's copy of the stack with a chain. Returns the bytes that adds to the record.
+ */
+static size_t add_chain(struct events *events, struct perf_item *item)
+{
+	struct plain_sample *plain = &events->sample;
+
+	unwinder_add_chain(events->unwinder, item, UNWIND_REGISTERS);
+	memcpy(plain->chain, item->sample.chain, item->sample.frames * sizeof(*plain->chain));
+	plain->context = PERF_CONTEXT_USER;
+	plain->chain_words = 1 + item->sample.frames;
+	return (1 + plain->chain_words) * sizeof(uint64_t);
+}
+
+/*
+ * A counter's interrupt can come late, when the thread has entered the kernel. It counted user
+ * code, so the sample belongs where the thread left that. Returns the record's new `misc`.
+ */
+static uint16_t undo_skid(struct perf_sample *sample, uint16_t misc)
+{
+	if (!sample->kernel || !sample->registers || sample->stack)
+		return misc;
+	memcpy(&sample->ip, sample->registers, sizeof(sample->ip));
+	sample->kernel = false;
+	return (misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | PERF_RECORD_MISC_USER;
+}
+
+/* Gives a sample the record that its written attr promises. */
+static void make_plain(struct events *events, struct perf_item *item, uint16_t misc)
+{
+	const struct perf_event *event = &events->written[item->event];
+	struct plain_sample *plain = &events->sample;
+	size_t size = offsetof(struct plain_sample, chain_words);
+
+	misc = undo_skid(&item->sample, misc);
+	item->sample.period *= events->set.events.at[item->event].weight;
+	item->raw = plain;
+	plain->id = event->ids[0];
+	plain->ip = item->sample.ip;
+	plain->pid = item->pid;
+	plain->tid = item->tid;
+	plain->time = item->time;
+	plain->period = item->sample.period;
+	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		size += add_chain(events, item);
+	plain->header = (struct perf_event_header){ PERF_RECORD_SAMPLE, misc, size };
+}
+
+static void take_record(const void *record, size_t ring, void *context)
+{
+	const struct perf_event_header *header = record;
+	struct events *events = context;
+	struct perf_item item;
+
+	if (!perf_decode(events->decoder, record, &item) || item.kind == PERF_KIND_OTHER)
+		return;
+	if (events->unwinder)
+		unwinder_follow(events->unwinder, &item);
+	if (item.kind == PERF_KIND_LOST)
+		events->lost += item.lost.count;
+	events->throttles += item.kind == PERF_KIND_THROTTLE && item.throttle.on;
+	do {
+		item.cpu = events->set.cpus.online.at[ring];
+		if (item.kind == PERF_KIND_SAMPLE && !item.sample.payload)
+			make_plain(events, &item, header->misc);
+		events->take(&item, events->context);
+	} while (perf_decode_derived(events->decoder, &item));
+}
+
+void events_drain(struct events *events, uint64_t until_ns,
+		  void (*take)(const struct perf_item *item, void *context), void *context)
+{
+	events->take = take;
+	events->context = context;
+	rings_drain(events->set.rings, events->decoder, until_ns, take_record, events);
+}
+
+static void take_synthetic(struct perf_item *item, void *context)
+{
+	struct events *events = context;
+	struct synthetic_record record;
+
+	item->time = events->attached_ns;
+	if (item->kind != PERF_KIND_EXIT)
+		perf_synthesize(item, events->written[EVENTS_CLOCK].ids[0], &record);
+	if (events->unwinder)
+		unwinder_follow(events->unwinder, item);
+	events->take(item, events->context);
+}
+
+/* The scheduler's tracepoints, which are the whole machine's, are switched by their governor. */
+static void enable_all(struct events *events, bool on)
+{
+	vec_each(event, &events->set.events)
+		if (event->counter.attr.inherit &&
+		    (on || event != events->set.events.at || events->set.sideband.n_fds))
+			counter_enable(&event->counter, on);
+}
+
+void events_attach(struct events *events, int64_t time_ns,
+		   void (*take)(const struct perf_item *item, void *context), void *context)
+{
+	events->take = take;
+	events->context = context;
+	events->attached_ns = time_ns;
+	counter_enable(&events->set.sideband, true);
+	enable_all(events, true);
+	running_describe(events->pid, &events->set.threads, take_synthetic, events);
+}
+
+void events_pause(struct events *events, bool paused)
+{
+	if (paused)
+		enable_all(events, false);
+	vec_each(event, &events->set.events) {
+		struct counter_reading now = counter_read(&event->counter, &event->counter);
+
+		if (!paused) {
+			event->in_pauses.count += now.count - event->at_pause.count;
+			event->in_pauses.running_ns += now.running_ns - event->at_pause.running_ns;
+		}
+		event->at_pause = now;
+	}
+	if (!paused)
+		enable_all(events, true);
+	tracepoints_hold(events->tracepoints, paused);
+}
+
+/* Returns how many of the event's records the kernel says it dropped. */
+static uint64_t read_total(struct event_set *set, size_t index, struct record_event_total *total)
+{
+	const struct open_event *event = &set->events.at[index];
+	const struct counter *c = &event->counter, *clock = &set->events.at[EVENTS_CLOCK].counter;
+	/* A software event never waits for the PMU, unless its group does. */
+	bool always_on = c->attr.type == PERF_TYPE_SOFTWARE && c->attr.sample_period &&
+			 !(c->attr.read_format & PERF_FORMAT_GROUP);
+	uint64_t due_ns = always_on ? 0 : counter_read(clock, c).running_ns;
+	struct counter_reading reading = counter_read(c, c);
+
+	due_ns -= MIN(due_ns, set->events.at[EVENTS_CLOCK].in_pauses.running_ns);
+	reading.running_ns -= event->in_pauses.running_ns;
+	reading.count = (reading.count - event->in_pauses.count) * event->weight;
+	total->name = event->name;
+	counter_scale(reading, due_ns, &total->count, &total->running_ppm);
+	if (!total->running_ppm)
+		event_set_note(
+			set, NOTE_WARNING,
+			mem_format("%s was not counted: the PMU never had room for it; ask for "
+				   "fewer events or smaller groups",
+				   event->name));
+	return reading.lost;
+}
+
+struct events_summary events_finish(struct events *events)
+{
+	struct event_set *set = &events->set;
+	uint64_t lost = 0;
+	size_t totals = 0;
+
+	events->totals = mem_zeroed(set->events.n, sizeof(*events->totals));
+	vec_each(event, &set->events) {
+		if (event->counter.attr.type == PERF_TYPE_TRACEPOINT)
+			lost += counter_read(&event->counter, &event->counter).lost;
+		else
+			lost += read_total(set, event - set->events.at, &events->totals[totals++]);
+	}
+	if (events->throttles)
+		event_set_note(set, NOTE_WARNING,
+			       mem_format("the kernel paused sampling %ju times because it was too "
+					  "frequent, so samples are missing; lower -F",
+					  (uintmax_t)events->throttles));
+	return (struct events_summary){ events->totals, totals, set->notes.at, set->notes.n,
+					MAX(lost, events->lost) };
+}

@@ -1,0 +1,74 @@
+/* The perf events on a program, its threads and its children, and the rings that they fill. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "lib/perfdata/event.h"
+#include "lib/recording/records.h"
+#include "sampler/perf/tracepoints.h"
+
+struct error;
+struct events;
+
+/* The index of task-clock, which is always there. */
+#define EVENTS_CLOCK 0
+
+struct events_options {
+	unsigned frequency; /* of clock samples, in Hz; 0 for the default */
+	const char *list;   /* events and presets to add, with commas between; may be NULL */
+	bool stacks;        /* give clock samples a call chain */
+	enum sched_mode sched;
+	bool syscalls;
+	bool pausable; /* make a pause cost the program nothing, for one more event */
+	bool running;  /* the process is no child that waits: follow with events_attach */
+};
+
+/*
+ * Opens events on a child that has not yet called exec; they start when it does. Times are
+ * CLOCK_MONOTONIC_RAW. Raises the caller's RLIMIT_NOFILE if the descriptors need it.
+ *
+ * Returns -EINVAL if the options are wrong, which should stop the run. Any other failure is the
+ * kernel's refusal: err says what is missing and how to allow it, and the run can go on without.
+ */
+int events_open(pid_t pid, const struct events_options *options, struct events **out,
+		struct error *err);
+
+/* Accepts NULL. */
+void events_close(struct events *events);
+
+/* The events that opened, as perf_writer_open takes them. An item's `event` is an index here. */
+const struct perf_event *events_opened(const struct events *events, size_t *count);
+
+/* NULL if none opened, or `events` is NULL. */
+struct tracepoints *events_tracepoints(const struct events *events);
+
+/*
+ * Hands over, in time order, every record up to until_ns; UINT64_MAX takes all. Makes no system
+ * call, except to read files for unwinding. An item's `raw` is fit for perf_writer_add, unless
+ * it is a tracepoint's.
+ */
+void events_drain(struct events *events, uint64_t until_ns,
+		  void (*take)(const struct perf_item *item, void *context), void *context);
+
+/* Starts the events on a running process, and hands over its threads and maps as of time_ns. */
+void events_attach(struct events *events, int64_t time_ns,
+		   void (*take)(const struct perf_item *item, void *context), void *context);
+
+/* Maps and tasks are told in a pause too. What is counted in it is left out of the totals. */
+void events_pause(struct events *events, bool paused);
+
+/* What to read once the program has ended and the rings are drained. Lasts until events_close. */
+struct events_summary {
+	const struct record_event_total *totals; /* one for each event but the tracepoints */
+	size_t n_totals;
+	const struct record_note *notes; /* no PMU, an event that did not open, throttling */
+	size_t n_notes;
+	uint64_t lost_records;
+};
+
+/* Call it once. */
+struct events_summary events_finish(struct events *events);
+
+/* Prints the presets, and the events that open on this machine. */
+int events_list(FILE *out, struct error *err);

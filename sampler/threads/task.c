@@ -1,0 +1,169 @@
+#include "sampler/threads/task.h"
+
+#include <stdio.h>
+
+#include "lib/base/util.h"
+#include "sampler/threads/tracing.h"
+
+void task_rename(struct task *task, struct run *run, const char *name)
+{
+	snprintf(task->name, sizeof(task->name), "%s", name);
+	task->record.name = task->name;
+	stream_put(run->stream, &(struct record){ .kind = RECORD_THREAD, .thread = task->record });
+}
+
+void task_put_process(const struct task *task, struct run *run, int64_t time_ns)
+{
+	RUN_PUT(run, RECORD_PROCESS, process, .pid = task->record.pid,
+		.parent_pid = task->parent_pid, .start_ns = time_ns,
+		.executable = task->executable);
+}
+
+uint32_t task_context(struct task *task, struct run *run, int64_t time_ns)
+{
+	if (task->block)
+		return block_context_at(task->block, run, time_ns);
+	return catalog_unseen_root(run->catalog, task->executable);
+}
+
+static struct record_off_cpu *off_cpu_row(struct task *task, uint32_t site)
+{
+	for (size_t i = task->off_cpu.n; i-- > 0;)
+		if (task->off_cpu.at[i].site == site)
+			return &task->off_cpu.at[i];
+	struct record_off_cpu *row = vec_add(&task->off_cpu);
+
+	row->thread = task->record.id;
+	row->site = site;
+	return row;
+}
+
+/*
+ * A stretch belongs to the context at its end, since an untimed call becomes one only as it stalls.
+ * Returns that context.
+ */
+static uint32_t add_off_cpu(struct task *task, struct run *run, int64_t until_ns)
+{
+	uint32_t site = task_context(task, run, until_ns);
+
+	if (!site || until_ns <= task->off_written_ns)
+		return site;
+	struct record_off_cpu *row = off_cpu_row(task, site);
+	bool begins = task->off_written_ns == task->off_ns;
+
+	*(task->preempted ? &row->preempted_ns : &row->blocked_ns) +=
+		until_ns - task->off_written_ns;
+	*(task->preempted ? &row->preemptions : &row->blocks) += begins;
+	task->off_written_ns = until_ns;
+	return site;
+}
+
+void task_switch_out(struct task *task, int64_t time_ns, bool preempted)
+{
+	task->off_ns = task->off_written_ns = time_ns;
+	task->preempted = preempted;
+	task->stirred = true;
+}
+
+void task_switch_in(struct task *task, struct run *run, int64_t time_ns)
+{
+	uint32_t site = task->off_ns ? add_off_cpu(task, run, time_ns) : 0;
+
+	if (site) {
+		struct record_stretch *stretch = vec_add(&run->waits.stretches);
+
+		*stretch = (struct record_stretch){ .thread = task->record.id,
+						    .site = site,
+						    .start_ns = task->off_ns,
+						    .duration_ns = time_ns - task->off_ns,
+						    .preempted = task->preempted };
+		stretch->peek = peek_within(&task->peek, task->off_ns, time_ns);
+		tracing_explain(run->tracing, task->tid, stretch);
+		if (task->block && task->block->tracer)
+			spans_off_cpu(task->block, run, stretch);
+	}
+	task->off_ns = 0;
+	task->stirred = true;
+}
+
+void task_peek(struct task *task, struct run *run)
+{
+	int64_t now_ns = run->time->latest.ns;
+
+	if (task->off_ns && !task->preempted &&
+	    peek_is_due(&run->peeker, &task->peek, task->off_ns, now_ns) &&
+	    !(task->block && block_awaits_release(task->block, run)))
+		peek_at(&run->peeker, &run->labels, task->record.pid, task->tid, &task->peek);
+}
+
+void task_sample(struct task *task, struct run *run, int64_t time_ns)
+{
+	uint32_t site = task_context(task, run, time_ns);
+
+	task->off_ns = 0; /* if it was not, the record of its return was lost */
+	task->stirred = true;
+	if (site && site != task->marked)
+		RUN_PUT(run, RECORD_MARK, mark, .thread = task->record.id, .site = site,
+			.time_ns = time_ns);
+	task->marked = site;
+}
+
+static void tally_unseen(struct task *task, struct run *run, int64_t until_ns)
+{
+	struct record_calls row = { .site = catalog_unseen_root(run->catalog, task->executable),
+				    .context_ns = until_ns - task->unseen_ns };
+
+	rows_add(&run->rows, &row, 1);
+	if (row.site)
+		task->unseen_ns = until_ns;
+}
+
+void task_write(struct task *task, struct run *run, int64_t now_ns)
+{
+	if (task->off_ns)
+		add_off_cpu(task, run, now_ns);
+	if (task->block)
+		block_tally(task->block, run, now_ns);
+	else
+		tally_unseen(task, run, now_ns);
+	rows_assign(&run->rows, task->record.id);
+	vec_each(row, &task->off_cpu)
+		rows_add_off_cpu(&run->rows, row);
+	task->off_cpu.n = 0;
+	task->stirred = false;
+}
+
+void task_attach(struct task *task, struct run *run, struct arena_thread *shared)
+{
+	task->off_ns = 0;
+	task_write(task, run, timebase_ns_at(run->time, shared->born));
+	task->block = NEW(struct block);
+	*task->block = (struct block){ .shared = shared,
+				       .thread = task->record.id,
+				       .pid = task->record.pid };
+	task->seen_dead = false;
+}
+
+struct block *task_detach(struct task *task, struct run *run, int64_t end_ns)
+{
+	struct block *block = task->block;
+
+	task_switch_in(task, run, end_ns);
+	block_context_at(block, run, end_ns + NS_PER_S); /* for the last waits in its log */
+	block_end_waits(block, run, end_ns);
+	task_write(task, run, end_ns);
+	run->log_dropped += block->shared->log_dropped;
+	task->block = NULL;
+	task->unseen_ns = end_ns;
+	return block;
+}
+
+void task_end(struct task *task, struct run *run, int64_t end_ns)
+{
+	task_switch_in(task, run, end_ns);
+	if (end_ns > task->unseen_ns)
+		task_write(task, run, end_ns);
+	RUN_PUT(run, RECORD_THREAD_END, thread_end, .thread = task->record.id, .end_ns = end_ns);
+	vec_free(&task->off_cpu);
+	free(task);
+}

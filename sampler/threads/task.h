@@ -1,0 +1,56 @@
+/* One kernel task: its time, on and off the CPU, joined to the calls that its block tells of. */
+#pragma once
+
+#include "lib/base/table.h"
+#include "sampler/arena/block.h"
+
+struct task {
+	struct record_thread record;
+	char name[16];
+	uint32_t tid;        /* the key */
+	uint32_t executable; /* an object; 0 from an exec until its first map */
+	int64_t parent_pid;
+
+	struct block *block; /* NULL while no shim runs in it */
+	int64_t unseen_ns;   /* without a block: since when its time has not been written */
+	uint32_t marked;     /* the site of its last RECORD_MARK */
+	bool stirred;        /* perf has told of it in this epoch */
+	bool seen_dead;
+
+	int64_t off_ns; /* since when it has been off the CPU, or 0 */
+	int64_t off_written_ns;
+	bool preempted;
+	struct peek peek;                   /* the last look at what it was blocked in */
+	VEC(struct record_off_cpu) off_cpu; /* of this epoch */
+
+	struct sighting { /* its last long wait for a lock, and when the holder was looked up */
+		uint64_t start;
+		int64_t time_ns;
+	} sighting;
+
+	UT_hash_handle hh;
+};
+
+void task_rename(struct task *task, struct run *run, const char *name);
+
+/* Writes that the task's process has begun, with the task's executable. */
+void task_put_process(const struct task *task, struct run *run, int64_t time_ns);
+
+/* Times must not go backwards from one of these calls to the next. */
+void task_switch_out(struct task *task, int64_t time_ns, bool preempted);
+void task_switch_in(struct task *task, struct run *run, int64_t time_ns);
+void task_peek(struct task *task, struct run *run);
+void task_sample(struct task *task, struct run *run, int64_t time_ns);
+uint32_t task_context(struct task *task, struct run *run, int64_t time_ns); /* a site */
+
+/* A shim has begun to run in it. */
+void task_attach(struct task *task, struct run *run, struct arena_thread *shared);
+
+/* That shim has ended. The caller now owns the block. */
+struct block *task_detach(struct task *task, struct run *run, int64_t end_ns);
+
+/* Writes its rows for the time up to `now_ns`. */
+void task_write(struct task *task, struct run *run, int64_t now_ns);
+
+/* Writes its last rows, and frees it. It has no block. */
+void task_end(struct task *task, struct run *run, int64_t end_ns);

@@ -1,0 +1,354 @@
+#include "sampler/threads/tasks.h"
+
+#include <stdio.h>
+
+#include "lib/base/util.h"
+#include "sampler/threads/task.h"
+
+/* Of more tasks than this, one that does nothing is written only every few epochs. */
+#define FEW_TASKS 256
+#define IDLE_EPOCHS 8
+
+#define GRACE_NS NS_PER_S /* for the kernel to finish with the block of a task that has gone */
+#define MAX_BLOCKS (ARENA_SIZE / sizeof(struct arena_thread))
+
+/* A block that has been read for the last time, but may still be written. */
+struct retired {
+	struct block *block;
+	int64_t safe_ns; /* when it may be recycled even if it was never marked dead */
+};
+
+struct tasks {
+	struct run *run;
+	int64_t *last_thread;
+	uint32_t pid;
+	struct task *by_tid;
+	struct task *first; /* without perf: the command, until its shim begins */
+	uint32_t last_key;  /* without perf, ids may be of any namespace and so are not the keys */
+	VEC(struct arena_thread *) born;
+	size_t attached;
+	VEC(struct retired) retired;
+	size_t epochs;
+	struct tasks_summary summary;
+};
+
+static struct task *find_task(const struct tasks *tasks, uint32_t tid)
+{
+	struct task *task;
+
+	HASH_FIND(hh, tasks->by_tid, &tid, sizeof(tid), task);
+	return task;
+}
+
+struct task *tasks_first(struct tasks *tasks)
+{
+	return tasks->by_tid;
+}
+
+static struct task *add_task(struct tasks *tasks, uint32_t pid, uint32_t tid, int64_t start_ns)
+{
+	struct task *task = NEW(struct task);
+
+	task->record = (struct record_thread){
+		.id = ++*tasks->last_thread, .pid = pid, .tid = tid, .start_ns = start_ns
+	};
+	task->tid = tasks->run->has_perf ? tid : ++tasks->last_key;
+	task->unseen_ns = start_ns;
+	HASH_ADD(hh, tasks->by_tid, tid, sizeof(task->tid), task);
+	return task;
+}
+
+static void retire(struct tasks *tasks, struct task *task, int64_t end_ns, bool gone)
+{
+	if (task->block)
+		*vec_add(&tasks->retired) =
+			(struct retired){ .block = task_detach(task, tasks->run, end_ns),
+					  .safe_ns = gone ? end_ns + GRACE_NS : INT64_MAX };
+}
+
+static void end_task(struct tasks *tasks, struct task *task, int64_t end_ns, bool gone)
+{
+	retire(tasks, task, end_ns, gone);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds the task */
+	HASH_DEL(tasks->by_tid, task);
+	if (task == tasks->first)
+		tasks->first = NULL;
+	task_end(task, tasks->run, end_ns);
+}
+
+struct tasks *tasks_new(struct run *run, int64_t *last_thread, uint32_t pid, const char *path,
+			int64_t start_ns)
+{
+	struct tasks *tasks = NEW(struct tasks);
+
+	tasks->run = run;
+	tasks->last_thread = last_thread;
+	tasks->pid = pid;
+	if (run->has_perf)
+		return tasks;
+	CLEANUP(freep) char *real = realpath(path, NULL);
+
+	tasks->first = add_task(tasks, pid, pid, start_ns);
+	tasks->first->executable = catalog_file(run->catalog, real ? real : path, "");
+	task_put_process(tasks->first, run, start_ns);
+	task_rename(tasks->first, run, basename(path));
+	return tasks;
+}
+
+void tasks_collect(struct tasks *tasks)
+{
+	struct arena *arena = tasks->run->arena;
+	uint32_t next = __atomic_exchange_n(&arena->born, 0, __ATOMIC_ACQUIRE);
+	size_t first = tasks->born.n;
+	struct arena_thread *shared;
+
+	while ((shared = arena_at(arena, next, sizeof(*shared))) && tasks->born.n < MAX_BLOCKS) {
+		*vec_add(&tasks->born) = shared;
+		next = shared->next_born;
+	}
+	for (size_t last = tasks->born.n; first + 1 < last; first++, last--) {
+		shared = tasks->born.at[first];
+		tasks->born.at[first] = tasks->born.at[last - 1];
+		tasks->born.at[last - 1] = shared;
+	}
+}
+
+/* The id that the task has in its own PID namespace, or 0 if it is gone. */
+static long inner_tid(const struct task *task)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%u/status", task->tid);
+	CLEANUP(freep) char *line = NULL;
+	FILE *status = fopen(path, "re");
+	size_t size = 0;
+	long tid = 0;
+
+	while (status && !tid && getline(&line, &size, status) > 0)
+		if (strncmp(line, "NSpid:\t", 7) == 0)
+			tid = strtol(strrchr(line, '\t'), NULL, 10);
+	if (status)
+		fclose(status);
+	return tid;
+}
+
+/* The block's ids are not perf's. Its task has no block, and was running when that was made. */
+static struct task *find_in_namespace(const struct tasks *tasks, const struct arena_thread *shared)
+{
+	struct task *guess = NULL;
+
+	for (struct task *task = tasks->by_tid; task; task = task->hh.next) {
+		if (task->block || (task->record.pid == task->tid) != (shared->pid == shared->tid))
+			continue;
+		long tid = inner_tid(task);
+
+		if (tid == shared->tid && tid != task->tid)
+			return task;
+		if (!tid && (!guess || guess->off_ns || !task->off_ns))
+			guess = task;
+	}
+	return guess;
+}
+
+static struct task *find_owner(struct tasks *tasks, const struct arena_thread *shared)
+{
+	struct task *task = tasks->first;
+
+	if (!tasks->run->has_perf)
+		return task && task->record.tid == shared->tid ? TAKE(tasks->first) : NULL;
+	task = find_task(tasks, shared->tid);
+	return task && task->record.pid == shared->pid ? task : find_in_namespace(tasks, shared);
+}
+
+static void attach(struct tasks *tasks, struct arena_thread *shared, int64_t born_ns)
+{
+	struct run *run = tasks->run;
+	struct task *task = find_owner(tasks, shared);
+	uint32_t executable = catalog_object(run->catalog, shared->executable);
+
+	if (!task) {
+		task = add_task(tasks, shared->pid, shared->tid, born_ns);
+		task->parent_pid = shared->parent_pid;
+		task_rename(task, run, catalog_object_name(run->catalog, executable));
+	}
+	retire(tasks, task, born_ns, false);
+	if (task->executable != executable) {
+		task->executable = executable;
+		if (shared->pid == shared->tid)
+			task_put_process(task, run, born_ns);
+	}
+	task_attach(task, run, shared);
+	tasks->summary.blocks++;
+}
+
+static void attach_until(struct tasks *tasks, int64_t time_ns)
+{
+	for (; tasks->attached < tasks->born.n; tasks->attached++) {
+		struct arena_thread *shared = tasks->born.at[tasks->attached];
+		int64_t born_ns = timebase_ns_at(tasks->run->time, shared->born);
+
+		if (born_ns > time_ns)
+			return;
+		attach(tasks, shared, born_ns);
+	}
+	tasks->born.n = tasks->attached = 0;
+}
+
+static void take_fork(struct tasks *tasks, const struct perf_item *item)
+{
+	int64_t time_ns = (int64_t)item->time;
+	struct task *stale = find_task(tasks, item->tid);
+
+	if (stale)
+		end_task(tasks, stale, time_ns, true);
+	const struct task *parent = find_task(tasks, item->task.parent_tid);
+	struct task *task = add_task(tasks, item->pid, item->tid, time_ns);
+
+	task->parent_pid = item->task.parent_pid;
+	if (parent) {
+		task->record.creator = parent->record.id;
+		task->executable = parent->executable;
+	}
+	if (item->pid == item->tid)
+		task_put_process(task, tasks->run, time_ns);
+	task_rename(task, tasks->run, parent ? parent->name : "");
+	task_switch_out(task, time_ns, true);
+}
+
+static void take_exec(struct tasks *tasks, struct task *task, const struct perf_item *item)
+{
+	int64_t time_ns = (int64_t)item->time;
+
+	if (!task) {
+		struct task *other, *next;
+
+		/* A thread that is not the first takes that one's id as it calls exec. */
+		HASH_ITER(hh, tasks->by_tid, other, next)
+			if (other->record.pid == item->pid)
+				end_task(tasks, other, time_ns, true);
+		task = add_task(tasks, item->pid, item->tid, time_ns);
+	} else if (task->block) {
+		retire(tasks, task, time_ns, true);
+	} else {
+		task_write(task, tasks->run, time_ns);
+	}
+	task->executable = 0;
+	task_rename(task, tasks->run, item->comm.name);
+}
+
+static void take_for_task(struct tasks *tasks, struct task *task, const struct perf_item *item,
+			  uint32_t object)
+{
+	struct run *run = tasks->run;
+	int64_t time_ns = (int64_t)item->time;
+
+	switch (item->kind) {
+	case PERF_KIND_SAMPLE:
+		task_sample(task, run, time_ns);
+		break;
+	case PERF_KIND_SWITCH:
+		if (item->context_switch.out)
+			task_switch_out(task, time_ns, item->context_switch.preempted);
+		else
+			task_switch_in(task, run, time_ns);
+		break;
+	case PERF_KIND_MAP:
+		if (object && !task->executable) {
+			task->executable = object;
+			task_put_process(task, run, time_ns);
+		}
+		break;
+	case PERF_KIND_COMM:
+		task_rename(task, run, item->comm.name);
+		break;
+	case PERF_KIND_EXIT:
+		end_task(tasks, task, time_ns, true);
+		break;
+	default:
+		break;
+	}
+}
+
+struct task *tasks_find(struct tasks *tasks, uint32_t tid, int64_t time_ns)
+{
+	attach_until(tasks, time_ns);
+	return find_task(tasks, tid);
+}
+
+void tasks_take(struct tasks *tasks, const struct perf_item *item, uint32_t object)
+{
+	struct task *task = tasks_find(tasks, item->tid, (int64_t)item->time);
+
+	if (item->kind == PERF_KIND_FORK)
+		take_fork(tasks, item);
+	else if (item->kind == PERF_KIND_COMM && item->comm.exec)
+		take_exec(tasks, task, item);
+	else if (task)
+		take_for_task(tasks, task, item, object);
+}
+
+static void recycle(struct tasks *tasks, int64_t now_ns)
+{
+	size_t kept = 0;
+
+	vec_each(retired, &tasks->retired) {
+		if (block_is_dead(retired->block) || now_ns >= retired->safe_ns)
+			block_free(retired->block, tasks->run->arena, true);
+		else
+			tasks->retired.at[kept++] = *retired;
+	}
+	tasks->retired.n = kept;
+}
+
+void tasks_catch_up(struct tasks *tasks, int64_t time_ns)
+{
+	struct run *run = tasks->run;
+	struct task *task, *next;
+
+	attach_until(tasks, time_ns);
+	HASH_ITER(hh, tasks->by_tid, task, next) {
+		task_peek(task, run);
+		if (!task->block || task->off_ns)
+			continue;
+		if (!run->has_perf && block_is_dead(task->block))
+			end_task(tasks, task, block_end_ns(task->block, run, time_ns), true);
+		else
+			block_context_at(task->block, run, time_ns); /* keeps its log short */
+	}
+	recycle(tasks, time_ns);
+}
+
+void tasks_write(struct tasks *tasks, int64_t end_ns)
+{
+	bool all = ++tasks->epochs % IDLE_EPOCHS == 0 || HASH_COUNT(tasks->by_tid) <= FEW_TASKS;
+	struct task *task, *next;
+
+	HASH_ITER(hh, tasks->by_tid, task, next) {
+		if (task->block && task->seen_dead) { /* for an epoch now: perf's word was lost */
+			end_task(tasks, task, block_end_ns(task->block, tasks->run, end_ns), true);
+			continue;
+		}
+		task->seen_dead = task->block && block_is_dead(task->block) && all;
+		if (all || task->stirred || (task->block && block_has_moved(task->block)))
+			task_write(task, tasks->run, end_ns);
+	}
+}
+
+struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
+{
+	struct task *task, *next;
+
+	tasks_catch_up(tasks, end_ns);
+	HASH_ITER(hh, tasks->by_tid, task, next) {
+		tasks->summary.left_running += task->record.pid == task->record.tid &&
+					       task->record.pid != tasks->pid &&
+					       !(task->block && block_is_dead(task->block));
+		end_task(tasks, task, end_ns, false);
+	}
+	vec_each(retired, &tasks->retired)
+		block_free(retired->block, tasks->run->arena, false);
+	struct tasks_summary summary = tasks->summary;
+
+	vec_free(&tasks->retired);
+	vec_free(&tasks->born);
+	free(tasks);
+	return summary;
+}

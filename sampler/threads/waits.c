@@ -1,0 +1,291 @@
+#include "sampler/threads/waits.h"
+
+#include "lib/base/util.h"
+#include "lib/profile/index.h"
+#include "lib/recording/stream.h"
+
+#define UNJOINED_NS (60 * NS_PER_S) /* how long a thread's end is kept for its join */
+#define HOLDS_SEARCHED 256
+#define SUMS_MAX 256 /* in an epoch; further ones do not tell objects apart */
+
+/* The waits of an epoch that are not written singly. */
+struct sums {
+	struct index *index;
+	VEC(struct record_wait *) list;
+	struct record_wait *recent[SUMS_MAX]; /* by site and object: a server has few of either */
+};
+
+/* Admits the longest of an epoch's durations. A storm has too many to sort. */
+struct sieve {
+	int64_t least_ns;
+	size_t ties; /* how many more of just that length */
+};
+
+/* `first` is the duration of the first item. */
+static struct sieve make_sieve(const int64_t *first, size_t count, size_t item_size, size_t budget)
+{
+	if (count <= budget || !budget)
+		return (struct sieve){ .least_ns = count <= budget ? INT64_MIN : INT64_MAX };
+
+	CLEANUP(freep) int64_t *values = mem_resize(NULL, count, sizeof(*values));
+
+	for (size_t i = 0; i < count; i++)
+		values[i] = first[i * item_size / sizeof(*first)];
+
+	/* Each round keeps only the side of the pivot on which the last to be admitted lies. */
+	while (count > 1) {
+		int64_t pivot = values[(size_t)lrand48() % count];
+		size_t above = 0, equal = 0, kept = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			above += values[i] > pivot;
+			equal += values[i] == pivot;
+		}
+		if (above < budget && budget <= above + equal)
+			return (struct sieve){ pivot, budget - above };
+		for (size_t i = 0; i < count; i++) {
+			values[kept] = values[i];
+			kept += above >= budget ? values[i] > pivot : values[i] < pivot;
+		}
+		budget -= above >= budget ? 0 : above + equal;
+		count = kept;
+	}
+	return (struct sieve){ values[0], 1 };
+}
+
+static bool admits(struct sieve *sieve, int64_t duration_ns)
+{
+	if (duration_ns != sieve->least_ns || !sieve->ties)
+		return duration_ns > sieve->least_ns;
+	sieve->ties--;
+	return true;
+}
+
+static int wake_order(const void *left, const void *right)
+{
+	const struct wake *a = left, *b = right;
+
+	if (a->object != b->object)
+		return COMPARE(a->object, b->object);
+	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->time_ns, b->time_ns);
+}
+
+static int earlier_wait(const void *a, const void *b)
+{
+	return COMPARE(((const struct wait *)a)->record.start_ns,
+		       ((const struct wait *)b)->record.start_ns);
+}
+
+static int earlier_stretch(const void *a, const void *b)
+{
+	return COMPARE(((const struct record_stretch *)a)->start_ns,
+		       ((const struct record_stretch *)b)->start_ns);
+}
+
+static bool same_object(const struct wake *wake, const struct wait *wait)
+{
+	return wake->object == wait->record.object && wake->pid == wait->pid;
+}
+
+/* The last release of the object by another thread while the call lasted, or NULL. */
+static struct wake *find_waker(const struct waits *waits, const struct wait *wait)
+{
+	const struct record_wait *record = &wait->record;
+	struct wake end = { .pid = wait->pid,
+			    .object = record->object,
+			    .time_ns = record->start_ns + record->duration_ns };
+	size_t low = 0, high = waits->wakes.n;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (wake_order(&waits->wakes.at[middle], &end) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low-- > 0) {
+		struct wake *wake = &waits->wakes.at[low];
+
+		if (!same_object(wake, wait) ||
+		    (wake->time_ns < record->start_ns && !wake->unjoined))
+			break;
+		if (wake->thread != record->thread)
+			return wake;
+	}
+	return NULL;
+}
+
+/* The last to release a lock may only have slipped in after the one that kept it long. */
+static void find_holder(const struct waits *waits, struct wait *wait, const struct wake *last)
+{
+	struct record_wait *record = &wait->record;
+
+	for (const struct wake *wake = last; last - wake < HOLDS_SEARCHED; wake--) {
+		bool first = wake == waits->wakes.at || !same_object(wake - 1, wait) ||
+			     wake[-1].time_ns < record->start_ns;
+		int64_t hold_ns = wake->time_ns - (first ? record->start_ns : wake[-1].time_ns);
+
+		if (wake->time_ns < waits->forgotten_ns)
+			return;
+		if (hold_ns > record->hold_ns && wake->thread != record->thread) {
+			record->hold_ns = hold_ns;
+			record->holder_site = wake->site;
+		}
+		if (first)
+			return;
+	}
+}
+
+static void match(const struct waits *waits, struct wait *wait)
+{
+	struct wake *wake = find_waker(waits, wait);
+
+	if (!wake)
+		return;
+	wait->record.waker_thread = wake->thread;
+	wait->record.waker_site = wake->site;
+	wait->record.wake_ns = wake->time_ns;
+	if (!wake->unjoined)
+		find_holder(waits, wait, wake);
+	wake->unjoined = false;
+}
+
+static struct record_wait *find_sum(struct sums *sums, const struct record_wait *wait)
+{
+	struct record_wait key = { .thread = wait->thread,
+				   .site = wait->site,
+				   .object = wait->object,
+				   .waker_thread = wait->waker_thread,
+				   .waker_site = wait->waker_site,
+				   .holder_site = wait->holder_site,
+				   .of_stretches = wait->of_stretches };
+
+	if (sums->list.n >= SUMS_MAX && !index_find(sums->index, &key, sizeof(key)))
+		key.object = key.waker_thread = 0;
+
+	void **slot = index_slot(&sums->index, &key, sizeof(key));
+
+	if (!*slot) {
+		*slot = *vec_add(&sums->list) = NEW(struct record_wait);
+		*(struct record_wait *)*slot = key;
+	}
+	return *slot;
+}
+
+static bool belongs_to(const struct record_wait *wait, const struct record_wait *sum)
+{
+	return sum && sum->thread == wait->thread && sum->site == wait->site &&
+	       sum->object == wait->object && sum->waker_thread == wait->waker_thread &&
+	       sum->waker_site == wait->waker_site && sum->holder_site == wait->holder_site &&
+	       sum->of_stretches == wait->of_stretches;
+}
+
+static void add_to_sums(struct sums *sums, const struct record_wait *wait)
+{
+	struct record_wait **recent =
+		&sums->recent[((uint64_t)wait->site * 67 + (uint64_t)wait->object) % SUMS_MAX];
+
+	if (!belongs_to(wait, *recent))
+		*recent = find_sum(sums, wait);
+
+	struct record_wait *sum = *recent;
+
+	sum->count++;
+	sum->duration_ns += wait->duration_ns;
+	if (wait->hold_ns > sum->hold_ns)
+		sum->hold_ns = wait->hold_ns;
+}
+
+static void write_waits(struct waits *waits, struct sums *sums, struct stream *stream)
+{
+	size_t kept = 0;
+
+	vec_sort(&waits->wakes, wake_order);
+	if (!waits->waits.n)
+		return;
+
+	struct sieve sieve = make_sieve(&waits->waits.at->record.duration_ns, waits->waits.n,
+					sizeof(*waits->waits.at), waits->budget);
+
+	vec_each(wait, &waits->waits) {
+		match(waits, wait);
+		if (admits(&sieve, wait->record.duration_ns))
+			waits->waits.at[kept++] = *wait;
+		else
+			add_to_sums(sums, &wait->record);
+	}
+	waits->waits.n = kept;
+	vec_sort(&waits->waits, earlier_wait);
+	vec_each(wait, &waits->waits)
+		stream_put(stream, &(struct record){ .kind = RECORD_WAIT, .wait = wait->record });
+	waits->waits.n = 0;
+}
+
+static void write_stretches(struct waits *waits, struct sums *sums, struct stream *stream)
+{
+	size_t kept = 0;
+
+	if (!waits->stretches.n)
+		return;
+
+	struct sieve sieve = make_sieve(&waits->stretches.at->duration_ns, waits->stretches.n,
+					sizeof(*waits->stretches.at), waits->budget);
+
+	vec_each(stretch, &waits->stretches) {
+		if (admits(&sieve, stretch->duration_ns))
+			waits->stretches.at[kept++] = *stretch;
+		else if (!stretch->preempted)
+			add_to_sums(sums,
+				    &(struct record_wait){ .thread = stretch->thread,
+							   .site = stretch->site,
+							   .duration_ns = stretch->duration_ns,
+							   .waker_thread = stretch->waker.thread,
+							   .waker_site = stretch->waker.site,
+							   .of_stretches = true });
+	}
+	waits->stretches.n = kept;
+	vec_sort(&waits->stretches, earlier_stretch);
+	vec_each(stretch, &waits->stretches)
+		stream_put(stream, &(struct record){ .kind = RECORD_STRETCH, .stretch = *stretch });
+	waits->stretches.n = 0;
+}
+
+/* The last wake before those that are kept stays too, since the next hold began there. */
+static void forget_wakes(struct waits *waits, int64_t keep_ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < waits->wakes.n; i++) {
+		const struct wake *wake = &waits->wakes.at[i];
+		bool followed = i + 1 < waits->wakes.n && wake[1].object == wake->object &&
+				wake[1].pid == wake->pid;
+
+		if (followed ? wake[1].time_ns >= keep_ns
+			     : wake->time_ns >= keep_ns - (wake->unjoined ? UNJOINED_NS : 0))
+			waits->wakes.at[kept++] = *wake;
+	}
+	waits->wakes.n = kept;
+	waits->forgotten_ns = keep_ns;
+}
+
+void waits_write(struct waits *waits, int64_t keep_ns, struct stream *stream)
+{
+	struct sums sums = { 0 };
+
+	write_waits(waits, &sums, stream);
+	write_stretches(waits, &sums, stream);
+	for (size_t i = 0; i < sums.list.n; i++)
+		stream_put(stream,
+			   &(struct record){ .kind = RECORD_WAIT_SUM, .wait = *sums.list.at[i] });
+	index_free(&sums.index, free);
+	vec_free(&sums.list);
+	forget_wakes(waits, keep_ns);
+}
+
+void waits_free(struct waits *waits)
+{
+	vec_free(&waits->waits);
+	vec_free(&waits->wakes);
+	vec_free(&waits->stretches);
+}
