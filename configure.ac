@@ -1,5 +1,5 @@
 AC_INIT([Scaler], [0.1.0], [], [scaler])
-AC_CONFIG_SRCDIR([lib/recording/records.h])
+AC_CONFIG_SRCDIR([lib/formats/recording/records.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])

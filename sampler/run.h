@@ -1,7 +1,7 @@
 /* What the parts of the recorder share while one run of the command is recorded. */
 #pragma once
 
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 #include "sampler/arena/catalog.h"
 #include "sampler/arena/timebase.h"
 #include "sampler/names/labels.h"

@@ -6,7 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/util.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 #include "sampler/arena/catalog.h"
 #include "sampler/names/namer.h"
 #include "sampler/output/facts.h"

@@ -17,7 +17,7 @@
 #include "interpose/jvm/jvmti.h"
 #include "interpose/patch/tables.h"
 #include "lib/base/util.h"
-#include "lib/jit/jitdump.h"
+#include "lib/formats/jit/jitdump.h"
 
 #define NAME_SIZE 1024
 #define OWNER_ONLY (S_IRUSR | S_IWUSR)

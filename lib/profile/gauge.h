@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "lib/recording/records.h"
+#include "lib/formats/recording/records.h"
 
 #define GAUGE_READINGS_MIN 3
 

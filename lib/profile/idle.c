@@ -3,7 +3,7 @@
  * not outrank the work. Wall time that the threads' running cannot fill was spent with all of them
  * waiting; that much waiting still counts, for I/O and sleep before any for another thread.
  */
-#include "lib/profile/loader.h"
+#include "lib/profile/load/loader.h"
 
 /* Below this share of the threads' time, idling is not worth telling apart. */
 #define IDLE_SHARE_MIN 0.05

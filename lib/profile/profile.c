@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
 
 /* Appends a new member to a list, and yields it. */
 #define ADD_NUMBERED(list, type)                 \

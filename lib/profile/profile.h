@@ -1,5 +1,5 @@
 /*
- * One merged profile, whatever it was read from; lib/profile/load.h makes one.
+ * One merged profile, whatever it was read from; lib/profile/load/load.h makes one.
  *
  * Figures are doubles, summed over threads and averaged over the selected runs. NAN means "not
  * measured". The profile owns everything that it points to, and nothing moves until profile_free.
@@ -12,10 +12,10 @@
 #include <stdint.h>
 
 #include "lib/base/vec.h"
+#include "lib/formats/recording/job.h"
+#include "lib/formats/recording/records.h"
 #include "lib/profile/gauge.h"
 #include "lib/profile/tally.h"
-#include "lib/recording/job.h"
-#include "lib/recording/records.h"
 
 #define COMPONENT_JIT "[jit]"
 #define COMPONENT_KERNEL "[kernel]"

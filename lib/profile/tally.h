@@ -1,7 +1,7 @@
 /* What the samples that fell in one place add up to, and the ratios that follow. */
 #pragma once
 
-#include "lib/perfdata/event.h"
+#include "lib/formats/perfdata/event.h"
 
 /* A counter is an event's meaning. PERF_MEANS_CLOCK holds nanoseconds. */
 #define COUNTERS PERF_MEANS_NOTHING

@@ -8,7 +8,7 @@
 #include "lib/base/cursor.h"
 #include "lib/base/table.h"
 #include "lib/base/util.h"
-#include "lib/perfdata/maps.h"
+#include "lib/formats/perfdata/maps.h"
 #include "lib/symbols/image.h"
 
 #define PROCESSES_KEPT 64

@@ -1,7 +1,7 @@
 /* Turns a sample's registers and stack copy into a call chain, with the files on this machine. */
 #pragma once
 
-#include "lib/perfdata/event.h"
+#include "lib/formats/perfdata/event.h"
 
 struct unwinder;
 

@@ -5,7 +5,7 @@
 
 #include "config.h"
 #include "lib/base/util.h"
-#include "lib/traces/trace.h"
+#include "lib/formats/foreign_traces/trace.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
 

@@ -1,9 +1,9 @@
 /* What the formats share. */
 #pragma once
 
-#include "lib/overview/places.h"
-#include "lib/overview/spool.h"
-#include "lib/profile/flames.h"
+#include "lib/analysis/hot/flames.h"
+#include "lib/analysis/overview/places.h"
+#include "lib/analysis/overview/spool.h"
 #include "report/exports/export.h"
 
 /* A name as UTF-8 on one line, with \xNN for each byte of `reserved`. For the caller to free. */

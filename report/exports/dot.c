@@ -1,6 +1,6 @@
 /* The flow between components as a Graphviz graph. Its figures are attributes too, for scripts. */
+#include "lib/analysis/hot/flow.h"
 #include "lib/base/util.h"
-#include "lib/profile/flow.h"
 #include "report/exports/common.h"
 #include "report/page/format.h"
 #include "report/sections/parts.h"

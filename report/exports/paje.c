@@ -1,8 +1,8 @@
 /* A Paje trace: hosts, ranks, processes and threads as containers, and each thread's state. */
 #include <inttypes.h>
 
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
 #include "report/exports/common.h"
 
 /* A string has no escapes, '#' begins a comment, and pj_dump does not quote a comma. */

@@ -2,8 +2,8 @@
 #include <zlib.h>
 
 #include "lib/base/error.h"
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
 #include "report/exports/common.h"
 
 enum profile_field {

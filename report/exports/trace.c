@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <jansson.h>
 
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
 #include "lib/symbols/demangle.h"
 #include "report/exports/common.h"
 #include "report/page/names.h"

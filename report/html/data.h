@@ -4,9 +4,9 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "lib/overview/aggregate.h"
-#include "lib/profile/flames.h"
-#include "lib/profile/spread.h"
+#include "lib/analysis/hot/flames.h"
+#include "lib/analysis/hot/spread.h"
+#include "lib/analysis/overview/aggregate.h"
 #include "report/page/page.h"
 
 /* These take NULL and NAN for null. */

@@ -1,6 +1,6 @@
 /* A flame graph's frames, with those too narrow to see summed under their parent. */
+#include "lib/analysis/diff/match.h"
 #include "lib/base/util.h"
-#include "lib/diff/match.h"
 #include "report/html/data.h"
 
 #define SHARE_MIN 0.0002

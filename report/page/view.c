@@ -4,7 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/traces/trace.h"
+#include "lib/formats/foreign_traces/trace.h"
 #include "report/page/names.h"
 
 #define LIST_VIEW(name) &(name),

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/profile/load.h"
+#include "lib/profile/load/load.h"
 #include "report/page/page.h"
 
 /* In the order of --help. The first is the default. */

@@ -1,7 +1,7 @@
 /* What the views that compare two profiles share. */
 #pragma once
 
-#include "lib/diff/load.h"
+#include "lib/analysis/diff/load.h"
 #include "report/page/view.h"
 
 #define MIN_EFFECT_FLAG                                                             \

@@ -1,7 +1,7 @@
 #include "report/sections/counters.h"
 
+#include "lib/analysis/hot/counters.h"
 #include "lib/base/util.h"
-#include "lib/profile/counters.h"
 #include "report/page/format.h"
 
 #define MEASURED(key_, title_, unit_, spare_)                                         \

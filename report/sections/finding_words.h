@@ -1,7 +1,7 @@
 /* Findings in words. Each result is the caller's to free, and has no full stop. */
 #pragma once
 
-#include "lib/diff/finding.h"
+#include "lib/analysis/finding.h"
 #include "report/page/format.h"
 
 /* "libmodel.so calls store_query 40 times as often" */

@@ -1,7 +1,7 @@
 /* Findings in tables and sentences. */
 #pragma once
 
-#include "lib/diff/finding.h"
+#include "lib/analysis/finding.h"
 #include "report/page/view.h"
 
 /* For a table of findings nested in another; fill it with table_findings. */

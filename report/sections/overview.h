@@ -1,9 +1,9 @@
 /* The overview of a run, as parts of a page. */
 #pragma once
 
-#include "lib/overview/aggregate.h"
-#include "lib/overview/disturbances.h"
-#include "lib/overview/read.h"
+#include "lib/analysis/overview/aggregate.h"
+#include "lib/analysis/overview/disturbances.h"
+#include "lib/analysis/overview/read.h"
 #include "report/page/view.h"
 
 #define DOMINANT_SHARE 0.75

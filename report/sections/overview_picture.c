@@ -1,6 +1,6 @@
 /* A partition as lines of letters. Siblings that would look the same share a line. */
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
 #include "report/page/format.h"
 #include "report/sections/overview.h"
 

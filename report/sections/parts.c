@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "lib/analysis/hot/counters.h"
+#include "lib/analysis/hot/stacks.h"
 #include "lib/base/util.h"
-#include "lib/profile/counters.h"
-#include "lib/profile/stacks.h"
 #include "report/page/arrange.h"
 #include "report/page/format.h"
 #include "report/page/names.h"

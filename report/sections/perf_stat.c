@@ -1,6 +1,6 @@
 #include "report/sections/perf_stat.h"
 
-#include "lib/profile/counters.h"
+#include "lib/analysis/hot/counters.h"
 #include "report/page/format.h"
 #include "report/sections/counters.h"
 

@@ -1,8 +1,8 @@
 /* What the views of requests and of focused calls share. */
 #pragma once
 
+#include "lib/analysis/requests/distribution.h"
 #include "lib/profile/span.h"
-#include "lib/spans/distribution.h"
 #include "report/page/view.h"
 
 /* The columns that table_histogram fills. */

@@ -1,7 +1,7 @@
 /* What --waits, --scaling and --what-if share. Each text is the caller's to free. */
 #pragma once
 
-#include "lib/waits/scaling.h"
+#include "lib/analysis/scaling/scaling.h"
 #include "report/page/view.h"
 
 /* Loads and analyses the inputs as one. Release `study` also after a failure. */

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#include "lib/analysis/hot/callers.h"
+#include "lib/analysis/hot/stacks.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/profile/callers.h"
-#include "lib/profile/stacks.h"
 #include "report/page/arrange.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"

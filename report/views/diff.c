@@ -1,9 +1,9 @@
 /* Whether one recording is slower than another, and why. */
 #include <errno.h>
 
+#include "lib/analysis/diff/load.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/diff/load.h"
 #include "report/page/names.h"
 #include "report/sections/comparison.h"
 #include "report/sections/finding_words.h"

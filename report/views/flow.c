@@ -1,5 +1,5 @@
 /* Who calls whom, how often and for how long. */
-#include "lib/profile/flow.h"
+#include "lib/analysis/hot/flow.h"
 #include "lib/base/util.h"
 #include "report/page/arrange.h"
 #include "report/page/view.h"

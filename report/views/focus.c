@@ -1,12 +1,12 @@
 /* The calls that scaler-record --focus recorded one by one. */
-#include "lib/spans/focus.h"
+#include "lib/analysis/requests/focus.h"
 
 #include <errno.h>
 #include <stdio.h>
 
+#include "lib/analysis/hot/counters.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/profile/counters.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
 #include "report/sections/parts.h"

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "lib/analysis/freezes/freezes.h"
 #include "lib/base/error.h"
-#include "lib/freezes/freezes.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
 #include "report/page/view.h"

@@ -1,6 +1,6 @@
 /* The functions that samples fell in. */
+#include "lib/analysis/hot/stacks.h"
 #include "lib/base/util.h"
-#include "lib/profile/stacks.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 

@@ -2,8 +2,8 @@
  */
 #include <sys/param.h>
 
+#include "lib/analysis/hot/jit_roles.h"
 #include "lib/base/util.h"
-#include "lib/jit/roles.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "lib/analysis/phases/changes.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/changes/changes.h"
 #include "report/page/names.h"
 #include "report/sections/comparison.h"
 #include "report/sections/finding_words.h"

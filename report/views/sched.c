@@ -1,6 +1,6 @@
 /* Who woke each thread, and how long it then waited for a CPU. */
+#include "lib/analysis/hot/tracepoint_totals.h"
 #include "lib/base/util.h"
-#include "lib/trace/totals.h"
 #include "report/page/arrange.h"
 #include "report/page/format.h"
 #include "report/page/view.h"

@@ -1,5 +1,5 @@
 /* The call stacks that samples were most often taken in. */
-#include "lib/profile/stacks.h"
+#include "lib/analysis/hot/stacks.h"
 #include "lib/base/util.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"

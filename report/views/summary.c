@@ -1,8 +1,8 @@
 /* The first screen: what ran, how far to trust it, where the time went, and what to ask next. */
 #include <sys/wait.h>
 
+#include "lib/analysis/freezes/freezes.h"
 #include "lib/base/util.h"
-#include "lib/freezes/freezes.h"
 #include "report/page/format.h"
 #include "report/page/view.h"
 #include "report/sections/counters.h"

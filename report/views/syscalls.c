@@ -1,6 +1,6 @@
 /* System calls, by the component that made them. */
+#include "lib/analysis/hot/tracepoint_totals.h"
 #include "lib/base/util.h"
-#include "lib/trace/totals.h"
 #include "report/page/arrange.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"

@@ -1,11 +1,11 @@
 /* Latency percentiles, and what sets the slow requests apart from the typical ones. */
-#include "lib/spans/tail.h"
+#include "lib/analysis/requests/tail.h"
 
 #include <errno.h>
 
+#include "lib/analysis/requests/variance.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/spans/variance.h"
 #include "report/page/names.h"
 #include "report/sections/finding_words.h"
 #include "report/sections/findings.h"

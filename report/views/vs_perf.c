@@ -1,9 +1,9 @@
 /* Where a sampling profiler sees the run differently, and why. */
 #include <errno.h>
 
+#include "lib/analysis/hot/versus.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/profile/versus.h"
 #include "report/page/format.h"
 #include "report/page/view.h"
 #include "report/sections/counters.h"

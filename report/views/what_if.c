@@ -1,9 +1,9 @@
 /* What making a call faster would gain. */
 #include <errno.h>
 
+#include "lib/analysis/what_if/what_if.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/waits/what_if.h"
 #include "report/page/format.h"
 #include "report/sections/parts.h"
 #include "report/sections/waits.h"

@@ -4,8 +4,8 @@
 #include "lib/base/table.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
-#include "lib/perfdata/maps.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/perfdata/maps.h"
+#include "lib/formats/recording/stream.h"
 #include "sampler/arena/sharing.h"
 #include "sampler/names/namer.h"
 

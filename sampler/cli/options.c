@@ -8,7 +8,7 @@
 #include <limits.h>
 
 #include "lib/base/util.h"
-#include "lib/recording/records.h"
+#include "lib/formats/recording/records.h"
 #include "sampler/cli/long_options.h"
 #include "sampler/launch/launch.h"
 

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "lib/base/vec.h"
-#include "lib/perfdata/event.h"
+#include "lib/formats/perfdata/event.h"
 
 struct error;
 

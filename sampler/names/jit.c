@@ -12,8 +12,8 @@
 #include "lib/base/table.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
-#include "lib/jit/parser.h"
-#include "lib/perfdata/maps.h"
+#include "lib/formats/jit/parser.h"
+#include "lib/formats/perfdata/maps.h"
 #include "sampler/names/jit_node_log.h"
 #include "sampler/names/jit_source.h"
 

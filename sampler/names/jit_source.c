@@ -8,7 +8,7 @@
 #include "lib/base/error.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
-#include "lib/jit/parser.h"
+#include "lib/formats/jit/parser.h"
 #include "sampler/names/namer.h"
 
 #define CHUNK_SIZE 65536

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "lib/base/hashmap.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 
 #define LABELS_MAX 16384
 

@@ -9,7 +9,7 @@
 #include "lib/base/table.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 #include "lib/symbols/symbols.h"
 
 #define RECENT_BITS 14

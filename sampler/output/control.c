@@ -9,7 +9,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/recording/recording.h"
+#include "lib/formats/recording/recording.h"
 #include "sampler/cli/options.h"
 #include "sampler/output/folder.h"
 

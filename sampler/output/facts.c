@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 
 #include "lib/base/util.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 #include "sampler/cli/options.h"
 
 static void put(struct stream *stream, const char *key, const char *value)

@@ -11,8 +11,8 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
-#include "lib/recording/job.h"
-#include "lib/recording/recording.h"
+#include "lib/formats/recording/job.h"
+#include "lib/formats/recording/recording.h"
 
 #define OWN_FILES                                                                    \
 	"@(" RECORDING_FORMAT_FILE "|" RECORDING_CALLS_FILE "|" RECORDING_NAMES_FILE \

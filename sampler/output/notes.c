@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 
 #define MAX_FILES_NAMED 3 /* for each kind of trouble */
 

@@ -3,7 +3,7 @@
 
 #include "interpose/shared/arena.h"
 #include "lib/base/vec.h"
-#include "lib/recording/records.h"
+#include "lib/formats/recording/records.h"
 
 struct stream;
 

@@ -10,8 +10,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/recording/job.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/job.h"
+#include "lib/formats/recording/stream.h"
 #include "sampler/cli/options.h"
 #include "sampler/output/folder.h"
 

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "lib/perfdata/event.h"
+#include "lib/formats/perfdata/event.h"
 #include "sampler/launch/running.h"
 #include "sampler/perf/cpus.h"
 

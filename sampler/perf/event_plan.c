@@ -5,7 +5,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/perfdata/event.h"
+#include "lib/formats/perfdata/event.h"
 #include "sampler/perf/event_presets.h"
 #include "sampler/perf/pfm.h"
 

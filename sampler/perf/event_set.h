@@ -1,7 +1,7 @@
 /* Opens as much of a plan as the kernel and the CPU allow, and says what it could not. */
 #pragma once
 
-#include "lib/recording/records.h"
+#include "lib/formats/recording/records.h"
 #include "sampler/perf/counter.h"
 #include "sampler/perf/event_plan.h"
 

@@ -5,8 +5,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/perfdata/decode.h"
-#include "lib/perfdata/synthesize.h"
+#include "lib/formats/perfdata/decode.h"
+#include "lib/formats/perfdata/synthesize.h"
 #include "lib/symbols/unwind.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/rings.h"

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "lib/perfdata/event.h"
-#include "lib/recording/records.h"
+#include "lib/formats/perfdata/event.h"
+#include "lib/formats/recording/records.h"
 #include "sampler/perf/tracepoints.h"
 
 struct error;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/trace/formats.h"
+#include "lib/formats/tracepoints/formats.h"
 
 /* Keeps a copy of the descriptor, unless it has one of this kind. */
 void keeper_hold(enum trace_kind kind, int fd);

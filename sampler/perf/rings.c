@@ -4,7 +4,7 @@
 
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
-#include "lib/perfdata/decode.h"
+#include "lib/formats/perfdata/decode.h"
 #include "sampler/perf/ring.h"
 
 /* A ring that has a record to give. */

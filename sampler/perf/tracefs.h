@@ -1,7 +1,7 @@
 /* This kernel's tracepoint formats. Nothing is mounted or changed to get them. */
 #pragma once
 
-#include "lib/trace/formats.h"
+#include "lib/formats/tracepoints/formats.h"
 
 struct error;
 

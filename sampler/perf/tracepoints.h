@@ -6,8 +6,8 @@
 
 #include <sys/types.h>
 
-#include "lib/perfdata/event.h"
-#include "lib/trace/formats.h"
+#include "lib/formats/perfdata/event.h"
+#include "lib/formats/tracepoints/formats.h"
 
 struct error;
 struct event_set;

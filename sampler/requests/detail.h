@@ -6,7 +6,7 @@
 
 #include "interpose/shared/arena.h"
 #include "lib/base/vec.h"
-#include "lib/recording/records.h"
+#include "lib/formats/recording/records.h"
 
 struct run;
 

@@ -1,8 +1,8 @@
 #include "sampler/requests/iterations.h"
 
 #include "lib/base/util.h"
-#include "lib/recording/latency.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/latency.h"
+#include "lib/formats/recording/stream.h"
 
 /* So many records in each epoch, and the allowance besides while it lasts. */
 #define EPOCH_RECORDS 128

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/vec.h"
-#include "lib/recording/records.h"
+#include "lib/formats/recording/records.h"
 
 struct stream;
 

@@ -8,9 +8,9 @@
 #include <sys/syscall.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/hashmap.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
 #include "sampler/names/labels.h"
 #include "sampler/threads/sockets.h"
 

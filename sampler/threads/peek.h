@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "lib/recording/records.h"
+#include "lib/formats/recording/records.h"
 
 struct index;
 struct labels;

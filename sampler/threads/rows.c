@@ -1,6 +1,6 @@
 #include "sampler/threads/rows.h"
 
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 
 void rows_add(struct rows *rows, const struct record_calls *change, int sign)
 {

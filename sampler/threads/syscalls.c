@@ -5,8 +5,8 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
 #include "sampler/threads/task.h"
 
 #define NAME(name) [__NR_##name] = #name,

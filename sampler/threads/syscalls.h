@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/vec.h"
-#include "lib/trace/formats.h"
+#include "lib/formats/tracepoints/formats.h"
 #include "sampler/names/labels.h"
 
 struct run;

@@ -1,7 +1,7 @@
 /* The tasks of a run, as perf and the shims tell of them. Everything is given in time order. */
 #pragma once
 
-#include "lib/perfdata/event.h"
+#include "lib/formats/perfdata/event.h"
 #include "sampler/run.h"
 
 struct tasks;

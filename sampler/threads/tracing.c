@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/perfdata/writer.h"
-#include "lib/profile/index.h"
-#include "lib/trace/wakeups.h"
+#include "lib/formats/perfdata/writer.h"
+#include "lib/formats/tracepoints/wakeups.h"
 #include "sampler/perf/tracepoints.h"
 #include "sampler/threads/syscalls.h"
 #include "sampler/threads/task.h"

@@ -1,8 +1,8 @@
 /* Folds a run's tracepoints into rows: who woke whom, and which calls made which system calls. */
 #pragma once
 
-#include "lib/perfdata/event.h"
-#include "lib/recording/records.h"
+#include "lib/formats/perfdata/event.h"
+#include "lib/formats/recording/records.h"
 
 struct perf_writer;
 struct run;

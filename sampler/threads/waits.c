@@ -1,8 +1,8 @@
 #include "sampler/threads/waits.h"
 
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/profile/index.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 
 #define UNJOINED_NS (60 * NS_PER_S) /* how long a thread's end is kept for its join */
 #define HOLDS_SEARCHED 256

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "lib/jit/code_map.h"
-#include "lib/jit/names.h"
-#include "lib/jit/parser.h"
+#include "lib/formats/jit/code_map.h"
+#include "lib/formats/jit/names.h"
+#include "lib/formats/jit/parser.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

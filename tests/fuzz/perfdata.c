@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "lib/base/error.h"
-#include "lib/perfdata/maps.h"
-#include "lib/perfdata/reader.h"
+#include "lib/formats/perfdata/maps.h"
+#include "lib/formats/perfdata/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

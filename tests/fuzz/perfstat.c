@@ -1,10 +1,10 @@
 /* Reads any text as perf stat's output. What it yields must be counts. */
 #include <stdint.h>
 
+#include "lib/analysis/hot/counters.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/profile/counters.h"
-#include "lib/profile/load.h"
+#include "lib/profile/load/load.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

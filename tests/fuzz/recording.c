@@ -5,8 +5,8 @@
 #include "lib/base/error.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
-#include "lib/recording/codec.h"
-#include "lib/recording/recording.h"
+#include "lib/formats/recording/codec.h"
+#include "lib/formats/recording/recording.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

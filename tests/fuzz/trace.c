@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "lib/trace/formats.h"
+#include "lib/formats/tracepoints/formats.h"
 
 #define PAYLOAD_SIZE 72
 

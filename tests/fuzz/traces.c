@@ -4,11 +4,11 @@
  */
 #include <stdio.h>
 
+#include "lib/analysis/overview/aggregate.h"
+#include "lib/analysis/overview/disturbances.h"
+#include "lib/analysis/overview/read.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/overview/aggregate.h"
-#include "lib/overview/disturbances.h"
-#include "lib/overview/read.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

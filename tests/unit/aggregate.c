@@ -1,9 +1,9 @@
 /* The aggregation against brute force: every partition of a small timeline, valued from its cells.
  */
-#include "lib/overview/aggregate.h"
+#include "lib/analysis/overview/aggregate.h"
+#include "lib/analysis/overview/builder.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/overview/builder.h"
 #include "tests/unit/support.h"
 
 #define CASES 60

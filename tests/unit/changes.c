@@ -1,5 +1,5 @@
 /* Steps, warm-up and drift: in series whose shape is known, and in made-up recordings. */
-#include "lib/changes/changes.h"
+#include "lib/analysis/phases/changes.h"
 #include "lib/base/error.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"

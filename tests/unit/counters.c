@@ -1,5 +1,5 @@
 /* Ratios of hardware counters, on a made-up stream in which components differ. */
-#include "lib/profile/counters.h"
+#include "lib/analysis/hot/counters.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

@@ -1,9 +1,9 @@
 /* Made-up recordings of what threads do and wait for, whose answers follow by arithmetic. */
 #pragma once
 
+#include "lib/analysis/scaling/scaling.h"
+#include "lib/analysis/what_if/what_if.h"
 #include "lib/base/error.h"
-#include "lib/waits/scaling.h"
-#include "lib/waits/what_if.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

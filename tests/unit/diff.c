@@ -1,7 +1,7 @@
 /* The engine, on ledgers whose answer is known and on made-up recordings. */
+#include "lib/analysis/diff/load.h"
+#include "lib/analysis/diff/match.h"
 #include "lib/base/error.h"
-#include "lib/diff/load.h"
-#include "lib/diff/match.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

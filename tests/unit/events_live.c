@@ -12,9 +12,9 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/perfdata/maps.h"
-#include "lib/perfdata/reader.h"
-#include "lib/perfdata/writer.h"
+#include "lib/formats/perfdata/maps.h"
+#include "lib/formats/perfdata/reader.h"
+#include "lib/formats/perfdata/writer.h"
 #include "lib/symbols/symbols.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/events.h"

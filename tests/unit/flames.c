@@ -1,6 +1,6 @@
 /* The tree of a flame graph, and when its time and a table's figures arose. */
-#include "lib/profile/flames.h"
-#include "lib/profile/spread.h"
+#include "lib/analysis/hot/flames.h"
+#include "lib/analysis/hot/spread.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

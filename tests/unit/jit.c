@@ -4,10 +4,10 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
-#include "lib/jit/code_map.h"
-#include "lib/jit/jitdump.h"
-#include "lib/jit/names.h"
-#include "lib/jit/parser.h"
+#include "lib/formats/jit/code_map.h"
+#include "lib/formats/jit/jitdump.h"
+#include "lib/formats/jit/names.h"
+#include "lib/formats/jit/parser.h"
 #include "tests/unit/support.h"
 
 static const size_t pieces[] = { 1, 7, JIT_ENTRY_MAX, 1 << 20 };

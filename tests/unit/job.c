@@ -3,8 +3,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/profile/load.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
+#include "lib/profile/load/load.h"
 #include "tests/unit/support.h"
 
 #define MS NS_PER_MS

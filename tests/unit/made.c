@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "lib/base/error.h"
-#include "lib/perfdata/writer.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/perfdata/writer.h"
+#include "lib/formats/recording/stream.h"
 #include "tests/unit/support.h"
 
 #define RUN_SPACING_NS (1000 * NS_PER_S)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/base/util.h"
-#include "lib/profile/load.h"
+#include "lib/profile/load/load.h"
 
 #define MS NS_PER_MS
 #define MADE_PID 100

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "lib/perfdata/maps.h"
+#include "lib/formats/perfdata/maps.h"
 #include "tests/unit/support.h"
 
 static struct maps *maps;

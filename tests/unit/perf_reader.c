@@ -7,9 +7,9 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/perfdata/format.h"
-#include "lib/perfdata/reader.h"
-#include "lib/perfdata/writer.h"
+#include "lib/formats/perfdata/format.h"
+#include "lib/formats/perfdata/reader.h"
+#include "lib/formats/perfdata/writer.h"
 #include "tests/unit/support.h"
 
 #define PLAIN (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD)

@@ -1,5 +1,5 @@
 /* The merge of calls and samples, on made-up recordings whose answers are known. */
-#include "lib/profile/callers.h"
+#include "lib/analysis/hot/callers.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

@@ -8,9 +8,9 @@
 #include "lib/base/error.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
-#include "lib/recording/codec.h"
-#include "lib/recording/recording.h"
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/codec.h"
+#include "lib/formats/recording/recording.h"
+#include "lib/formats/recording/stream.h"
 #include "tests/unit/support.h"
 
 #define FRAMES 4

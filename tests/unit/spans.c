@@ -1,7 +1,7 @@
 /* How a recording's sums, stretches and samples are laid out in time, and sorted for export. */
-#include "lib/overview/spans.h"
+#include "lib/analysis/overview/spans.h"
+#include "lib/analysis/overview/spool.h"
 #include "lib/base/error.h"
-#include "lib/overview/spool.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

@@ -4,7 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/recording/recording.h"
+#include "lib/formats/recording/recording.h"
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/image.h"
 #include "sampler/names/namer.h"

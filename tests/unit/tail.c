@@ -1,7 +1,7 @@
 /* Percentiles, tails and variance, on made-up requests. */
-#include "lib/spans/tail.h"
+#include "lib/analysis/requests/tail.h"
+#include "lib/analysis/requests/variance.h"
 #include "lib/base/error.h"
-#include "lib/spans/variance.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

@@ -3,7 +3,7 @@
 
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
-#include "lib/trace/wakeups.h"
+#include "lib/formats/tracepoints/wakeups.h"
 #include "tests/unit/support.h"
 
 #define FIELD(declaration, offset, size, is_signed) \

@@ -2,7 +2,7 @@
 #include "sampler/threads/waits.h"
 #include "tests/unit/support.h"
 
-#include "lib/recording/stream.h"
+#include "lib/formats/recording/stream.h"
 
 #define LOCK 0x1000
 

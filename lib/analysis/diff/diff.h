@@ -1,0 +1,67 @@
+/*
+ * The one engine that says what differs between two profiles: two builds, two phases of a run, or
+ * slow and typical requests. docs/diff.md gives the method in words.
+ */
+#pragma once
+
+#include "lib/analysis/diff/ledger.h"
+#include "lib/analysis/finding.h"
+
+/* Repeated observations of one thing. Their spread is the measure of noise; one will do. */
+typedef VEC(struct ledger *) ledger_list;
+
+void ledgers_free(ledger_list *ledgers);
+
+#define DIFF_MIN_EFFECT 0.03
+
+struct diff_options {
+	double min_effect; /* the smallest change of wall time that matters, as a share */
+	bool paired;       /* the sides were made in turns, so each ledger has its like */
+	/* The caller knows that the sides differ, and asks only why. The verdict is the sign. */
+	bool established;
+};
+
+enum verdict {
+	VERDICT_UNSURE,
+	VERDICT_SAME,
+	VERDICT_SLOWER,
+	VERDICT_FASTER,
+};
+
+/* A change that is the machine's, not the program's. */
+enum machine_effect {
+	MACHINE_NONE,
+	MACHINE_SPEED,   /* all code changed alike */
+	MACHINE_LOAD,    /* other programs took the CPUs */
+	MACHINE_CLOCK,   /* the clock rate moved */
+	MACHINE_SHARING, /* other work came to the same core, or left it */
+};
+
+struct comparison {
+	enum verdict verdict;
+	struct shift wall_ns;
+	/* Of wall time, as a share of the base's, and its 95% interval: NAN from single runs. */
+	double change, low, high;
+	bool paired;
+	bool by_ratios;       /* the work is unknown, so `change` is that of time per instruction */
+	bool load_set_aside;  /* time lost to other programs was taken out of wall_ns */
+	bool clock_set_aside; /* all times are as at one clock rate */
+	struct shift clock_ghz;
+	size_t runs_needed; /* on each side, to settle VERDICT_UNSURE */
+	enum machine_effect machine;
+	double common_factor; /* by which all code got slower or faster alike; else 1 */
+	struct shift other_load, parallelism; /* in CPUs */
+	struct shift overhead_ns, preempted_ns;
+	struct counter_shift counters; /* of the whole */
+	finding_list findings;         /* ranked; gains if it got faster */
+};
+
+/*
+ * Each side needs a ledger at least. They may be rewritten as at one clock rate. Release `out` with
+ * findings_free(&out->findings).
+ */
+void diff_compare(const ledger_list *before, const ledger_list *after,
+		  const struct diff_options *options, struct comparison *out);
+
+/* "slower" */
+const char *verdict_name(enum verdict verdict);

@@ -1,0 +1,135 @@
+#include "lib/analysis/diff/ledger.h"
+
+#include "lib/analysis/diff/match.h"
+#include "lib/base/hashmap.h"
+#include "lib/base/util.h"
+
+struct ledger *ledger_new(void)
+{
+	struct ledger *ledger = NEW(struct ledger);
+
+	ledger->system_ns = ledger->overhead_ns = ledger->other_load_ns = ledger->cpus = NAN;
+	ledger->clock_ghz = NAN;
+	for (int i = 0; i < COUNTERS; i++)
+		ledger->counts[i] = NAN;
+	return ledger;
+}
+
+static void free_entries(entry_list *entries)
+{
+	profile_each(entry, entries) {
+		free(entry->caller);
+		free(entry->component);
+		free(entry->function);
+		free(entry->blame_component);
+		free(entry->blame_function);
+		free(entry->tally);
+		free(entry->key);
+		free(entry);
+	}
+	vec_free(entries);
+}
+
+void ledger_drop_rows(struct ledger *ledger)
+{
+	free_entries(&ledger->entries);
+	free_entries(&ledger->functions);
+	index_free(&ledger->index, NULL);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	if (!ledger)
+		return;
+	ledger_drop_rows(ledger);
+	free(ledger->program);
+	free(ledger);
+}
+
+static char *component_key(const struct ledger *ledger, const char *name)
+{
+	if (!name)
+		return mem_string("");
+	if (ledger->program && !strcmp(name, ledger->program))
+		return mem_string("/");
+	return match_component(name);
+}
+
+static struct entry *find_or_add(struct ledger *ledger, entry_list *list, const char *caller,
+				 const char *component, const char *function)
+{
+	CLEANUP(freep) char *from = component_key(ledger, caller);
+	CLEANUP(freep) char *to = component_key(ledger, component);
+	CLEANUP(freep) char *symbol = match_symbol(function ? function : "");
+	CLEANUP(freep)
+	char *key = mem_format("%d\n%s\n%s\n%s", list == &ledger->functions, from, to, symbol);
+	void **slot = index_slot(&ledger->index, key, strlen(key));
+
+	if (!*slot) {
+		struct entry *entry = NEW(struct entry);
+
+		entry->caller = caller ? mem_string(caller) : NULL;
+		entry->component = mem_string(component);
+		entry->function = function ? mem_string(function) : NULL;
+		entry->key = TAKE(key);
+		*slot = *vec_add(list) = entry;
+	}
+	return *slot;
+}
+
+struct entry *ledger_entry(struct ledger *ledger, const char *caller, const char *component,
+			   const char *function)
+{
+	return find_or_add(ledger, &ledger->entries, caller, component, function);
+}
+
+struct entry *ledger_site_entry(struct ledger *ledger, const struct site *site)
+{
+	const struct edge *edge = site->edge;
+	struct entry *entry = ledger_entry(ledger, edge ? edge->caller->name : NULL,
+					   site->callee->name, edge ? edge->symbol : NULL);
+
+	entry->executable |= site->callee->executable;
+	if (edge && edge->wait_kind)
+		entry->wait_kind = edge->wait_kind;
+	return entry;
+}
+
+struct entry *ledger_function(struct ledger *ledger, const struct function *function)
+{
+	return find_or_add(ledger, &ledger->functions, NULL, function->component->name,
+			   function->name);
+}
+
+struct entry *ledger_find(const struct ledger *ledger, const char *key)
+{
+	return index_find(ledger->index, key, strlen(key));
+}
+
+static void divide_entries(const entry_list *entries, double units)
+{
+	double factors[COUNTERS];
+
+	for (int i = 0; i < COUNTERS; i++)
+		factors[i] = 1 / units;
+	profile_each(entry, entries) {
+		for (int i = 0; i < MEASURES; i++)
+			entry->of[i] /= units;
+		if (entry->tally)
+			tally_scale(entry->tally, factors);
+	}
+}
+
+void ledger_divide(struct ledger *ledger, double units)
+{
+	divide_entries(&ledger->entries, units);
+	divide_entries(&ledger->functions, units);
+	ledger->wall_ns /= units;
+	ledger->sample_ns /= units;
+	ledger->system_ns /= units;
+	ledger->overhead_ns /= units;
+	ledger->other_load_ns /= units;
+	ledger->stolen_ns /= units;
+	for (int i = 0; i < COUNTERS; i++)
+		ledger->counts[i] /= units;
+}

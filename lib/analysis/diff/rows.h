@@ -1,0 +1,72 @@
+/* The two sides' entries, matched by name. For the engine's own files. */
+#pragma once
+
+#include "lib/analysis/diff/diff.h"
+#include "lib/stats/compare.h"
+
+enum side_index {
+	BEFORE,
+	AFTER,
+	SIDES
+};
+
+struct sides {
+	const ledger_list *of[SIDES];
+	bool paired;
+};
+
+struct row {
+	const struct entry *entry; /* for its names; from the later side if that has it */
+	struct shift of[MEASURES]; /* trimmed means */
+	enum wait_kind wait_kind;
+};
+
+typedef VEC(struct row) row_list;
+
+/* One figure of a ledger. `context` is the caller's. */
+typedef double ledger_figure(const struct ledger *ledger, const void *context);
+
+/* Each side's trimmed mean of a figure. */
+struct shift sides_shift(const struct sides *sides, ledger_figure *figure, const void *context);
+
+/* The later side's, less the earlier's. A side with one ledger is given the error `lone_error`. */
+struct inferred sides_growth(const struct sides *sides, ledger_figure *figure, const void *context,
+			     struct shift lone_error);
+
+/* A measure, summed over a ledger's entries. */
+double ledger_sum(const struct ledger *ledger, enum measure measure);
+struct shift sides_sum(const struct sides *sides, enum measure measure);
+
+/* The wall time that a ledger lost by preemption; and the part that other programs can have taken.
+ */
+double ledger_preempted(const struct ledger *ledger);
+double ledger_lost_to_load(const struct ledger *ledger);
+
+/* Those that take at least `least_ns` on one side, with their nested calls. */
+void rows_match(const struct sides *sides, double least_ns, row_list *rows);
+
+/* The growth of the sum of some measures, given as a mask of 1 << measure. */
+struct inferred row_growth(const struct sides *sides, const struct row *row, unsigned measures);
+
+/* Whether a measure is, in each of several later runs, twice what it is in any earlier one. */
+bool row_always_doubled(const struct sides *sides, const struct row *row, enum measure measure);
+
+/* The function of a row's component whose samples grew most, if about as the row did; or NULL. */
+const char *row_within(const struct sides *sides, const struct row *row);
+
+/* Fills `out` from the counters of a row, or with a `row` of NULL from those of the whole. */
+void counters_compare(const struct sides *sides, const struct row *row, struct counter_shift *out);
+
+/* causes.c: explains a growth of wall time, which `comparison` holds, and adds its findings. */
+void causes_find(const struct sides *sides, const struct diff_options *options,
+		 struct comparison *comparison);
+
+static inline struct shift shift_reversed(struct shift shift)
+{
+	return (struct shift){ shift.after, shift.before };
+}
+
+static inline double row_grown(const struct row *row, enum measure measure)
+{
+	return shift_growth(row->of[measure]);
+}

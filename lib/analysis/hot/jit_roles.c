@@ -1,0 +1,19 @@
+#include "lib/analysis/hot/jit_roles.h"
+
+enum jit_role jit_sample_role(jit_role_cache *cache, const struct joined_sample *sample)
+{
+	const struct function *function = sample->function;
+	enum jit_role role = jit_thread_role(sample->thread->name);
+
+	if (role != JIT_OTHER || function == function->component->unknown)
+		return role;
+	while (cache->n <= function->index)
+		vec_add(cache);
+
+	uint8_t *known = &cache->at[function->index];
+
+	if (!*known)
+		*known = 1 + jit_code_role(function->name,
+					   strcmp(function->component->name, COMPONENT_JIT) != 0);
+	return *known - 1;
+}

@@ -1,0 +1,283 @@
+#include "lib/analysis/overview/layout.h"
+
+#include <sys/param.h>
+
+#include "lib/base/util.h"
+
+/* Time whose place is unknown is spread in pieces of this share of the window. */
+#define PIECES 32
+
+/* Time that has yet to be placed. */
+struct budget {
+	struct span what;
+	const struct site *site;
+	double whole_ns, left_ns;
+};
+
+struct layout {
+	struct window *window;
+	VEC(struct budget) budgets;
+	span_list placed; /* in order */
+};
+
+struct span layout_span(const struct site *site, enum state_kind kind)
+{
+	static const enum state_kind kinds[] = {
+		[WAIT_NONE] = STATE_BLOCKED,        [WAIT_LOCK] = STATE_LOCK_WAIT,
+		[WAIT_CONDITION] = STATE_LOCK_WAIT, [WAIT_BARRIER] = STATE_LOCK_WAIT,
+		[WAIT_JOIN] = STATE_LOCK_WAIT,      [WAIT_FUTEX] = STATE_LOCK_WAIT,
+		[WAIT_IO] = STATE_IO_WAIT,          [WAIT_SLEEP] = STATE_SLEEP,
+	};
+
+	return (struct span){
+		.kind = kind == STATE_BLOCKED && site->edge ? kinds[site->edge->wait_kind] : kind,
+		.component = site->callee,
+		.function = site->edge ? site->edge->symbol : NULL,
+	};
+}
+
+static void add_budget(struct layout *layout, const struct site *site, enum state_kind kind,
+		       double time_ns)
+{
+	if (time_ns > 0)
+		*vec_add(&layout->budgets) =
+			(struct budget){ layout_span(site, kind), site, time_ns, time_ns };
+}
+
+/* Without switches, a call that is known to wait is taken to have waited throughout. */
+static void open_budgets(struct layout *layout)
+{
+	const struct window *window = layout->window;
+
+	vec_each(context, &window->contexts) {
+		const struct site *site = context->site;
+		bool waits = !window->has_switches && site->edge && site->edge->wait_kind;
+		double rest_ns = context->time_ns - context->blocked_ns - context->preempted_ns;
+
+		add_budget(layout, site, STATE_BLOCKED, context->blocked_ns);
+		add_budget(layout, site, STATE_PREEMPTED, context->preempted_ns);
+		add_budget(layout, site, waits ? STATE_BLOCKED : STATE_RUNNING,
+			   rest_ns + (window->has_samples ? 0 : context->estimated_ns));
+	}
+}
+
+static void spend(struct layout *layout, const struct site *site, enum state_kind kind,
+		  int64_t time_ns)
+{
+	vec_each(budget, &layout->budgets) {
+		if (budget->site == site && budget->what.kind == kind) {
+			budget->left_ns = fmax(0, budget->left_ns - (double)time_ns);
+			return;
+		}
+	}
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct span *)a)->start_ns, ((const struct span *)b)->start_ns);
+}
+
+static void place(span_list *list, struct span what, int64_t start_ns, int64_t end_ns)
+{
+	what.start_ns = start_ns;
+	what.end_ns = end_ns;
+	if (end_ns > start_ns)
+		*vec_add(list) = what;
+}
+
+static void place_stretches(struct layout *layout)
+{
+	struct window *window = layout->window;
+	int64_t at_ns = window->start_ns;
+
+	vec_sort(&window->stretches, earliest_first);
+	vec_each(stretch, &window->stretches) {
+		int64_t start_ns = MAX(stretch->span.start_ns, at_ns);
+		int64_t end_ns = MIN(stretch->span.end_ns, window->end_ns);
+
+		if (end_ns <= start_ns)
+			continue;
+		place(&layout->placed, stretch->span, start_ns, end_ns);
+		spend(layout, stretch->site, stretch->span.kind, end_ns - start_ns);
+		at_ns = end_ns;
+	}
+}
+
+static double left_in(const struct layout *layout, bool running)
+{
+	double left_ns = 0;
+
+	vec_each(budget, &layout->budgets)
+		left_ns += (budget->what.kind == STATE_RUNNING) == running ? budget->left_ns : 0;
+	return left_ns;
+}
+
+/* The free time before the Nth placed span, or after the last. */
+static struct span gap_before(const struct layout *layout, size_t n)
+{
+	const span_list *placed = &layout->placed;
+
+	return (struct span){
+		.start_ns = n ? placed->at[n - 1].end_ns : layout->window->start_ns,
+		.end_ns = n < placed->n ? placed->at[n].start_ns : layout->window->end_ns,
+	};
+}
+
+static double free_time(const struct layout *layout)
+{
+	double free_ns = 0;
+
+	for (size_t i = 0; i <= layout->placed.n; i++)
+		free_ns += (double)(gap_before(layout, i).end_ns - gap_before(layout, i).start_ns);
+	return free_ns;
+}
+
+/* A stretch that has not ended is in the sums only, and fills the window's end. */
+static void place_open_stretch(struct layout *layout)
+{
+	const struct window *window = layout->window;
+	struct span gap = gap_before(layout, layout->placed.n);
+	struct budget *longest = NULL;
+
+	vec_each(budget, &layout->budgets)
+		if (budget->what.kind != STATE_RUNNING &&
+		    (!longest || budget->left_ns > longest->left_ns))
+			longest = budget;
+	vec_each(sample, &window->samples)
+		gap.start_ns = MIN(MAX(gap.start_ns, sample->span.end_ns), gap.end_ns);
+	if (!longest || !window->has_switches)
+		return;
+
+	int64_t time_ns = (int64_t)fmin(longest->left_ns, (double)(gap.end_ns - gap.start_ns));
+
+	place(&layout->placed, longest->what, gap.end_ns - time_ns, gap.end_ns);
+	longest->left_ns -= (double)time_ns;
+}
+
+static void merge_in(struct layout *layout, span_list *more)
+{
+	vec_each(span, more)
+		*vec_add(&layout->placed) = *span;
+	vec_sort(&layout->placed, earliest_first);
+	vec_free(more);
+}
+
+/*
+ * Going backwards, each sample claims the free time before its instant, across any stretches. What
+ * the first ones stand for may lie in the epoch before, and stays unclaimed there.
+ */
+static void place_samples(struct layout *layout)
+{
+	const struct window *window = layout->window;
+	double sampled_ns = 0, room_ns = fmax(0, free_time(layout) - left_in(layout, false));
+	size_t gap_number = layout->placed.n;
+	int64_t at_ns = window->end_ns;
+	span_list claims = { 0 };
+
+	vec_each(sample, &window->samples)
+		sampled_ns += (double)(sample->span.end_ns - sample->span.start_ns);
+	for (size_t i = window->samples.n; i-- > 0;) {
+		const struct placed *sample = &window->samples.at[i];
+		int64_t wanted_ns =
+			(int64_t)((double)(sample->span.end_ns - sample->span.start_ns) *
+				  fmin(1, room_ns / sampled_ns));
+
+		spend(layout, sample->site, STATE_RUNNING, wanted_ns);
+		at_ns = MIN(at_ns, sample->span.end_ns);
+		while (wanted_ns > 0 && at_ns > window->start_ns) {
+			struct span gap = gap_before(layout, gap_number);
+			int64_t end_ns = MIN(at_ns, gap.end_ns);
+			int64_t taken_ns = MIN(wanted_ns, end_ns - gap.start_ns);
+
+			if (taken_ns <= 0 && !gap_number)
+				break;
+			if (taken_ns <= 0) {
+				gap_number--;
+				continue;
+			}
+			place(&claims, sample->span, end_ns - taken_ns, end_ns);
+			wanted_ns -= taken_ns;
+			at_ns = end_ns - taken_ns;
+		}
+		/* It is still evidence of whose code ran. */
+		if (wanted_ns > 0)
+			*vec_add(&layout->budgets) =
+				(struct budget){ sample->span, NULL, 0, (double)wanted_ns };
+	}
+	merge_in(layout, &claims);
+}
+
+static void scale_budgets(struct layout *layout, bool running, double wanted_ns)
+{
+	double left_ns = left_in(layout, running);
+
+	vec_each(budget, &layout->budgets)
+		if ((budget->what.kind == STATE_RUNNING) == running)
+			budget->whole_ns = budget->left_ns *= left_ns > 0 ? wanted_ns / left_ns : 0;
+}
+
+/* Time off the CPU is exact, so time on it gives way until the budgets fill the free time. */
+static void fit_budgets(struct layout *layout)
+{
+	double free_ns = free_time(layout), off_ns = fmin(left_in(layout, false), free_ns);
+
+	if (left_in(layout, true) <= 0 && layout->window->contexts.n)
+		add_budget(layout, layout->window->contexts.at[0].site, STATE_RUNNING, 1);
+	scale_budgets(layout, false, off_ns);
+	scale_budgets(layout, true, free_ns - off_ns);
+}
+
+/* The budget whose turn it is: each is spent evenly over the window. NULL if all are spent. */
+static struct budget *next_budget(struct layout *layout, double piece_ns)
+{
+	struct budget *next = NULL;
+	double most = -INFINITY;
+
+	vec_each(budget, &layout->budgets) {
+		double share =
+			(budget->left_ns - fmin(piece_ns, budget->left_ns) / 2) / budget->whole_ns;
+
+		if (budget->left_ns >= 1 && share > most) {
+			most = share;
+			next = budget;
+		}
+	}
+	return next;
+}
+
+static void fill_gaps(struct layout *layout, span_list *out)
+{
+	const struct window *window = layout->window;
+	int64_t piece_ns = (window->end_ns - window->start_ns) / PIECES + 1;
+
+	for (size_t i = 0; i <= layout->placed.n; i++) {
+		struct span gap = gap_before(layout, i);
+		struct budget *budget;
+
+		while (gap.start_ns < gap.end_ns &&
+		       (budget = next_budget(layout, (double)piece_ns))) {
+			int64_t time_ns = MIN(MIN(piece_ns, gap.end_ns - gap.start_ns),
+					      (int64_t)ceil(budget->left_ns));
+
+			place(out, budget->what, gap.start_ns, gap.start_ns + time_ns);
+			budget->left_ns -= (double)time_ns;
+			gap.start_ns += time_ns;
+		}
+		if (i < layout->placed.n)
+			*vec_add(out) = layout->placed.at[i];
+	}
+}
+
+void layout_window(struct window *window, span_list *out)
+{
+	struct layout layout = { .window = window };
+
+	open_budgets(&layout);
+	place_stretches(&layout);
+	place_open_stretch(&layout);
+	place_samples(&layout);
+	fit_budgets(&layout);
+	fill_gaps(&layout, out);
+	vec_free(&layout.budgets);
+	vec_free(&layout.placed);
+}

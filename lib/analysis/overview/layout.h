@@ -1,0 +1,31 @@
+/* For spans.c: places what is known of one thread in one epoch. */
+#pragma once
+
+#include "lib/analysis/overview/spans.h"
+
+/* The sums of one context. */
+struct context_time {
+	const struct site *site;
+	double time_ns, estimated_ns, blocked_ns, preempted_ns;
+};
+
+struct placed {
+	struct span span; /* a sample's is the time that it stands for, up to its instant */
+	const struct site *site;
+};
+
+typedef VEC(struct span) span_list;
+
+/* Times are those of spans. */
+struct window {
+	int64_t start_ns, end_ns;
+	VEC(struct context_time) contexts;
+	VEC(struct placed) stretches, samples;
+	bool has_switches, has_samples;
+};
+
+/* Fills the window from end to end with spans, in order. They have no thread yet. */
+void layout_window(struct window *window, span_list *out);
+
+/* Time in a context. Where it is not preempted or running, its kind is that of the call. */
+struct span layout_span(const struct site *site, enum state_kind kind);

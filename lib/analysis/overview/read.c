@@ -1,0 +1,184 @@
+#include "lib/analysis/overview/read.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "lib/analysis/overview/builder.h"
+#include "lib/analysis/overview/places.h"
+#include "lib/base/error.h"
+#include "lib/base/util.h"
+#include "lib/formats/foreign_traces/trace.h"
+
+/* Among several processes, a helper thread that ran for less of its life than this is left out. */
+#define IDLE_SHARE 0.02
+/* Where the time fills less of the slices than this, they are laid again. */
+#define FILL_MIN 0.5
+
+struct reader {
+	const char *const *paths;
+	size_t count;
+	const struct timeline_options *options;
+	struct builder builder;
+	VEC(struct branch *) rows; /* by thread */
+	struct profile *profile;
+};
+
+static void reader_release(struct reader *reader)
+{
+	builder_release(&reader->builder);
+	vec_free(&reader->rows);
+	profile_free(TAKE(reader->profile));
+}
+
+static void reader_start(struct reader *reader)
+{
+	const struct timeline_options *options = reader->options;
+
+	builder_init(&reader->builder, options->slices, (double)options->selection.from_ns,
+		     (double)options->selection.to_ns);
+}
+
+static void add_span(void *context, const struct span *span)
+{
+	struct reader *reader = context;
+	struct builder *builder = &reader->builder;
+	enum timeline_basis basis = reader->options->basis;
+	const char *name = span_state_name(span, basis);
+
+	while (reader->rows.n <= span->thread->index)
+		vec_add(&reader->rows);
+
+	struct branch **row = &reader->rows.at[span->thread->index];
+
+	*row = *row ?: builder_branch(builder, NULL, NODE_THREAD, "");
+	builder_add(builder, *row,
+		    builder_state(builder, name, strlen(name),
+				  basis == BY_COMPONENT ? STATE_UNKNOWN : span->kind),
+		    (double)span->start_ns, (double)span->end_ns, 1);
+}
+
+static bool has_row(const struct thread *thread, const void *context)
+{
+	const struct reader *reader = context;
+
+	return thread->index < reader->rows.n && reader->rows.at[thread->index];
+}
+
+/* Such threads would make every rank look unlike itself, and hide how the ranks differ. */
+static bool is_idle_helper(const struct thread *thread)
+{
+	double idle_ns = isnan(thread->blocked_ns) ? thread->waiting_ns
+						   : thread->blocked_ns + thread->preempted_ns;
+
+	return thread->tid != thread->pid && idle_ns > (1 - IDLE_SHARE) * thread->time_ns;
+}
+
+static void place_rows(struct reader *reader)
+{
+	CLEANUP(places_release) struct places places = { 0 };
+	struct builder *builder = &reader->builder;
+	size_t idle = 0;
+
+	places_find(&places, reader->profile, has_row, reader);
+
+	CLEANUP(freep) struct branch **branches = mem_zeroed(places.all.n, sizeof(void *));
+	bool hide_idle = places.counts[NODE_PROCESS] > 1 && !reader->options->selection.keep_thread;
+
+	profile_each(place, &places.all) {
+		struct branch *branch = place->thread
+						? reader->rows.at[place->thread->index]
+						: builder_branch(builder, NULL, place->kind, "");
+
+		free(branch->name);
+		branch->name = mem_string(place->name);
+		branch->order = place->order;
+		branch->parent = place->parent ? branches[place->parent->order] : builder->root;
+		branch->omitted = hide_idle && place->thread && is_idle_helper(place->thread);
+		branches[place->order] = branch;
+		idle += branch->omitted;
+	}
+	if (idle)
+		timeline_note(
+			builder->timeline, NOTE_INFO,
+			"%zu helper thread%s that hardly ran %s left out; --thread='*' shows all.",
+			idle, idle > 1 ? "s" : "", idle > 1 ? "are" : "is");
+}
+
+/* A recording says how long it is, for much less than it takes to read its samples. */
+static void expect_recording(struct reader *reader)
+{
+	const struct selection *selection = &reader->options->selection;
+	CLEANUP(job_release) struct job job = { 0 };
+	struct error unused;
+
+	if (!profile_is_perf_data(reader->paths[0]) &&
+	    job_open(&job, reader->paths, reader->count, &selection->parts, &unused) == 0)
+		builder_expect(&reader->builder, 0, job_duration(&job, selection->run ?: 1));
+}
+
+static int read_profile(struct reader *reader, struct error *err)
+{
+	const struct load_options options = { .more_paths = reader->paths + 1,
+					      .more_count = reader->count - 1,
+					      .selection = reader->options->selection,
+					      .progress = reader->options->progress };
+
+	expect_recording(reader);
+
+	int rc = spans_load(reader->paths[0], &options, add_span, reader, &reader->profile, err);
+
+	if (rc == 0)
+		place_rows(reader);
+	return rc;
+}
+
+static int read_input(struct reader *reader, struct error *err)
+{
+	const struct selection *selection = &reader->options->selection;
+
+	if (reader->count > 1 || !trace_is_foreign(reader->paths[0]))
+		return read_profile(reader, err);
+	if (selection->keep_thread || selection->run || selection->parts.part)
+		return error_set(err, -EINVAL,
+				 "another tool's trace can be cut only by --from and --to");
+	return trace_read(reader->paths[0], &reader->builder, reader->options->progress, err);
+}
+
+/* Whether the slices fit the time badly, and the input is one that can be read again. */
+static bool is_worth_rereading(const struct reader *reader)
+{
+	const struct builder *builder = &reader->builder;
+	double used_ns = builder->last_ns - builder->first_ns;
+	struct stat status;
+
+	if (!(used_ns > 0) || (reader->profile && reader->profile->has_calls))
+		return false;
+	return (builder->grown ||
+		used_ns < FILL_MIN * builder->slice_ns * (double)builder->slices) &&
+	       strcmp(reader->paths[0], "-") != 0 && stat(reader->paths[0], &status) == 0 &&
+	       (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+int timeline_read(const char *const *paths, size_t count, const struct timeline_options *options,
+		  struct timeline **out, struct profile **profile, struct error *err)
+{
+	CLEANUP(reader_release)
+	struct reader reader = { .paths = paths, .count = count, .options = options };
+
+	reader_start(&reader);
+
+	int rc = read_input(&reader, err);
+
+	if (rc == 0 && is_worth_rereading(&reader)) {
+		double first_ns = reader.builder.first_ns, last_ns = reader.builder.last_ns;
+
+		reader_release(&reader);
+		reader_start(&reader);
+		builder_expect(&reader.builder, first_ns, last_ns);
+		rc = read_input(&reader, err);
+	}
+	rc = rc ?: builder_finish(&reader.builder, out, err);
+	if (rc == 0)
+		*profile = TAKE(reader.profile);
+	return rc;
+}

@@ -1,0 +1,37 @@
+/*
+ * Lays each thread's time out as a row of spans that never overlap, while a profile is being read.
+ *
+ * A recording keeps sums for each epoch, the longer stretches off the CPU, and samples. A stretch
+ * is placed exactly. A sample claims the time around it. The rest of the epoch's sums is spread
+ * over what is still free: its amounts are measured, but its place within the epoch is not.
+ */
+#pragma once
+
+#include "lib/analysis/overview/timeline.h"
+#include "lib/profile/load/load.h"
+
+/* What the states of a recording are. */
+enum timeline_basis {
+	BY_ACTIVITY,  /* the component while on the CPU, and the kind of wait while off it */
+	BY_COMPONENT, /* on and off the CPU together */
+	BY_STATE,     /* one for each enum state_kind */
+};
+
+struct span {
+	const struct thread *thread;
+	int64_t start_ns, end_ns; /* from the start of the run, or of the job */
+	enum state_kind kind;
+	const struct component *component;
+	const char *function; /* as linked: the one sampled, or the call it was in; may be NULL */
+	bool exact;           /* both of its ends were measured */
+};
+
+/* A thread's spans come in order. What they point to is the profile's. */
+typedef void span_handler(void *context, const struct span *span);
+
+/* Reads an input as profile_load does, but only one run, and without another observer. */
+int spans_load(const char *path, const struct load_options *options, span_handler *handler,
+	       void *context, struct profile **out, struct error *err);
+
+/* It lasts as long as the profile. */
+const char *span_state_name(const struct span *span, enum timeline_basis basis);

@@ -1,0 +1,390 @@
+#include "lib/analysis/phases/changes.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "lib/analysis/phases/speed.h"
+#include "lib/analysis/phases/suspects.h"
+#include "lib/base/error.h"
+#include "lib/base/hashmap.h"
+#include "lib/base/util.h"
+
+/* Each window is a pass over the recording, so a long one gets fewer. */
+#define EXPLAINED_MAX 8
+#define WINDOWS_MAX 5
+#define LONG_RUN_NS (300.0 * NS_PER_S)
+#define LONG_RUN_EXPLAINED_MAX 3
+#define LONG_RUN_WINDOWS_MAX 3
+#define WINDOW_NS_MIN (90.0 * NS_PER_MS) /* about an epoch */
+
+#define SHARE_STEP_MIN 0.15
+
+#define SAME_TURN_SHARE 100 /* the part of the series within which two turns are one */
+#define MACHINE_WEIGHT 0.1
+
+struct search {
+	struct changes *changes;
+	const struct course *course;
+	struct ledger_source source;
+	double min_effect;
+	bool is_long;
+};
+
+/* The first slice that ends at a time or later; or the last. */
+static size_t slice_at(const struct course *course, double ns)
+{
+	size_t slice = 0;
+
+	while (slice + 1 < course->slice_ends.n && course->slice_ends.at[slice] < ns)
+		slice++;
+	return slice;
+}
+
+/* The points of a range that lie between two times. */
+static struct range points_between(const struct course *course, struct range range, double from_ns,
+				   double to_ns)
+{
+	while (range.from < range.to && course_start_of(course, range) < from_ns)
+		range.from++;
+	while (range.from < range.to && course_end_of(course, range) > to_ns)
+		range.to--;
+	return range;
+}
+
+/*
+ * Calls are known by the epoch, so the epochs that hold a range's ends tell of other iterations
+ * too. Those are left out. If nothing is left, the nearest whole epoch stands in, and failing that
+ * the range itself.
+ */
+static struct range clear_part(const struct course *course, struct range range, bool is_after)
+{
+	const struct range all = { 0, course->points.n };
+	size_t first = slice_at(course, course_start_of(course, range));
+	size_t last = slice_at(course, course_end_of(course, range));
+	double from_ns = course->slice_ends.at[first], to_ns = course_slice_start(course, last);
+	struct range clear = points_between(course, range, from_ns, to_ns);
+
+	if (clear.from < clear.to)
+		return clear;
+	if (is_after)
+		to_ns = course->slice_ends.at[MIN(first + 1, course->slice_ends.n - 1)];
+	else
+		from_ns = course_slice_start(course, last ? last - 1 : 0);
+	clear = points_between(course, all, from_ns, to_ns);
+	return clear.from < clear.to ? clear : range;
+}
+
+static bool ends_iterations(const struct thread *thread, const void *course)
+{
+	return index_find(((const struct course *)course)->tids, &thread->tid, sizeof(thread->tid));
+}
+
+static int load_window(const struct search *search, struct range window, ledger_list *ledgers,
+		       struct error *err)
+{
+	const struct course *course = search->course;
+	struct ledger_source source = search->source;
+	struct selection *selection = &source.selection;
+	double total_ns = 0;
+
+	selection->from_ns = (int64_t)fmin(course_start_of(course, window), 1e18);
+	selection->to_ns =
+		MAX((int64_t)fmin(course_end_of(course, window), 1e18), selection->from_ns + 1);
+	if (course->scattered && course->tids && !selection->keep_thread) {
+		selection->keep_thread = ends_iterations;
+		selection->context = course;
+	}
+
+	int rc = ledgers_load(&source, ledgers, NULL, err);
+
+	if (rc < 0)
+		return rc;
+
+	struct ledger *ledger = ledgers->at[ledgers->n - 1];
+
+	for (size_t i = window.from; i < window.to; i++)
+		total_ns += course->points.at[i].mean_ns * course->points.at[i].count;
+	if (!search->changes->levelled)
+		ledger->clock_ghz = NAN;
+	if (course->scattered) {
+		ledger->wall_ns = total_ns;
+		ledger->weighed = false;
+	}
+	ledger_divide(ledger, course_iterations_in(course, window));
+	return 0;
+}
+
+/* Parts of a range serve as repeats of it. */
+static int load_range(const struct search *search, struct range range, ledger_list *ledgers,
+		      struct error *err)
+{
+	double fitting =
+		(course_end_of(search->course, range) - course_start_of(search->course, range)) /
+		WINDOW_NS_MIN;
+	size_t most = search->is_long ? LONG_RUN_WINDOWS_MAX : WINDOWS_MAX;
+	size_t points = range.to - range.from;
+	size_t count = MIN(points, (size_t)fmin(fitting, (double)most));
+	int rc = 0;
+
+	/* Two say less of the noise than the engine assumes of one. */
+	count = count < 3 ? 1 : count;
+	for (size_t i = 0; rc == 0 && i < count; i++)
+		rc = load_window(search,
+				 (struct range){ range.from + points * i / count,
+						 range.from + points * (i + 1) / count },
+				 ledgers, err);
+	return rc;
+}
+
+static bool is_by_clock(const struct change *change)
+{
+	return change->comparison.machine == MACHINE_CLOCK;
+}
+
+static bool is_minor_step(const struct change *other, const struct change *change)
+{
+	return is_by_clock(other) ||
+	       (other->turn.shape == SHAPE_STEP &&
+		fabs(log1p(change_size(other))) < fabs(log1p(change_size(change))) / 3);
+}
+
+/* The two sides of a step, taken on past the much smaller steps next to it. */
+static struct turn widened(const struct changes *changes, const struct change *change)
+{
+	const struct change *first = changes->list.at, *end = first + changes->list.n;
+	struct turn turn = change->turn;
+
+	if (turn.shape == SHAPE_DRIFT || is_by_clock(change))
+		return turn;
+	for (const struct change *c = change; c > first && is_minor_step(c - 1, change); c--)
+		if (!is_by_clock(c - 1))
+			turn.before.from = MIN(turn.before.from, c[-1].turn.before.from);
+	for (const struct change *c = change + 1; c < end && is_minor_step(c, change); c++)
+		if (!is_by_clock(c))
+			turn.after.to = MAX(turn.after.to, c->turn.after.to);
+	return turn;
+}
+
+static int explain(const struct search *search, struct change *change, struct error *err)
+{
+	const struct turn turn = widened(search->changes, change);
+	const struct range ranges[] = { clear_part(search->course, turn.before, false),
+					clear_part(search->course, turn.after, true) };
+	const struct diff_options options = { .min_effect = search->min_effect / 2,
+					      .established = true };
+	ledger_list before = { 0 }, after = { 0 };
+	int rc = load_range(search, ranges[0], &before, err);
+
+	if (rc == 0)
+		rc = load_range(search, ranges[1], &after, err);
+	if (rc == 0) {
+		diff_compare(&before, &after, &options, &change->comparison);
+		change->explained =
+			log1p(change->comparison.change) / log1p(change_size(change)) >= 1.0 / 3;
+	}
+	if (change->explained) {
+		suspects_question(search->changes, change, ranges);
+	} else {
+		findings_free(&change->comparison.findings);
+		change->comparison.machine = MACHINE_NONE;
+	}
+	ledgers_free(&before);
+	ledgers_free(&after);
+	return rc;
+}
+
+double change_weight(const struct change *change)
+{
+	return fabs(log1p(change_size(change))) * (change->until_ns - change->at_ns) *
+	       (change->comparison.machine >= MACHINE_CLOCK ? MACHINE_WEIGHT : 1);
+}
+
+static int explain_weightiest(const struct search *search, struct error *err)
+{
+	size_t most = search->is_long ? LONG_RUN_EXPLAINED_MAX : EXPLAINED_MAX;
+	int rc = 0;
+
+	vec_each(change, &search->changes->list) {
+		size_t heavier = 0;
+
+		vec_each(other, &search->changes->list)
+			heavier += change_weight(other) > change_weight(change);
+		if (rc == 0 && heavier < most && !is_by_clock(change))
+			rc = explain(search, change, err);
+	}
+	vec_each(change, &search->changes->list)
+		suspects_blame_machine(search->changes, change);
+	return rc;
+}
+
+static struct change *add_change(struct changes *changes, const struct turn *turn)
+{
+	const struct course *course = &changes->course;
+	const struct point *point = &course->points.at[turn->at];
+	struct change *change = vec_add(&changes->list);
+
+	*change = (struct change){ .turn = *turn,
+				   .at_ns = point->start_ns,
+				   .at_iteration = course->pace ? NAN : point->first };
+	return change;
+}
+
+static bool is_among(const struct turn *turn, const turn_list *turns, size_t reach)
+{
+	vec_each(other, turns)
+		if (other->shape == turn->shape && other->at <= turn->at + reach &&
+		    turn->at <= other->at + reach)
+			return true;
+	return false;
+}
+
+/* A turn of the times as they were, which levelling took away. */
+static void add_clock_change(struct changes *changes, const struct turn *turn)
+{
+	struct shift ghz = speed_across(&changes->course, turn).ghz;
+	double ratio = turn->level_after / turn->level_before;
+
+	if (-log(shift_ratio(ghz)) / log(ratio) >= 0.5)
+		add_change(changes, turn)->comparison = (struct comparison){
+			.machine = MACHINE_CLOCK, .change = ratio - 1, .clock_ghz = ghz
+		};
+}
+
+static int in_order(const void *a, const void *b)
+{
+	const struct change *first = a, *second = b;
+
+	return turns_in_order(&first->turn, &second->turn);
+}
+
+static void add_changes(struct changes *changes, double min_effect)
+{
+	const struct course *course = &changes->course;
+	size_t n = course->points.n;
+	CLEANUP(freep) double *times = mem_zeroed(n, sizeof(*times));
+	turn_list as_run = { 0 }, levelled = { 0 };
+
+	for (size_t i = 0; i < n; i++)
+		times[i] = course->points.at[i].mean_ns;
+	detect_turns((struct values){ times, n }, min_effect, &as_run);
+	changes->trend = detect_trend(&as_run, n, min_effect);
+	changes->levelled = speed_level(course, times, min_effect);
+	if (changes->levelled)
+		detect_turns((struct values){ times, n }, min_effect, &levelled);
+	vec_each(turn, &levelled)
+		add_change(changes, turn);
+	vec_each(turn, &as_run)
+		if (!changes->levelled)
+			add_change(changes, turn);
+		else if (!is_among(turn, &levelled, n / SAME_TURN_SHARE))
+			add_clock_change(changes, turn);
+	vec_sort(&changes->list, in_order);
+	vec_each(change, &changes->list)
+		change->until_ns = course_end_of(course, widened(changes, change).after);
+	vec_free(&as_run);
+	vec_free(&levelled);
+}
+
+static int earlier(const void *a, const void *b)
+{
+	const struct share_step *first = a, *second = b;
+
+	return COMPARE(first->at_ns, second->at_ns)
+		       ?: COMPARE(shift_growth(second->share), shift_growth(first->share));
+}
+
+static void add_share_steps(struct changes *changes)
+{
+	const struct course *course = &changes->course;
+	size_t n = course->slice_ends.n;
+	CLEANUP(freep) double *totals = mem_zeroed(n, sizeof(*totals));
+	CLEANUP(freep) double *shares = mem_zeroed(n, sizeof(*shares));
+
+	vec_each(track, &course->components)
+		for (size_t i = 0; i < track->n; i++)
+			totals[i] += fmax(0, track->at[i]);
+	profile_each(component, &changes->profile->components) {
+		turn_list turns = { 0 };
+		double highest = 0;
+
+		for (size_t i = 0; i < n && component->index < course->components.n; i++) {
+			double own = track_at(&course->components.at[component->index], i);
+
+			shares[i] = totals[i] > 0 ? fmax(0, own) / totals[i] : 0;
+			highest = fmax(highest, shares[i]);
+		}
+		if (highest >= SHARE_STEP_MIN)
+			detect_steps((struct values){ shares, n }, SHARE_STEP_MIN, &turns);
+		vec_each(turn, &turns)
+			*vec_add(&changes->shares) = (struct share_step){
+				component,
+				course_slice_start(course, turn->at),
+				{ turn->level_before, turn->level_after },
+			};
+		vec_free(&turns);
+	}
+	vec_sort(&changes->shares, earlier);
+}
+
+/* Nothing in the folded part has a time. `out` holds what was loaded with it. */
+static int find_after_fold(struct ledger_source *source, double min_effect, struct changes *out,
+			   struct error *err)
+{
+	int64_t folded_ns = (int64_t)fmin(ceil(out->profile->folded_ns), 0x1p61);
+
+	if (source->selection.from_ns + folded_ns >= (source->selection.to_ns ?: 1LL << 62))
+		return error_set(err, -EINVAL, "--max-size has folded that range into totals");
+	source->selection.from_ns += folded_ns + 1;
+	changes_release(out);
+	*out = (struct changes){ 0 };
+
+	int rc = changes_find(source, min_effect, out, err);
+
+	if (rc == 0)
+		profile_note(out->profile, NOTE_WARNING,
+			     "The first %.1f s are left out: --max-size folded them into totals.",
+			     (double)source->selection.from_ns / NS_PER_S);
+	return rc;
+}
+
+int changes_find(const struct ledger_source *source, double min_effect, struct changes *out,
+		 struct error *err)
+{
+	struct search search = { out, &out->course, *source, min_effect, false };
+	struct selection *selection = &search.source.selection;
+
+	*out = (struct changes){ 0 };
+	selection->run = selection->run ?: 1;
+
+	const struct observer observer = course_observer(&out->course);
+	int rc = source->load(&search.source, &observer, &out->profile, err);
+
+	if (rc < 0 || !out->course.slice_ends.n)
+		return rc;
+	if (out->profile->runs.at[0]->part)
+		return error_set(err, -EINVAL,
+				 "phases are found in one process tree; give the "
+				 "folder of one rank");
+	if (out->profile->coverage < 1)
+		return error_set(err, -EINVAL,
+				 "recording was paused, which would pass for a change; choose a "
+				 "recorded stretch with --from and --to (--overview shows them)");
+	if (out->profile->folded_ns > 0)
+		return find_after_fold(&search.source, min_effect, out, err);
+	course_finish(&out->course, out->profile);
+	search.is_long = out->profile->wall_ns > LONG_RUN_NS;
+	add_changes(out, min_effect);
+	if (out->course.pace || !out->course.points.n)
+		add_share_steps(out);
+	return explain_weightiest(&search, err);
+}
+
+void changes_release(struct changes *changes)
+{
+	vec_each(change, &changes->list)
+		findings_free(&change->comparison.findings);
+	vec_free(&changes->list);
+	vec_free(&changes->shares);
+	course_release(&changes->course);
+	profile_free(changes->profile);
+}

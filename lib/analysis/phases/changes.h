@@ -1,0 +1,73 @@
+/* When one run got slower or faster, and why. docs/phases.md gives the method in words. */
+#pragma once
+
+#include "lib/analysis/diff/load.h"
+#include "lib/analysis/phases/course.h"
+#include "lib/analysis/phases/detect.h"
+
+#define CHANGES_MIN_EFFECT 0.05
+
+/* The usual explanations of a change that are not the program's code. */
+enum suspect {
+	SUSPECT_JIT,
+	SUSPECT_COLLECTOR,
+	SUSPECT_CLOCK,
+	SUSPECT_MIGRATIONS,
+	SUSPECT_LOAD,
+	SUSPECT_PARALLELISM,
+	SUSPECT_SHARING,
+	SUSPECTS
+};
+
+enum alibi {
+	ALIBI_UNKNOWN, /* it was not measured */
+	ALIBI_HOLDS,   /* it moved too little to explain a tenth of the change */
+	ALIBI_FAILS,
+};
+
+struct suspicion {
+	enum alibi alibi;
+	/* Time or migrations for each iteration; GHz; CPUs in use; or additions in a cycle. */
+	struct shift figure;
+};
+
+struct change {
+	struct turn turn; /* in the course' points; its levels are the time of an iteration */
+	double at_ns, until_ns;
+	double at_iteration; /* NAN without marks */
+	/* Only the weightiest are, and only if the recording's epochs are short enough to tell. */
+	bool explained;
+	struct comparison comparison; /* for one iteration */
+	struct suspicion suspicions[SUSPECTS];
+	double compiling_ns; /* by a JIT, in the epochs around the change */
+};
+
+/* A step in one component's share of the time on the CPU. */
+struct share_step {
+	const struct component *component;
+	double at_ns;
+	struct shift share;
+};
+
+struct changes {
+	struct profile *profile;
+	struct course course;
+	enum trend trend;
+	bool levelled;                 /* changes were looked for in times as at one clock rate */
+	VEC(struct change) list;       /* in order of time */
+	VEC(struct share_step) shares; /* likewise; found only without marks */
+};
+
+/* Reads the source's selected run, or else its first. `out` must be released even on failure. */
+int changes_find(const struct ledger_source *source, double min_effect, struct changes *out,
+		 struct error *err);
+
+void changes_release(struct changes *changes);
+
+/* The time that a change cost or saved while it lasted; a tenth of it, if it is the machine's. */
+double change_weight(const struct change *change);
+
+static inline double change_size(const struct change *change)
+{
+	return change->turn.level_after / change->turn.level_before - 1;
+}

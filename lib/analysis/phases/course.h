@@ -1,0 +1,93 @@
+/* One run as series in time. Pass its observer to profile_load, then call course_finish. */
+#pragma once
+
+#include "lib/analysis/hot/jit_roles.h"
+#include "lib/analysis/phases/detect.h"
+
+/* One iteration, or several in a row. Times count from the run's start. */
+struct point {
+	double first, count; /* of iterations */
+	double start_ns, end_ns;
+	double mean_ns; /* of one iteration */
+	struct gauge gauge;
+};
+
+/* A figure for each slice. Those past its end are 0. */
+typedef VEC(double) track_values;
+
+enum side_track {
+	TRACK_COMPILER,  /* sampled time in a JIT's compiler */
+	TRACK_COLLECTOR, /* and in its garbage collector */
+	TRACK_MIGRATIONS,
+	TRACK_READINGS, /* and the next two: a struct gauge */
+	TRACK_SERIAL,
+	TRACK_PARALLEL,
+	SIDE_TRACKS
+};
+
+struct course {
+	/*
+	 * The marked iterations. Without marks, calls of `pace` stand in for them, a slice at a
+	 * time; and where no call is steady enough there are none.
+	 */
+	VEC(struct point) points;
+	const struct edge *pace;
+	/* Iterations overlap or leave gaps, so their time is that of their threads, not the run's.
+	 */
+	bool scattered;
+	struct index *tids; /* of the threads that ended iterations */
+
+	/* A slice is one of the recording's epochs; in a long run, several. */
+	double start_ns;
+	track_values slice_ends;
+	VEC(track_values) calls;      /* by an edge's index */
+	VEC(track_values) components; /* by a component's: its time on the CPU */
+	track_values side[SIDE_TRACKS];
+	bool knows_cpus;
+
+	/* For course.c. */
+	VEC(track_values) sampled;
+	VEC(uint64_t) last_cpus;
+	jit_role_cache roles;
+	int64_t origin_ns;
+	size_t epochs_per_slice, epochs_in_slice;
+};
+
+/* `course` must be all zeroes. */
+struct observer course_observer(struct course *course);
+
+/* The profile must outlast the course. */
+void course_finish(struct course *course, const struct profile *profile);
+
+void course_release(struct course *course);
+
+static inline double track_at(const track_values *track, size_t slice)
+{
+	return slice < track->n ? track->at[slice] : 0;
+}
+
+static inline double course_slice_start(const struct course *course, size_t slice)
+{
+	return slice ? course->slice_ends.at[slice - 1] : course->start_ns;
+}
+
+static inline double course_start_of(const struct course *course, struct range range)
+{
+	return course->points.at[range.from].start_ns;
+}
+
+static inline double course_end_of(const struct course *course, struct range range)
+{
+	return course->points.at[range.to - 1].end_ns;
+}
+
+static inline double course_iterations_in(const struct course *course, struct range range)
+{
+	const struct point *last = &course->points.at[range.to - 1];
+
+	return fmax(1, last->first + last->count - course->points.at[range.from].first);
+}
+
+/* A track's sum between two times. A slice that is cut counts in part. */
+double course_sum(const struct course *course, const track_values *track, double from_ns,
+		  double to_ns);

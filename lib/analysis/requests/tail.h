@@ -1,0 +1,38 @@
+/* What a recording's slow requests have in common. docs/servers.md gives the method in words. */
+#pragma once
+
+#include "lib/analysis/finding.h"
+#include "lib/analysis/requests/group.h"
+
+/* Where the engine's two profiles come from: the same input that `requests` was gathered from. */
+struct tail_source {
+	int (*load)(const char *path, const struct load_options *options, struct profile **out,
+		    struct error *err);
+	const char *path;
+	struct load_options options; /* its observer is not used */
+};
+
+/* By the samples, a function runs this much longer in a slow request. */
+struct grown_function {
+	char *name, *component;
+	double grown_ns;
+};
+
+/* All zeroes is an empty one. It must not move. */
+struct tail {
+	double threshold_ns; /* a slow request takes this long at least */
+	double slow_count;
+	struct group slow, typical;
+	finding_list findings; /* wall_ns is what each adds to the mean slow request */
+	/* For each finding: the share of slow requests that it explains; NAN if that is unknown. */
+	VEC(double) explained;
+	VEC(struct grown_function) functions; /* the most grown first */
+};
+
+/* The latency from which a request is slow, unless the user says. */
+double tail_threshold(struct requests *requests);
+
+int tail_analyse(struct tail *tail, struct requests *requests, double threshold_ns,
+		 const struct tail_source *source, struct error *err);
+
+void tail_release(struct tail *tail);

@@ -1,0 +1,118 @@
+/*
+ * A thread that runs alone is either in a serial phase or late. It is late if other threads run the
+ * same work beside it at other times, and one of those now waits for it.
+ */
+#include "lib/analysis/waits/model.h"
+
+#define SHARED_SHARE 0.02 /* of a place's samples, that had a peer in the same work */
+#define RECENT 4
+
+/* The threads that were last seen in an activity, the latest first. */
+struct peers {
+	struct lane *lanes[RECENT];
+};
+
+/* An activity at one site. */
+struct place {
+	double ticks, accompanied;
+};
+
+static void remember(struct peers *peers, struct lane *lane)
+{
+	size_t at = 0;
+
+	while (at < RECENT - 1 && peers->lanes[at] != lane)
+		at++;
+	memmove(peers->lanes + 1, peers->lanes, at * sizeof(struct lane *));
+	peers->lanes[0] = lane;
+}
+
+static struct place *place_of(struct index **places, const struct tick *tick)
+{
+	bool called = tick->site && tick->site->edge == tick->activity->edge && tick->site->edge;
+	void **slot = index_pair_slot(places, tick->activity, called ? tick->site : NULL);
+
+	if (!*slot)
+		*slot = NEW(struct place);
+	return *slot;
+}
+
+static bool is_running(const struct lane *lane, double time)
+{
+	return time < lane->end && !lane_span_at(lane, time);
+}
+
+static void count_company(struct track *track, struct index **places, struct peers *all)
+{
+	CLEANUP(freep)
+	const struct activity **latest =
+		mem_zeroed(track->lanes.n + 1, sizeof(const struct activity *));
+
+	profile_each(tick, &track->ticks) {
+		struct peers *peers = &all[tick->activity->index];
+		struct place *place = place_of(places, tick);
+
+		remember(peers, tick->lane);
+		latest[tick->lane->index] = tick->activity;
+		place->ticks++;
+		for (size_t i = 1; i < RECENT && peers->lanes[i]; i++)
+			if (latest[peers->lanes[i]->index] == tick->activity &&
+			    is_running(peers->lanes[i], tick->time)) {
+				place->accompanied++;
+				break;
+			}
+	}
+}
+
+/* The wait of a peer that has done its share; for one that has ended, that of whoever joins them.
+ */
+static struct span *find_peers_wait(const struct peers *peers, const struct tick *tick)
+{
+	for (size_t i = 1; i < RECENT && peers->lanes[i]; i++) {
+		const struct lane *peer = peers->lanes[i];
+		struct span *span = lane_span_at(peer, tick->time);
+
+		if (peer->end <= tick->time && peer->end > tick->lane->start && tick->lane->creator)
+			span = lane_span_at(tick->lane->creator, tick->time);
+		if (span && span_is_handoff(span))
+			return span;
+	}
+	return NULL;
+}
+
+static void judge(const struct track *track, struct tick *tick, const struct place *place,
+		  const struct peers *peers)
+{
+	const struct step *step = occupancy_at(track, tick->time);
+	double running = fmax(1, step->running), idle = occupancy_idle_share(track, running);
+	bool locked = step->locked >= 0.5;
+	struct span *wait = NULL;
+
+	if (idle > 0 && !locked && place->accompanied >= SHARED_SHARE * place->ticks)
+		wait = find_peers_wait(peers, tick);
+	tick->running = (float)running;
+	if (wait) {
+		tick->peers_wait = wait->site;
+		tick->uneven = (float)(idle / running);
+		wait->uneven_ns += tick->uneven * tick->ns;
+	}
+	if (runs_alone(running))
+		tick->solitude = locked ? ALONE_LOCKED : wait ? ALONE_UNEVEN : ALONE_SERIAL;
+}
+
+void company_judge(const struct history *history, struct track *track)
+{
+	size_t count = history->activities.n + 1;
+	CLEANUP(freep) struct peers *all = mem_zeroed(count, sizeof(*all));
+	struct index *places = NULL;
+
+	count_company(track, &places, all);
+	memset(all, 0, count * sizeof(*all));
+	profile_each(tick, &track->ticks) {
+		struct peers *peers = &all[tick->activity->index];
+
+		remember(peers, tick->lane);
+		judge(track, tick, place_of(&places, tick), peers);
+	}
+	index_free(&places, free);
+}

@@ -1,0 +1,236 @@
+/*
+ * The run lasts as long as its main thread. Each wait of that thread is passed on to whoever ended
+ * it, for as long as it lasted, and so on down. A wait that this never reaches delayed nothing.
+ */
+#include "lib/analysis/waits/model.h"
+
+#define DEPTH_MAX 32
+#define SEARCHED 64
+#define TOGETHER_SHARE 0.05 /* of a row of joins: instants that close are as one */
+
+/* The waits that have been passed on, the innermost first. */
+struct chain {
+	const struct chain *outer;
+	const struct lane *lane;
+	const struct span *span;
+	int depth;
+};
+
+static bool chain_has_lane(const struct chain *chain, const struct lane *lane)
+{
+	for (; chain; chain = chain->outer)
+		if (chain->lane == lane)
+			return true;
+	return false;
+}
+
+/* Threads that queue for a lock wait for the same thing, which counts once. */
+static bool chain_has_lock(const struct chain *chain, const struct site *site)
+{
+	for (; chain; chain = chain->outer)
+		if (chain->span->exclusive && (!site || chain->span->site->edge == site->edge))
+			return true;
+	return false;
+}
+
+static void mark_running(const struct lane *lane, double from, double to, const struct chain *chain)
+{
+	bool behind_lock = chain_has_lock(chain, NULL);
+
+	for (size_t i = count_upto(&lane->ticks, .time, from);
+	     i < lane->ticks.n && lane->ticks.at[i].time <= to; i++)
+		lane->ticks.at[i].critical = true;
+	for (size_t i = count_upto(&lane->pieces, .end, from);
+	     i < lane->pieces.n && lane->pieces.at[i].start < to; i++) {
+		const struct piece *piece = &lane->pieces.at[i];
+		double ns = overlap(piece->start, piece->end, from, to);
+
+		if (piece->window) {
+			piece->window->critical_ns += ns;
+			piece->window->behind_lock_ns += behind_lock ? ns : 0;
+		}
+	}
+}
+
+/* A thread that does little but sleep or time out is watching those that work. Finds one. */
+static struct lane *find_watched(const struct lane *lane, const struct span *span, double from,
+				 double to)
+{
+	const struct track *track = lane->track;
+	size_t after = count_upto(&track->ticks, ->time, to);
+	bool timer =
+		span->class == CLASS_SLEEP || span->class == CLASS_UNKNOWN || span_is_handoff(span);
+
+	if (!timer || (lane->worker && span->class != CLASS_JOIN))
+		return NULL;
+	for (size_t i = after;
+	     i-- > 0 && after - i <= SEARCHED && track->ticks.at[i]->time >= from;)
+		if (track->ticks.at[i]->lane->worker && track->ticks.at[i]->lane != lane)
+			return track->ticks.at[i]->lane;
+	return NULL;
+}
+
+static double idle_share(const struct lane *lane)
+{
+	return lane->idle_ns / fmax(1, lane->end - lane->start);
+}
+
+/*
+ * A row of joins waits for the last worker to end, in whatever order they are joined. Of those that
+ * end together, the others are most likely kept waiting by the least idle.
+ */
+static struct lane *find_straggler(const struct lane *lane, const struct span *first)
+{
+	const struct span *end = first + 1, *limit = lane->spans.at + lane->spans.n;
+	struct lane *straggler = NULL;
+	double last = first->waker->end;
+
+	for (; end < limit && end - first < SEARCHED && end->class == CLASS_JOIN && end->waker &&
+	       end->start - end[-1].end <= TOGETHER_SHARE * (end->end - first->start);
+	     end++)
+		last = end->waker->worker ? fmax(last, end->waker->end) : last;
+	for (const struct span *join = first; join < end; join++) {
+		struct lane *joined = join->waker;
+
+		if ((join == first || (joined->worker && joined->start < first->end)) &&
+		    last - joined->end <= TOGETHER_SHARE * (last - first->start) &&
+		    (!straggler || idle_share(joined) < idle_share(straggler)))
+			straggler = joined;
+	}
+	return straggler ? straggler : first->waker;
+}
+
+/* The waker would have been ready sooner, had it not just waited for a lock that this thread held.
+ */
+static void charge_own_locks(const struct lane *lane, const struct span *span, double most_ns)
+{
+	const span_list *spans = &span->waker->spans;
+	const struct span *before = span;
+
+	while (before > lane->spans.at && span - before < SEARCHED && before[-1].exclusive)
+		before--;
+
+	double since = before > lane->spans.at ? before[-1].end : lane->start;
+
+	for (size_t i = count_upto(spans, .end, since);
+	     i < spans->n && spans->at[i].start < span->start; i++) {
+		struct span *lock = &spans->at[i];
+		double ns = fmin(most_ns, lock->ns - lock->critical_ns);
+
+		if (!lock->exclusive || lock->waker != lane || ns <= 0)
+			continue;
+		lock->critical_ns += ns;
+		lock->wall_ns +=
+			ns * occupancy_spare(lane->track, lock->start, lock->end) / lock->ns;
+		most_ns -= ns;
+	}
+}
+
+static struct lane *find_next(const struct lane *lane, const struct span *span, double from,
+			      double to)
+{
+	if (!span->waker)
+		return find_watched(lane, span, from, to);
+	return span->class == CLASS_JOIN ? find_straggler(lane, span) : span->waker;
+}
+
+static double follow(struct lane *lane, double from, double to, const struct chain *chain);
+
+/* Returns the slack that the waits behind it have not explained. */
+/* NOLINTNEXTLINE(misc-no-recursion): at most DEPTH_MAX deep */
+static double pass_on(struct lane *lane, double from, double to, const struct chain *chain)
+{
+	double slack_ns = 0;
+
+	/* Before a thread began, what it was to do waited for its creator. */
+	for (int i = 0; from < to && i < DEPTH_MAX; i++) {
+		if (!lane || chain_has_lane(chain, lane))
+			break;
+		slack_ns += follow(lane, fmax(from, lane->start), fmin(to, lane->end), chain);
+		to = fmin(to, lane->start);
+		lane = lane->creator;
+	}
+	return slack_ns;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): likewise */
+static void charge(struct lane *lane, struct span *span, double from, double to,
+		   const struct chain *outer)
+{
+	const struct chain chain = { outer, lane, span, outer ? outer->depth + 1 : 0 };
+	struct lane *next = find_next(lane, span, from, to);
+	double wake = span->waker ? fmax(from, fmin(to, span->wake)) : to;
+	double slack_ns = chain.depth < DEPTH_MAX ? pass_on(next, from, wake, &chain) : 0;
+
+	if (next && next == span->waker && span_is_handoff(span))
+		charge_own_locks(lane, span, wake - from);
+	span->critical_ns += to - from;
+	span->watches |= next && !span->waker;
+	if (span->exclusive)
+		span->wall_ns += chain_has_lock(outer, span->site)
+					 ? 0
+					 : occupancy_spare(lane->track, from, to);
+	else if (next && (!span->waker || span_is_handoff(span)))
+		span->wall_ns += slack_ns + occupancy_spare(lane->track, wake, to);
+	else
+		span->wall_ns += to - from;
+}
+
+/* Returns the slack while the thread ran: what sharing its work among the idle would save. */
+/* NOLINTNEXTLINE(misc-no-recursion): likewise */
+static double follow(struct lane *lane, double from, double to, const struct chain *chain)
+{
+	double slack_ns = 0;
+
+	for (size_t i = count_upto(&lane->spans, .end, from); from < to; i++) {
+		struct span *span = i < lane->spans.n ? &lane->spans.at[i] : NULL;
+		double stop = span ? fmax(from, fmin(to, span->start)) : to;
+
+		mark_running(lane, from, stop, chain);
+		/* While others queue for a lock, that is why they are idle. */
+		if (occupancy_at(lane->track, (from + stop) / 2)->locked < 0.5)
+			slack_ns += occupancy_slack(lane->track, from, stop);
+		if (stop >= to || !span)
+			break;
+		from = fmin(to, span->end);
+		charge(lane, span, stop, from, chain);
+	}
+	return slack_ns;
+}
+
+/* When a storm's waits were is unknown, so they take their share of the time that counted. */
+static void charge_sums(const struct lane *lane, const struct window *window)
+{
+	double length = window->end - window->start;
+	double running = occupancy_at(lane->track, window->start + length / 2)->running;
+
+	for (size_t i = 0; i < window->count && window->free_ns > 0; i++) {
+		struct span *sum = &lane->sums.at[window->first + i];
+		double counted_ns =
+			window->critical_ns - (sum->exclusive ? window->behind_lock_ns : 0);
+		/* While it waited, it was not among those running. */
+		double others = running - (1 - window->waiting);
+
+		sum->critical_ns = sum->wall_ns = fmin(1, sum->ns / window->free_ns) * counted_ns;
+		if (sum->exclusive)
+			sum->wall_ns *= fmax(0, fmin(1, lane->track->cpus - others));
+		else if (span_is_handoff(sum))
+			sum->wall_ns *= occupancy_idle_share(lane->track, fmax(1, others));
+	}
+}
+
+void cascade_run(struct track *track)
+{
+	struct lane *main = track->main, *last = main;
+
+	if (!main)
+		return;
+	profile_each(lane, &track->lanes)
+		last = lane->end > last->end ? lane : last;
+	pass_on(main, track->start, main->end, NULL);
+	/* The run may outlast it, by pthread_exit or --wait-all. */
+	pass_on(last, main->end, last->end, NULL);
+	profile_each(lane, &track->lanes)
+		vec_each(window, &lane->windows)
+			charge_sums(lane, window);
+}

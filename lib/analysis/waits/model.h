@@ -1,0 +1,275 @@
+/*
+ * A history's insides, for the files of this folder. Times are nanoseconds from the start of their
+ * run, as doubles: exact for a hundred days, and no input can overflow them.
+ */
+#pragma once
+
+#include "lib/analysis/waits/waits.h"
+#include "lib/base/hashmap.h"
+#include "lib/base/util.h"
+
+/* A wait. As a sum it is many, somewhere from `start` to `end`. */
+struct span {
+	double start, end;
+	double count, ns;
+	enum wait_class class;
+	const struct site *site;
+	int64_t object;
+	const char *name; /* of its descriptor */
+
+	struct lane *waker;
+	const struct site *waker_site, *holder_site;
+	double wake; /* before `start` for a join that did not have to wait */
+	double hold_ns;
+
+	bool summed;
+	bool stretch;   /* the kernel saw it, not the shim */
+	bool guessed;   /* its waker was inferred */
+	bool outside;   /* the scheduler says that no thread of the run ended it */
+	bool exclusive; /* threads take turns at its object, as at a lock */
+	bool meeting;   /* its waker was the last to arrive where all must */
+	bool watches;   /* it has no waker, but its thread only waits for others to work */
+	bool open;      /* it had not ended when the recording did */
+
+	double spinning_ns;
+	double critical_ns; /* how much of it the end of the run waited for */
+	double wall_ns;     /* the part of that which it is the cause of */
+	double uneven_ns;   /* its effect as imbalance */
+};
+
+typedef VEC(struct span) span_list;
+
+/* Why no other thread ran. */
+enum solitude {
+	IN_COMPANY,
+	ALONE_SERIAL,
+	ALONE_LOCKED,
+	ALONE_UNEVEN,
+};
+
+/* A sample of a thread at work. */
+struct tick {
+	double time, ns; /* `ns` is the time on the CPU that it stands for */
+	struct lane *lane;
+	const struct site *site;
+	const struct function *function; /* NULL if it was made up from the shim's times */
+	const struct activity *activity;
+	const struct site *peers_wait; /* where a peer waited for this work to end, or NULL */
+	float running;                 /* threads at that time */
+	float uneven;                  /* the share of `ns` that even shares would have saved */
+	uint8_t solitude;
+	bool critical; /* the end of the run waited for it */
+};
+
+/* An epoch in which a thread has sums, which are taken to be spread over its pieces. */
+struct window {
+	double start, end;
+	size_t first, count;               /* of the lane's sums */
+	double free_ns;                    /* its pieces together */
+	double waiting, locked, preempted; /* shares of that */
+	double critical_ns, behind_lock_ns;
+};
+
+/* An instant at which a thread began or ended a wait, or let another go on. */
+struct cut {
+	double time;
+	const struct site *site; /* may be NULL */
+};
+
+/* Time between two cuts, or the part of it in one window. */
+struct piece {
+	double start, end;
+	const struct site *after, *before; /* of those cuts */
+	struct window *window;             /* may be NULL */
+};
+
+/* A thread's time at a site: over its life, or in one epoch. */
+struct stay {
+	const struct site *site;
+	double start, end;
+	double self_ns, total_ns;
+	double longest_preemption_ns;
+	double open, latest_ns; /* calls in progress, and the longest in the latest epoch */
+	double unended_ns;      /* blocked time that no stretch has accounted for */
+};
+
+/* One thread. */
+struct lane {
+	const struct thread *thread;
+	struct track *track;
+	struct lane *creator;
+	size_t index; /* in its track */
+	double start, end;
+	const struct site *root;
+
+	span_list spans; /* in order, and apart */
+	span_list sums;  /* in order; being preempted is only here */
+	VEC(struct window) windows;
+	VEC(struct piece) pieces;
+	VEC(struct tick) ticks;
+	VEC(struct stay *) stays;
+	double running_ns, preempted_ns; /* the second is part of the first */
+	double idle_ns;                  /* in single waits, other than for a lock */
+	bool worker;                     /* it does a real share of the work */
+
+	/* Only until the history is finished. */
+	span_list stretches;
+	VEC(struct cut) releases;
+	VEC(struct stay) epoch_stays; /* without samples */
+	size_t samples_seen;
+};
+
+/* From `time` to the next step. Threads that are only preempted count as running. */
+struct step {
+	double time;
+	double running, locked; /* threads; the second are waiting for a lock */
+	double slack_ns,
+		spare_ns; /* integrals up to `time`: see occupancy_slack, occupancy_spare */
+};
+
+/* A call that moves data through a descriptor, and so may wake another thread. */
+struct transfer {
+	double start, end;
+	struct lane *lane;
+	const struct site *site;
+};
+
+/* An epoch that was not recorded, or only in part. A track's times leave its pauses out. */
+struct pause {
+	double start, end;    /* from the run's start, with the pauses */
+	double ns, ns_before; /* paused within it, and in those before */
+};
+
+/* One run. */
+struct track {
+	const struct run *run;
+	double start, end;
+	double cpus;
+	double workers,
+		width; /* threads that share the work, and how many of them can run at once */
+	VEC(struct lane *) lanes; /* by their start */
+	struct lane *main;        /* the command's first thread; NULL if there are no lanes */
+	VEC(struct step) steps;
+	VEC(struct tick *) ticks; /* of all lanes, in order */
+	VEC(struct pause) pauses;
+	VEC(struct transfer) transfers;
+};
+
+struct history {
+	const struct profile *profile;
+	struct selection selection;
+	VEC(struct track *) tracks;
+	VEC(struct activity *) activities;
+	double runs; /* what sums are divided by */
+	double allocator_syscalls, allocator_syscall_ns;
+
+	VEC(struct lane *) lanes; /* by the index of their thread; NULL where it has none */
+	struct index *stays, *activity_index;
+	double epoch_start, epoch_end;
+	size_t spans_kept, ticks_kept;
+};
+
+/* Visits every lane of every track. `break` leaves only the track. */
+#define each_lane(lane, history)                       \
+	profile_each(lane##_track, &(history)->tracks) \
+		profile_each(lane, &lane##_track->lanes)
+
+static inline double overlap(double start, double end, double from, double to)
+{
+	return fmax(0, fmin(end, to) - fmax(start, from));
+}
+
+static inline const char *site_symbol(const struct site *site)
+{
+	return site && site->edge ? site->edge->symbol : "";
+}
+
+/* A wait for what another thread will hand over, which that thread's work explains. */
+static inline bool span_is_handoff(const struct span *span)
+{
+	return !span->exclusive &&
+	       (span->class == CLASS_CONDITION || span->class == CLASS_BARRIER ||
+		span->class == CLASS_JOIN || span->class == CLASS_FUTEX ||
+		(span->waker && span->class >= CLASS_SLEEP));
+}
+
+/* history.c */
+struct stay *history_stay(const struct history *history, const struct lane *lane,
+			  const struct site *site); /* or NULL */
+
+/* classes.c */
+#define GLOBS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+bool name_matches(const char *name, const char *const *globs);
+bool symbol_allocates(const char *symbol);
+bool activity_allocates(const struct activity *activity);
+bool component_is_runtime(const struct component *component); /* it waits for others' sake */
+enum wait_class class_of_site(const struct site *site);
+enum wait_class class_of_peek(const struct record_peek *peek, const char *name); /* or CLASSES */
+enum wait_class class_of_spin(const struct site *site, const struct function *function); /* also */
+
+/* spans.c: turns what was collected into a lane's spans, and sums */
+void spans_settle(struct history *history);
+struct span *lane_span_at(const struct lane *lane, double time); /* or NULL */
+int span_order(const void *left, const void *right);
+
+/* wakers.c: completes the spans' wakers, and tells locks and meetings by how they are used */
+void wakers_find(struct track *track);
+
+/* pieces.c: cuts the time between the spans, and measures how long each lane ran */
+void pieces_cut(struct track *track);
+
+/* ticks.c: gives each tick its weight and activity, and makes up those that are missing */
+void ticks_settle(struct history *history);
+void ticks_gather(struct track *track);
+/* By a function's index: the dearest call that enters it, or NULL. For the caller to free. */
+const struct edge **entries_of(const struct profile *profile);
+
+/* occupancy.c */
+void occupancy_measure(struct track *track);
+const struct step *occupancy_at(const struct track *track, double time);
+/* The share of the run's width that stands idle while something runs; and its integral. */
+double occupancy_idle_share(const struct track *track, double running);
+double occupancy_slack(const struct track *track, double from, double to);
+/* The time in which a CPU was free. */
+double occupancy_spare(const struct track *track, double from, double to);
+
+static inline bool runs_alone(double running)
+{
+	return running < 1.5;
+}
+
+/* company.c: says of each tick why it ran alone, and charges imbalance to the waits for it */
+void company_judge(const struct history *history, struct track *track);
+
+/* cascade.c: gives each span its effect on wall time */
+void cascade_run(struct track *track);
+
+/* votes.c: the heaviest of several candidates, each a pair of pointers */
+struct vote {
+	const void *first, *second;
+	double weight;
+};
+
+struct votes {
+	struct index *index;
+	struct vote best;
+	double total;
+};
+
+void votes_add(struct votes *votes, const void *first, const void *second, double weight);
+void votes_free(struct votes *votes);
+
+/* graph.c: objects, links and cycles */
+struct graph {
+	struct waits *waits;
+	struct index *objects, *links;
+};
+
+void graph_add(struct graph *graph, const struct lane *lane, const struct span *span,
+	       const struct wait_group *group);
+void graph_finish(struct graph *graph, const struct history *history);
+
+/* waits.c */
+double span_effect(const struct span *span);
+const struct site *span_culprit(const struct span *span); /* the call that let it go on, or NULL */
+struct blame blame_of_site(const struct site *site);

@@ -1,0 +1,165 @@
+/* How many threads ran at each instant, and how many could have. */
+#include "lib/analysis/waits/model.h"
+
+/* A worker is busy at least this much as the threads that do the run's work are. */
+#define WORKER_SHARE 0.1
+#define SUSTAINED_SHARE 0.02 /* of the run: a number of workers that lasts less is an accident */
+#define NOISE 1e-6
+
+struct change {
+	double time;
+	float running, locked;
+	int workers;
+};
+
+typedef VEC(struct change) change_list;
+
+static double busy_share(const struct lane *lane)
+{
+	return lane->end > lane->start ? lane->running_ns / (lane->end - lane->start) : 0;
+}
+
+static void find_workers(struct track *track)
+{
+	double running_ns = 0, weighed = 0;
+
+	profile_each(lane, &track->lanes) {
+		running_ns += lane->running_ns;
+		weighed += lane->running_ns * busy_share(lane);
+	}
+	profile_each(lane, &track->lanes)
+		lane->worker = busy_share(lane) * running_ns >= WORKER_SHARE * weighed;
+}
+
+static void add_change(change_list *changes, double start, double end, struct change change)
+{
+	change.time = start;
+	*vec_add(changes) = change;
+	*vec_add(changes) =
+		(struct change){ end, -change.running, -change.locked, -change.workers };
+}
+
+static bool mostly_joins(const struct lane *lane)
+{
+	double ns = 0;
+
+	vec_each(span, &lane->spans)
+		ns += span->class == CLASS_JOIN ? span->ns : 0;
+	return 2 * ns > lane->end - lane->start;
+}
+
+/* A thread that waits to join others has handed its place to them. */
+static void list_changes(change_list *changes, const struct lane *lane)
+{
+	bool worker = lane->worker && !mostly_joins(lane);
+
+	add_change(changes, lane->start, lane->end, (struct change){ .workers = worker });
+	vec_each(piece, &lane->pieces) {
+		const struct window *window = piece->window;
+
+		add_change(changes, piece->start, piece->end,
+			   (struct change){ .running = window ? (float)(1 - window->waiting) : 1,
+					    .locked = window ? (float)window->locked : 0 });
+	}
+	vec_each(span, &lane->spans)
+		if (span->exclusive || (span->class == CLASS_JOIN && worker))
+			add_change(changes, span->start, span->end,
+				   (struct change){ .locked = span->exclusive,
+						    .workers = -!span->exclusive });
+}
+
+static int earlier_change(const void *a, const void *b)
+{
+	return COMPARE(((const struct change *)a)->time, ((const struct change *)b)->time);
+}
+
+static double count_workers(const struct track *track, const change_list *changes)
+{
+	CLEANUP(freep) double *lasted = mem_zeroed(track->lanes.n + 1, sizeof(*lasted));
+	double before = track->start, at_least = 0;
+	long workers = 0;
+
+	vec_each(change, changes) {
+		if (workers >= 0 && (size_t)workers <= track->lanes.n)
+			lasted[workers] += change->time - before;
+		before = change->time;
+		workers += change->workers;
+	}
+	for (size_t count = track->lanes.n; count > 1; count--) {
+		at_least += lasted[count];
+		if (at_least > SUSTAINED_SHARE * (track->end - track->start))
+			return (double)count;
+	}
+	return 1;
+}
+
+double occupancy_idle_share(const struct track *track, double running)
+{
+	return running > 0 ? fmax(0, 1 - running / track->width) : 0;
+}
+
+static double spare_share(const struct track *track, double running)
+{
+	return fmax(0, fmin(1, track->cpus - running));
+}
+
+void occupancy_measure(struct track *track)
+{
+	change_list changes = { 0 };
+	struct step step = { .time = track->start };
+
+	find_workers(track);
+	profile_each(lane, &track->lanes)
+		list_changes(&changes, lane);
+	vec_sort(&changes, earlier_change);
+	track->workers = count_workers(track, &changes);
+	track->width = fmin(track->workers, track->cpus);
+	*vec_add(&changes) = (struct change){ .time = track->end };
+	vec_each(change, &changes) {
+		double lasted = change->time - step.time;
+
+		if (lasted > 0) {
+			step.running = step.running < NOISE ? 0 : step.running;
+			*vec_add(&track->steps) = step;
+			step.slack_ns += lasted * occupancy_idle_share(track, step.running);
+			step.spare_ns += lasted * spare_share(track, step.running);
+			step.time = change->time;
+		}
+		step.running += change->running;
+		step.locked += change->locked;
+	}
+	step.running = 0;
+	*vec_add(&track->steps) = step;
+	vec_free(&changes);
+}
+
+const struct step *occupancy_at(const struct track *track, double time)
+{
+	size_t after = count_upto(&track->steps, .time, time);
+
+	return &track->steps.at[after ? after - 1 : 0];
+}
+
+static double slack_until(const struct track *track, double time)
+{
+	const struct step *step = occupancy_at(track, time);
+
+	return step->slack_ns + (time - step->time) * occupancy_idle_share(track, step->running);
+}
+
+static double spare_until(const struct track *track, double time)
+{
+	const struct step *step = occupancy_at(track, time);
+
+	return step->spare_ns + (time - step->time) * spare_share(track, step->running);
+}
+
+double occupancy_slack(const struct track *track, double from, double to)
+{
+	return slack_until(track, to) - slack_until(track, from);
+}
+
+double occupancy_spare(const struct track *track, double from, double to)
+{
+	return spare_until(track, to) - spare_until(track, from);
+}

@@ -1,0 +1,99 @@
+#include "lib/analysis/waits/model.h"
+
+static void list_windows(struct lane *lane)
+{
+	for (size_t i = 0; i < lane->sums.n; i++) {
+		const struct span *sum = &lane->sums.at[i];
+
+		if (!i || sum->start != sum[-1].start)
+			*vec_add(&lane->windows) =
+				(struct window){ .start = sum->start, .end = sum->end, .first = i };
+		lane->windows.at[lane->windows.n - 1].count++;
+	}
+}
+
+static void add_pieces(struct lane *lane, struct cut from, struct cut to)
+{
+	double start = from.time, end = to.time;
+	size_t next = count_upto(&lane->windows, .end, start);
+
+	while (start < end) {
+		struct window *window = next < lane->windows.n ? &lane->windows.at[next] : NULL;
+		bool within = window && window->start <= start;
+		double stop = !window ? end : fmin(end, within ? window->end : window->start);
+
+		if (stop > start)
+			*vec_add(&lane->pieces) = (struct piece){ start, stop, from.site, to.site,
+								  within ? window : NULL };
+		if (stop > start && within)
+			window->free_ns += stop - start;
+		next += within;
+		start = fmax(start, stop);
+	}
+}
+
+static void share_window(const struct lane *lane, struct window *window)
+{
+	for (size_t i = 0; i < window->count && window->free_ns > 0; i++) {
+		const struct span *sum = &lane->sums.at[window->first + i];
+		double share = sum->ns / window->free_ns;
+
+		*(sum->class == CLASS_PREEMPTED ? &window->preempted : &window->waiting) += share;
+		window->locked += sum->exclusive ? share : 0;
+	}
+	window->waiting = fmin(window->waiting, 1);
+	window->locked = fmin(window->locked, 1);
+	window->preempted = fmin(window->preempted, 1 - window->waiting);
+}
+
+static int earlier_cut(const void *a, const void *b)
+{
+	return COMPARE(((const struct cut *)a)->time, ((const struct cut *)b)->time);
+}
+
+static void add_run(struct lane *lane, struct cut from, struct cut to)
+{
+	for (size_t i = count_upto(&lane->releases, .time, from.time);
+	     i < lane->releases.n && lane->releases.at[i].time < to.time; i++) {
+		add_pieces(lane, from, lane->releases.at[i]);
+		from = lane->releases.at[i];
+	}
+	add_pieces(lane, from, to);
+}
+
+static void cut_lane(struct lane *lane)
+{
+	struct cut from = { .time = lane->start };
+
+	list_windows(lane);
+	vec_sort(&lane->releases, earlier_cut);
+	vec_each(span, &lane->spans) {
+		add_run(lane, from, (struct cut){ span->start, span->site });
+		from = (struct cut){ span->end, span->site };
+		lane->idle_ns += span->exclusive ? 0 : span->ns;
+	}
+	add_run(lane, from, (struct cut){ .time = lane->end });
+	vec_free(&lane->releases);
+	vec_each(window, &lane->windows) {
+		share_window(lane, window);
+		lane->running_ns -= window->waiting * window->free_ns;
+		lane->preempted_ns += window->preempted * window->free_ns;
+	}
+	vec_each(piece, &lane->pieces)
+		lane->running_ns += piece->end - piece->start;
+}
+
+void pieces_cut(struct track *track)
+{
+	profile_each(lane, &track->lanes) {
+		if (lane->creator)
+			*vec_add(&lane->creator->releases) =
+				(struct cut){ lane->start, lane->root };
+		vec_each(span, &lane->spans)
+			if (span->waker)
+				*vec_add(&span->waker->releases) =
+					(struct cut){ span->wake, span->waker_site ?: span->site };
+	}
+	profile_each(lane, &track->lanes)
+		cut_lane(lane);
+}

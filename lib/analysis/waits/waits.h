@@ -1,0 +1,110 @@
+/*
+ * What threads waited for, who made them wait, and what it cost in wall time. docs/waits.md has the
+ * method. Figures are averaged over the selected runs; NAN is "not measured".
+ */
+#pragma once
+
+#include "lib/analysis/finding.h"
+#include "lib/analysis/waits/history.h"
+
+enum wait_class {
+	CLASS_LOCK,
+	CLASS_CONDITION,
+	CLASS_BARRIER,
+	CLASS_JOIN,
+	CLASS_FUTEX,
+	CLASS_ALLOCATOR, /* blocked within malloc, free or their kin */
+	CLASS_FILE,
+	CLASS_SOCKET,
+	CLASS_PIPE,
+	CLASS_IO, /* a descriptor that has no name, or several */
+	CLASS_SLEEP,
+	CLASS_FAULT,
+	CLASS_PREEMPTED,
+	CLASS_UNKNOWN, /* blocked in a call that is not known to wait */
+	CLASSES
+};
+
+/* "lock", "page fault" */
+const char *wait_class_name(enum wait_class class);
+
+/* Code that is to blame. Either may be NULL. */
+struct blame {
+	const struct component *component;
+	const char *function; /* as linked */
+};
+
+/* The waits of one class in one call from one function. */
+struct wait_group {
+	size_t index;
+	enum wait_class class;
+	const struct site *site; /* where most of them were; may be a root */
+	enum cause cause;
+
+	double count, blocked_ns, max_ns; /* blocked_ns includes spinning_ns */
+	double spinning_ns;
+	double wall_ns; /* the effect on wall time: 0 for an idle worker */
+	size_t threads;
+
+	struct blame blame;               /* what held the lock, or ended the wait */
+	const struct activity *meanwhile; /* what that thread mostly did meanwhile; may be NULL */
+	const struct wait_group *behind;  /* or what it mostly waited for in turn; may be NULL */
+	const char *object;               /* the file or peer most waited for; may be NULL */
+	bool exclusive;                   /* it is for a lock, whatever that is built on */
+	bool handoff;     /* it mostly waits for another thread to finish some work */
+	bool guessed;     /* most of its wakers were inferred */
+	bool in_progress; /* one had not ended when the recording did */
+};
+
+/* A lock, condition, barrier or futex that was waited for, in one run. */
+struct wait_object {
+	int64_t pid, address;
+	const struct wait_group *group; /* that waited longest for it */
+	double count, blocked_ns, wall_ns;
+	size_t threads, most_at_once;
+	/* Of a lock: the time that it was held while a thread waited, and the longest such hold. */
+	double held_ns, longest_hold_ns;
+	struct blame blame;
+};
+
+/* An arrow of the wait-for graph. The threads belong to one run, so it is not averaged. */
+struct wait_link {
+	const struct thread *waiter, *waker; /* the waker is NULL for a device, a timer, ... */
+	const struct wait_group *group;
+	double count, blocked_ns, wall_ns;
+};
+
+/* Threads that wait for each other: each link's waker is the next one's waiter. */
+struct wait_cycle {
+	VEC(const struct wait_link *) links;
+	double blocked_ns; /* of its lightest link */
+	double wall_ns;
+};
+
+/* What the waits in one context cost. */
+struct site_waits {
+	double blocked_wall_ns, preempted_wall_ns;
+	double running_wall_ns;         /* its time on the CPU that the end of the run waited for */
+	const struct wait_group *group; /* its dearest, other than being preempted; may be NULL */
+};
+
+struct waits {
+	/* Each by effect on wall time. */
+	VEC(struct wait_group *) groups;
+	VEC(struct wait_object *) objects;
+	VEC(struct wait_link *) links;
+	VEC(struct wait_cycle) cycles;
+
+	struct site_waits *sites; /* by the index of a profile's site */
+	double folded_ns;         /* of the time blocked, what is known only as sums */
+};
+
+struct waits *waits_analyse(const struct history *history);
+
+/* Accepts NULL. */
+void waits_free(struct waits *waits);
+
+static inline void waits_freep(struct waits **waits)
+{
+	waits_free(*waits);
+}

@@ -1,0 +1,208 @@
+#include "lib/analysis/what_if/script.h"
+
+/* A thread in the replay. */
+struct actor {
+	const struct lane *lane;
+	const struct cue *cue; /* the next */
+	size_t piece;
+	double done_until; /* in the recording's time */
+	double owed_ns; /* waits known only as sums, which come after the work that they were in */
+	double due;     /* its key in a heap */
+	struct actor *next_at_gate;
+};
+
+struct gate {
+	size_t missing;
+	double opened;
+	struct actor *waiting;
+};
+
+typedef VEC(struct actor *) actor_heap;
+
+struct stage {
+	const struct replay *replay;
+	const struct speeds *speeds;
+	struct gate *gates;
+	actor_heap working;  /* by the `served` at which each is done */
+	actor_heap sleeping; /* by time */
+	double now;
+	double served; /* the CPU time that a thread would have had, working from the start */
+	double end;
+	size_t finished;
+};
+
+static void heap_push(actor_heap *heap, struct actor *actor, double due)
+{
+	size_t at = heap->n;
+
+	vec_add(heap);
+	actor->due = due;
+	for (; at && heap->at[(at - 1) / 2]->due > due; at = (at - 1) / 2)
+		heap->at[at] = heap->at[(at - 1) / 2];
+	heap->at[at] = actor;
+}
+
+static struct actor *heap_pop(actor_heap *heap)
+{
+	struct actor *first = heap->at[0], *last = heap->at[--heap->n];
+	size_t at = 0;
+
+	for (size_t child = 1; child < heap->n; at = child, child = 2 * at + 1) {
+		child += child + 1 < heap->n && heap->at[child + 1]->due < heap->at[child]->due;
+		if (heap->at[child]->due >= last->due)
+			break;
+		heap->at[at] = heap->at[child];
+	}
+	heap->at[at] = last;
+	return first;
+}
+
+static double wait_speed(const struct stage *stage, const struct span *span)
+{
+	return stage->speeds && span ? stage->speeds->wait(stage->speeds->context, span) : 1;
+}
+
+static double summed_share(const struct stage *stage, const struct lane *lane,
+			   const struct window *window)
+{
+	double recorded_ns = 0, kept_ns = 0;
+
+	for (size_t i = 0; i < window->count && window->waiting > 0; i++) {
+		const struct span *sum = &lane->sums.at[window->first + i];
+
+		if (sum->class != CLASS_PREEMPTED) {
+			recorded_ns += sum->ns;
+			kept_ns += sum->ns * wait_speed(stage, sum);
+		}
+	}
+	return recorded_ns > 0 ? window->waiting * kept_ns / recorded_ns : 0;
+}
+
+/* The CPU time up to the actor's next cue. Being preempted by a stranger stays a part of it. */
+static double take_work(const struct stage *stage, struct actor *actor)
+{
+	const struct lane *lane = actor->lane;
+	const struct speeds *speeds = stage->speeds;
+	double until = actor->cue->time, work_ns = 0;
+
+	for (; actor->piece < lane->pieces.n; actor->piece++) {
+		const struct piece *piece = &lane->pieces.at[actor->piece];
+		const struct window *window = piece->window;
+		double ns = overlap(piece->start, piece->end, actor->done_until, until);
+		double share =
+			window ? 1 - window->waiting - stage->replay->own_share * window->preempted
+			       : 1;
+
+		work_ns += ns * share * (speeds ? speeds->work(speeds->context, lane, piece) : 1);
+		if (window && ns > 0)
+			actor->owed_ns += ns * summed_share(stage, lane, window);
+		if (piece->end > until)
+			break;
+	}
+	actor->done_until = fmax(actor->done_until, until);
+	return work_ns;
+}
+
+static void arrive(struct stage *stage, struct gate *gate)
+{
+	if (--gate->missing)
+		return;
+	gate->opened = stage->now;
+	while (gate->waiting) {
+		struct actor *actor = gate->waiting;
+
+		gate->waiting = actor->next_at_gate;
+		heap_push(&stage->sleeping, actor, stage->now);
+	}
+}
+
+/* Returns when the actor may go on, or NAN if it has joined the queue at a gate. */
+static double pass_wait(struct stage *stage, struct actor *actor)
+{
+	const struct cue *cue = actor->cue;
+	const struct span *span = cue->span;
+	double speed = wait_speed(stage, span);
+
+	if (cue->kind == CUE_DELAY || speed != 1)
+		return stage->now + speed * span->ns;
+
+	struct gate *gate = &stage->gates[cue->gate];
+
+	if (gate->missing) {
+		actor->next_at_gate = gate->waiting;
+		gate->waiting = actor;
+		return NAN;
+	}
+	/* A call that did not have to wait took its time all the same. */
+	if (span && span->wake <= span->start)
+		return stage->now + cue->latency;
+	return fmax(stage->now, gate->opened + cue->latency);
+}
+
+/* Takes the actor as far as it gets at this instant. */
+static void advance(struct stage *stage, struct actor *actor)
+{
+	for (;;) {
+		const struct cue *cue = actor->cue;
+		double work_ns = take_work(stage, actor), resume = stage->now;
+
+		if (work_ns > 0) {
+			heap_push(&stage->working, actor, stage->served + work_ns);
+			return;
+		}
+		if (actor->owed_ns > 0) {
+			heap_push(&stage->sleeping, actor, stage->now + actor->owed_ns);
+			actor->owed_ns = 0;
+			return;
+		}
+		if (cue->kind == CUE_END) {
+			stage->finished++;
+			return;
+		}
+		if (cue->kind == CUE_ARRIVE)
+			arrive(stage, &stage->gates[cue->gate]);
+		else if (cue->kind == CUE_NEEDED)
+			stage->end = stage->now;
+		else if (isnan(resume = pass_wait(stage, actor)))
+			return;
+		actor->cue++;
+		if (resume > stage->now) {
+			heap_push(&stage->sleeping, actor, resume);
+			return;
+		}
+	}
+}
+
+static struct actor *next_actor(struct stage *stage)
+{
+	double rate = fmin(1, stage->replay->track->cpus / fmax(1, (double)stage->working.n));
+	double done = stage->working.n
+			      ? stage->now + (stage->working.at[0]->due - stage->served) / rate
+			      : INFINITY;
+	bool wakes = !stage->working.n || (stage->sleeping.n && stage->sleeping.at[0]->due <= done);
+	double then = fmax(stage->now, wakes ? stage->sleeping.at[0]->due : done);
+
+	stage->served += (then - stage->now) * rate;
+	stage->now = then;
+	return heap_pop(wakes ? &stage->sleeping : &stage->working);
+}
+
+double replay_run(const struct replay *replay, const struct speeds *speeds)
+{
+	const struct track *track = replay->track;
+	CLEANUP(freep) struct actor *actors = mem_zeroed(track->lanes.n + 1, sizeof(*actors));
+	CLEANUP(freep) struct gate *gates = mem_zeroed(replay->gates.n + 1, sizeof(*gates));
+	struct stage stage = { replay, speeds, gates, .now = track->start, .end = track->start };
+
+	for (size_t i = 0; i < replay->gates.n; i++)
+		gates[i] = (struct gate){ .missing = replay->gates.at[i], .opened = track->start };
+	for (size_t i = 0; i < track->lanes.n; i++) {
+		actors[i] = (struct actor){ .lane = track->lanes.at[i], .cue = replay->cues[i].at };
+		heap_push(&stage.sleeping, &actors[i], track->start);
+	}
+	while (stage.working.n || stage.sleeping.n)
+		advance(&stage, next_actor(&stage));
+	vec_free(&stage.working);
+	vec_free(&stage.sleeping);
+	return stage.finished == track->lanes.n ? stage.end : NAN;
+}

@@ -1,0 +1,27 @@
+/*
+ * Runs a track's threads again on paper. Each does its pieces of work in their order, and each wait
+ * lasts until what ended it has happened again. Threads share the CPUs equally.
+ */
+#pragma once
+
+#include "lib/analysis/waits/model.h"
+
+/* How much of its recorded length each thing keeps. */
+struct speeds {
+	const void *context;
+	double (*work)(const void *context, const struct lane *lane, const struct piece *piece);
+	/* For a span with a waker, anything but 1 replaces the dependency by that fixed length. */
+	double (*wait)(const void *context, const struct span *span);
+};
+
+struct replay;
+
+struct replay *replay_new(const struct track *track);
+
+/* When the run ends. `speeds` may be NULL. NAN if the dependencies contradict each other. */
+double replay_run(const struct replay *replay, const struct speeds *speeds);
+
+/* Of the time that its threads were preempted, the share that they caused each other. */
+double replay_own_share(const struct replay *replay);
+
+void replay_free(struct replay *replay);

@@ -1,0 +1,236 @@
+/* Finds the dependencies of a track: those that made a thread wait, and some that nearly did. */
+#include "lib/analysis/what_if/script.h"
+
+#define GOES_IDLE_NS (300.0 * NS_PER_US) /* after it has reported, for a worker in a pool */
+#define EXIT_NS (50.0 * NS_PER_MS)       /* for all the threads of a process to go */
+#define PEERS_SEARCHED 256
+
+struct idler {
+	const struct lane *lane;
+	const struct span *span;
+};
+
+typedef VEC(struct idler) idler_list;
+
+struct writer {
+	struct replay *replay;
+	struct index *meetings; /* their gates plus 1, by the last to arrive and when */
+	struct index *idlers;   /* an idler_list in order, by site */
+};
+
+static void add_cue(struct replay *replay, const struct lane *lane, struct cue cue)
+{
+	*vec_add(&replay->cues[lane->index]) = cue;
+}
+
+static size_t add_gate(struct replay *replay)
+{
+	vec_add(&replay->gates);
+	return replay->gates.n - 1;
+}
+
+/* What a thread does within a wait, such as a condition's release of its mutex, it does first. */
+static double place_in(const struct lane *lane, double time)
+{
+	const struct span *span = lane_span_at(lane, time);
+
+	return fmax(lane->start, fmin(lane->end, span ? span->start : time));
+}
+
+static void add_arrival(struct replay *replay, const struct lane *lane, double time, size_t gate)
+{
+	replay->gates.at[gate]++;
+	add_cue(replay, lane, (struct cue){ place_in(lane, time), CUE_ARRIVE, .gate = gate });
+}
+
+static size_t add_meeting(struct writer *writer, const struct lane *lane, const struct span *span)
+{
+	struct replay *replay = writer->replay;
+	const double key[] = { (double)span->waker->index, span->wake };
+	size_t **gate = (size_t **)index_slot(&writer->meetings, key, sizeof(key));
+
+	if (!*gate) {
+		*gate = NEW(size_t);
+		**gate = add_gate(replay);
+		add_arrival(replay, span->waker, span->wake, **gate);
+		/* A waker that was only guessed may have been anywhere. */
+		if (!span->guessed && !lane_span_at(span->waker, span->wake))
+			add_cue(replay, span->waker,
+				(struct cue){ place_in(span->waker, span->wake), CUE_MEET,
+					      .gate = **gate });
+	}
+	add_arrival(replay, lane, span->start, **gate);
+	return **gate;
+}
+
+/*
+ * The last worker of a pool to finish tells whoever waits for them all, and goes idle where the
+ * others already are. Had it been quicker, one of those would have been the last.
+ */
+static void add_pool(struct writer *writer, const struct lane *lane, const struct span *span,
+		     size_t gate)
+{
+	const span_list *spans = &span->waker->spans;
+	size_t next = count_upto(spans, .end, span->wake);
+
+	while (next < spans->n && spans->at[next].exclusive)
+		next++;
+	if (next == spans->n || spans->at[next].start > span->wake + GOES_IDLE_NS)
+		return;
+
+	const struct site *site = spans->at[next].site;
+	const idler_list *idlers = index_find(writer->idlers, &site->index, sizeof(site->index));
+	size_t after = idlers ? count_upto(idlers, .span->start, span->wake) : 0;
+
+	for (size_t i = after; i-- > 0 && after - i <= PEERS_SEARCHED;) {
+		const struct idler *idler = &idlers->at[i];
+
+		if (idler->span->start < span->start)
+			break;
+		if (idler->span->end > span->wake && idler->lane != lane &&
+		    idler->lane != span->waker)
+			add_arrival(writer->replay, idler->lane, idler->span->start, gate);
+	}
+}
+
+static bool is_signalled(const struct span *span)
+{
+	return span_is_handoff(span) && !span->meeting &&
+	       (span->class == CLASS_CONDITION || span->class == CLASS_FUTEX);
+}
+
+static void add_span(struct writer *writer, const struct lane *lane, const struct span *span)
+{
+	struct replay *replay = writer->replay;
+	struct cue cue = { span->end, CUE_DELAY, .span = span };
+
+	if (span->waker && span->meeting) {
+		cue.gate = add_meeting(writer, lane, span);
+	} else if (span->waker) {
+		cue.gate = add_gate(replay);
+		add_arrival(replay, span->waker, span->wake, cue.gate);
+	}
+	if (span->waker) {
+		cue.kind = CUE_AWAIT;
+		cue.latency = span->end - fmax(span->start, span->wake);
+	}
+	add_cue(replay, lane, cue);
+	if (span->waker && is_signalled(span))
+		add_pool(writer, lane, span, cue.gate);
+}
+
+/* A thread that is handed work is waited for in some way, even if it never made anyone wait. */
+static void add_needed(struct replay *replay, const struct lane *lane)
+{
+	for (size_t i = lane->spans.n; i-- > 0;)
+		if (lane->spans.at[i].waker && is_signalled(&lane->spans.at[i])) {
+			add_cue(replay, lane,
+				(struct cue){ .time = lane->spans.at[i].end, .kind = CUE_NEEDED });
+			return;
+		}
+}
+
+static void add_lane(struct writer *writer, const struct lane *lane)
+{
+	struct replay *replay = writer->replay;
+	const struct lane *main = lane->track->main;
+	struct cue birth = { lane->start, CUE_AWAIT, .gate = add_gate(replay) };
+
+	if (lane->creator && lane->creator->start < lane->start)
+		add_arrival(replay, lane->creator, lane->start, birth.gate);
+	else
+		birth.latency = lane->start - lane->track->start;
+	add_cue(replay, lane, birth);
+	vec_each(span, &lane->spans)
+		add_span(writer, lane, span);
+	add_needed(replay, lane);
+	/* One that ends with its process, or just after, was cut short. */
+	if (lane == main || (lane->end > main->end + EXIT_NS && lane->thread->end_ns))
+		add_cue(replay, lane, (struct cue){ .time = lane->end, .kind = CUE_NEEDED });
+	add_cue(replay, lane, (struct cue){ .time = lane->end, .kind = CUE_END });
+}
+
+static int earlier_idler(const void *a, const void *b)
+{
+	return span_order(((const struct idler *)a)->span, ((const struct idler *)b)->span);
+}
+
+static void list_idlers(struct writer *writer, const struct track *track)
+{
+	VEC(idler_list *) lists = { 0 };
+
+	profile_each(lane, &track->lanes)
+		vec_each(span, &lane->spans) {
+			if (!is_signalled(span))
+				continue;
+
+			void **slot =
+				index_slot(&writer->idlers, &span->site->index, sizeof(size_t));
+
+			if (!*slot)
+				*slot = *vec_add(&lists) = NEW(idler_list);
+			*vec_add((idler_list *)*slot) = (struct idler){ lane, span };
+		}
+	profile_each(list, &lists)
+		vec_sort(list, earlier_idler);
+	vec_free(&lists);
+}
+
+static void free_idlers(void *list)
+{
+	vec_free((idler_list *)list);
+	free(list);
+}
+
+static int earlier_cue(const void *left, const void *right)
+{
+	const struct cue *a = left, *b = right;
+
+	if (a->time != b->time)
+		return COMPARE(a->time, b->time);
+	return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->gate, b->gate);
+}
+
+static double find_own_share(const struct track *track)
+{
+	double excess_ns = 0, preempted_ns = 0;
+
+	for (size_t i = 0; i + 1 < track->steps.n; i++)
+		excess_ns += fmax(0, track->steps.at[i].running - track->cpus) *
+			     (track->steps.at[i + 1].time - track->steps.at[i].time);
+	profile_each(lane, &track->lanes)
+		preempted_ns += lane->preempted_ns;
+	return preempted_ns > 0 ? fmin(1, excess_ns / preempted_ns) : 0;
+}
+
+struct replay *replay_new(const struct track *track)
+{
+	struct replay *replay = NEW(struct replay);
+	struct writer writer = { .replay = replay };
+
+	replay->track = track;
+	replay->cues = mem_zeroed(track->lanes.n + 1, sizeof(*replay->cues));
+	replay->own_share = find_own_share(track);
+	list_idlers(&writer, track);
+	profile_each(lane, &track->lanes)
+		add_lane(&writer, lane);
+	for (size_t i = 0; i < track->lanes.n; i++)
+		vec_sort(&replay->cues[i], earlier_cue);
+	index_free(&writer.meetings, free);
+	index_free(&writer.idlers, free_idlers);
+	return replay;
+}
+
+double replay_own_share(const struct replay *replay)
+{
+	return replay->own_share;
+}
+
+void replay_free(struct replay *replay)
+{
+	for (size_t i = 0; i < replay->track->lanes.n; i++)
+		vec_free(&replay->cues[i]);
+	free(replay->cues);
+	vec_free(&replay->gates);
+	free(replay);
+}

@@ -1,0 +1,32 @@
+/* A track as a program for each thread: script.c writes it, and replay.c runs it. */
+#pragma once
+
+#include "lib/analysis/what_if/replay.h"
+
+/* At one recorded instant they happen in this order. */
+enum cue_kind {
+	CUE_AWAIT, /* until a gate has opened, and `latency` has passed since */
+	CUE_DELAY, /* a span that no thread ended */
+	CUE_ARRIVE,
+	CUE_MEET,   /* as CUE_AWAIT, for the one that was last, and so has no span */
+	CUE_NEEDED, /* the run cannot end before this */
+	CUE_END,
+};
+
+/* Between one cue and the next, a thread does the pieces that lie between their times. */
+struct cue {
+	double time;
+	enum cue_kind kind;
+	size_t gate;
+	double latency;
+	const struct span *span; /* may be NULL */
+};
+
+typedef VEC(struct cue) cue_list;
+
+struct replay {
+	const struct track *track;
+	cue_list *cues;    /* by the index of a lane */
+	VEC(size_t) gates; /* how many arrivals open each */
+	double own_share;  /* of being preempted, what the run's own threads caused */
+};

@@ -1,0 +1,127 @@
+/*
+ * Entries overlap, so one sorted array would have to be searched back from an address without end.
+ * They are grouped by the power of two above their size, which bounds that search in each group.
+ */
+#include "lib/formats/jit/code_map.h"
+
+#include <stdbool.h>
+
+#include "lib/base/util.h"
+#include "lib/base/vec.h"
+
+#define CANDIDATES_MAX 16384
+
+struct entry {
+	int64_t pid, time_ns;
+	unsigned size_bits;
+	uint64_t address, size;
+	size_t order; /* in the file, which settles equal times */
+	char *name;
+};
+
+struct code_map {
+	VEC(struct entry) entries;
+	uint64_t groups; /* a bit for each size_bits in use */
+	bool sorted;
+};
+
+struct code_map *code_map_new(void)
+{
+	return NEW(struct code_map);
+}
+
+void code_map_free(struct code_map *map)
+{
+	if (!map)
+		return;
+	vec_each(entry, &map->entries)
+		free(entry->name);
+	vec_free(&map->entries);
+	free(map);
+}
+
+void code_map_add(struct code_map *map, const struct record_jit_code *code)
+{
+	if (code->size <= 0)
+		return;
+
+	struct entry entry = { .pid = code->pid,
+			       .time_ns = code->time_ns,
+			       .size_bits = 64 - __builtin_clzll(code->size),
+			       .address = code->address,
+			       .size = code->size,
+			       .order = map->entries.n,
+			       .name = mem_string(code->name) };
+
+	*vec_add(&map->entries) = entry;
+	map->groups |= 1ULL << entry.size_bits;
+	map->sorted = false;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	if (a->pid != b->pid)
+		return COMPARE(a->pid, b->pid);
+	if (a->size_bits != b->size_bits)
+		return COMPARE(a->size_bits, b->size_bits);
+	return COMPARE(a->address, b->address);
+}
+
+static size_t count_up_to(const struct code_map *map, const struct entry *key)
+{
+	size_t low = 0, high = map->entries.n;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_places(&map->entries.at[middle], key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool is_better(const struct entry *entry, const struct entry *best, int64_t time_ns)
+{
+	bool past = entry->time_ns <= time_ns;
+
+	if (!best)
+		return true;
+	if (past != (best->time_ns <= time_ns))
+		return past;
+	if (entry->time_ns == best->time_ns)
+		return past == (entry->order > best->order);
+	return past == (entry->time_ns > best->time_ns);
+}
+
+const char *code_map_find(struct code_map *map, int64_t pid, uint64_t address, int64_t time_ns)
+{
+	const struct entry *best = NULL;
+	unsigned candidates = 0;
+
+	if (!map->sorted)
+		vec_sort(&map->entries, compare_places);
+	map->sorted = true;
+	for (uint64_t groups = map->groups; groups; groups &= groups - 1) {
+		struct entry key = { .pid = pid,
+				     .size_bits = __builtin_ctzll(groups),
+				     .address = address };
+
+		for (size_t i = count_up_to(map, &key); i--;) {
+			const struct entry *entry = &map->entries.at[i];
+
+			if (entry->pid != pid || entry->size_bits != key.size_bits ||
+			    (address - entry->address) >> key.size_bits)
+				break;
+			if (++candidates > CANDIDATES_MAX)
+				return NULL;
+			if (address - entry->address < entry->size &&
+			    is_better(entry, best, time_ns))
+				best = entry;
+		}
+	}
+	return best ? best->name : NULL;
+}

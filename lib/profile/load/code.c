@@ -1,0 +1,201 @@
+/* From an address in a mapped file to its component and function. */
+#include "lib/base/error.h"
+#include "lib/base/hashmap.h"
+#include "lib/base/util.h"
+#include "lib/formats/perfdata/maps.h"
+#include "lib/profile/load/loader.h"
+#include "lib/symbols/symbols.h"
+
+static struct code_file *add_file(struct loader *loader)
+{
+	return *vec_add(&loader->files) = NEW(struct code_file);
+}
+
+void code_free(struct code_file *file)
+{
+	vec_each(range, &file->ranges)
+		free(range->name);
+	vec_free(&file->ranges);
+	index_free(&file->by_offset, NULL);
+	symbols_close(file->symbols);
+	free(file->path);
+	free(file->build_id);
+	free(file);
+}
+
+struct code_file *code_object(struct loader *loader, int64_t id)
+{
+	void **slot = index_slot(&loader->objects, &id, sizeof(id));
+
+	if (!*slot)
+		*slot = add_file(loader);
+	return *slot;
+}
+
+static void describe(struct code_file *file, struct component *component, const char *path,
+		     const char *build_id)
+{
+	free(file->path);
+	free(file->build_id);
+	file->component = component;
+	file->path = mem_string(path);
+	file->build_id = mem_string(build_id);
+	if (!component->file)
+		component->file = mem_string(basename(path));
+}
+
+void code_define(struct loader *loader, const struct record_object *object)
+{
+	struct profile *profile = loader->profile;
+	struct code_file *file = code_object(loader, object->id);
+	void **newest = index_slot(&loader->paths, object->path, strlen(object->path));
+	const char *name = *object->name ? object->name : NAME_UNKNOWN;
+	struct component *was = file->component;
+
+	if (!file->component)
+		file->same_path = *newest;
+	if (!file->component || !*newest)
+		*newest = file;
+	describe(file,
+		 object->flags & OBJECT_SHIM ? profile->shim : profile_component(profile, name),
+		 object->path, object->build_id);
+	if (!was || !was->executable)
+		return;
+	/* A program that was run through a link is renamed after its process began. */
+	file->component->executable = true;
+	profile_each(process, &profile->processes)
+		if (process->executable == was)
+			process->executable = file->component;
+	profile_each(site, &profile->sites)
+		if (!site->edge && site->callee == was)
+			site->callee = file->component;
+}
+
+void code_add_name(struct loader *loader, const struct record_function *function)
+{
+	struct code_file *file = code_object(loader, function->object);
+
+	*vec_add(&file->ranges) = (struct code_range){
+		.offset = function->offset,
+		.size = function->size,
+		.name = mem_string(function->name),
+	};
+	file->sorted = false;
+}
+
+/* The component of a map that the recording does not name. */
+static const char *component_name(const struct mapped_file *map)
+{
+	if (map->anonymous)
+		return COMPONENT_JIT;
+	return *basename(map->path) ? basename(map->path) : NAME_UNKNOWN;
+}
+
+static struct code_file *find_object(struct loader *loader, const struct mapped_file *map)
+{
+	struct code_file *file = index_find(loader->paths, map->path, strlen(map->path));
+
+	while (file && *map->build_id && *file->build_id &&
+	       strcmp(file->build_id, map->build_id) != 0)
+		file = file->same_path;
+	return file;
+}
+
+struct code_file *code_of_map(struct loader *loader, struct mapped_file *map)
+{
+	if (!map->user)
+		map->user = find_object(loader, map);
+	if (!map->user) {
+		const char *name = component_name(map);
+		struct code_file *file = add_file(loader);
+
+		describe(file, profile_component(loader->profile, name), map->path, map->build_id);
+		file->on_disk = loader->profile->source == SOURCE_PERF_DATA &&
+				(*name != '[' || (!strcmp(name, COMPONENT_VDSO) && *map->build_id));
+		map->user = file;
+	}
+	return map->user;
+}
+
+static void open_symbols(struct loader *loader, struct code_file *file)
+{
+	char build_id[BUILD_ID_TEXT_SIZE];
+	struct error ignored;
+
+	file->on_disk = false;
+	if (symbols_open(file->path, file->build_id, &file->symbols, &ignored) == 0)
+		return;
+	symbols_build_id(file->path, build_id);
+	if (*build_id)
+		*vec_add(&loader->changed_files) = file->path;
+	else if (*file->path == '/')
+		*vec_add(&loader->missing_files) = file->path;
+}
+
+static struct function *function_on_disk(struct loader *loader, struct code_file *file,
+					 uint64_t offset)
+{
+	struct symbol symbol;
+
+	if (!symbols_find(file->symbols, offset, &symbol))
+		return file->component->unknown;
+
+	void **slot = index_slot(&file->by_offset, &symbol.offset, sizeof(symbol.offset));
+
+	if (!*slot)
+		*slot = profile_function(loader->profile, file->component, symbol.name);
+	return *slot;
+}
+
+static int by_offset(const void *a, const void *b)
+{
+	return COMPARE(((const struct code_range *)a)->offset,
+		       ((const struct code_range *)b)->offset);
+}
+
+static int holds_offset(const void *key, const void *member)
+{
+	const struct code_range *range = member;
+	uint64_t offset = *(const uint64_t *)key;
+
+	return offset < range->offset ? -1 : offset - range->offset >= range->size;
+}
+
+struct function *code_function(struct loader *loader, struct code_file *file, uint64_t offset)
+{
+	if (file->on_disk)
+		open_symbols(loader, file);
+	if (file->symbols)
+		return function_on_disk(loader, file, offset);
+	if (!file->ranges.n)
+		return file->component->unknown;
+	if (!file->sorted)
+		vec_sort(&file->ranges, by_offset);
+	file->sorted = true;
+
+	struct code_range *range =
+		bsearch(&offset, file->ranges.at, file->ranges.n, sizeof(*range), holds_offset);
+
+	if (!range)
+		return file->component->unknown;
+	if (!range->function || range->function->component != file->component)
+		range->function = profile_function(loader->profile, file->component, range->name);
+	return range->function;
+}
+
+static void note_files(struct profile *profile, char *const *paths, size_t count, const char *why)
+{
+	if (count == 1)
+		profile_note(profile, NOTE_WARNING, "No function names for %s: %s.", *paths, why);
+	else if (count)
+		profile_note(profile, NOTE_WARNING, "No function names for %s and %zu more: %s.",
+			     *paths, count - 1, why);
+}
+
+void code_note_unreadable(struct loader *loader)
+{
+	note_files(loader->profile, loader->changed_files.at, loader->changed_files.n,
+		   "the build id here is not the one that was profiled");
+	note_files(loader->profile, loader->missing_files.at, loader->missing_files.n,
+		   "missing or unreadable on this machine");
+}

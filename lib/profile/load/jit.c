@@ -1,0 +1,142 @@
+/* From an address in JIT code to its method, and from a sample to the method that it belongs to. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "lib/base/hashmap.h"
+#include "lib/base/util.h"
+#include "lib/formats/jit/code_map.h"
+#include "lib/formats/jit/names.h"
+#include "lib/formats/jit/parser.h"
+#include "lib/formats/perfdata/maps.h"
+#include "lib/profile/load/loader.h"
+
+#define MAP_FILE_MAX (1 << 30)
+#define NOTABLE_SHARE 0.05
+
+void jit_add_code(struct loader *loader, const struct record_jit_code *code)
+{
+	if (!loader->jit_code)
+		loader->jit_code = code_map_new();
+	code_map_add(loader->jit_code, code);
+	loader->jit_has_markers |= jit_is_marker(code->name);
+}
+
+struct map_reader {
+	struct loader *loader;
+	uint32_t pid;
+};
+
+static void on_code(const struct record_jit_code *found, void *context)
+{
+	const struct map_reader *reader = context;
+	struct record_jit_code code = *found;
+
+	code.pid = reader->pid;
+	jit_add_code(reader->loader, &code);
+}
+
+/* A perf.data holds no names of JIT code, so like perf we look for the map that was left. */
+static void read_map_once(struct loader *loader, uint32_t pid)
+{
+	void **tried = index_slot(&loader->jit_maps_tried, &pid, sizeof(pid));
+
+	if (*tried)
+		return;
+	*tried = loader;
+
+	CLEANUP(freep) char *path = mem_format(PERF_MAP_FORMAT, pid);
+	struct stat file;
+	CLEANUP(fd_closep) int fd = jit_open_trusted(path, &file);
+
+	if (fd < 0 || file.st_size > MAP_FILE_MAX)
+		return;
+
+	struct jit_parser *parser = jit_parser_new(on_code, &(struct map_reader){ loader, pid });
+	char chunk[JIT_ENTRY_MAX];
+
+	for (ssize_t size; (size = read(fd, chunk, sizeof(chunk))) > 0;)
+		jit_parser_feed(parser, chunk, size);
+	jit_parser_free(parser);
+	profile_note(loader->profile, NOTE_INFO,
+		     "JIT code is named from this machine's /tmp/perf-PID.map.");
+}
+
+struct function *jit_function(struct loader *loader, struct component *jit,
+			      const struct perf_item *item, uint64_t address)
+{
+	if (loader->profile->source == SOURCE_PERF_DATA)
+		read_map_once(loader, item->pid);
+
+	const char *name = loader->jit_code ? code_map_find(loader->jit_code, item->pid, address,
+							    item_time(item))
+					    : NULL;
+
+	return name ? profile_function(loader->profile, jit, jit_method_name(name)) : jit->unknown;
+}
+
+static struct code_file *file_of_frame(struct loader *loader, const struct perf_item *item,
+				       uint32_t frame)
+{
+	uint64_t offset;
+	struct mapped_file *map =
+		maps_find(loader->samples.maps, item->pid, item->sample.chain[frame], &offset);
+
+	return map ? code_of_map(loader, map) : NULL;
+}
+
+/* NULL unless the frame is in JIT code that has a name. */
+static struct function *method_of_frame(struct loader *loader, const struct perf_item *item,
+					uint32_t frame)
+{
+	const struct code_file *file = file_of_frame(loader, item, frame);
+
+	if (!file || strcmp(file->component->name, COMPONENT_JIT) != 0)
+		return NULL;
+
+	struct function *method =
+		jit_function(loader, file->component, item, item->sample.chain[frame] - 1);
+
+	return method == file->component->unknown ? NULL : method;
+}
+
+uint32_t jit_find_owner(struct loader *loader, const struct perf_item *item,
+			struct function **function)
+{
+	bool dispatch = jit_is_dispatch((*function)->name);
+
+	if (item->sample.kernel || !(dispatch || loader->jit_has_markers))
+		return 0;
+	for (uint32_t frame = 1; frame < item->sample.frames; frame++) {
+		struct function *method = method_of_frame(loader, item, frame);
+
+		if (!method && !dispatch)
+			continue;
+
+		/* What a marker calls is the interpreter. Libraries keep their own time. */
+		bool interprets =
+			method && jit_is_marker(method->name) &&
+			file_of_frame(loader, item, frame - 1) == file_of_frame(loader, item, 0) &&
+			jit_code_role((*function)->name, true) != JIT_COLLECTOR;
+
+		if (!method || !(dispatch || interprets))
+			break;
+		*function = method;
+		return frame;
+	}
+	return 0;
+}
+
+void jit_note_unnamed(struct loader *loader)
+{
+	struct profile *profile = loader->profile;
+	const struct component *jit = profile_find_component(profile, COMPONENT_JIT);
+	double unnamed = jit ? jit->unknown->tally.of[PERF_MEANS_CLOCK].samples : 0;
+	double all = profile->tally.of[PERF_MEANS_CLOCK].samples;
+
+	if (unnamed > NOTABLE_SHARE * all)
+		profile_note(
+			profile, NOTE_WARNING, "%.0f%% of samples are in JIT code with no name%s.",
+			100 * unnamed / all,
+			loader->jit_code ? ""
+					 : "; scaler-record --jit names that of Java and node");
+}
