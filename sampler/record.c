@@ -11,7 +11,6 @@
 #include "lib/base/error.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/perfdata/writer.h"
-#include "sampler/arena/gauge.h"
 #include "sampler/arena/mishaps.h"
 #include "sampler/arena/sharing.h"
 #include "sampler/arena/ticker.h"
@@ -127,7 +126,6 @@ static void close_epoch(struct recorder *r, int64_t end_ns)
 	waits_write(&r->run.waits, r->epoch_ns, r->run.stream);
 	spans_write(&r->run, end_ns);
 	tracing_write(r->run.tracing, end_ns);
-	gauge_write(&r->run);
 	put_costs(r);
 	r->epoch_ns = end_ns;
 }

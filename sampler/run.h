@@ -29,7 +29,6 @@ struct run {
 	struct spans spans;
 	struct tracing *tracing; /* NULL without tracepoints */
 	uint64_t log_dropped;
-	uint32_t gauges_read;
 };
 
 #define RUN_PUT(run, KIND, field, ...) \

@@ -33,7 +33,7 @@
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 3 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 4 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
@@ -405,21 +405,9 @@ struct arena_costs {
 	int64_t empty_probe, watched, wrapped, counted, located; /* times COST_SCALE */
 };
 
-#define ARENA_GAUGES 128
-#define GAUGE_SERIAL 1024 /* additions */
-#define GAUGE_PARALLEL 2048
-
-/* How long a fixed number of additions took: in a chain, and side by side. */
-struct arena_gauge {
-	uint64_t time; /* 0 once the recorder has read it */
-	uint32_t serial, parallel;
-};
-
 struct arena {
 	/* When the recorder last ticked, shifted left; then its index in `ticks`; then a 1. */
 	uint64_t tick;
-	uint64_t gauge_tick, gauge_gap; /* the tick word at the last reading, and until the next */
-	uint32_t gauged;
 	/*
 	 * A robust futex of the recorder's, so the kernel sets FUTEX_OWNER_DIED however that ends.
 	 * FUTEX_WAITERS says that `paused` is in use.
@@ -441,7 +429,6 @@ struct arena {
 	uint64_t strays;    /* changes whenever those of an edge do */
 	uint64_t uncounted; /* calls, because no entry had room for their edge */
 
-	struct arena_gauge gauges[ARENA_GAUGES];
 	char patterns[ARENA_PATTERN_BYTES];
 	char trace_patterns[ARENA_PATTERN_BYTES];
 	uint64_t ticks[ARENA_TICKS];

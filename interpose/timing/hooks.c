@@ -5,7 +5,6 @@
 #include "interpose/timing/aside.h"
 #include "interpose/timing/calibrate.h"
 #include "interpose/timing/frames.h"
-#include "interpose/timing/gauge.h"
 #include "interpose/timing/heat.h"
 #include "interpose/timing/pause.h"
 #include "interpose/timing/quick.h"
@@ -178,8 +177,6 @@ static void enter_unhooked(const struct entry *entry, bool from_hot_stub)
 static bool enter(struct entry *entry, bool from_hot_stub, bool provisional)
 {
 	frames_drop_stale(entry->thread, arch_call_sp(entry->call), entry->jumped);
-	if (UNLIKELY(gauge_is_due()) && entry->slot != &slots[CALIBRATION_SLOT])
-		gauge_read(entry->thread);
 	if (UNLIKELY(entry->slot->role >= ROLE_COUNT_ONLY)) {
 		enter_unhooked(entry, from_hot_stub);
 		return false;

@@ -8,7 +8,6 @@
 
 #include "interpose/patch/slots.h"
 #include "interpose/timing/frames.h"
-#include "interpose/timing/gauge.h"
 #include "interpose/timing/pause.h"
 #include "interpose/timing/sites.h"
 #include "interpose/timing/special.h"
@@ -66,7 +65,7 @@ static inline bool quick_enter(struct call *call)
 	struct arena_frame *parent = local.top, *frame = parent + 1;
 
 	if (UNLIKELY(call->slot != index || !stub || !cell || *active || frame->sp ||
-		     gauge_is_due() || parent->sp <= sp || frame_is_watched(parent) ||
+		     parent->sp <= sp || frame_is_watched(parent) ||
 		     (parent->flags & (FRAME_TIMED | FRAME_PROVISIONAL | FRAME_TRACED)) !=
 			     FRAME_TIMED ||
 		     !is_ordinary(slot, call->argument[0])))

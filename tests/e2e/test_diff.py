@@ -64,12 +64,6 @@ def test_a_recording_does_not_differ_from_itself(record, report):
     assert result["change"] == 0 and result["findings"] == []
 
 
-def test_the_clock_rate_is_gauged(record, report):
-    record("sh", "-c", "for i in $(seq 20); do sleep 0.005; done")
-    for side in report("--diff", "scaler.data", "scaler.data")["sides"]:
-        assert 0 < side["clock_ghz"] < 10
-
-
 def test_a_short_run_has_no_phases(record, report):
     record("true")
     assert report("--phases")["changes"] == []
