@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "report/cli/options.h"
+#include "report/cli/output.h"
 #include "report/html/html.h"
 #include "report/page/names.h"
 #include "report/render/render.h"
@@ -43,7 +44,7 @@ static int run_export(const struct options *options, const struct page *page)
 	terminal_progress_end();
 	if (rc < 0)
 		return fail(&err, rc == -EINVAL ? EXIT_USAGE : EXIT_FAILURE);
-	return page ? page->status : EXIT_SUCCESS;
+	return page ? output_conclude(page) : EXIT_SUCCESS;
 }
 
 static int run_html(const struct options *options)
@@ -87,5 +88,5 @@ int main(int argc, char **argv)
 		error_from_errno(&err, "cannot write the report");
 		return fail(&err, EXIT_FAILURE);
 	}
-	return page.status;
+	return options.json ? output_conclude(&page) : page.status;
 }

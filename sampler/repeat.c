@@ -8,7 +8,9 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/base/escape.h"
 #include "sampler/launch/leave.h"
+#include "sampler/output/folder.h"
 #include "sampler/record.h"
 
 #define BAR_WIDTH 20
@@ -17,7 +19,10 @@
 struct side {
 	struct options options;
 	struct session session;
-	int first_status;
+	unsigned failed, first_failed; /* how many recorded runs did not exit with 0, and which */
+	int first_failure;             /* its status */
+	bool crashed;                  /* a signal ended its latest run, recorded or not */
+	bool kept_earlier;             /* a recording was there, and stays if no run began */
 };
 
 struct plan {
@@ -27,8 +32,8 @@ struct plan {
 	unsigned done, total; /* runs of either kind and command */
 	int64_t start_ns;
 	off_t input_offset; /* negative unless standard input can be read again */
-	int status;
-	bool stopped;
+	int status;         /* of the first recorded run that failed */
+	bool stopped, hopeless;
 };
 
 /* A warm-up would use such an input up. */
@@ -89,22 +94,47 @@ static int run_unrecorded(char *const command[], unsigned flags, struct launch_r
 	return rc < 0 ? launch_failure_status(rc) : 0;
 }
 
-/* Runs that end in different ways did different work, and a crash is not worth repeating. */
-static void judge_ending(struct plan *plan, struct side *side)
+/* One failure does not stop the rest, but a command that crashes twice running is not repeated. */
+static void take_ending(struct plan *plan, struct side *side, bool warming,
+			const struct launch_result *result)
 {
 	struct session *session = &side->session;
+	bool crashed = WIFSIGNALED(result->status);
 
-	if (session->runs == 1)
-		side->first_status = plan->status;
-	if (plan->status != side->first_status || WIFSIGNALED(plan->status) || session->failed)
-		plan->stopped = true;
-	if (plan->stopped && plan->done < plan->total)
-		notes_add(&session->notes, NOTE_WARNING, "stopped at run %u of %u, which %s",
-			  session->runs, plan->repeats,
-			  session->failed                      ? "could not be written"
-			  : WIFSIGNALED(plan->status)          ? "a signal ended"
-			  : plan->status != side->first_status ? "ended unlike the first"
-							       : "was interrupted");
+	plan->stopped = result->interrupted || session->left || session->failed;
+	plan->hopeless |= !warming && crashed && side->crashed;
+	side->crashed = crashed;
+	/* A shell's loop ends at Ctrl-C only if the recorder dies of it too. */
+	if ((result->interrupted && crashed) || (!warming && !plan->status))
+		plan->status = result->status;
+	if (!warming && result->status && !side->failed++) {
+		side->first_failed = session->runs;
+		side->first_failure = result->status;
+	}
+}
+
+static void note_endings(const struct plan *plan, struct side *side)
+{
+	struct session *session = &side->session;
+	const char *whose = side == plan->sides + plan->n_sides - 1 ? "" : " of the baseline";
+	int status = side->first_failure;
+	CLEANUP(freep)
+	char *ending = WIFSIGNALED(status) ? mem_format("signal %d", WTERMSIG(status))
+					   : mem_format("exit status %d", WEXITSTATUS(status));
+
+	if (side->failed == 1)
+		notes_add(&session->notes, NOTE_WARNING, "run %u%s ended with %s",
+			  side->first_failed, whose, ending);
+	else if (side->failed)
+		notes_add(&session->notes, NOTE_WARNING,
+			  "%u of %u runs%s did not exit with 0; run %u ended with %s", side->failed,
+			  session->runs, whose, side->first_failed, ending);
+	if (session->runs && session->runs < plan->repeats)
+		notes_add(&session->notes, NOTE_WARNING, "stopped after run %u of %u%s: %s",
+			  session->runs, plan->repeats, whose,
+			  session->failed  ? "it could not be written"
+			  : plan->hopeless ? "signals ended two runs in a row"
+					   : "interrupted");
 }
 
 static int run_once(struct plan *plan, struct side *side, bool warming, struct error *err)
@@ -124,10 +154,7 @@ static int run_once(struct plan *plan, struct side *side, bool warming, struct e
 	if (failure)
 		return failure;
 	plan->done++;
-	plan->status = result.status;
-	plan->stopped = result.interrupted || side->session.left;
-	if (!warming)
-		judge_ending(plan, side);
+	take_ending(plan, side, warming, &result);
 	return 0;
 }
 
@@ -152,7 +179,10 @@ static int run_all(struct plan *plan, struct error *err)
 
 		if (failure)
 			return failure;
+		plan->stopped |= plan->hopeless && plan->done % plan->n_sides == 0;
 	}
+	for (size_t i = 0; plan->total > 1 && i < plan->n_sides; i++)
+		note_endings(plan, &plan->sides[i]);
 	return 0;
 }
 
@@ -193,6 +223,25 @@ static void tell_user(struct plan *plan)
 			first->options.output, last->options.output);
 }
 
+/* Even with --quiet, since an earlier recording would pass for this one. */
+static void tell_what_is_kept(struct plan *plan, const struct side *side, bool cannot_run)
+{
+	const struct session *session = &side->session;
+	CLEANUP(freep) char *path = name_quoted(side->options.output);
+
+	if (session->runs)
+		return;
+	if (side->kept_earlier)
+		fprintf(stderr,
+			"scaler-record: no run was recorded; %s still holds the earlier "
+			"recording\n",
+			path);
+	else if (!cannot_run)
+		fprintf(stderr, "scaler-record: no run was recorded, so %s was not written\n",
+			path);
+	plan->status = plan->status ?: W_EXITCODE(EXIT_RECORDER, 0);
+}
+
 int repeat_record(const struct options *options, int *status, struct error *err)
 {
 	CLEANUP(freep) char *folder = baseline_folder(options->output);
@@ -219,10 +268,14 @@ int repeat_record(const struct options *options, int *status, struct error *err)
 		failure = run_all(&plan, err);
 	if (shows_progress(&plan))
 		fputs("\033[K", stderr);
-	for (size_t i = 0; i < plan.n_sides; i++)
-		session_close(&plan.sides[i].session);
+	for (struct side *side = plan.sides; side < plan.sides + plan.n_sides; side++) {
+		side->kept_earlier = folder_replaces(side->session.folder);
+		session_close(&side->session);
+	}
 	if (!failure)
 		tell_user(&plan);
+	for (size_t i = 0; i < plan.n_sides; i++)
+		tell_what_is_kept(&plan, &plan.sides[i], failure);
 	for (size_t i = 0; i < plan.n_sides; i++) {
 		const struct session *session = &plan.sides[i].session;
 

@@ -6,7 +6,7 @@
 struct error;
 
 /*
- * Makes the recordings and tells the user of them. Returns 0 and the wait(2) status of the last
- * run; or fills err and returns the status to exit with.
+ * Makes the recordings and tells the user of them. Returns 0 and the wait(2) status of the first
+ * recorded run that failed, or 0; or fills err and returns the status to exit with.
  */
 int repeat_record(const struct options *options, int *status, struct error *err);

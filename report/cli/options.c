@@ -39,8 +39,10 @@ static const char about[] =
 	"  scaler-report -i perf.data --json  a file from perf record, as JSON\n"
 	"\n"
 	"Reports on a recording made by scaler-record."
-	"\vExit status: 0 on success, 1 if the input cannot be read, 2 for a mistake in the "
-	"command line, 3 for a slowdown past --fail-above.";
+	"\vExit status: 0 on success, 1 if the input cannot be read or compared, 2 for a mistake "
+	"in the "
+	"command line, 3 for a slowdown past --fail-above, 4 if one is neither shown nor ruled "
+	"out.";
 
 static const struct argp_option common_options[] = {
 	{ .doc = "What to read:", .group = 1 },

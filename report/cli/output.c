@@ -7,6 +7,9 @@
 #include "lib/base/error.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
+#include "report/cli/terminal.h"
+#include "report/page/names.h"
+#include "report/page/page.h"
 
 int output_open(struct output *output, const char *path, struct error *err)
 {
@@ -56,4 +59,15 @@ void output_discard(struct output *output)
 	free(output->temporary);
 	free(output->path);
 	*output = (struct output){ 0 };
+}
+
+int output_conclude(const struct page *page)
+{
+	if (page->complaint) {
+		CLEANUP(freep) char *text = name_printable(page->complaint);
+
+		terminal_progress_end();
+		fprintf(stderr, "scaler-report: %s\n", text);
+	}
+	return page->status;
 }

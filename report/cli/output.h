@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 struct error;
+struct page;
 
 /* All zeroes is a closed one. */
 struct output {
@@ -20,3 +21,6 @@ int output_commit(struct output *output, struct error *err);
 
 /* Removes what was not committed. Call it in either case. */
 void output_discard(struct output *output);
+
+/* The exit status of a page that went to a file or a program. If not 0, tells the user why. */
+int output_conclude(const struct page *page);

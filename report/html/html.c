@@ -61,7 +61,7 @@ static int add_chosen_view(struct gathering *gathering, struct error *err)
 	if (rc < 0)
 		return rc;
 	add_page(gathering, job->view, &page);
-	return page.status;
+	return output_conclude(&page);
 }
 
 /* NULL if it has rows to show; otherwise its last word, which is how a view says why not. */

@@ -51,6 +51,7 @@ void table_truncate(struct table *table, size_t count)
 void page_release(struct page *page)
 {
 	free(TAKE(page->command));
+	free(TAKE(page->complaint));
 	vec_each(section, &page->sections) {
 		free(section->text);
 		table_free(section->table);

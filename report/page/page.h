@@ -83,6 +83,7 @@ struct page {
 	char *command;   /* that was recorded, as a shell would take it; may be NULL */
 	bool one_screen; /* text shows no more rows than fit 24 lines */
 	int status;      /* the exit status */
+	char *complaint; /* why that is not 0; may be NULL */
 };
 
 void page_release(struct page *page);

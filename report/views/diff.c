@@ -8,9 +8,9 @@
 #include "report/sections/comparison.h"
 #include "report/sections/finding_words.h"
 #include "report/sections/findings.h"
+#include "report/sections/gate.h"
 #include "report/sections/parts.h"
 
-#define EXIT_REGRESSION 3
 #define OLD_SUFFIX ".old"
 
 /* In CPUs: other load that differs by this much is worth a warning. */
@@ -20,7 +20,7 @@
 
 struct input {
 	char *path;
-	ledger_list ledgers;
+	struct side_runs runs;
 	struct profile *profile; /* of its first run */
 };
 
@@ -36,6 +36,7 @@ static const struct column verdict_columns[] = {
 	{ .key = "clock_set_aside", .unit = UNIT_FLAG },
 	{ .key = "machine", .unit = UNIT_WORD },
 	{ .key = "runs_needed", .unit = UNIT_COUNT },
+	{ .key = "gate", .unit = UNIT_WORD },
 	{ 0 },
 };
 
@@ -43,6 +44,7 @@ static const struct column side_columns[] = {
 	{ .key = "side", .title = "Side", .unit = UNIT_WORD },
 	{ .key = "wall_ns", .title = "Wall", .unit = UNIT_NS },
 	{ .key = "runs", .title = "Runs", .unit = UNIT_COUNT },
+	{ .key = "failed_runs", .title = "Failed", .unit = UNIT_COUNT, .flags = COLUMN_SPARSE },
 	{ .key = "cpus_used", .title = "CPUs", .unit = UNIT_RATIO, .spare = 2 },
 	{ .key = "ipc", .title = "IPC", .unit = UNIT_RATIO },
 	{ .key = "other_load", .unit = UNIT_RATIO },
@@ -55,7 +57,7 @@ static const struct column side_columns[] = {
 static void input_release(struct input *input)
 {
 	free(input->path);
-	ledgers_free(&input->ledgers);
+	side_runs_release(&input->runs);
 	profile_free(input->profile);
 }
 
@@ -63,7 +65,7 @@ static int input_load(struct input *input, const struct request *request, struct
 {
 	const struct ledger_source source = request_source(request, input->path);
 
-	return ledgers_load_runs(&source, &input->ledgers, &input->profile, err);
+	return ledgers_load_runs(&source, &input->runs, &input->profile, err);
 }
 
 static bool has_option(const struct profile *profile, const char *prefix)
@@ -72,6 +74,14 @@ static bool has_option(const struct profile *profile, const char *prefix)
 		if (!strcmp(fact->key, "option") && !strncmp(fact->value, prefix, strlen(prefix)))
 			return true;
 	return false;
+}
+
+static bool are_paired(const struct input *base, const struct input *new)
+{
+	const char *a = profile_fact(base->profile, "pair"),
+		   *b = profile_fact(new->profile, "pair");
+
+	return a && b && !strcmp(a, b);
 }
 
 /* The recording that was made with this one, or else the one that it replaced. */
@@ -114,6 +124,12 @@ static int load_both(const struct request *request, struct input *base, struct i
 	if (rc == -ENOENT)
 		return error_set(err, rc, "there is no %s to compare with; give --diff BASE NEW",
 				 base->path);
+	if (rc == 0 && has_option(new->profile, "--baseline=") && !are_paired(base, new) &&
+	    !new->profile->job.parts.n)
+		return error_set(
+			err, -ESTALE,
+			"%s was not recorded with %s; record both again, or give --diff BASE NEW",
+			base->path, new->path);
 	return rc;
 }
 
@@ -126,16 +142,8 @@ static bool are_of_a_kind(const struct input *base, const struct input *new)
 /* Each kind of input has rows of its own, so any row would seem to have come or gone. */
 static void drop_rows(const struct input *input)
 {
-	profile_each(ledger, &input->ledgers)
+	profile_each(ledger, &input->runs.ledgers)
 		ledger_drop_rows(ledger);
-}
-
-static bool are_paired(const struct input *base, const struct input *new)
-{
-	const char *a = profile_fact(base->profile, "pair"),
-		   *b = profile_fact(new->profile, "pair");
-
-	return a && b && !strcmp(a, b);
 }
 
 /* The options that bear on what is measured, as one text. */
@@ -171,7 +179,7 @@ static void warn_of_setting(struct page *page, const struct input *base, const s
 	const struct profile *a = base->profile, *b = new->profile;
 	CLEANUP(freep) char *base_options = measuring_options(a);
 	CLEANUP(freep) char *new_options = measuring_options(b);
-	double base_cpus = base->ledgers.at[0]->cpus, new_cpus = new->ledgers.at[0]->cpus;
+	double base_cpus = base->runs.ledgers.at[0]->cpus, new_cpus = new->runs.ledgers.at[0]->cpus;
 
 	warn_if_unlike(page, "CPU differs", profile_fact(a, "cpu"), profile_fact(b, "cpu"));
 	warn_if_unlike(page, "kernel differs", profile_fact(a, "kernel"),
@@ -183,11 +191,7 @@ static void warn_of_setting(struct page *page, const struct input *base, const s
 		page_add(page, SECTION_WARNING,
 			 "The inputs are of different kinds, so only the whole runs are compared.");
 	} else if (a->source == SOURCE_RECORDING) {
-		CLEANUP(freep) char *base_end = ending_of(a->runs.at[0]);
-		CLEANUP(freep) char *new_end = ending_of(b->runs.at[0]);
-
 		warn_if_unlike(page, "flags of scaler-record differ", base_options, new_options);
-		warn_if_unlike(page, "ending differs, so the work may too", base_end, new_end);
 	}
 }
 
@@ -237,7 +241,8 @@ static void warn_of_noise(struct page *page, const struct comparison *c)
 			 format_ns(c->overhead_ns.after).text);
 }
 
-static void add_verdict(struct page *page, const struct comparison *c, double min_effect)
+static void add_verdict(struct page *page, const struct comparison *c, double min_effect,
+			const char *gate)
 {
 	static const char *const machines[] = { NULL, "speed", "load", "speed", "speed" };
 	struct table *table = page_figures(page, NULL, verdict_columns);
@@ -254,6 +259,7 @@ static void add_verdict(struct page *page, const struct comparison *c, double mi
 	table_number(table, "clock_set_aside", c->clock_set_aside);
 	table_text(table, "machine", machines[c->machine]);
 	table_number(table, "runs_needed", c->runs_needed ? (double)c->runs_needed : NAN);
+	table_text(table, "gate", gate);
 }
 
 static double side_of(struct shift shift, bool is_new)
@@ -270,7 +276,8 @@ static void add_side(struct table *table, const struct input *input, const struc
 	table_text(table, "side", is_new ? "new" : "base");
 	table_guess(table, "wall_ns", side_of(c->wall_ns, is_new),
 		    c->load_set_aside || c->clock_set_aside);
-	table_number(table, "runs", (double)input->ledgers.n);
+	table_number(table, "runs", (double)input->runs.ledgers.n);
+	table_number(table, "failed_runs", (double)input->runs.failed);
 	table_number(table, "cpus_used", side_of(c->parallelism, is_new));
 	table_number(table, "ipc", side_of(c->counters.ratios[PERF_MEANS_INSTRUCTIONS], is_new));
 	table_number(table, "other_load", side_of(c->other_load, is_new));
@@ -295,29 +302,33 @@ static void suggest_repeats(struct page *page, const struct input *base, const s
 			 quoted, new_command);
 }
 
-static void fill_page(struct page *page, const struct request *request, const struct input *base,
-		      const struct input *new, const struct comparison *c, double min_effect)
+static void add_sides(struct page *page, const struct input *base, const struct input *new,
+		      const struct comparison *c)
 {
-	CLEANUP(freep) char *headline = comparison_headline(c, min_effect);
-	const char *path = new->path;
-	struct request later = *request;
-
-	later.inputs.at = &path;
-	later.inputs.n = 1;
-	page_note_command(page, new->profile);
-	if (request->canvas)
-		request->canvas->compared(request->canvas->context, base->path, new->path);
-	page_add(page, SECTION_SENTENCE, "%s", headline);
-	add_verdict(page, c, min_effect);
-	warn_of_setting(page, base, new);
-	warn_of_noise(page, c);
-	warn_of_inputs(page, base, new);
-
 	struct table *sides = page_table(page, "sides", side_columns);
 
 	sides->fixed = true;
 	add_side(sides, base, c, false);
 	add_side(sides, new, c, true);
+}
+
+static void fill_page(struct page *page, const struct request *request, const struct input *base,
+		      const struct input *new, const struct comparison *c,
+		      const struct gatekeeper *gate)
+{
+	CLEANUP(freep) char *headline = comparison_headline(c, gate->options.min_effect);
+	const char *path = new->path;
+	struct request later = *request;
+
+	later.inputs.at = &path;
+	later.inputs.n = 1;
+	page_add(page, SECTION_SENTENCE, "%s", headline);
+	add_verdict(page, c, gate->options.min_effect, gate_decide(gate, c, page));
+	gate_warn_of_runs(gate, page);
+	warn_of_setting(page, base, new);
+	warn_of_noise(page, c);
+	warn_of_inputs(page, base, new);
+	add_sides(page, base, new, c);
 	page_findings(page, &c->findings, &later);
 	page_whole_counters(page, c);
 	if (c->findings.n)
@@ -326,37 +337,55 @@ static void fill_page(struct page *page, const struct request *request, const st
 		suggest_repeats(page, base, new, c->runs_needed);
 }
 
+/* With the keys of any other comparison, and no figure. */
+static void fill_refusal(struct page *page, const struct request *request, const struct input *base,
+			 const struct input *new, const struct gatekeeper *gate)
+{
+	const struct shift unknown = { NAN, NAN };
+	const struct comparison none = { .change = NAN,
+					 .low = NAN,
+					 .high = NAN,
+					 .wall_ns = unknown,
+					 .clock_ghz = unknown,
+					 .other_load = unknown,
+					 .parallelism = unknown,
+					 .counters.ratios[PERF_MEANS_INSTRUCTIONS] = unknown };
+
+	add_verdict(page, &none, gate->options.min_effect, gate_refuse(gate, page));
+	add_sides(page, base, new, &none);
+	page_findings(page, &none.findings, request);
+}
+
 static int build(const struct request *request, struct page *page, struct error *err)
 {
 	CLEANUP(input_release) struct input base = { 0 };
 	CLEANUP(input_release) struct input new = { 0 };
-	struct diff_options options = { 0 };
+	struct gatekeeper gate = { .base = &base.runs, .new = &new.runs };
 	struct comparison comparison;
-	double threshold = INFINITY;
-	int rc = request_percent(request, "fail-above", &threshold, err);
+	int rc = gate_read_flags(&gate, request, err);
 
-	options.min_effect = fmin(DIFF_MIN_EFFECT, threshold);
 	if (rc >= 0)
-		rc = request_percent(request, "min-effect", &options.min_effect, err);
+		rc = load_both(request, &base, &new, err);
 	if (rc < 0)
 		return rc;
-	rc = load_both(request, &base, &new, err);
-	if (rc < 0)
-		return rc;
+	page_note_command(page, new.profile);
+	if (request->canvas)
+		request->canvas->compared(request->canvas->context, base.path, new.path);
+	if (!gate_admit(&gate, are_paired(&base, &new))) {
+		fill_refusal(page, request, &base, &new, &gate);
+		return 0;
+	}
 	if (!are_of_a_kind(&base, &new)) {
 		drop_rows(&base);
 		drop_rows(&new);
 	}
-	options.paired = are_paired(&base, &new);
-	diff_compare(&base.ledgers, &new.ledgers, &options, &comparison);
+	diff_compare(&base.runs.ledgers, &new.runs.ledgers, &gate.options, &comparison);
 	if (isnan(comparison.change))
 		rc = error_set(err, -ENODATA,
 			       "%s and %s have neither a wall time nor an IPC in common", base.path,
 			       new.path);
 	else
-		fill_page(page, request, &base, &new, &comparison, options.min_effect);
-	if (comparison.verdict == VERDICT_SLOWER && comparison.change > threshold)
-		page->status = EXIT_REGRESSION;
+		fill_page(page, request, &base, &new, &comparison, &gate);
 	findings_free(&comparison.findings);
 	return rc;
 }
@@ -365,7 +394,10 @@ static const struct flag flags[] = {
 	MIN_EFFECT_FLAG,
 	{ .name = "fail-above",
 	  .argument = "PERCENT",
-	  .help = "with --diff: exit 3 if it is slower by more than this" },
+	  .help = "with --diff: exit 0 only if a slowdown above this is ruled out" },
+	{ .name = "ok-status",
+	  .argument = "N,...",
+	  .help = "with --diff: the exit statuses of a run that did its work" },
 	{ 0 },
 };
 

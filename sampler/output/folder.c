@@ -316,6 +316,11 @@ int folder_fd(const struct folder *folder)
 	return folder->fd;
 }
 
+bool folder_replaces(const struct folder *folder)
+{
+	return folder && folder->moved;
+}
+
 void folder_commit(struct folder *folder)
 {
 	CLEANUP(freep) char *oldest = TAKE(folder->oldest_path);

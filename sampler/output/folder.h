@@ -1,6 +1,8 @@
 /* The folder that a recording is written to. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Files that are there only for a moment: the next version of one, and orders to the recorder. */
 #define FOLDER_NEW_SUFFIX ".new"
 #define FOLDER_ORDER_PREFIX "order-"
@@ -23,6 +25,9 @@ int folder_share(const char *path, struct error *err);
 
 /* For stream_create and openat; the folder owns it. */
 int folder_fd(const struct folder *folder);
+
+/* Whether a recording was at its path before. Accepts NULL. */
+bool folder_replaces(const struct folder *folder);
 
 /* Keeps the new recording, and deletes the one that `path`.old replaced. Call once it has begun. */
 void folder_commit(struct folder *folder);

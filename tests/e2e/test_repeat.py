@@ -6,6 +6,8 @@ import signal
 
 import pytest
 
+from harness import RECORD, announced_pid, started
+
 LOG = ["sh", "-c", "echo run >> log"]
 
 
@@ -63,17 +65,41 @@ def test_a_steady_failure_is_repeated(record, report_text):
     assert "Mean of 2 runs" in report_text().stdout
 
 
-def test_a_run_that_ends_otherwise_is_the_last(record, report, tmp_path):
+def test_runs_go_on_after_one_that_fails(record, report, tmp_path):
     done = record("--repeat=5", "--warmup=0", "sh", "-c",
-                  "echo run >> log; test $(wc -l < log) -lt 2", status=1)
-    assert len(lines(tmp_path / "log")) == 2
-    assert "stopped at run 2 of 5" in done.stderr
-    assert report().warns("stopped at run 2")
+                  "echo run >> log; test $(wc -l < log) != 2 || exit 7", status=7)
+    assert len(lines(tmp_path / "log")) == 5
+    assert "run 2 ended with exit status 7" in done.stderr
+    assert report().warns("run 2 ended with exit status 7")
+
+
+@pytest.mark.parametrize("repeats", [1, 2, 3])
+@pytest.mark.parametrize("base, new", [("true", "false"), ("false", "true")])
+def test_a_failing_side_fails_the_recorder(record, repeats, base, new):
+    record(f"--repeat={repeats}", f"--baseline={base}", new, status=1)
+
+
+@pytest.mark.parametrize("status", [-signal.SIGINT, 125])
+@pytest.mark.parametrize("earlier", [True, False])
+def test_an_interrupted_warm_up_says_what_is_kept(record, tmp_path, earlier, status):
+    if earlier:
+        record("echo", "earlier")
+    trap = "trap 'exit 0' INT;" if status == 125 else ""
+    script = trap + "echo pid $$; while :; do sleep 0.05; done"
+    with started([RECORD, "-q", "--repeat=3", "sh", "-c", script], tmp_path) as child:
+        announced_pid(child)
+        os.killpg(child.pid, signal.SIGINT)
+        said = child.communicate()[1]
+    assert child.returncode == status
+    assert "no run was recorded" in said
+    assert ("still holds the earlier recording" in said) == earlier
+    assert (tmp_path / "scaler.data").exists() == earlier
 
 
 def test_a_crash_is_recorded_once(record, report_text):
     record("--repeat=5", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
-    assert "SIGTERM" in report_text().stdout
+    text = report_text().stdout
+    assert "SIGTERM" in text and "Mean of" not in text
 
 
 def test_a_missing_command_leaves_the_old_recordings(record, report_text, tmp_path):

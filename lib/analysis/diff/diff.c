@@ -1,4 +1,6 @@
 /* Whether the two sides differ. causes.c says why. */
+#include <sys/param.h>
+
 #include "lib/analysis/diff/clock.h"
 #include "lib/analysis/diff/machine.h"
 #include "lib/base/util.h"
@@ -22,7 +24,6 @@
  */
 #define STEADIER 0.8
 #define RUNS_MIN 5
-#define RUNS_MAX 1000
 
 void ledgers_free(ledger_list *ledgers)
 {
@@ -139,9 +140,29 @@ static size_t runs_needed(const struct sides *sides, struct inferred growth, dou
 		growth = (struct inferred){ .error = TYPICAL_NOISE, .freedom = 2 };
 	}
 
-	size_t needed = stats_needed(growth, n, effect, RUNS_MAX);
+	size_t needed = stats_needed(growth, n, effect, DIFF_RUNS_MAX);
 
-	return needed > least ? needed : least;
+	return MIN(MAX(needed, least), DIFF_RUNS_MAX);
+}
+
+/* By the same interval as the verdict; for single runs, that of the noise that is assumed. */
+static enum gate judge_gate(struct inferred growth, double limit)
+{
+	double excess = growth.value - log1p(limit), margin = stats_margin(growth, STATS_ALPHA);
+
+	return excess + margin <= 0 ? GATE_RULED_OUT : excess > margin ? GATE_SHOWN : GATE_OPEN;
+}
+
+/* `doubted`: the machine may have made the change, or hidden one. */
+static void set_gate(const struct sides *sides, struct inferred growth, bool doubted, double limit,
+		     struct comparison *c)
+{
+	bool may_be_same = !(fabs(growth.value) > stats_margin(growth, STATS_ALPHA));
+
+	c->gate = doubted ? GATE_OPEN : judge_gate(growth, limit);
+	growth.value -= log1p(limit);
+	if (c->gate == GATE_OPEN)
+		c->runs_needed = runs_needed(sides, growth, may_be_same ? limit : 0);
 }
 
 /* Counts do not vary as times do, so one run of each can show that they explain a large change. */
@@ -289,8 +310,11 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	find_causes(sides, options, c);
 	if (!c->machine && (is_repeated(sides) ? has_doubled : is_plain)(c, options->min_effect))
 		c->verdict = by_sign(c->change);
-	if (c->clock_set_aside && !options->established &&
-	    is_clock_to_blame(c, as_run.growth, change.growth, options->min_effect)) {
+
+	bool blames_clock = c->clock_set_aside && !options->established &&
+			    is_clock_to_blame(c, as_run.growth, change.growth, options->min_effect);
+
+	if (blames_clock) {
 		c->verdict = VERDICT_UNSURE;
 		if (fabs(log(shift_ratio(c->clock_ghz))) >= log(CLOCK_MOVED_MIN))
 			c->machine = MACHINE_CLOCK;
@@ -299,6 +323,8 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	}
 	if (c->verdict == VERDICT_UNSURE)
 		c->runs_needed = runs_needed(sides, change.growth, options->min_effect);
+	if (options->gated)
+		set_gate(sides, change.growth, c->machine || blames_clock, options->limit, c);
 }
 
 /* Counts alone do not tell how much work was done, so time per instruction is what is compared. */
@@ -326,6 +352,16 @@ static void compare_ratios(const struct sides *sides, const struct diff_options 
 		finding->counters = c->counters;
 		finding->counters.instructions = NAN;
 	}
+
+	/* More instructions are a slowdown too, if the work was the same. */
+	double whole = isnan(shift_ratio(c->wall_ns)) ? (1 + c->change) * c->counters.instructions
+						      : shift_ratio(c->wall_ns);
+
+	if (options->gated)
+		set_gate(sides, growth,
+			 whole > 1 + options->limit &&
+				 judge_gate(growth, options->limit) == GATE_RULED_OUT,
+			 options->limit, c);
 }
 
 static bool has_entries(const ledger_list *ledgers)

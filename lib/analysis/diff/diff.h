@@ -13,12 +13,15 @@ typedef VEC(struct ledger *) ledger_list;
 void ledgers_free(ledger_list *ledgers);
 
 #define DIFF_MIN_EFFECT 0.03
+#define DIFF_RUNS_MAX 1000 /* runs_needed goes no higher */
 
 struct diff_options {
 	double min_effect; /* the smallest change of wall time that matters, as a share */
 	bool paired;       /* the sides were made in turns, so each ledger has its like */
 	/* The caller knows that the sides differ, and asks only why. The verdict is the sign. */
 	bool established;
+	bool gated; /* the caller asks whether it is slower by more than `limit`, a share */
+	double limit;
 };
 
 enum verdict {
@@ -26,6 +29,14 @@ enum verdict {
 	VERDICT_SAME,
 	VERDICT_SLOWER,
 	VERDICT_FASTER,
+};
+
+/* Of a slowdown above the limit. */
+enum gate {
+	GATE_NONE, /* there is no limit */
+	GATE_RULED_OUT,
+	GATE_SHOWN,
+	GATE_OPEN,
 };
 
 /* A change that is the machine's, not the program's. */
@@ -39,6 +50,7 @@ enum machine_effect {
 
 struct comparison {
 	enum verdict verdict;
+	enum gate gate;
 	struct shift wall_ns;
 	/* Of wall time, as a share of the base's, and its 95% interval: NAN from single runs. */
 	double change, low, high;
@@ -47,7 +59,7 @@ struct comparison {
 	bool load_set_aside;  /* time lost to other programs was taken out of wall_ns */
 	bool clock_set_aside; /* all times are as at one clock rate */
 	struct shift clock_ghz;
-	size_t runs_needed; /* on each side, to settle VERDICT_UNSURE */
+	size_t runs_needed; /* on each side, to settle GATE_OPEN or else VERDICT_UNSURE */
 	enum machine_effect machine;
 	double common_factor; /* by which all code got slower or faster alike; else 1 */
 	struct shift other_load, parallelism; /* in CPUs */

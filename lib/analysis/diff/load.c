@@ -106,37 +106,20 @@ int ledgers_load(const struct ledger_source *source, ledger_list *ledgers, struc
 	return 0;
 }
 
-static bool ends_alike(const struct run *run, const struct run *first)
-{
-	return run->complete && run->end.status == first->end.status;
-}
-
-int ledgers_load_runs(const struct ledger_source *source, ledger_list *ledgers,
+int ledgers_load_runs(const struct ledger_source *source, struct side_runs *runs,
 		      struct profile **first, struct error *err)
 {
 	struct ledger_source one = *source;
-	CLEANUP(profile_freep) struct profile *profile = NULL;
 
-	if (!one.selection.run)
-		one.selection.run = 1;
+	one.selection.run = source->selection.run ?: 1;
 
-	int rc = ledgers_load(&one, ledgers, &profile, err);
+	int rc = ledgers_load(&one, &runs->ledgers, first, err);
 
-	for (size_t i = 1; rc == 0 && !source->selection.run && i < profile->runs.n; i++) {
-		const struct run *run = profile->runs.at[i];
-
-		/* Each rank of a job has a run of each number. */
-		if (run->number <= one.selection.run)
-			continue;
-		one.selection.run = run->number;
-		if (ends_alike(run, profile->runs.at[0]))
-			rc = ledgers_load(&one, ledgers, NULL, err);
-		else
-			profile_note(profile, NOTE_WARNING,
-				     "Run %zu is left out, since it did not end as the first did.",
-				     run->number);
-	}
 	if (rc == 0)
-		*first = TAKE(profile);
+		endings_list(*first, source->selection.run, runs);
+	for (size_t i = 1; rc == 0 && i < runs->ended.n; i++) {
+		one.selection.run = runs->ended.at[i].number;
+		rc = ledgers_load(&one, &runs->ledgers, NULL, err);
+	}
 	return rc;
 }

@@ -1,7 +1,7 @@
 /* Ledgers from a file, weighed by what the end of the run waited for. */
 #pragma once
 
-#include "lib/analysis/diff/diff.h"
+#include "lib/analysis/diff/endings.h"
 #include "lib/profile/load/load.h"
 
 /* An input that can be read again and again, each time with another selection. */
@@ -17,9 +17,7 @@ struct ledger_source {
 int ledgers_load(const struct ledger_source *source, ledger_list *ledgers, struct profile **profile,
 		 struct error *err);
 
-/*
- * Appends a ledger for each selected run, and gives the first one's profile. A run that was cut
- * short, or that ended unlike the first, is left out with a note there.
+/* Lists the selected runs, each with its ledger. They point into `first`, the first one's profile.
  */
-int ledgers_load_runs(const struct ledger_source *source, ledger_list *ledgers,
+int ledgers_load_runs(const struct ledger_source *source, struct side_runs *runs,
 		      struct profile **first, struct error *err);
