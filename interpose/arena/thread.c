@@ -16,7 +16,9 @@ static struct arena_frame dummy_frames[] = { { .sp = FRAME_FLOOR }, { .sp = FRAM
 struct fresh fresh LARGE;
 __thread struct local local = { .hot = dummy_hot, .top = dummy_frames };
 
-static int32_t pid, parent_pid;
+int32_t process_id;
+
+static int32_t parent_pid;
 static pthread_mutex_t robust_mutex;
 static const void *try_lock, *set_specific;
 static pthread_key_t end_key;
@@ -49,7 +51,7 @@ void threads_init(void)
 	if ((arena->settings.flags & ARENA_STAMP_ENDS) &&
 	    LIBC(pthread_key_create)(&end_key, at_thread_end) == 0)
 		set_specific = LIBC(pthread_setspecific);
-	pid = (int32_t)SYSCALL(SYS_getppid);
+	process_id = (int32_t)SYSCALL(SYS_getppid);
 }
 
 /* Takes no system call, which a seccomp filter might punish: a held mutex names its owner. */
@@ -63,11 +65,11 @@ static void identify(struct arena_thread *thread, bool new_process)
 	if (tid == local.tid)
 		tid = (int32_t)SYSCALL(SYS_gettid);
 	if (new_process) {
-		parent_pid = pid;
-		pid = tid;
+		parent_pid = process_id;
+		process_id = tid;
 	}
 	local.tid = thread->tid = tid;
-	thread->pid = pid;
+	thread->pid = process_id;
 	thread->parent_pid = parent_pid;
 	thread->executable = modules[0].object;
 	thread->self = arch_thread_pointer() + self_offset;

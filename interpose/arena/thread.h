@@ -3,6 +3,10 @@
 
 #include "interpose/arena/store.h"
 
+#pragma GCC visibility push(hidden)
+extern int32_t process_id; /* the `pid` of every thread's block, while fresh.gate is set */
+#pragma GCC visibility pop
+
 /* Once, before the first thread_begin(). */
 void threads_init(void);
 

@@ -186,6 +186,7 @@ enum frame_flags {
 	FRAME_TAIL = 128,         /* reached by a jump */
 	FRAME_SIGNAL_STACK = 256, /* sigaltstack(object) */
 	FRAME_VOID = 512,         /* no call of ours after all: `cell` is its parent's */
+	FRAME_DESCRIPTOR = 1024,  /* with FRAME_WAIT: `object` is an arena_descriptor() */
 	FRAME_TRACED = 4096,      /* it is logged, and so are the timed calls within it */
 	FRAME_REQUEST = 8192,     /* its return ends a request */
 	FRAME_FOCUS = 16384,
@@ -216,9 +217,10 @@ struct arena_frame {
 #define FRAME_CEILING 1        /* the sp of the last, which is never used */
 
 enum log_kind {
-	LOG_CONTEXT, /* the site was the context from start to end */
+	LOG_CONTEXT, /* the site was the context from start to end; object: frame_descriptor() */
 	LOG_WAIT,    /* a call at the site waited for the object */
-	LOG_WAKE,    /* a call at the site released the object, at end */
+	LOG_DESCRIPTOR_WAIT, /* likewise, and that is an arena_descriptor() */
+	LOG_WAKE,            /* a call at the site released the object, at end */
 
 	/* The rest are of traced threads. */
 	LOG_CALL,      /* has ended; object: the overhead in it << 32, its depth << 16, its flags */
@@ -358,6 +360,7 @@ static inline uint32_t arena_block_bytes(enum block_size size)
 #define ARENA_TICKS 4096
 #define ARENA_TICK_SHIFT 14
 #define ARENA_PATTERN_BYTES 16384
+#define ARENA_CLOSINGS 16384
 #define COST_SCALE 16
 
 enum arena_flags {
@@ -432,6 +435,7 @@ struct arena {
 	char patterns[ARENA_PATTERN_BYTES];
 	char trace_patterns[ARENA_PATTERN_BYTES];
 	uint64_t ticks[ARENA_TICKS];
+	uint32_t closings[ARENA_CLOSINGS];
 	uint32_t buckets[ARENA_BUCKETS];
 	uint32_t by_id[ENTRY_KINDS][ARENA_MAX_IDS];
 	_Alignas(ARENA_PAGE) char entries[ARENA_ENTRY_BYTES];
@@ -445,6 +449,37 @@ static inline bool frame_is_watched(const struct arena_frame *frame)
 static inline bool frame_is_timed(const struct arena_frame *frame)
 {
 	return !frame_is_watched(frame) && (frame->flags & FRAME_TIMED);
+}
+
+#define ALL_DESCRIPTORS INT32_MAX
+#define DESCRIPTOR_CLOSED_ONCE (1ULL << 32)
+#define DESCRIPTOR_MARK (1ULL << 63)
+
+/* Counts a descriptor's closings. Where two share a count, each only seems to be closed more. */
+static inline uint32_t *arena_closings(struct arena *arena, int32_t pid, int32_t fd)
+{
+	return &arena->closings[((uint32_t)pid * 10133 + (uint32_t)fd) % ARENA_CLOSINGS];
+}
+
+/* Stands for the file that a descriptor is open on now. Its low half is the number. Never 0. */
+static inline uint64_t arena_descriptor(struct arena *arena, int32_t pid, int32_t fd)
+{
+	uint32_t closings =
+		__atomic_load_n(arena_closings(arena, pid, fd), __ATOMIC_RELAXED) +
+		__atomic_load_n(arena_closings(arena, pid, ALL_DESCRIPTORS), __ATOMIC_RELAXED);
+
+	return DESCRIPTOR_MARK | closings * DESCRIPTOR_CLOSED_ONCE | (uint32_t)fd;
+}
+
+/* The arena_descriptor() that a call uses, or 0. */
+static inline uint64_t frame_descriptor(const struct arena_frame *frame)
+{
+	return frame_is_timed(frame) && (frame->flags & FRAME_DESCRIPTOR) ? frame->object : 0;
+}
+
+static inline enum log_kind frame_wait_kind(const struct arena_frame *frame)
+{
+	return frame->flags & FRAME_DESCRIPTOR ? LOG_DESCRIPTOR_WAIT : LOG_WAIT;
 }
 
 /* When a tick word was written. */

@@ -76,10 +76,13 @@ static bool is_recursive(const struct arena_thread *thread, const struct arena_f
 
 void frames_log_context(struct arena_thread *thread, uint64_t now)
 {
+	uint64_t descriptor = local.top->cell == thread->context ? frame_descriptor(local.top) : 0;
+
 	thread_log(thread, (struct arena_log_entry){ .kind = LOG_CONTEXT,
 						     .site = cell_at(thread->context)->site,
 						     .start = thread->since,
-						     .end = now });
+						     .end = now,
+						     .object = descriptor });
 }
 
 static void start_timing(struct arena_thread *thread, struct arena_frame *frame, uint64_t start)
@@ -246,7 +249,7 @@ void frames_end_wait(struct arena_thread *thread, const struct arena_frame *fram
 		__atomic_sub_fetch(waiters_of(frame->object), 1, __ATOMIC_RELAXED);
 	/* A join that finds its thread gone would have waited, had the joiner been quicker. */
 	if (now - frame->start > arena->settings.brief || slot_of(frame)->wait == ARENA_WAIT_JOIN)
-		thread_log(thread, (struct arena_log_entry){ .kind = LOG_WAIT,
+		thread_log(thread, (struct arena_log_entry){ .kind = frame_wait_kind(frame),
 							     .site = cell_at(frame->cell)->site,
 							     .start = frame->start,
 							     .end = now,

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "interpose/patch/slots.h"
+#include "interpose/timing/descriptors.h"
 #include "interpose/timing/frames.h"
 #include "interpose/timing/pause.h"
 #include "interpose/timing/sites.h"
@@ -36,7 +37,8 @@ static inline bool is_exact(void)
 
 static inline bool is_io(const struct slot *slot)
 {
-	return slot->role == ROLE_WAIT && slot->wait == ARENA_WAIT_IO;
+	return (slot->role == ROLE_WAIT || slot->role == ROLE_DESCRIPTOR) &&
+	       slot->wait == ARENA_WAIT_IO;
 }
 
 static inline bool is_ordinary(const struct slot *slot, uintptr_t first_argument)
@@ -77,6 +79,10 @@ static inline bool quick_enter(struct call *call)
 	frame->stub = stub;
 	frame->flags = FRAME_TIMED | FRAME_WHOLE | (is_io(slot) ? FRAME_WAIT : 0);
 	frame->object = call->argument[0];
+	if (slot->role == ROLE_DESCRIPTOR) {
+		frame->flags |= FRAME_DESCRIPTOR;
+		frame->object = descriptor_object(thread, call->argument[0]);
+	}
 	frame->holder_at = 0;
 	frame->cell = store_offset(cell);
 	frame->slot = index;
@@ -97,7 +103,7 @@ static inline bool quick_leave(uintptr_t sp)
 	if (UNLIKELY(!thread))
 		return false;
 	struct arena_frame *frame = local.top, *parent = frame - 1;
-	unsigned flags = frame->flags | (is_exact() ? FRAME_WAIT : 0);
+	unsigned flags = (frame->flags & ~FRAME_DESCRIPTOR) | (is_exact() ? FRAME_WAIT : 0);
 
 	if (UNLIKELY(frame->sp != sp || frame_is_watched(frame) ||
 		     flags != (FRAME_TIMED | FRAME_WHOLE | FRAME_WAIT) || parent->sp == sp))

@@ -62,12 +62,15 @@ static const struct group in_glibc[] = {
 	{ ROLE_WAIT, ARENA_WAIT_JOIN,
 	  "pthread_join pthread_timedjoin_np pthread_clockjoin_np thrd_join wait waitpid waitid "
 	  "wait3 wait4 system pclose " },
-	{ ROLE_WAIT, ARENA_WAIT_LOCK, "flock lockf lockf64 semop semtimedop " },
-	{ ROLE_WAIT, ARENA_WAIT_IO,
+	{ ROLE_DESCRIPTOR, ARENA_WAIT_LOCK, "flock lockf lockf64 " },
+	{ ROLE_WAIT, ARENA_WAIT_LOCK, "semop semtimedop " },
+	{ ROLE_DESCRIPTOR, ARENA_WAIT_IO,
 	  "read readv pread* __read_chk __pread*_chk write writev pwrite* recv* __recv*_chk send "
-	  "sendto sendmsg sendmmsg sendfile* splice copy_file_range accept accept4 connect poll "
-	  "ppoll __*poll_chk select pselect epoll_*wait* fsync fdatasync sync_file_range msync "
-	  "eventfd_read msgrcv msgsnd mq_*receive mq_*send " },
+	  "sendto sendmsg sendmmsg sendfile* accept accept4 connect fsync fdatasync "
+	  "sync_file_range eventfd_read " },
+	{ ROLE_WAIT, ARENA_WAIT_IO,
+	  "splice copy_file_range poll ppoll __*poll_chk select pselect epoll_*wait* msync "
+	  "msgrcv msgsnd mq_*receive mq_*send " },
 	{ ROLE_WAIT, ARENA_WAIT_SLEEP,
 	  "sleep usleep nanosleep clock_nanosleep thrd_sleep pause sigsuspend sigwait* "
 	  "sigtimedwait " },
@@ -82,6 +85,11 @@ static const char *const duties[] = {
 	[DUTY_SET_LIMIT] = "setrlimit setrlimit64 ",
 	[DUTY_SET_LIMIT_OF] = "prlimit prlimit64 ",
 	[DUTY_LOCK_MEMORY] = "mlockall ",
+	[DUTY_CLOSE] = "close ",
+	[DUTY_CLOSE_SECOND] = "dup2 dup3 ",
+	[DUTY_CLOSE_STREAM] = "fclose pclose ",
+	[DUTY_CLOSE_FOLDER] = "closedir ",
+	[DUTY_CLOSE_MANY] = "close_range closefrom freopen freopen64 daemon login_tty ",
 	[DUTY_UNWIND] = "_Unwind_Backtrace ",
 	[DUTY_LIST_OBJECTS] = "dl_iterate_phdr ",
 	[DUTY_LOAD] = "dlopen dlmopen ",

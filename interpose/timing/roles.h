@@ -18,10 +18,11 @@ enum role {
 	ROLE_SPIN_LOCK,
 
 	/* From here on, never hot. */
-	ROLE_WAIT,      /* waits for its first argument, a descriptor or a thread; or for nothing */
-	ROLE_AWAIT,     /* waits for a ROLE_WAKE call on its first argument */
-	ROLE_CONDITION, /* the same, and releases the mutex in its second */
-	ROLE_BARRIER,   /* both waits and wakes */
+	ROLE_WAIT,       /* waits for its first argument, a thread or a process; or for nothing */
+	ROLE_DESCRIPTOR, /* waits for the descriptor in its first argument */
+	ROLE_AWAIT,      /* waits for a ROLE_WAKE call on its first argument */
+	ROLE_CONDITION,  /* the same, and releases the mutex in its second */
+	ROLE_BARRIER,    /* both waits and wakes */
 	ROLE_SYSCALL,
 	ROLE_RETURNS_TWICE,
 	ROLE_FINAL,        /* ends the program at once */
@@ -32,7 +33,8 @@ enum role {
 	ROLE_IGNORED,
 };
 
-/* What the shim must do before each call for the program's sake, even if the user ignores it. */
+/* What the shim must do before each call for the program's sake or another call's, even if the user
+ * ignores it. */
 enum duty {
 	DUTY_NONE,
 	DUTY_SYSCALL,
@@ -40,6 +42,11 @@ enum duty {
 	DUTY_SET_LIMIT,    /* the resource is the first argument */
 	DUTY_SET_LIMIT_OF, /* ... or the second */
 	DUTY_LOCK_MEMORY,
+	DUTY_CLOSE, /* the descriptor is the first argument */
+	DUTY_CLOSE_SECOND,
+	DUTY_CLOSE_STREAM,
+	DUTY_CLOSE_FOLDER,
+	DUTY_CLOSE_MANY,
 	DUTY_UNWIND,       /* _Unwind_Backtrace */
 	DUTY_LIST_OBJECTS, /* dl_iterate_phdr */
 	DUTY_LOAD,         /* may load objects */

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -11,6 +12,7 @@
 #include "interpose/compat/exec.h"
 #include "interpose/compat/sanitizer.h"
 #include "interpose/patch/scan.h"
+#include "interpose/timing/descriptors.h"
 #include "interpose/timing/frames.h"
 #include "interpose/timing/heat.h"
 
@@ -39,6 +41,15 @@ static void check_syscall(struct call *call)
 		arena->filtered = true;
 		if ((unsigned)call->argument[1] == SECCOMP_SET_MODE_STRICT)
 			clock_forbidden = true;
+		break;
+	case SYS_close:
+		descriptor_note_closing((int32_t)call->argument[1]);
+		break;
+	case SYS_dup3:
+		descriptor_note_closing((int32_t)call->argument[2]);
+		break;
+	case SYS_close_range:
+		descriptor_note_closing(ALL_DESCRIPTORS);
 		break;
 	case SYS_execve:
 	case SYS_execveat:
@@ -75,6 +86,23 @@ void special_prepare(const struct slot *slot, struct call *call)
 		break;
 	case DUTY_LOCK_MEMORY:
 		store_shrink();
+		break;
+	case DUTY_CLOSE:
+		descriptor_note_closing((int32_t)call->argument[0]);
+		break;
+	case DUTY_CLOSE_SECOND:
+		descriptor_note_closing((int32_t)call->argument[1]);
+		break;
+	case DUTY_CLOSE_STREAM:
+		if (call->argument[0])
+			descriptor_note_closing(((const FILE *)call->argument[0])->_fileno);
+		break;
+	case DUTY_CLOSE_FOLDER: /* glibc's DIR begins with its descriptor */
+		if (call->argument[0])
+			descriptor_note_closing(*(const int32_t *)call->argument[0]);
+		break;
+	case DUTY_CLOSE_MANY:
+		descriptor_note_closing(ALL_DESCRIPTORS);
 		break;
 	case DUTY_UNWIND:
 		backtrace_redirect(&modules[slot->module], call);
@@ -179,6 +207,10 @@ void special_enter(struct arena_thread *thread, struct arena_frame *frame, struc
 		wait_for(frame, first);
 		if (slot->wait == ARENA_WAIT_JOIN)
 			frame->holder_at = HOLDER_IS_OBJECT;
+		break;
+	case ROLE_DESCRIPTOR:
+		wait_for(frame, descriptor_object(thread, first));
+		frame->flags |= FRAME_DESCRIPTOR;
 		break;
 	case ROLE_AWAIT:
 		await(frame, first);

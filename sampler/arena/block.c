@@ -3,7 +3,9 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
+#include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "sampler/threads/descriptors.h"
 
 #define MAX_CELL_PAGES (ARENA_MAX_IDS / CELLS_PER_PAGE + 1)
 #define LONG_INTERVAL_NS NS_PER_MS
@@ -245,18 +247,23 @@ void block_tally(struct block *block, struct run *run, int64_t now_ns)
 	}
 }
 
-static void add_wait(const struct block *block, struct run *run, uint32_t site,
+static void add_wait(struct block *block, struct run *run, uint32_t site,
 		     const struct arena_log_entry *entry)
 {
+	struct record_wait record = { .thread = block->thread,
+				      .site = site,
+				      .start_ns = timebase_ns_at(run->time, entry->start),
+				      .duration_ns = span_to(run, entry->start, entry->end),
+				      .object = (int64_t)entry->object };
+
+	if (entry->kind == LOG_DESCRIPTOR_WAIT) {
+		record.object = (int32_t)entry->object;
+		/* The kernel tells which calls blocked, and only those are worth a look. */
+		record.name = run->has_perf ? descriptors_known(block, entry->object)
+					    : descriptors_name(block, run, entry->object);
+	}
 	if (site)
-		*vec_add(&run->waits.waits) = (struct wait){
-			.pid = block->pid,
-			.record = { .thread = block->thread,
-				    .site = site,
-				    .start_ns = timebase_ns_at(run->time, entry->start),
-				    .duration_ns = span_to(run, entry->start, entry->end),
-				    .object = (int64_t)entry->object },
-		};
+		*vec_add(&run->waits.waits) = (struct wait){ record, block->pid };
 }
 
 bool block_awaits_release(struct block *block, const struct run *run)
@@ -275,7 +282,8 @@ void block_end_waits(struct block *block, struct run *run, int64_t end_ns)
 	for (const struct arena_frame *frame = frames + 1; frame <= frames + block->depth; frame++)
 		if (frame_is_timed(frame) && (frame->flags & FRAME_WAIT) && frame->start < end)
 			add_wait(block, run, site_of_cell(run, frame->cell),
-				 &(struct arena_log_entry){ .start = frame->start,
+				 &(struct arena_log_entry){ .kind = frame_wait_kind(frame),
+							    .start = frame->start,
 							    .end = end,
 							    .object = frame->object });
 	*vec_add(&run->waits.wakes) =
@@ -320,7 +328,7 @@ static const struct arena_log_entry *read_log(struct block *block, struct run *r
 
 	while ((entry = peek_log(block, run->arena)) &&
 	       (entry->kind != LOG_CONTEXT || entry->end < time)) {
-		if (entry->kind == LOG_WAIT)
+		if (entry->kind == LOG_WAIT || entry->kind == LOG_DESCRIPTOR_WAIT)
 			add_wait(block, run, catalog_site(run->catalog, entry->site), entry);
 		if (entry->kind >= LOG_CALL)
 			spans_take(block, run, entry);
@@ -336,22 +344,30 @@ static const struct arena_log_entry *read_log(struct block *block, struct run *r
 	return entry;
 }
 
+static uint32_t logged_context(struct block *block, struct run *run,
+			       const struct arena_log_entry *entry)
+{
+	block->descriptor = entry->object;
+	return catalog_site(run->catalog, entry->site);
+}
+
 uint32_t block_context_at(struct block *block, struct run *run, int64_t time_ns)
 {
 	uint64_t time = timebase_cycles_at(run->time, time_ns);
 	const struct arena_log_entry *entry = read_log(block, run, time);
 
 	if (entry)
-		return catalog_site(run->catalog, entry->site);
+		return logged_context(block, run, entry);
 	uint32_t site = site_of_cell(run, LOAD(block->shared->context));
 	const struct arena_frame *frames = find_frames(block, run->arena);
 	struct open_call top =
 		read_frame(block, run, frames[block->depth], run->time->latest.cycles);
 
+	block->descriptor = frame_descriptor(&frames[block->depth]);
 	/* If the context ended while it was being read, the log now has it. */
 	entry = read_log(block, run, time);
 	if (entry)
-		return catalog_site(run->catalog, entry->site);
+		return logged_context(block, run, entry);
 	return top.stalled && top.start <= time && top.site ? top.site : site;
 }
 
@@ -392,6 +408,7 @@ void block_free(struct block *block, struct arena *arena, bool recycle)
 	vec_free(&block->pages);
 	vec_free(&block->hot_counts);
 	vec_free(&block->open_calls);
+	index_free(&block->descriptors, free);
 	tracer_free(block->tracer);
 	free(block);
 }

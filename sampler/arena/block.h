@@ -11,7 +11,7 @@ struct page_copy {
 
 struct block {
 	struct arena_thread *shared;
-	int64_t thread, pid; /* the recording's */
+	int64_t thread, pid, tid; /* the recording's */
 
 	/* What the recording already holds. */
 	VEC(struct page_copy) pages;
@@ -21,8 +21,10 @@ struct block {
 
 	struct arena_log_page *log;
 	uint32_t log_read;
-	uint32_t depth;        /* where the top frame last was */
-	struct tracer *tracer; /* NULL until it is traced */
+	uint32_t depth;            /* where the top frame last was */
+	uint64_t descriptor;       /* of the call that block_context_at() last found, or 0 */
+	struct index *descriptors; /* their names */
+	struct tracer *tracer;     /* NULL until it is traced */
 };
 
 /* The thread has exited, or begun another program. */

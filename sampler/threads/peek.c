@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "lib/base/clock.h"
@@ -14,10 +15,11 @@
 #include "sampler/names/labels.h"
 #include "sampler/threads/sockets.h"
 
-#define THREAD_GAP_NS (40 * NS_PER_MS) /* between looks at one thread */
+#define THREAD_GAP_NS (40 * NS_PER_MS) /* between looks at one thread's brief waits */
 #define GAP_NS (5 * NS_PER_MS)         /* between any two, on average */
 #define BURST_NS (100 * NS_PER_MS)     /* of unused ration that is kept */
 #define SOCKET_COST_FACTOR 500         /* naming sockets takes at most 1 part in this of the time */
+#define SOCKET_BURST_NS (10 * NS_PER_S)
 #define REFUSED_NS (10 * NS_PER_S)
 
 /* By a system call and its first two arguments. To poll no descriptor is to sleep. */
@@ -82,6 +84,11 @@ static enum blocked_in classify(long number, uint64_t first, uint64_t second)
 	}
 }
 
+static char *task_folder(int64_t pid, int64_t tid)
+{
+	return mem_format("/proc/%" PRId64 "/task/%" PRId64, pid, tid);
+}
+
 static bool read_text(const char *task, const char *file, char *text, size_t size)
 {
 	CLEANUP(freep) char *path = mem_format("%s/%s", task, file);
@@ -102,52 +109,83 @@ static bool is_stopped(const char *task)
 	return !name_end || !name_end[1] || !strchr("DS", name_end[2]);
 }
 
-static int64_t name_socket(struct peeker *peeker, struct labels *labels, const char *task,
-			   const char *link, uint64_t inode)
+bool peek_may_name_socket(const struct peeker *peeker)
+{
+	return peeker->next_socket_ns <= clock_ns(CLOCK_MONOTONIC_RAW);
+}
+
+/* What has no name goes by its number, which unlike its inode is the same in the next run. */
+static int64_t name_by_number(struct labels *labels, const char *kind, int fd)
+{
+	CLEANUP(freep) char *text = mem_format("%sfd %d", kind, fd);
+
+	return labels_id(labels, text);
+}
+
+/* 0 if that must wait for its ration. */
+static int64_t name_socket(struct peeker *peeker, struct labels *labels, const char *task, int fd,
+			   uint64_t inode)
 {
 	int64_t *label = index_find(peeker->sockets, &inode, sizeof(inode));
+
+	if (label || !peek_may_name_socket(peeker))
+		return label ? *label : 0;
+
 	int64_t began_ns = clock_ns(CLOCK_MONOTONIC_RAW);
-
-	if (label)
-		return *label;
-	if (began_ns < peeker->next_socket_ns)
-		return labels_id(labels, "socket:");
-
-	CLEANUP(freep) char *peer = socket_describe(task, link, inode);
+	CLEANUP(freep) char *peer = socket_describe(task, fd, inode);
 	CLEANUP(freep) char *text = mem_format("socket:%s", peer);
 
-	peeker->next_socket_ns =
-		began_ns + SOCKET_COST_FACTOR * (clock_ns(CLOCK_MONOTONIC_RAW) - began_ns);
+	peeker->next_socket_ns = MAX(peeker->next_socket_ns, began_ns - SOCKET_BURST_NS) +
+				 SOCKET_COST_FACTOR * (clock_ns(CLOCK_MONOTONIC_RAW) - began_ns);
 	*index_slot(&peeker->sockets, &inode, sizeof(inode)) = label = NEW(int64_t);
 	return *label = labels_id(labels, text);
 }
 
-static int64_t name_descriptor(struct peeker *peeker, struct labels *labels, const char *task,
-			       int fd)
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+int64_t peek_descriptor(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
+			int fd, bool *settled)
 {
 	static const char socket[] = "socket:[";
+	CLEANUP(freep) char *task = task_folder(pid, tid);
 	CLEANUP(freep) char *link = mem_format("%s/fd/%d", task, fd);
 	char target[PATH_MAX] = "";
 
-	if (readlink(link, target, sizeof(target) - 1) <= 0)
+	*settled = true;
+	if (readlink(link, target, sizeof(target) - 2) <= 0)
 		return 0;
-	if (strncmp(target, socket, strlen(socket)) != 0)
+	if (starts_with(target, "pipe:"))
+		return name_by_number(labels, "pipe:", fd);
+	if (starts_with(target, "anon_inode:")) {
+		target[strlen(target)] = ' ';
+		return name_by_number(labels, target, fd);
+	}
+	if (!starts_with(target, socket))
 		return labels_id(labels, target);
-	return name_socket(peeker, labels, task, link, strtoull(target + strlen(socket), NULL, 10));
+
+	int64_t name =
+		name_socket(peeker, labels, task, fd, strtoull(target + strlen(socket), NULL, 10));
+
+	*settled = name;
+	return name ?: labels_id(labels, "socket:");
 }
 
 bool peek_is_due(const struct peeker *peeker, const struct peek *last, int64_t since_ns,
 		 int64_t now_ns)
 {
 	return now_ns >= peeker->next_ns && last->from_ns < since_ns &&
-	       now_ns - last->from_ns >= THREAD_GAP_NS;
+	       (now_ns - last->from_ns >= THREAD_GAP_NS || now_ns - since_ns >= GAP_NS);
 }
 
 void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
 	     struct peek *peek)
 {
-	CLEANUP(freep) char *task = mem_format("/proc/%" PRId64 "/task/%" PRId64, pid, tid);
+	CLEANUP(freep) char *task = task_folder(pid, tid);
 	char text[256], *rest;
+	bool settled;
 
 	*peek = (struct peek){ .from_ns = clock_ns(CLOCK_MONOTONIC_RAW) };
 	if (peeker->next_ns < peek->from_ns - BURST_NS)
@@ -170,7 +208,7 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 	if (peek->found.blocked_in == BLOCKED_FUTEX || peek->found.blocked_in == BLOCKED_DESCRIPTOR)
 		peek->found.object = (int64_t)first;
 	if (peek->found.blocked_in == BLOCKED_DESCRIPTOR)
-		peek->found.name = name_descriptor(peeker, labels, task, (int)peek->found.object);
+		peek->found.name = peek_descriptor(peeker, labels, pid, tid, (int)first, &settled);
 	peek->to_ns = clock_ns(CLOCK_MONOTONIC_RAW);
 }
 

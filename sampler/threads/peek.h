@@ -30,6 +30,14 @@ bool peek_is_due(const struct peeker *peeker, const struct peek *last, int64_t s
 void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
 	     struct peek *peek);
 
+/*
+ * A label for the file that a descriptor is open on, or 0. A socket's peer is dear to find, and
+ * rationed: one that goes without is not `settled`, and worth asking for when that is allowed.
+ */
+int64_t peek_descriptor(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
+			int fd, bool *settled);
+bool peek_may_name_socket(const struct peeker *peeker);
+
 /* What a look found, if it was taken within a stretch. */
 static inline struct record_peek peek_within(const struct peek *peek, int64_t from_ns,
 					     int64_t to_ns)

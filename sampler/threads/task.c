@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/base/util.h"
+#include "sampler/threads/descriptors.h"
 #include "sampler/threads/tracing.h"
 
 void task_rename(struct task *task, struct run *run, const char *name)
@@ -78,6 +79,8 @@ void task_switch_in(struct task *task, struct run *run, int64_t time_ns)
 						    .duration_ns = time_ns - task->off_ns,
 						    .preempted = task->preempted };
 		stretch->peek = peek_within(&task->peek, task->off_ns, time_ns);
+		if (task->block && !task->preempted)
+			descriptors_explain(task->block, run, &stretch->peek);
 		tracing_explain(run->tracing, task->tid, stretch);
 		if (task->block && task->block->tracer)
 			spans_off_cpu(task->block, run, stretch);
@@ -90,6 +93,8 @@ void task_peek(struct task *task, struct run *run)
 {
 	int64_t now_ns = run->time->latest.ns;
 
+	if (task->block && (task->off_ns ? !task->preempted : !run->has_perf))
+		descriptors_name_current(task->block, run);
 	if (task->off_ns && !task->preempted &&
 	    peek_is_due(&run->peeker, &task->peek, task->off_ns, now_ns) &&
 	    !(task->block && block_awaits_release(task->block, run)))
@@ -140,7 +145,8 @@ void task_attach(struct task *task, struct run *run, struct arena_thread *shared
 	task->block = NEW(struct block);
 	*task->block = (struct block){ .shared = shared,
 				       .thread = task->record.id,
-				       .pid = task->record.pid };
+				       .pid = task->record.pid,
+				       .tid = task->record.tid };
 	task->seen_dead = false;
 }
 

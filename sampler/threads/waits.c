@@ -159,7 +159,8 @@ static struct record_wait *find_sum(struct sums *sums, const struct record_wait 
 				   .waker_thread = wait->waker_thread,
 				   .waker_site = wait->waker_site,
 				   .holder_site = wait->holder_site,
-				   .of_stretches = wait->of_stretches };
+				   .of_stretches = wait->of_stretches,
+				   .name = wait->name };
 
 	if (sums->list.n >= SUMS_MAX && !index_find(sums->index, &key, sizeof(key)))
 		key.object = key.waker_thread = 0;
@@ -178,13 +179,14 @@ static bool belongs_to(const struct record_wait *wait, const struct record_wait 
 	return sum && sum->thread == wait->thread && sum->site == wait->site &&
 	       sum->object == wait->object && sum->waker_thread == wait->waker_thread &&
 	       sum->waker_site == wait->waker_site && sum->holder_site == wait->holder_site &&
-	       sum->of_stretches == wait->of_stretches;
+	       sum->of_stretches == wait->of_stretches && sum->name == wait->name;
 }
 
 static void add_to_sums(struct sums *sums, const struct record_wait *wait)
 {
 	struct record_wait **recent =
-		&sums->recent[((uint64_t)wait->site * 67 + (uint64_t)wait->object) % SUMS_MAX];
+		&sums->recent[((uint64_t)wait->site * 67 + (uint64_t)(wait->object ^ wait->name)) %
+			      SUMS_MAX];
 
 	if (!belongs_to(wait, *recent))
 		*recent = find_sum(sums, wait);
@@ -242,7 +244,8 @@ static void write_stretches(struct waits *waits, struct sums *sums, struct strea
 							   .duration_ns = stretch->duration_ns,
 							   .waker_thread = stretch->waker.thread,
 							   .waker_site = stretch->waker.site,
-							   .of_stretches = true });
+							   .of_stretches = true,
+							   .name = stretch->peek.name });
 	}
 	waits->stretches.n = kept;
 	vec_sort(&waits->stretches, earlier_stretch);

@@ -184,6 +184,31 @@ def test_descriptors_are_named_also_within_stdio(compile, record, report, sampli
     assert waits["read"]["descriptor"] == f"socket:TCP 127.0.0.1:{port}"
 
 
+def time_by_descriptor(profile):
+    return {(wait["descriptor"] or "").rpartition("/")[2]: (wait["count"], wait["blocked_ns"])
+            for wait in blocked(profile) if wait["function"] == "read"}
+
+
+@pytest.mark.parametrize("options", MODES)
+@pytest.mark.parametrize("way, names", [
+    ("fifos", ["a.fifo", "b.fifo"]), ("close", ["a.fifo", "b.fifo"]),
+    ("dup2", ["a.fifo", "b.fifo"]), ("fclose", ["a.fifo", "b.fifo"]),
+    ("pipes", ["pipe:fd 20", "pipe:fd 21"]),
+    ("pairs", ["socket:UNIX fd 20", "socket:UNIX fd 21"])])
+def test_two_descriptors_at_one_site_are_two_waits(compile, record, report, options, way, names):
+    compile("main", "two-descriptors.c")
+    record(*options, "./main", way)
+    waits = time_by_descriptor(report("--waits"))
+    assert sorted(waits) == names
+    assert [waits[name][0] for name in names] == [30, 20]
+
+
+def test_a_servers_clients_are_one_wait(compile, record, report):
+    compile("main", "two-descriptors.c")
+    port = record("./main", "clients").stdout
+    assert list(time_by_descriptor(report("--waits"))) == [f"socket:TCP clients of port {port}"]
+
+
 @pytest.mark.parametrize("policy", ["active", "passive"])
 def test_openmp_waits_are_seen_spinning_or_asleep(compile, record, report, sampling, policy):
     compile("main", """

@@ -181,7 +181,7 @@ static bool adds_up(const struct span *sum, const struct span *span)
 {
 	return sum->site == span->site && sum->class == span->class && sum->waker == span->waker &&
 	       sum->object == span->object && sum->holder_site == span->holder_site &&
-	       sum->stretch == span->stretch;
+	       sum->stretch == span->stretch && sum->name == span->name;
 }
 
 static void add_sum(const struct history *history, struct lane *lane, struct span span)
@@ -260,7 +260,6 @@ static void take_stretch(struct history *history, struct lane *lane, struct span
 	span->wake = track_time(lane->track, stretch->wake_ns);
 	span->outside = joined->waker.source > WAKE_THREAD;
 	span->class = class_of_peek(&stretch->peek, joined->name);
-	span->name = joined->name;
 	if (stretch->peek.blocked_in == BLOCKED_FUTEX)
 		span->object = stretch->peek.object;
 	if (span->ns > 0 && (span->waker || !shim_tells_all(span->site)))
@@ -286,6 +285,9 @@ static void take_call(struct history *history, struct lane *lane, struct span *s
 	span->stretch = wait->of_stretches;
 	span->object = wait->object;
 	span->hold_ns = (double)wait->hold_ns;
+	if (span->name && !shim_tells_all(span->site))
+		span->class = class_of_peek(
+			&(struct record_peek){ .blocked_in = BLOCKED_DESCRIPTOR }, span->name);
 	if (span->ns < 0)
 		return;
 	if (wait->count) {
@@ -314,7 +316,8 @@ static void take_wait(void *context, const struct joined_wait *joined)
 			     .site = joined->site,
 			     .waker = lane_of(history, joined->waker.thread),
 			     .waker_site = joined->waker.site,
-			     .holder_site = joined->holder_site };
+			     .holder_site = joined->holder_site,
+			     .name = joined->name };
 
 	if (joined->stretch)
 		take_stretch(history, lane, &span, joined);

@@ -7,7 +7,7 @@
 /* A group, with what is needed only to make it. */
 struct ballot {
 	struct wait_group group; /* first: freed through it */
-	struct votes sites, culprits, activities, behind, names;
+	struct votes sites, culprits, activities, behind;
 	const struct lane *last_lane;
 	double total_ns, woken_ns, guessed_ns, handoff_ns, exclusive_ns; /* over all runs */
 	double uneven_ns, chained_ns;
@@ -16,7 +16,7 @@ struct ballot {
 struct tallying {
 	const struct history *history;
 	struct waits *waits;
-	struct index *ballots;
+	struct index *ballots, *names;
 	struct graph graph;
 };
 
@@ -38,18 +38,29 @@ struct blame blame_of_site(const struct site *site)
 	return (struct blame){ site->edge->caller, site->function ? site->function->name : NULL };
 }
 
+/* Each run has its own copy of a name. */
+static const char *same_name(struct tallying *tallying, const char *name)
+{
+	void **slot = index_slot(&tallying->names, name, strlen(name) + 1);
+
+	return *slot = *slot ?: (void *)name;
+}
+
 static struct ballot *ballot_of(struct tallying *tallying, const struct span *span)
 {
 	const struct site *site = span->site;
+	const char *name = span->name ? same_name(tallying, span->name) : NULL;
 	bool placed = span->class != CLASS_PREEMPTED;
 	const uintptr_t key[] = { site->edge ? (uintptr_t)site->edge : (uintptr_t)site->callee,
-				  placed ? (uintptr_t)site->function : 0, span->class };
+				  placed ? (uintptr_t)site->function : 0, span->class,
+				  (uintptr_t)name };
 	void **slot = index_slot(&tallying->ballots, key, sizeof(key));
 
 	if (!*slot) {
 		struct ballot *ballot = *slot = NEW(struct ballot);
 
 		ballot->group.class = span->class;
+		ballot->group.object = name;
 		*vec_add(&tallying->waits->groups) = &ballot->group;
 	}
 	return *slot;
@@ -131,8 +142,6 @@ static void add_span(struct tallying *tallying, const struct lane *lane, const s
 	ballot->chained_ns += span->wall_ns / runs;
 	ballot->uneven_ns += span->uneven_ns / runs;
 	votes_add(&ballot->sites, span->site, NULL, span->ns);
-	if (span->name)
-		votes_add(&ballot->names, span->name, NULL, 1);
 	if (span->class == CLASS_PREEMPTED) {
 		site->preempted_wall_ns += effect_ns;
 		return;
@@ -183,7 +192,6 @@ static void decide(struct ballot *ballot, double runs)
 
 	ballot->total_ns = group->blocked_ns * runs;
 	group->site = ballot->sites.best.first;
-	group->object = ballot->names.best.first;
 	group->threads = (size_t)ceil((double)group->threads / runs);
 	group->guessed = 2 * ballot->guessed_ns > ballot->woken_ns;
 	group->handoff = 2 * ballot->handoff_ns > ballot->total_ns;
@@ -202,7 +210,6 @@ static void decide(struct ballot *ballot, double runs)
 	votes_free(&ballot->culprits);
 	votes_free(&ballot->activities);
 	votes_free(&ballot->behind);
-	votes_free(&ballot->names);
 }
 
 /* Of waits that cost nothing, a contended lock is nearer to costing something than idleness is. */
@@ -244,6 +251,7 @@ struct waits *waits_analyse(const struct history *history)
 		waits->groups.at[i]->index = i;
 	graph_finish(&tallying.graph, history);
 	index_free(&tallying.ballots, NULL);
+	index_free(&tallying.names, NULL);
 	return waits;
 }
 

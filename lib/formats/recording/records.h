@@ -241,7 +241,7 @@ struct record_waker {
 	int64_t outsider;     /* for WAKE_OUTSIDER: a label, or 0 if its name is unknown */
 };
 
-/* What the kernel said that a blocked thread was doing, when the recorder happened to look. */
+/* What a blocked thread was doing, by its call or by a look at /proc. */
 enum blocked_in {
 	BLOCKED_UNSEEN,
 	BLOCKED_FUTEX,
@@ -256,7 +256,7 @@ enum blocked_in {
 struct record_peek {
 	int64_t blocked_in;
 	int64_t object; /* the futex's address, or the descriptor */
-	int64_t name;   /* a label: the descriptor's file, "pipe:[N]", or "socket:" and its peer */
+	int64_t name;   /* a label: the descriptor's file, "pipe:fd N", or "socket:" and its peer */
 };
 
 /* One stretch off the CPU, also summed in record_off_cpu. In a storm only the longer are kept. */
@@ -283,6 +283,7 @@ struct record_wait {
 	int64_t hold_ns, holder_site;
 	int64_t count;        /* of a sum */
 	int64_t of_stretches; /* a sum of blocked stretches, not of calls */
+	int64_t name;         /* of its descriptor, as in a record_peek */
 };
 
 /* The thread's samples from time_ns until its next mark were taken in this context. */

@@ -160,7 +160,8 @@ static void show_wait(const struct row *row, const struct record_wait *wait)
 				      .site = row->site,
 				      .wait = wait,
 				      .waker = resolve_waker(row, &waker),
-				      .holder_site = loader_site(row->loader, wait->holder_site) };
+				      .holder_site = loader_site(row->loader, wait->holder_site),
+				      .name = label_of(row, wait->name) };
 
 	joined.waker.site = loader_site(row->loader, wait->waker_site);
 	if (observer->wait && !wait->count)

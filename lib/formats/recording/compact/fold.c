@@ -88,7 +88,8 @@ static void take_stretch(struct fold *fold, const struct record_stretch *stretch
 						      .duration_ns = stretch->duration_ns,
 						      .waker_thread = stretch->waker.thread,
 						      .waker_site = stretch->waker.site,
-						      .of_stretches = true });
+						      .of_stretches = true,
+						      .name = stretch->peek.name });
 }
 
 static void take_row(struct fold *fold, struct record *record)
