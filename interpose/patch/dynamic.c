@@ -45,9 +45,6 @@ static void read_entry(struct dynamic *out, const ElfW(Dyn) * entry)
 	case DT_PLTGOT:
 		out->plt_got = pointer(out, entry);
 		break;
-	case DT_INIT:
-		out->init = (uintptr_t)pointer(out, entry);
-		break;
 	default:
 		break;
 	}

@@ -14,7 +14,6 @@ struct dynamic {
 	ElfW(Rela) * plt_relocations, *relocations;
 	size_t plt_relocation_count, relocation_count;
 	const uintptr_t *plt_got;
-	uintptr_t init;
 };
 
 void dynamic_read(const struct link_map *map, struct dynamic *out);

@@ -22,6 +22,7 @@ struct search {
 	const struct module *module;
 	const uint8_t *start, *end; /* of the function */
 	size_t path_count, steps;
+	register_set cases_holding; /* as arch_add_cases() last added them */
 	bool called, escaped;
 };
 

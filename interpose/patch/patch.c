@@ -8,9 +8,6 @@
 
 #define MARK 0x5ca1e4
 
-/* Larger objects are searched for calls through the GOT only if they seem built to make them. */
-#define ALWAYS_SEARCHED_TEXT (8U << 20)
-
 struct slot slots[MAX_SLOTS] LARGE;
 uintptr_t page_size;
 
@@ -170,6 +167,7 @@ static void patch_jump_slot(struct module *module, ElfW(Rela) * relocation, bool
 	if (is_relro(module, (uintptr_t)word))
 		slot->home = NULL;
 	__atomic_store_n(word, slot_entry_stub(slot), __ATOMIC_RELEASE);
+	arch_restore_plt(module, relocation, slot->target);
 }
 
 static void patch_plt(struct module *module)
@@ -213,22 +211,6 @@ static void sort_by_home(struct slot *first, size_t count)
 		first[i].dispatch = arch_cold_entry(first + i - slots);
 }
 
-/* Any such code calls these, while other code seldom takes their addresses. */
-static bool has_code_without_plt(const struct module *module, const struct slot *first,
-				 size_t count)
-{
-	const struct dynamic *dynamic = &module->dynamic;
-
-	for (const struct slot *slot = first; slot < first + count; slot++) {
-		const char *name = dynamic->strings + dynamic->symbols[slot->symbol].st_name;
-
-		if (strcmp(name, "memcpy") == 0 || strcmp(name, "memset") == 0 ||
-		    strcmp(name, "__errno_location") == 0 || strcmp(name, "__stack_chk_fail") == 0)
-			return true;
-	}
-	return false;
-}
-
 static void patch_got(struct module *module)
 {
 	const struct dynamic *dynamic = &module->dynamic;
@@ -257,10 +239,7 @@ static void patch_got(struct module *module)
 
 	sort_by_home(first, count);
 	if (count)
-		redirect_calls(module, first, count,
-			       module->text_size <= ALWAYS_SEARCHED_TEXT ||
-				       4 * count > through_plt ||
-				       has_code_without_plt(module, first, count));
+		redirect_calls(module, first, count);
 }
 
 void patch_module(struct module *module)

@@ -1,13 +1,16 @@
 #include "interpose/patch/redirect.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/patch/follow.h"
 
-#define PLT_ENTRY_MAX 32 /* bytes; with IBT a function has two of 16 */
 #define NEAR_TRIES 64
+#define CHUNK (2UL << 20)        /* of code, searched at a time */
+#define PAGE_OF_FILE (1UL << 61) /* in /proc/self/pagemap: mapped, and as it is in the file */
 
 bool redirect_reaches(const struct module *module, uintptr_t address)
 {
@@ -60,6 +63,8 @@ struct slot *redirect_slot_for(const struct redirection *r, uintptr_t word)
 
 bool redirect_is_only_called(const struct redirection *r, const uint8_t *next, unsigned reg)
 {
+	if (r->recalled)
+		return true;
 	enum fate fate = follow_register(r->module, next, reg);
 
 	if (fate == FATE_BOTH)
@@ -69,8 +74,8 @@ bool redirect_is_only_called(const struct redirection *r, const uint8_t *next, u
 
 bool redirect_prepare(struct redirection *r, const void *at, size_t near_bytes)
 {
-	r->first = r->first && r->first < (uintptr_t)at ? r->first : (uintptr_t)at;
-	r->last = r->last > (uintptr_t)at ? r->last : (uintptr_t)at;
+	r->changed++;
+	places_add(&r->places, (uintptr_t)at - r->module->text);
 	if (!r->failed && near_bytes && !r->module->near_page && !map_near(r->module, near_bytes)) {
 		store_trouble(TROUBLE_SEALED, r->module->name);
 		r->failed = true;
@@ -83,43 +88,57 @@ bool redirect_prepare(struct redirection *r, const void *at, size_t near_bytes)
 	return !r->failed;
 }
 
-/* A PLT lies at the start of the code, or right behind .init. */
-static void search_plt(struct redirection *r)
+/* Unmaps what was only read, or it would all count as the program's resident memory. */
+static void release_chunk(long pagemap, uintptr_t start, uintptr_t end)
 {
-	const struct dynamic *dynamic = &r->module->dynamic;
-	uintptr_t size =
-		(dynamic->plt_relocation_count + r->module->slot_room) * PLT_ENTRY_MAX + 4096;
+	static uint64_t pages[CHUNK / 4096] LARGE;
 
-	arch_search(r, r->start, r->start + size);
-	if (dynamic->init > r->start)
-		arch_search(r, dynamic->init, dynamic->init + size);
+	start &= -page_size;
+	long size = SYSCALL(SYS_pread64, pagemap, pages, (end - start) / page_size * sizeof(*pages),
+			    start / page_size * sizeof(*pages));
+	size_t count = size > 0 ? size / sizeof(*pages) : 0;
+
+	for (size_t first = 0, last = 0; first < count; first = ++last) {
+		while (last < count && (pages[last] & PAGE_OF_FILE))
+			last++;
+		if (last > first)
+			SYSCALL(SYS_madvise, start + first * page_size, (last - first) * page_size,
+				MADV_DONTNEED);
+	}
 }
 
-/*
- * The recording's first process to search an object leaves for the others the range in which it
- * found something: two offsets from the start of the code, the second plus 1.
- */
-static void search_segment(struct redirection *r, uint64_t known, bool search_all)
+static void search_segment(struct redirection *r)
 {
-	uintptr_t text = r->module->text;
+	long pagemap =
+		r->end - r->start > CHUNK
+			? SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC)
+			: -1;
 
-	r->unsealed = false;
-	if (known)
-		arch_search(r, text + (known >> 32), text + (uint32_t)known);
-	else if (search_all)
-		arch_search(r, r->start, r->end);
-	else
-		search_plt(r);
-	if (r->unsealed)
-		patch_reseal(r->module, r->start, r->end);
+	for (uintptr_t from = r->start, to; from < r->end; from = to) {
+		to = MIN((from & -CHUNK) + CHUNK, r->end);
+		arch_search(r, from, to);
+		if (pagemap >= 0)
+			release_chunk(pagemap, from, to);
+	}
+	if (pagemap >= 0)
+		SYSCALL(SYS_close, pagemap);
 }
 
-void redirect_calls(struct module *module, struct slot *first, size_t count, bool search_all)
+static void redirect_place(uint32_t offset, void *context)
 {
-	struct redirection r = { .module = module, .slots = first, .count = count };
-	uint64_t *scanned = &store_entry(ENTRY_OBJECT, module->object)->scanned;
-	uint64_t known = module->object ? __atomic_load_n(scanned, __ATOMIC_RELAXED) : 0;
+	struct redirection *r = context;
 
+	arch_search(r, r->module->text + offset, r->module->text + offset + 1);
+}
+
+void redirect_calls(struct module *module, struct slot *first, size_t count)
+{
+	struct redirection r = { .module = module,
+				 .slots = first,
+				 .count = count,
+				 .places = places_begin(module, first, count) };
+
+	r.recalled = places_recall(&r.places);
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];
 
@@ -127,12 +146,14 @@ void redirect_calls(struct module *module, struct slot *first, size_t count, boo
 			continue;
 		r.start = module->dynamic.bias + segment->p_vaddr;
 		r.end = r.start + segment->p_filesz;
-		search_segment(&r, known, search_all);
+		r.unsealed = false;
+		if (r.recalled)
+			places_each(&r.places, redirect_place, &r);
+		else
+			search_segment(&r);
+		if (r.unsealed)
+			patch_reseal(module, r.start, r.end);
 	}
-	if (!known)
-		__atomic_store_n(
-			scanned,
-			r.first ? (r.first - module->text) << 32 | (r.last - module->text + 1) : 1,
-			__ATOMIC_RELAXED);
+	places_publish(&r.places);
 	arch_finish_search(&r);
 }

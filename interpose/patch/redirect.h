@@ -5,9 +5,13 @@
 #pragma once
 
 #include "interpose/patch/patch.h"
+#include "interpose/patch/places.h"
 
 /* The slots are in order of `home`, which is that word. It sets each `home` anew. */
-void redirect_calls(struct module *module, struct slot *first, size_t count, bool search_all);
+void redirect_calls(struct module *module, struct slot *first, size_t count);
+
+/* In arch/. Where the loader has made a PLT entry bypass its GOT word, undoes that. */
+void arch_restore_plt(const struct module *module, const ElfW(Rela) * relocation, uintptr_t target);
 
 /* ---- For arch/. */
 
@@ -16,8 +20,10 @@ struct redirection {
 	struct slot *slots;
 	size_t count;
 	bool unsealed, failed;
-	uintptr_t start, end;  /* of the segment in hand */
-	uintptr_t first, last; /* the places changed so far */
+	bool recalled;        /* the places are from a process that has proved them */
+	uintptr_t start, end; /* of the segment in hand */
+	struct places places;
+	size_t changed;
 };
 
 /* In arch/. Changes the calls in this range, as far as it lies in the segment. */

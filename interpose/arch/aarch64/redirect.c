@@ -230,6 +230,12 @@ void arch_finish_search(struct redirection *r)
 
 		slot->home = word && *word == slot_entry_stub(slot) ? word : NULL;
 	}
-	if (r->first && asks_for_bti(r->module))
+	if (r->changed && asks_for_bti(r->module))
 		guard_again(r->module);
+}
+
+/* The loader never rewrites a PLT here. */
+void arch_restore_plt(const struct module *module, const ElfW(Rela) * relocation, uintptr_t target)
+{
+	(void)module, (void)relocation, (void)target;
 }

@@ -43,24 +43,46 @@ static bool list_addresses(const struct search *search, const uint8_t **addresse
 	return true;
 }
 
-/* A computed jump may go through any of the function's jump tables. Each ends before the next. */
-bool arch_add_cases(struct search *search, register_set holding)
-{
-	static const uint8_t *addresses[MAX_TABLES] LARGE;
-	size_t count = 0, cases = 0;
+/* The tables of the function that was last asked about. Each ends before the next. */
+static struct {
+	const uint8_t *function;
+	uint32_t scan; /* a later one may find another object at its address */
+	size_t count;
+	const uint8_t *starts[MAX_TABLES], *limits[MAX_TABLES];
+} tables LARGE;
 
-	if (!list_addresses(search, addresses, &count, MAX_TABLES))
-		count = 0;
-	for (size_t i = 0; i < count; i++) {
-		const ElfW(Phdr) *segment = module_segment(search->module, (uintptr_t)addresses[i]);
+static void find_tables(const struct search *search)
+{
+	tables.function = search->start;
+	tables.scan = search->module->seen;
+	tables.count = 0;
+	if (!list_addresses(search, tables.starts, &tables.count, MAX_TABLES))
+		tables.count = 0;
+	for (size_t i = 0; i < tables.count; i++) {
+		const ElfW(Phdr) *segment =
+			module_segment(search->module, (uintptr_t)tables.starts[i]);
 		const uint8_t *limit = (const uint8_t *)search->module->dynamic.bias +
 				       segment->p_vaddr + segment->p_filesz;
 
-		for (size_t k = 0; k < count; k++)
-			if (addresses[k] > addresses[i] && addresses[k] < limit)
-				limit = addresses[k];
-		cases += add_table(search, addresses[i], limit, holding);
+		for (size_t k = 0; k < tables.count; k++)
+			if (tables.starts[k] > tables.starts[i] && tables.starts[k] < limit)
+				limit = tables.starts[k];
+		tables.limits[i] = limit;
 	}
+}
+
+/* A computed jump may go through any of the function's jump tables. */
+bool arch_add_cases(struct search *search, register_set holding)
+{
+	size_t cases = 0;
+
+	if (search->cases_holding && !(holding & ~search->cases_holding))
+		return true;
+	if (tables.function != search->start || tables.scan != search->module->seen)
+		find_tables(search);
+	for (size_t i = 0; i < tables.count; i++)
+		cases += add_table(search, tables.starts[i], tables.limits[i], holding);
 	search->steps += (search->end - search->start) / 16;
+	search->cases_holding = cases ? holding : 0;
 	return cases;
 }

@@ -5,7 +5,10 @@
  */
 #include "interpose/patch/redirect.h"
 
+#define PLT_ENTRY 16UL
+
 typedef uint32_t unaligned_word __attribute__((aligned(1), may_alias));
+typedef uint64_t unaligned_quad __attribute__((aligned(1), may_alias));
 typedef char bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 
 /* `at` is the displacement. */
@@ -77,4 +80,35 @@ void arch_finish_search(struct redirection *r)
 
 	for (size_t i = 0; i < r->count; i++)
 		r->slots[i].home = words ? &words[i] : NULL;
+}
+
+/* By `jmp rel32`, or by APX's `jmpabs`. */
+static bool jumps_straight_to(const uint8_t *at, uintptr_t target)
+{
+	if (at[0] == 0xe9)
+		return (uintptr_t)at + 5 + (int32_t)(*(const unaligned_word *)(at + 1)) == target;
+	return at[0] == 0xd5 && at[1] == 0 && at[2] == 0xa1 &&
+	       *(const unaligned_quad *)(at + 3) == target;
+}
+
+/*
+ * `ld -z mark-plt` gives the place of an entry's jump as the addend. Under glibc.cpu.plt_rewrite
+ * the loader puts a direct jump there or, without IBT, at the entry's start.
+ */
+void arch_restore_plt(const struct module *module, const ElfW(Rela) * relocation, uintptr_t target)
+{
+	const uint64_t jump_and_padding = 0xcccc0000000025ff;
+	uintptr_t at = module->dynamic.bias + relocation->r_addend;
+	uintptr_t word = module->dynamic.bias + relocation->r_offset;
+
+	if (!relocation->r_addend || !module_has_code_at(module, at))
+		return;
+	if (jumps_straight_to((const uint8_t *)(at & -PLT_ENTRY), target))
+		at &= -PLT_ENTRY;
+	if (!jumps_straight_to((const uint8_t *)at, target) ||
+	    !patch_unseal(module, at, at + sizeof(jump_and_padding)))
+		return;
+	*(volatile unaligned_quad *)at = jump_and_padding | (uint64_t)(uint32_t)(word - at - 6)
+								    << 16;
+	patch_reseal(module, at, at + sizeof(jump_and_padding));
 }
