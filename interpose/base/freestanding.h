@@ -27,6 +27,12 @@ const char *text_base_name(const char *path);
 /* As fnmatch() with no flags and no character classes. */
 bool text_matches(const char *glob, const char *text);
 
+/* The name in the source: glibc's headers turn strtol into __isoc23_strtol, and so on. */
+const char *text_source_name(const char *symbol);
+
+/* By either name. */
+bool text_matches_symbol(const char *glob, const char *symbol);
+
 /* Text being put together in a buffer. It always ends in a NUL. */
 struct builder {
 	char *text;

@@ -70,6 +70,16 @@ bool text_matches(const char *glob, const char *text)
 	return !*glob;
 }
 
+const char *text_source_name(const char *symbol)
+{
+	return text_after(symbol, "__isoc23_") ?: text_after(symbol, "__isoc99_") ?: symbol;
+}
+
+bool text_matches_symbol(const char *glob, const char *symbol)
+{
+	return text_matches(glob, symbol) || text_matches(glob, text_source_name(symbol));
+}
+
 void builder_add_bytes(struct builder *builder, const char *bytes, size_t count)
 {
 	if (count >= builder->size - builder->used) {

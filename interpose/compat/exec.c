@@ -219,6 +219,27 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_a
 	return REAL(posix_spawnp)(pid, file, actions, attributes, argv, handed.entries);
 }
 
+/* Where libc lacks these the shim must too, since programs look them up to learn just that. */
+#if __GLIBC_PREREQ(2, 39)
+EXPORTED int pidfd_spawn(int *pidfd, const char *path, const posix_spawn_file_actions_t *actions,
+			 const posix_spawnattr_t *attributes, char *const argv[],
+			 char *const envp[])
+{
+	HAND_ON(takes_shim(AT_FDCWD, path), envp);
+
+	return REAL(pidfd_spawn)(pidfd, path, actions, attributes, argv, handed.entries);
+}
+
+EXPORTED int pidfd_spawnp(int *pidfd, const char *file, const posix_spawn_file_actions_t *actions,
+			  const posix_spawnattr_t *attributes, char *const argv[],
+			  char *const envp[])
+{
+	HAND_ON(found_takes_shim(file), envp);
+
+	return REAL(pidfd_spawnp)(pidfd, file, actions, attributes, argv, handed.entries);
+}
+#endif
+
 /* Room for with_shim(), or 1 if the command is to stay as it is. */
 static size_t room_for(const char *command)
 {

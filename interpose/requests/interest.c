@@ -21,7 +21,7 @@ unsigned interest_find(uint32_t edge)
 		const char *object = at + 1;
 		const char *symbol = object + strlen(object) + 1;
 
-		if (text_matches(symbol, entry->text) && text_matches(object, callee))
+		if (text_matches_symbol(symbol, entry->text) && text_matches(object, callee))
 			found |= 1U << (uint8_t)*at % TRACE_USES;
 		at = symbol + strlen(symbol) + 1;
 	}

@@ -147,7 +147,7 @@ static enum pattern_use requested(const struct module *callee, const char *symbo
 		const char *object = at + 1;
 		const char *name = object + strlen(object) + 1;
 
-		if (use > strongest && text_matches(name, symbol) &&
+		if (use > strongest && text_matches_symbol(name, symbol) &&
 		    (!callee || text_matches(object, callee->name)))
 			strongest = use;
 		at = name + strlen(name) + 1;
@@ -161,7 +161,7 @@ void role_assign(struct slot *slot, const struct module *callee, const char *sym
 	enum pattern_use use = requested(callee, symbol);
 
 	if (!group && callee && callee->is_system)
-		group = find_group(in_glibc, COUNT_OF(in_glibc), symbol);
+		group = find_group(in_glibc, COUNT_OF(in_glibc), text_source_name(symbol));
 	enum role role = group ? group->role : ROLE_PLAIN;
 
 	if (use == PATTERN_IGNORE)
