@@ -1,6 +1,7 @@
 /* One cause of lost time, with its evidence. Every analysis that names causes gives these. */
 #pragma once
 
+#include "lib/formats/perfdata/cpu_id.h"
 #include "lib/profile/profile.h"
 
 enum cause {
@@ -30,7 +31,16 @@ struct counter_shift {
 	struct shift ratios[COUNTERS]; /* as from counters_ratio(): IPC, GHz, miss rates */
 	/* The ratio that best explains a change of IPC; PERF_MEANS_OTHER if none does. */
 	enum perf_meaning culprit;
-	const char *preset; /* the events to record next; may be NULL */
+	const char *preset;      /* the events to record next; may be NULL */
+	enum cache_level missed; /* by PERF_MEANS_CACHE_MISSES */
+	bool cache_in_doubt;     /* they explain the change only if they went on to memory */
+	/*
+	 * If work moved between kinds of core, the one whose share of instructions changed most,
+	 * and the ratio that is that share. IPC is then for the same mix, and other rates are
+	 * unknown.
+	 */
+	char kind[CORE_NAME_SIZE];
+	enum perf_meaning placement;
 };
 
 /* It owns its strings, and any may be NULL. */

@@ -147,6 +147,20 @@ struct edge *profile_edge(struct profile *profile, struct component *caller,
 	return *slot;
 }
 
+static int kind_of_core(struct profile *profile, const char *event)
+{
+	char name[CORE_NAME_SIZE];
+	int i = 0;
+
+	if (!snprintf(name, sizeof(name), "%.*s", (int)perf_event_core_length(event), event))
+		return 0;
+	while (i < CORE_KINDS && *profile->kinds[i] && strcmp(profile->kinds[i], name) != 0)
+		i++;
+	if (i < CORE_KINDS)
+		memcpy(profile->kinds[i], name, strlen(name) + 1);
+	return i + 1;
+}
+
 struct event *profile_event(struct profile *profile, const char *name)
 {
 	void **slot = index_slot(&profile->event_index, name, strlen(name));
@@ -156,6 +170,7 @@ struct event *profile_event(struct profile *profile, const char *name)
 
 		event->name = mem_string(name);
 		event->counter = PERF_MEANS_OTHER;
+		event->kind = kind_of_core(profile, name);
 		event->count = event->running = NAN;
 		*slot = *vec_add(&profile->events) = event;
 	}

@@ -133,6 +133,8 @@ struct thread {
 struct event {
 	char *name;
 	enum perf_meaning counter;
+	int kind; /* of core that it counts on: 1 for kinds[0], and may pass CORE_KINDS; 0 for all
+		   */
 	double samples, period;
 	double count;   /* for a whole run, whatever the selection */
 	double running; /* the share of the time that it counted */
@@ -207,6 +209,7 @@ struct profile {
 	double ns_per_weight;   /* turns a joined_sample's weight into time; NAN unless has_time */
 	bool counted[COUNTERS]; /* whether any sample has this counter */
 	struct tally tally;     /* of all samples */
+	char kinds[CORE_KINDS][CORE_NAME_SIZE]; /* of core, where events name them; else "" */
 
 	/* Once loaded, components and edges are the ones that have figures, dearest first. */
 	VEC(struct component *) components;

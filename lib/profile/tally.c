@@ -6,15 +6,20 @@
 
 enum perf_meaning counter_base(enum perf_meaning counter)
 {
+	if (counter >= PERF_MEANS_KIND_CYCLES)
+		return counter < PERF_MEANS_KIND_INSTRUCTIONS ? PERF_MEANS_CYCLES
+							      : PERF_MEANS_INSTRUCTIONS;
 	switch (counter) {
 	case PERF_MEANS_INSTRUCTIONS:
 	case PERF_MEANS_STALLED_FRONTEND:
 	case PERF_MEANS_STALLED_BACKEND:
+	case PERF_MEANS_STALLED_FLUSH:
 		return PERF_MEANS_CYCLES;
 	case PERF_MEANS_CACHE_MISSES:
 	case PERF_MEANS_BRANCH_MISSES:
 	case PERF_MEANS_BRANCHES:
 	case PERF_MEANS_L1D_MISSES:
+	case PERF_MEANS_L2_MISSES:
 	case PERF_MEANS_LLC_MISSES:
 	case PERF_MEANS_DTLB_MISSES:
 	case PERF_MEANS_L1I_MISSES:
@@ -29,6 +34,16 @@ enum perf_meaning counter_base(enum perf_meaning counter)
 	default:
 		return PERF_MEANS_CLOCK;
 	}
+}
+
+enum perf_meaning counter_on_kind(enum perf_meaning counter, int kind)
+{
+	if (kind < 1 || kind > CORE_KINDS)
+		return PERF_MEANS_OTHER;
+	if (counter == PERF_MEANS_CYCLES)
+		return PERF_MEANS_KIND_CYCLES + kind - 1;
+	return counter == PERF_MEANS_INSTRUCTIONS ? PERF_MEANS_KIND_INSTRUCTIONS + kind - 1
+						  : PERF_MEANS_OTHER;
 }
 
 void tally_add(struct tally *tally, enum perf_meaning counter, double value, double base)

@@ -29,6 +29,9 @@ struct estimate {
 /* What a counter is divided by: cycles for instructions, instructions for misses, and so on. */
 enum perf_meaning counter_base(enum perf_meaning counter);
 
+/* The counter that holds another's part on one kind of core, from 1; PERF_MEANS_OTHER if none. */
+enum perf_meaning counter_on_kind(enum perf_meaning counter, int kind);
+
 /* `base` is the value of the counter's base read by the same sample, or 0. */
 void tally_add(struct tally *tally, enum perf_meaning counter, double value, double base);
 

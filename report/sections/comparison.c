@@ -111,7 +111,10 @@ char *comparison_headline(const struct comparison *c, double min_effect)
 
 void page_whole_counters(struct page *page, const struct comparison *c)
 {
-	CLEANUP(freep) char *evidence = c->by_ratios ? NULL : counters_evidence(&c->counters);
+	CLEANUP(freep)
+	char *evidence = c->by_ratios && (!c->counters.placement || c->findings.n)
+				 ? NULL
+				 : counters_evidence(&c->counters);
 	double work = c->counters.instructions;
 
 	if (evidence)

@@ -13,6 +13,12 @@ extern const struct column preset_columns[];
 /* Fills whichever of those columns the table has. */
 void table_counters(struct table *table, const struct profile *profile, const struct tally *tally);
 
+/* Says which cache "Cache MPKI" is of, and which rates cover only some kinds of core. */
+void page_counter_meanings(struct page *page, const struct profile *profile);
+
+/* The whole run's figures on each kind of core. Text shows them only for a hybrid CPU. */
+void page_core_kinds(struct page *page, const struct profile *profile);
+
 /*
  * Says what holds back the component that is longest on the CPU, and suggests the preset to record
  * next. Adds nothing without counters.

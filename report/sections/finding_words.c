@@ -158,6 +158,7 @@ static const struct {
 } losses[] = {
 	{ "cache misses", PERF_MEANS_CACHE_MISSES, false },
 	{ "last-level cache misses", PERF_MEANS_LLC_MISSES, false },
+	{ "L2 misses", PERF_MEANS_L2_MISSES, false },
 	{ "L1 data misses", PERF_MEANS_L1D_MISSES, false },
 	{ "data TLB misses", PERF_MEANS_DTLB_MISSES, false },
 	{ "branch misses", PERF_MEANS_BRANCH_MISSES, false },
@@ -190,12 +191,18 @@ static void explain_ipc(char **text, const struct counter_shift *counters)
 			return;
 		}
 		if (losses[i].counter == counters->culprit) {
-			append(text, "; ", "%s went from %s to %s per 1,000 instructions",
-			       losses[i].name, format_ratio(1000 * rate.before).text,
+			const char *level = counters->culprit == PERF_MEANS_CACHE_MISSES
+						    ? cache_level_name(counters->missed)
+						    : NULL;
+
+			append(text, "; ", "%s%s%s went from %s to %s per 1,000 instructions",
+			       level ?: "", level ? " " : "", losses[i].name,
+			       format_ratio(1000 * rate.before).text,
 			       format_ratio(1000 * rate.after).text);
 			return;
 		}
-		if (isnan(shift_growth(rate)))
+		if (isnan(shift_growth(rate)) ||
+		    (counters->cache_in_doubt && losses[i].counter == PERF_MEANS_CACHE_MISSES))
 			continue;
 		if (last)
 			append(&innocent, ", ", "%s", last);
@@ -205,6 +212,8 @@ static void explain_ipc(char **text, const struct counter_shift *counters)
 		append(text, "; ", "%s and %s do not explain it", innocent, last);
 	else if (last)
 		append(text, "; ", "it is not explained by %s", last);
+	if (counters->cache_in_doubt)
+		append(text, "; ", "cache misses would, if they went on to memory");
 }
 
 static void append_ratio(char **text, const char *name, struct shift ratio, const char *unit)
@@ -220,6 +229,7 @@ static void append_ratio(char **text, const char *name, struct shift ratio, cons
 char *counters_evidence(const struct counter_shift *counters)
 {
 	struct shift ipc = counters->ratios[PERF_MEANS_INSTRUCTIONS];
+	const char *name = counters->placement ? "IPC on like cores" : "IPC";
 	char *text = NULL;
 
 	if (moved(counters->instructions))
@@ -227,12 +237,17 @@ char *counters_evidence(const struct counter_shift *counters)
 		       by_factor(counters->instructions, &many).text);
 	else if (!isnan(counters->instructions))
 		append(&text, "; ", "as many instructions");
+	if (counters->placement)
+		append(&text, "; ", "the share of them that ran on %s went from %s to %s",
+		       counters->kind,
+		       format_share(counters->ratios[counters->placement].before).text,
+		       format_share(counters->ratios[counters->placement].after).text);
 	append_ratio(&text, "the clock rate", counters->ratios[PERF_MEANS_CYCLES], " GHz");
-	append_ratio(&text, "IPC", ipc, "");
+	append_ratio(&text, name, ipc, "");
 	if (moved(shift_ratio(ipc)))
 		explain_ipc(&text, counters);
 	else if (!isnan(shift_ratio(ipc)))
-		append(&text, "; ", "IPC stayed at %s", format_ratio(ipc.after).text);
+		append(&text, "; ", "%s stayed at %s", name, format_ratio(ipc.after).text);
 	return text;
 }
 

@@ -36,6 +36,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		return rc;
 	page_introduce(page, profile);
 	add_run(page, profile);
+	page_core_kinds(page, profile);
 
 	struct table *table = page_table(page, "components", name_columns);
 	double cycles = profile->tally.of[PERF_MEANS_CYCLES].sum;
@@ -52,6 +53,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	}
 	table_sort(table, "share");
 	if (profile->source == SOURCE_PERF_STAT) {
+		page_counter_meanings(page, profile);
 		page_stat_reading(page, profile);
 		return 0;
 	}
@@ -72,6 +74,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		 "MPKI is misses per 1,000 instructions. +- is half a 95%% interval; - is unknown, "
 		 "from fewer than %d samples.",
 		 RATIO_SAMPLES_MIN);
+	page_counter_meanings(page, profile);
 	page_reading(page, profile);
 	return 0;
 }

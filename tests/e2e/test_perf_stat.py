@@ -174,6 +174,39 @@ def test_a_fall_of_ipc_is_named_with_what_does_not_explain_it(report, report_tex
         assert words in text
 
 
+def hybrid(big_share):
+    """A second at 1 GHz, with an IPC of 3 on big cores and 1 on small. perf scales each count."""
+    big, small = f"({big_share:.2%})", f"({1 - big_share:.2%})"
+    return ("1000.00 msec task-clock\n"
+            f"1,000,000,000 cpu_core/cycles/ {big}\n1,000,000,000 cpu_atom/cycles/ {small}\n"
+            f"3,000,000,000 cpu_core/instructions/ {big}\n"
+            f"1,000,000,000 cpu_atom/instructions/ {small}\n"
+            f"60,000,000 cpu_core/L1-dcache-load-misses/ {big}\n"
+            "<not supported> cpu_atom/L1-dcache-load-misses/\n1.0 seconds time elapsed\n")
+
+
+def test_each_kind_of_core_has_its_own_rates(read, report_text):
+    profile = read(hybrid(0.25), "--counters")
+    assert profile["run"]["ipc"] == pytest.approx(1.5)
+    assert profile["run"]["l1d_mpki"] == pytest.approx(20)
+    assert [(row["name"], row["share"], row["ipc"], row["l1d_mpki"])
+            for row in profile["core_kinds"]] == [("cpu_core", 0.25, 3, 20),
+                                                  ("cpu_atom", 0.75, 1, None)]
+    assert "on cpu_core alone" in report_text("-i", "stat", "--counters").stdout
+
+
+def test_a_move_to_small_cores_is_named_and_is_no_fall_of_ipc(report, report_text, tmp_path):
+    (tmp_path / "big").write_text(hybrid(0.75))
+    (tmp_path / "small").write_text(hybrid(0.25))
+    assert report("--diff", "big", "small")["findings"] == []
+    text = " ".join(report_text("--diff", "big", "small").stdout.split())
+    assert re.search(r"on cpu_atom went from 10\S*% to 50\S*%; IPC on like cores stayed", text), text
+
+
+def test_misses_of_an_unknown_cache_are_not_called_memory(read):
+    assert read(window(1, 10**9, 4 * 10**8, 2 * 10**7, 1000), "--counters")["run"]["bound"] is None
+
+
 def test_a_longer_window_is_no_slowdown(report, tmp_path):
     (tmp_path / "short").write_text(window(1.000001, 2_000_000_000, 3_000_000_000, 5000, 7000))
     (tmp_path / "long").write_text(window(3.000003, 6_000_000_000, 9_000_000_000, 15000, 21000))

@@ -45,6 +45,7 @@ static struct {
 	struct stream *calls;
 	struct perf_writer *perf;
 	int64_t runs;
+	bool hybrid;
 	struct profile *profile;
 } made;
 
@@ -120,13 +121,22 @@ static void map_object(int id)
 static void begin_perf(const char *name)
 {
 	CLEANUP(freep) char *path = mem_format("%s/%s", made.folder, name);
-	struct perf_event list[ARRAY_SIZE(events)];
-	uint64_t ids[ARRAY_SIZE(events)];
+	struct perf_event list[2 * ARRAY_SIZE(events)];
+	uint64_t ids[ARRAY_SIZE(list)];
+	char names[ARRAY_SIZE(list)][64];
+	size_t count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
-		ids[i] = events[i].meaning;
-		list[i] = (struct perf_event){
-			.name = events[i].name,
+	for (size_t at = 0; at < ARRAY_SIZE(list); at++) {
+		size_t i = at % ARRAY_SIZE(events);
+		bool small = at != i, by_kind = made.hybrid && events[i].type == PERF_TYPE_HARDWARE;
+
+		if (small && (!by_kind || events[i].meaning == PERF_MEANS_CACHE_MISSES))
+			continue;
+		snprintf(names[at], sizeof(*names),
+			 by_kind ? small ? "cpu_atom/%s/" : "cpu_core/%s/" : "%s", events[i].name);
+		ids[at] = events[i].meaning + (small ? MADE_ON_ATOM : 0);
+		list[count++] = (struct perf_event){
+			.name = names[at],
 			.meaning = events[i].meaning,
 			.attr = { .size = sizeof(struct perf_event_attr),
 				  .type = events[i].type,
@@ -136,13 +146,18 @@ static void begin_perf(const char *name)
 				  .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP |
 						 PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 						 PERF_SAMPLE_PERIOD },
-			.ids = &ids[i],
+			.ids = &ids[at],
 			.n_ids = 1,
 		};
 	}
-	MUST(perf_writer_open(path, list, ARRAY_SIZE(list), NULL, 0, &made.perf, &err));
+	MUST(perf_writer_open(path, list, count, NULL, 0, &made.perf, &err));
 	for (int id = MADE_MAIN; id <= MADE_ANON; id++)
 		map_object(id);
+}
+
+void made_hybrid(void)
+{
+	made.hybrid = true;
 }
 
 void made_run(bool perf)

@@ -32,6 +32,13 @@ void made_put(const struct record *record);
  * switches. */
 void made_run(bool perf);
 
+/*
+ * Before made_run: hardware events are cpu_core's, or with MADE_ON_ATOM added to their meaning
+ * cpu_atom's, which lacks cache-misses.
+ */
+void made_hybrid(void);
+#define MADE_ON_ATOM 100
+
 /* An instant on the recording's clock. */
 int64_t made_time(int64_t ns);
 

@@ -363,6 +363,7 @@ static void add_counts(struct ledger *ledger, const struct profile *profile)
 {
 	const struct counter_sum *time = &profile->tally.of[PERF_MEANS_CLOCK];
 
+	ledger->pmu = pmu_of(profile);
 	for (int i = PERF_MEANS_PAGE_FAULTS; i < COUNTERS; i++)
 		ledger->counts[i] = counters_sum(profile, &profile->tally, i).value;
 	for (int i = PERF_MEANS_PAGE_FAULTS; i < COUNTERS; i++)

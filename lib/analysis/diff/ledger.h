@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "lib/analysis/hot/pmu.h"
 
 /* An entry's figures. All are sums, so ledgers can be added and divided. */
 enum measure {
@@ -59,6 +59,7 @@ struct ledger {
 	double cpus;             /* that the program could use */
 	double clock_ghz;        /* as the shim gauged it */
 	double counts[COUNTERS]; /* of the whole, with time in PERF_MEANS_CLOCK */
+	struct pmu pmu;
 
 	char *program; /* the component that is matched whatever its name; may be NULL */
 	struct index *index;

@@ -52,12 +52,15 @@ static const struct {
 	{ "branch-misses", PERF_MEANS_BRANCH_MISSES },
 	{ "branches", PERF_MEANS_BRANCHES },
 	{ "L1-dcache-load-misses", PERF_MEANS_L1D_MISSES },
+	{ "L2-load-misses", PERF_MEANS_L2_MISSES },
 	{ "LLC-load-misses", PERF_MEANS_LLC_MISSES },
 	{ "dTLB-load-misses", PERF_MEANS_DTLB_MISSES },
 	{ "L1-icache-load-misses", PERF_MEANS_L1I_MISSES },
 	{ "iTLB-load-misses", PERF_MEANS_ITLB_MISSES },
 	{ "stalled-cycles-frontend", PERF_MEANS_STALLED_FRONTEND },
 	{ "stalled-cycles-backend", PERF_MEANS_STALLED_BACKEND },
+	{ "stalled-cycles-scheduler", PERF_MEANS_STALLED_BACKEND },
+	{ "stalled-cycles-flush", PERF_MEANS_STALLED_FLUSH },
 	{ "topdown-slots", PERF_MEANS_SLOTS },
 	{ "topdown-frontend", PERF_MEANS_SLOTS_FRONTEND },
 	{ "topdown-backend", PERF_MEANS_SLOTS_BACKEND },
@@ -112,6 +115,19 @@ enum perf_meaning perf_event_meaning(const struct perf_event_attr *attr, const c
 	CLEANUP(freep) char *generic = perf_event_default_name(attr);
 
 	return meaning_of_name(attr->type < PERF_TYPE_RAW ? generic : name);
+}
+
+size_t perf_event_core_length(const char *name)
+{
+	size_t length = strcspn(name, "/:");
+	bool is_core = !strncmp(name, "cpu_", 4) || !strncmp(name, "armv", 4) ||
+		       !strncmp(name, "apple", 5);
+
+	/* cpu_cycles/period=9/ is an event with a term. */
+	return is_core && name[length] == '/' &&
+			       !memchr(name + length, '=', strcspn(name + length + 1, ",/") + 1)
+		       ? length
+		       : 0;
 }
 
 char *perf_event_default_name(const struct perf_event_attr *attr)

@@ -6,6 +6,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* How many kinds of core a hybrid CPU's figures are kept apart for. */
+#define CORE_KINDS 3
+#define CORE_NAME_SIZE 32
+
+/* Facts of a recording: cpu_id.h's text, and the presets of -e that open there and were used. */
+#define FACT_CPU_ID "cpuid"
+#define FACT_PRESETS "presets"
+#define FACT_PRESETS_USED "presets-used"
+
 /* What an event counts, whatever it is called. On a hybrid CPU several events share a meaning. */
 enum perf_meaning {
 	PERF_MEANS_OTHER,
@@ -13,16 +22,18 @@ enum perf_meaning {
 	PERF_MEANS_PAGE_FAULTS,
 	PERF_MEANS_CYCLES,
 	PERF_MEANS_INSTRUCTIONS,
-	PERF_MEANS_CACHE_MISSES,
+	PERF_MEANS_CACHE_MISSES, /* of a level that depends on the CPU */
 	PERF_MEANS_BRANCH_MISSES,
 	PERF_MEANS_BRANCHES,
 	PERF_MEANS_L1D_MISSES,
+	PERF_MEANS_L2_MISSES,
 	PERF_MEANS_LLC_MISSES, /* loads that go to memory */
 	PERF_MEANS_DTLB_MISSES,
 	PERF_MEANS_L1I_MISSES,
 	PERF_MEANS_ITLB_MISSES,
 	PERF_MEANS_STALLED_FRONTEND, /* cycles */
 	PERF_MEANS_STALLED_BACKEND,
+	PERF_MEANS_STALLED_FLUSH, /* cycles of the front end, after a misprediction */
 	/*
 	 * Pipeline slots. Bad speculation is issued + recovery - retiring where issued is counted.
 	 * Whichever of that and the back end is not counted is what the others leave of all slots.
@@ -33,7 +44,10 @@ enum perf_meaning {
 	PERF_MEANS_SLOTS_RETIRING,
 	PERF_MEANS_SLOTS_ISSUED,
 	PERF_MEANS_SLOTS_RECOVERY,
-	PERF_MEANS_NOTHING, /* perf's "dummy", which only carries maps and tasks */
+	/* No event's own meaning: the parts of cycles and instructions on each kind of core. */
+	PERF_MEANS_KIND_CYCLES,
+	PERF_MEANS_KIND_INSTRUCTIONS = PERF_MEANS_KIND_CYCLES + CORE_KINDS,
+	PERF_MEANS_NOTHING = PERF_MEANS_KIND_INSTRUCTIONS + CORE_KINDS, /* perf's "dummy" */
 };
 
 struct perf_event {
@@ -46,6 +60,9 @@ struct perf_event {
 
 /* The meaning of an event with this attr and name. */
 enum perf_meaning perf_event_meaning(const struct perf_event_attr *attr, const char *name);
+
+/* The length of the kind of core that a name begins with, as cpu_atom/cycles/ does; or 0. */
+size_t perf_event_core_length(const char *name);
 
 /* perf's name for an event, without modifiers. The caller frees it. */
 char *perf_event_default_name(const struct perf_event_attr *attr);

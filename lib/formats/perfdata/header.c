@@ -23,6 +23,7 @@ enum feature {
 	FEATURE_ARCH,
 	FEATURE_NRCPUS,
 	FEATURE_CPUDESC,
+	FEATURE_CPUID,
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC,
 	FEATURE_DIR_FORMAT = 24,
@@ -191,7 +192,7 @@ static void read_feature(struct header *h, uint64_t feature, struct fields *f)
 	const char **texts[] = {
 		[FEATURE_HOSTNAME] = &h->facts.host,        [FEATURE_OSRELEASE] = &h->facts.kernel,
 		[FEATURE_VERSION] = &h->facts.perf_version, [FEATURE_ARCH] = &h->facts.arch,
-		[FEATURE_CPUDESC] = &h->facts.cpu,
+		[FEATURE_CPUDESC] = &h->facts.cpu,          [FEATURE_CPUID] = &h->facts.cpu_id,
 	};
 
 	if (feature < ARRAY_SIZE(texts) && texts[feature]) {
@@ -392,8 +393,8 @@ void header_settle(struct header *h)
 void header_free(struct header *h)
 {
 	free((void *)h->facts.tracing_data);
-	const char *texts[] = { h->facts.host, h->facts.kernel, h->facts.arch, h->facts.cpu,
-				h->facts.perf_version };
+	const char *texts[] = { h->facts.host, h->facts.kernel, h->facts.arch,
+				h->facts.cpu,  h->facts.cpu_id, h->facts.perf_version };
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		free((char *)texts[i]);

@@ -11,7 +11,7 @@ struct perf_reader;
 
 /* What the file says of its making. What it does not say is NULL or 0. */
 struct perf_facts {
-	const char *host, *kernel, *arch, *cpu, *perf_version;
+	const char *host, *kernel, *arch, *cpu, *cpu_id, *perf_version;
 	const char *const *args; /* perf's own command line */
 	size_t n_args;
 	uint32_t cpus;

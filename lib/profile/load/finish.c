@@ -140,9 +140,12 @@ static void find_factors(const struct loader *loader, double factors[COUNTERS])
 {
 	double counts[COUNTERS] = { 0 };
 
-	profile_each(event, &loader->profile->events)
-		if (event->counter > PERF_MEANS_CLOCK && !isnan(event->count))
+	profile_each(event, &loader->profile->events) {
+		if (event->counter > PERF_MEANS_CLOCK && !isnan(event->count)) {
 			counts[event->counter] += event->count;
+			counts[counter_on_kind(event->counter, event->kind)] += event->count;
+		}
+	}
 	for (int i = 0; i < COUNTERS; i++) {
 		bool known = counts[i] > 0 && loader->sampled[i] > 0;
 

@@ -99,6 +99,7 @@ static void add_facts(struct profile *profile, const struct perf_facts *facts)
 	profile_add_fact(profile, "host", facts->host);
 	profile_add_fact(profile, "kernel", facts->kernel);
 	profile_add_fact(profile, "cpu", facts->cpu);
+	profile_add_fact(profile, FACT_CPU_ID, facts->cpu_id);
 	profile_add_fact(profile, "version", facts->perf_version);
 }
 

@@ -73,6 +73,17 @@ static double weight_of(const struct stat_run *run, const count_list *taken,
 	return run->machine || running > 1.05 || running <= 0 ? 1 : count->running / running;
 }
 
+/* An event that some kind of core lacks must shrink as its base did. */
+static double share_of(const struct stat_run *run, const count_list *taken, const count_list *bases,
+		       const struct stat_count *count)
+{
+	profile_each(base, bases)
+		if (taken->n < bases->n && *count->name.core &&
+		    !strcmp(base->name.core, count->name.core))
+			return weight_of(run, bases, base);
+	return weight_of(run, taken, count);
+}
+
 static struct event *add_count(struct profile *profile, const struct stat_count *count)
 {
 	struct event *event = profile_event(profile, count->event);
@@ -97,17 +108,18 @@ static struct event *add_count(struct profile *profile, const struct stat_count 
 static void add_counters(struct profile *profile, const struct stat_run *run)
 {
 	unsigned modes = modes_of(run, PERF_MEANS_CYCLES) & modes_of(run, PERF_MEANS_INSTRUCTIONS);
-	count_list taken = { 0 };
+	count_list taken = { 0 }, bases = { 0 };
 
 	for (int meaning = PERF_MEANS_CLOCK; meaning < COUNTERS; meaning++) {
 		bool present = false;
 
 		choose(run, meaning, modes, &taken);
+		choose(run, counter_base(meaning), modes, &bases);
 		profile_each(count, &taken) {
 			struct event *event = profile_event(profile, count->event);
 
 			event->counter = meaning;
-			event->count -= count->count * (1 - weight_of(run, &taken, count));
+			event->count -= count->count * (1 - share_of(run, &taken, &bases, count));
 			profile->counted[meaning] = true;
 		}
 		vec_each(count, &run->counts)
@@ -119,6 +131,7 @@ static void add_counters(struct profile *profile, const struct stat_run *run)
 				"give no ratio; give them all one modifier, such as :u.");
 	}
 	vec_free(&taken);
+	vec_free(&bases);
 }
 
 static void add_run(struct profile *profile, const struct stat_run *source, bool selected)

@@ -58,6 +58,7 @@ struct reading {
 
 struct source_event {
 	struct event *event;
+	enum perf_meaning part; /* the counter for its kind of core, or PERF_MEANS_OTHER */
 	enum perf_meaning counter;
 	bool main;
 	bool tracepoint;

@@ -31,7 +31,8 @@ static int fitness(const struct perf_event *event)
 static bool are_siblings(const struct perf_event *a, const struct perf_event *b)
 {
 	return a->meaning == b->meaning && a->meaning > PERF_MEANS_PAGE_FAULTS &&
-	       (a->attr.type != b->attr.type || a->attr.config != b->attr.config);
+	       (a->attr.type != b->attr.type || a->attr.config != b->attr.config ||
+		strncmp(a->name, b->name, perf_event_core_length(a->name)) != 0);
 }
 
 /*
@@ -75,6 +76,7 @@ void samples_begin(struct loader *loader, struct perf_reader *reader)
 			event->counter = counter;
 		use->event = event;
 		use->counter = counter;
+		use->part = counter_on_kind(counter, event->kind);
 		use->tracepoint = source->attr.type == PERF_TYPE_TRACEPOINT;
 		use->main = source == best || are_siblings(source, best);
 	}
@@ -237,6 +239,8 @@ static void add_sample(struct loader *loader, const struct perf_item *item, int6
 		flush_reading(loader);
 	if (use->counter != PERF_MEANS_OTHER)
 		loader->sampled[use->counter] += (double)item->sample.period;
+	if (use->part != PERF_MEANS_OTHER)
+		loader->sampled[use->part] += (double)item->sample.period;
 	if (!task->selected || times == 0 || time_ns < loader->from_ns || time_ns >= loader->to_ns)
 		return;
 	use->event->samples++;
@@ -257,6 +261,8 @@ static void add_sample(struct loader *loader, const struct perf_item *item, int6
 			read_counter(reading, PERF_MEANS_CLOCK, weight);
 		if (use->counter > PERF_MEANS_CLOCK)
 			read_counter(reading, use->counter, period);
+		if (use->part != PERF_MEANS_OTHER)
+			read_counter(reading, use->part, period);
 	}
 	if (observer->sample) {
 		struct joined_sample joined = {
@@ -379,6 +385,8 @@ void samples_add_sum(struct loader *loader, const struct record_samples *sum, do
 
 	if (use->counter != PERF_MEANS_OTHER)
 		loader->sampled[use->counter] += (double)sum->period;
+	if (use->part != PERF_MEANS_OTHER)
+		loader->sampled[use->part] += (double)sum->period;
 	if (!task->selected || share == 0)
 		return;
 	use->event->samples += count;
@@ -388,6 +396,8 @@ void samples_add_sum(struct loader *loader, const struct record_samples *sum, do
 							       count * (double)sum->root_square *
 								       (double)sum->root_square,
 							       0 };
+	if (use->part != PERF_MEANS_OTHER)
+		tally.of[use->part] = tally.of[use->counter];
 
 	struct function *function = function_of_sum(loader, sum, context);
 
