@@ -14,6 +14,7 @@
 #include "sampler/arena/mishaps.h"
 #include "sampler/arena/sharing.h"
 #include "sampler/arena/ticker.h"
+#include "sampler/arena/time_namespace.h"
 #include "sampler/arena/trace_setup.h"
 #include "sampler/names/jit.h"
 #include "sampler/names/namer.h"
@@ -198,7 +199,7 @@ static void follow(struct recorder *r)
 
 	while (!r->cut_short) {
 		poll(fds, ARRAY_SIZE(fds),
-		     control_quiet_ms(&r->control, clock_ns(CLOCK_MONOTONIC_RAW),
+		     control_quiet_ms(&r->control, time_namespace_kernel_ns(),
 				      r->run.paused ? PAUSED_DRAIN_MS : DRAIN_MS));
 		if (fds[1].revents)
 			sharing_serve(&r->sharing);

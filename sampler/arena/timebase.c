@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "arch-clock.h"
-#include "lib/base/clock.h"
+#include "lib/base/util.h"
+#include "sampler/arena/time_namespace.h"
 
 #define TRIES 5
 #define SHORTEST_BASE_NS (100 * NS_PER_US)
@@ -17,7 +18,7 @@ static struct reading read_both(void)
 
 	for (int i = 0; i < TRIES; i++) {
 		uint64_t before = arch_clock_fenced();
-		int64_t ns = clock_ns(CLOCK_MONOTONIC_RAW);
+		int64_t ns = time_namespace_kernel_ns();
 		uint64_t width = arch_clock_fenced() - before;
 
 		if (width < tightest) {

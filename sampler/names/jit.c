@@ -14,6 +14,7 @@
 #include "lib/base/vec.h"
 #include "lib/formats/jit/parser.h"
 #include "lib/formats/perfdata/maps.h"
+#include "sampler/arena/time_namespace.h"
 #include "sampler/names/jit_node_log.h"
 #include "sampler/names/jit_source.h"
 
@@ -111,7 +112,7 @@ int jit_start(struct namer *namer, char *const command[], struct jit **out, stru
 			      .folder = mem_string(folder),
 			      .keep_maps = user_wants_maps(command),
 			      .start_realtime_ns = clock_ns(CLOCK_REALTIME),
-			      .polled_ns = clock_ns(CLOCK_MONOTONIC_RAW) };
+			      .polled_ns = time_namespace_kernel_ns() };
 	switch_runtimes_on(*out);
 	return 0;
 }
@@ -208,7 +209,7 @@ void jit_take(struct jit *jit, const struct perf_item *item)
 
 void jit_poll(struct jit *jit)
 {
-	int64_t now_ns = clock_ns(CLOCK_MONOTONIC_RAW);
+	int64_t now_ns = time_namespace_kernel_ns();
 	struct process *process, *next;
 
 	if (!jit || now_ns - jit->polled_ns < POLL_INTERVAL_NS)

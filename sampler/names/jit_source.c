@@ -9,6 +9,7 @@
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
 #include "lib/formats/jit/parser.h"
+#include "sampler/arena/time_namespace.h"
 #include "sampler/names/namer.h"
 
 #define CHUNK_SIZE 65536
@@ -22,6 +23,7 @@ struct jit_source {
 	struct jit_parser *parser;
 	struct namer *namer;
 	int64_t pid;
+	int64_t ahead_ns;                       /* its monotonic clock, of the recorder's */
 	int64_t since_ns, raw_ns, monotonic_ns; /* for the read in progress */
 };
 
@@ -52,7 +54,9 @@ struct jit_source *jit_source_open(const char *path, int64_t pid, struct namer *
 				       .file = file,
 				       .parser = jit_parser_new(on_code, source),
 				       .namer = namer,
-				       .pid = pid };
+				       .pid = pid,
+				       .ahead_ns = time_namespace_offset_ns(pid) -
+						   time_namespace_offset_ns(0) };
 	return source;
 }
 
@@ -89,8 +93,8 @@ void jit_source_read(struct jit_source *source, int64_t since_ns)
 
 		if (size == 0)
 			break;
-		source->raw_ns = clock_ns(CLOCK_MONOTONIC_RAW);
-		source->monotonic_ns = clock_ns(CLOCK_MONOTONIC);
+		source->raw_ns = time_namespace_kernel_ns();
+		source->monotonic_ns = clock_ns(CLOCK_MONOTONIC) + source->ahead_ns;
 		source->failure = size < 0 ? -errno : jit_parser_feed(source->parser, chunk, size);
 		source->offset += size;
 	}

@@ -8,10 +8,10 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
-#include "lib/base/clock.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
+#include "sampler/arena/time_namespace.h"
 #include "sampler/names/labels.h"
 #include "sampler/threads/sockets.h"
 
@@ -111,7 +111,7 @@ static bool is_stopped(const char *task)
 
 bool peek_may_name_socket(const struct peeker *peeker)
 {
-	return peeker->next_socket_ns <= clock_ns(CLOCK_MONOTONIC_RAW);
+	return peeker->next_socket_ns <= time_namespace_kernel_ns();
 }
 
 /* What has no name goes by its number, which unlike its inode is the same in the next run. */
@@ -131,12 +131,12 @@ static int64_t name_socket(struct peeker *peeker, struct labels *labels, const c
 	if (label || !peek_may_name_socket(peeker))
 		return label ? *label : 0;
 
-	int64_t began_ns = clock_ns(CLOCK_MONOTONIC_RAW);
+	int64_t began_ns = time_namespace_kernel_ns();
 	CLEANUP(freep) char *peer = socket_describe(task, fd, inode);
 	CLEANUP(freep) char *text = mem_format("socket:%s", peer);
 
 	peeker->next_socket_ns = MAX(peeker->next_socket_ns, began_ns - SOCKET_BURST_NS) +
-				 SOCKET_COST_FACTOR * (clock_ns(CLOCK_MONOTONIC_RAW) - began_ns);
+				 SOCKET_COST_FACTOR * (time_namespace_kernel_ns() - began_ns);
 	*index_slot(&peeker->sockets, &inode, sizeof(inode)) = label = NEW(int64_t);
 	return *label = labels_id(labels, text);
 }
@@ -187,7 +187,7 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 	char text[256], *rest;
 	bool settled;
 
-	*peek = (struct peek){ .from_ns = clock_ns(CLOCK_MONOTONIC_RAW) };
+	*peek = (struct peek){ .from_ns = time_namespace_kernel_ns() };
 	if (peeker->next_ns < peek->from_ns - BURST_NS)
 		peeker->next_ns = peek->from_ns - BURST_NS;
 	peeker->next_ns += GAP_NS;
@@ -209,7 +209,7 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 		peek->found.object = (int64_t)first;
 	if (peek->found.blocked_in == BLOCKED_DESCRIPTOR)
 		peek->found.name = peek_descriptor(peeker, labels, pid, tid, (int)first, &settled);
-	peek->to_ns = clock_ns(CLOCK_MONOTONIC_RAW);
+	peek->to_ns = time_namespace_kernel_ns();
 }
 
 void peeker_free(struct peeker *peeker)
