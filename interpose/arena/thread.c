@@ -4,6 +4,7 @@
 
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
+#include "interpose/compat/sanitizer.h"
 #include "interpose/patch/modules.h"
 #include "interpose/requests/marks.h"
 #include "interpose/timing/pause.h"
@@ -19,6 +20,7 @@ __thread struct local local = { .hot = dummy_hot, .top = dummy_frames };
 int32_t process_id;
 
 static int32_t parent_pid;
+static uintptr_t inherited_sp; /* of the last inherited call to return; the highest if none can */
 static pthread_mutex_t robust_mutex;
 static const void *try_lock, *set_specific;
 static pthread_key_t end_key;
@@ -92,11 +94,21 @@ static void publish(struct arena_thread *thread)
 		;
 }
 
+struct arena_cell *thread_root_cell(struct arena_thread *thread, uintptr_t code)
+{
+	/* A sanitizer starts each thread itself, and no return is seen that would tell more. */
+	const struct module *home = sanitizer_needs_callers() ? NULL : module_at(code);
+
+	return thread_cell(thread,
+			   site_of_root(home && !home->is_shim ? home->object : modules[0].object));
+}
+
 struct arena_thread *thread_begin(uintptr_t code)
 {
 	bool new_process = !fresh.gate;
 
 	if (new_process) {
+		inherited_sp = local.thread ? 0 : UINTPTR_MAX;
 		local.thread = NULL;
 		local.hot = dummy_hot;
 		local.top = dummy_frames;
@@ -108,9 +120,7 @@ struct arena_thread *thread_begin(uintptr_t code)
 	if (!block)
 		return NULL;
 	struct arena_thread *thread = store_at(block);
-	const struct module *home = module_at(code);
-	uint32_t root = site_of_root(home && !home->is_shim ? home->object : modules[0].object);
-	const struct arena_cell *cell = thread_add_cell(thread, root);
+	const struct arena_cell *cell = thread_root_cell(thread, code);
 
 	if (!cell)
 		return NULL;
@@ -130,6 +140,14 @@ struct arena_thread *thread_begin(uintptr_t code)
 	local.hot = thread->hot;
 	local.thread = thread;
 	return thread;
+}
+
+bool thread_ends_inherited_call(const struct arena_thread *thread, uintptr_t sp)
+{
+	if (thread->tid != thread->pid || local.top->sp != FRAME_FLOOR || sp < inherited_sp)
+		return false;
+	inherited_sp = sp;
+	return true;
 }
 
 void thread_rearm(uint32_t hot)

@@ -18,6 +18,16 @@ static inline struct arena_thread *thread_current(uintptr_t code)
 	return UNLIKELY(!fresh.gate || !local.thread) ? thread_begin(code) : local.thread;
 }
 
+/* The cell for time outside all calls, in the object that holds `code`. NULL if there is no room.
+ */
+struct arena_cell *thread_root_cell(struct arena_thread *thread, uintptr_t code);
+
+/*
+ * For a return that matches no frame: whether its call was in progress when this process was
+ * forked. Those return one by one, each higher on the stack than the last.
+ */
+bool thread_ends_inherited_call(const struct arena_thread *thread, uintptr_t sp);
+
 /* Notes the time as that of the thread's end, for a recorder that gets no word from the kernel. */
 void thread_stamp_end(void);
 

@@ -388,6 +388,16 @@ void frames_cut(struct arena_thread *thread)
 	frames_switch_context(thread, thread->context, now);
 }
 
+void frames_move_root(struct arena_thread *thread, uintptr_t code, uint64_t now)
+{
+	const struct arena_cell *root = thread_root_cell(thread, code);
+
+	if (!root)
+		return;
+	local.top->cell = store_offset(root);
+	frames_switch_context(thread, local.top->cell, now & ~1ULL);
+}
+
 void frames_push_probe(struct arena_thread *thread, struct arena_frame *frame, uintptr_t sp)
 {
 	if (is_recursive(thread, frame, frame->edge))

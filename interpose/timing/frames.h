@@ -26,6 +26,10 @@ bool frames_return(struct arena_thread *thread, uintptr_t sp, uint64_t now);
 /* For a frame with FRAME_WAIT, as it ends. */
 void frames_end_wait(struct arena_thread *thread, const struct arena_frame *frame, uint64_t now);
 
+/* With no call in progress: the thread's time is from now on that of the object that holds `code`.
+ */
+void frames_move_root(struct arena_thread *thread, uintptr_t code, uint64_t now);
+
 /* Times every frame, and ends the context's interval here. */
 void frames_cut(struct arena_thread *thread);
 

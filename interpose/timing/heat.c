@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "interpose/base/freestanding.h"
+#include "interpose/compat/sanitizer.h"
 #include "interpose/patch/modules.h"
 #include "interpose/patch/slots.h"
 #include "interpose/requests/interest.h"
@@ -82,7 +83,11 @@ static uint32_t take_stub(const struct slot *slot)
 	uint32_t hot = bank == BANK_WATCHED && slot->unresolved ? take_from(BANK_LAZY, slot) : 0;
 
 	hot = hot ?: take_from(bank, slot);
-	return hot || bank != BANK_LOCATED ? hot : take_from(BANK_COUNTED, slot);
+	/* Under a sanitizer nearly every edge is only counted, and no caller is a return stub. */
+	if (!hot &&
+	    (bank == BANK_LOCATED || (bank == BANK_COUNT_ONLY && sanitizer_needs_callers())))
+		hot = take_from(BANK_COUNTED, slot);
+	return hot;
 }
 
 void heat_up(struct slot *slot)

@@ -267,12 +267,19 @@ bool hook_enter(struct call *call)
 /*
  * A coroutine's calls are taken for abandoned when its stack is left. The first of them to return
  * shows that it runs again, and the others earn the time since.
+ *
+ * A forked child has no frames for the calls that it was born within. Each that returns shows whose
+ * code runs next: after a fork handler the caller of fork(), and then that one's caller.
  */
-static void note_late_return(struct arena_thread *thread, uint32_t stub, uint64_t now)
+static void note_late_return(struct arena_thread *thread, uintptr_t sp, uintptr_t from,
+			     uint64_t now)
 {
+	uint32_t stub = stub_at(from);
 	const struct site *site = &sites[first_sites[stub]];
 	struct arena_cell *cell = thread_find_cell(thread, site->id);
 
+	if (!(site->returns_twice && cell) && thread_ends_inherited_call(thread, sp))
+		frames_move_root(thread, stub ? stubs.return_address[stub] : from, now);
 	if (site->returns_twice) {
 		thread->resumed = 0;
 		thread->abandoned = false;
@@ -314,7 +321,7 @@ __attribute__((noinline)) static void leave_any_call(uintptr_t sp, uintptr_t fro
 		if (top->sp == sp && !top->stub) /* a wrapper, which did not look at its caller */
 			top->stub = stub_find(from);
 		if (UNLIKELY(!frames_return(local.thread, sp, now)))
-			note_late_return(local.thread, stub_at(from), now);
+			note_late_return(local.thread, sp, from, now);
 	}
 	release_thread();
 }

@@ -1,6 +1,7 @@
 #include "interpose/timing/roles.h"
 
 #include "interpose/base/freestanding.h"
+#include "interpose/compat/sanitizer.h"
 
 /* Names are globs, each followed by a space. */
 struct group {
@@ -92,6 +93,7 @@ static const char *const duties[] = {
 	[DUTY_CLOSE_MANY] = "close_range closefrom freopen freopen64 daemon login_tty ",
 	[DUTY_UNWIND] = "_Unwind_Backtrace ",
 	[DUTY_LIST_OBJECTS] = "dl_iterate_phdr ",
+	[DUTY_START_THREAD] = "pthread_create ",
 	[DUTY_LOAD] = "dlopen dlmopen ",
 	[DUTY_LOOK_UP] = "dlsym dlvsym ",
 };
@@ -137,13 +139,13 @@ static enum duty find_duty(const struct module *callee, const char *symbol)
 	return DUTY_NONE;
 }
 
-/* The strongest thing that the user's patterns ask for. */
-static enum pattern_use requested(const struct module *callee, const char *symbol)
+/* The strongest thing that a list of the user's patterns asks for, or 0. */
+static unsigned requested(const char *patterns, const struct module *callee, const char *symbol)
 {
-	enum pattern_use strongest = PATTERN_END;
+	unsigned strongest = PATTERN_END;
 
-	for (const char *at = arena->patterns; *at != PATTERN_END;) {
-		enum pattern_use use = (unsigned char)*at;
+	for (const char *at = patterns; *at != PATTERN_END;) {
+		unsigned use = (unsigned char)*at;
 		const char *object = at + 1;
 		const char *name = object + strlen(object) + 1;
 
@@ -158,8 +160,10 @@ static enum pattern_use requested(const struct module *callee, const char *symbo
 void role_assign(struct slot *slot, const struct module *callee, const char *symbol)
 {
 	const struct group *group = find_group(anywhere, COUNT_OF(anywhere), symbol);
-	enum pattern_use use = requested(callee, symbol);
+	enum pattern_use use = requested(arena->patterns, callee, symbol);
 
+	if (!use && sanitizer_needs_callers() && !requested(arena->trace_patterns, callee, symbol))
+		use = PATTERN_COUNT_ONLY;
 	if (!group && callee && callee->is_system)
 		group = find_group(in_glibc, COUNT_OF(in_glibc), text_source_name(symbol));
 	enum role role = group ? group->role : ROLE_PLAIN;

@@ -49,8 +49,9 @@ enum duty {
 	DUTY_CLOSE_MANY,
 	DUTY_UNWIND,       /* _Unwind_Backtrace */
 	DUTY_LIST_OBJECTS, /* dl_iterate_phdr */
-	DUTY_LOAD,         /* may load objects */
-	DUTY_LOOK_UP,      /* may hand out an address in one */
+	DUTY_START_THREAD,
+	DUTY_LOAD,    /* may load objects */
+	DUTY_LOOK_UP, /* may hand out an address in one */
 };
 
 static inline bool role_is_lock(enum role role)

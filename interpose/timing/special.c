@@ -110,6 +110,9 @@ void special_prepare(const struct slot *slot, struct call *call)
 	case DUTY_LIST_OBJECTS:
 		hide_from_sanitizer(&modules[slot->module], call);
 		break;
+	case DUTY_START_THREAD:
+		sanitizer_skip_wrapper(&modules[slot->module], call);
+		break;
 		/* These take only integers and keep no vector register, so the hook may call libc.
 		 */
 	case DUTY_LOAD:

@@ -33,6 +33,8 @@ static const char *const explanations[TROUBLES] = {
 				  "store; those calls went uncounted",
 	[TROUBLE_NO_CLOCK] = "forbade reading the clock, as strict seccomp does; its later calls "
 			     "were counted but not timed",
+	[TROUBLE_SANITIZER] = "has a sanitizer, whose stacks need every return address; its calls "
+			      "were counted but not timed",
 };
 
 void notes_add(struct notes *notes, enum note_level level, const char *format, ...)
