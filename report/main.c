@@ -9,6 +9,7 @@
 #include "report/html/html.h"
 #include "report/page/names.h"
 #include "report/render/render.h"
+#include "report/sections/parts.h"
 
 static int fail(const struct error *err, int status)
 {
@@ -66,6 +67,8 @@ int main(int argc, char **argv)
 
 	setlocale(LC_CTYPE, "");
 	options_parse(&options, argc, argv);
+	if (options.html || options.export.format)
+		facts_mask_secrets();
 	if (options.html)
 		return run_html(&options);
 	if (options.export.format && !options.export.format->of_page)

@@ -31,13 +31,18 @@ size_t character_at(const char *text, wchar_t *character)
 	return length > MB_CUR_MAX ? 0 : length;
 }
 
+bool character_steers(wchar_t c)
+{
+	return c < ' ' || (c >= 0x7f && c <= 0x9f) || c == 0x61c || c == 0x200e || c == 0x200f ||
+	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
 static size_t accept_printable(const char *text)
 {
 	wchar_t c = 0;
 	size_t length = character_at(text, &c);
-	bool reorders = (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 
-	return iswprint((wint_t)c) && !reorders ? length : 0;
+	return iswprint((wint_t)c) && !character_steers(c) ? length : 0;
 }
 
 static size_t accept_in_quotes(const char *text)

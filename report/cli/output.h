@@ -5,19 +5,25 @@
 
 struct error;
 struct page;
+struct request;
 
 /* All zeroes is a closed one. */
 struct output {
 	FILE *file;
-	char *path;      /* NULL for standard output */
-	char *temporary; /* NULL where the path is written directly: a pipe, a device, a link */
+	char *path;   /* as given; NULL for standard output */
+	char *target; /* the file that it replaces, past any links; NULL for a pipe or a device */
+	char *temporary; /* its name until then, if it has one */
 };
 
-/* A NULL path, or "-", is standard output. */
-int output_open(struct output *output, const char *path, struct error *err);
+/*
+ * A NULL path, or "-", is standard output. Refuses, with -EINVAL, a file that the request reads or
+ * that belongs to a recording. The new file is no more readable than what the request reads.
+ */
+int output_open(struct output *output, const char *path, const struct request *request,
+		struct error *err);
 
-/* Closes the file and gives it its name. Fails if any write did. */
-int output_commit(struct output *output, struct error *err);
+/* Closes the files and then, if no write to any of them failed, gives them their names. */
+int output_commit(struct output *outputs, size_t count, struct error *err);
 
 /* Removes what was not committed. Call it in either case. */
 void output_discard(struct output *output);

@@ -11,11 +11,11 @@ const char *const stack_time_names[STACK_TIMES] = { "cpu", "off-cpu", "wall" };
 
 char *export_name(const char *name, const char *reserved)
 {
-	CLEANUP(freep) char *valid = name_utf8(name);
+	CLEANUP(freep) char *valid = name_inert(name);
 	char *escaped = mem_zeroed(strlen(valid) + 1, strlen("\\xNN")), *end = escaped;
 
 	for (const unsigned char *at = (unsigned char *)valid; *at; at++) {
-		if (*at < ' ' || *at == 0x7f || strchr(reserved, *at))
+		if (strchr(reserved, *at))
 			end += sprintf(end, "\\x%02x", *at);
 		else
 			*end++ = (char)*at;

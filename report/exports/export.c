@@ -42,11 +42,39 @@ static bool ends_with(const char *text, const char *end)
 	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
 }
 
+struct files {
+	struct output at[1 + EXPORT_BESIDE_MAX];
+	size_t n;
+};
+
+static void files_discard(struct files *files)
+{
+	while (files->n)
+		output_discard(&files->at[--files->n]);
+}
+
+static int open_files(struct files *files, const struct export_format *format, const char *path,
+		      struct export_job *job, struct error *err)
+{
+	int rc = output_open(&files->at[files->n++], path, job->request, err);
+
+	job->out = files->at[0].file;
+	for (size_t i = 0; rc == 0 && i < EXPORT_BESIDE_MAX && format->beside[i]; i++) {
+		int stem = (int)(strlen(path) - strlen(format->suffix));
+		CLEANUP(freep) char *beside = mem_format("%.*s%s", stem, path, format->beside[i]);
+
+		rc = output_open(&files->at[files->n], beside, job->request, err);
+		job->beside[i] = files->at[files->n++].file;
+	}
+	return rc;
+}
+
 int export_write(const struct export_choice *choice, const struct request *request,
 		 const struct page *page, const char *path, struct error *err)
 {
 	const struct export_format *format = choice->format;
-	CLEANUP(output_discard) struct output output = { 0 };
+	CLEANUP(files_discard) struct files files = { 0 };
+	struct export_job job = { .request = request, .page = page, .variant = choice->variant };
 
 	if (format->suffix && !(path && ends_with(path, format->suffix)))
 		return error_set(err, -EINVAL, "%s is several files; give -o NAME%s", format->name,
@@ -54,11 +82,9 @@ int export_write(const struct export_choice *choice, const struct request *reque
 	if (format->binary && !path && isatty(STDOUT_FILENO))
 		return error_set(err, -EINVAL, "%s is not text; give -o FILE", format->name);
 
-	int rc = output_open(&output, path, err);
+	int rc = open_files(&files, format, path, &job, err);
 
 	if (rc == 0)
-		rc = format->write(
-			&(struct export_job){ request, page, choice->variant, path, output.file },
-			err);
-	return rc < 0 ? rc : output_commit(&output, err);
+		rc = format->write(&job, err);
+	return rc < 0 ? rc : output_commit(files.at, files.n, err);
 }

@@ -19,20 +19,23 @@
 	X(csv_export)     \
 	X(markdown_export)
 
+#define EXPORT_BESIDE_MAX 2
+
 struct export_job {
 	const struct request *request;
 	const struct page *page; /* the chosen view's, arranged; NULL unless the format wants it */
 	const char *variant;     /* what followed a colon in the format's name, or "" */
-	const char *path;        /* of `out`; NULL for standard output */
 	FILE *out;
+	FILE *beside[EXPORT_BESIDE_MAX]; /* for the format's other files */
 };
 
 struct export_format {
 	const char *name;
 	bool of_page; /* it renders any view's page; otherwise it reads the input itself */
 	bool has_variants;
-	bool binary;        /* never written to a terminal */
-	const char *suffix; /* if set, it needs an -o that ends so, and writes files beside it */
+	bool binary;                           /* never written to a terminal */
+	const char *suffix;                    /* if set, it needs an -o that ends so */
+	const char *beside[EXPORT_BESIDE_MAX]; /* what its other files have in place of that */
 	/* Returns 0, or -errno with *err filled. -EINVAL is the user's mistake: exit status 2. */
 	int (*write)(const struct export_job *job, struct error *err);
 };

@@ -6,10 +6,8 @@
 #include <time.h>
 
 #include "lib/base/util.h"
-#include "report/cli/output.h"
 #include "report/exports/common.h"
 
-#define SUFFIX ".prv"
 #define COMPONENT_EVENT 90000001
 
 /* 0 is idle, which is what Paraver shows where a thread has no record. */
@@ -156,22 +154,6 @@ static void write_row(const struct trace_source *source, FILE *out)
 	write_level(&source->places, "THREAD", NODE_THREAD, out);
 }
 
-static int write_beside(const struct export_job *job, const struct trace_source *source,
-			const char *suffix, void (*write)(const struct trace_source *, FILE *),
-			struct error *err)
-{
-	CLEANUP(output_discard) struct output output = { 0 };
-	CLEANUP(freep)
-	char *path =
-		mem_format("%.*s%s", (int)(strlen(job->path) - strlen(SUFFIX)), job->path, suffix);
-	int rc = output_open(&output, path, err);
-
-	if (rc < 0)
-		return rc;
-	write(source, output.file);
-	return output_commit(&output, err);
-}
-
 static int write_paraver(const struct export_job *job, struct error *err)
 {
 	CLEANUP(trace_source_release) struct trace_source source = { 0 };
@@ -184,12 +166,14 @@ static int write_paraver(const struct export_job *job, struct error *err)
 	rc = spool_drain(source.spool, take_span, &writer, err);
 	write_instant(&writer);
 	vec_free(&writer.instant);
-	return rc ?: write_beside(job, &source, ".pcf", write_pcf, err)
-		  ?: write_beside(job, &source, ".row", write_row, err);
+	write_pcf(&source, job->beside[0]);
+	write_row(&source, job->beside[1]);
+	return rc;
 }
 
 const struct export_format paraver_export = {
 	.name = "paraver",
-	.suffix = SUFFIX,
+	.suffix = ".prv",
+	.beside = { ".pcf", ".row" },
 	.write = write_paraver,
 };

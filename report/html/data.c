@@ -12,7 +12,7 @@ json_t *data_text(const char *text)
 	if (!text)
 		return json_null();
 
-	CLEANUP(freep) char *valid = name_utf8(text);
+	CLEANUP(freep) char *valid = name_inert(text);
 
 	return json_string(valid);
 }

@@ -216,12 +216,12 @@ int html_write(const struct html_job *job, struct error *err)
 {
 	CLEANUP(output_discard) struct output output = { 0 };
 	json_auto_t *data = json_pack("{s:[], s:[]}", "views", "omitted");
-	int rc = output_open(&output, job->path, err);
+	int rc = output_open(&output, job->path, job->request, err);
 	int status = rc < 0 ? rc : gather(job, data, err);
 
 	if (status < 0)
 		return status;
 	document_write(data, output.file);
-	rc = output_commit(&output, err);
+	rc = output_commit(&output, 1, err);
 	return rc < 0 ? rc : status;
 }

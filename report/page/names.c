@@ -31,6 +31,21 @@ char *name_utf8(const char *name)
 	return escape_bytes(name, accept_utf8);
 }
 
+static size_t accept_inert(const char *text)
+{
+	size_t length = accept_utf8(text);
+	wchar_t character = (unsigned char)*text & (length > 1 ? 0x7f >> length : 0xff);
+
+	for (size_t i = 1; i < length; i++)
+		character = character << 6 | (text[i] & 0x3f);
+	return character_steers(character) ? 0 : length;
+}
+
+char *name_inert(const char *name)
+{
+	return escape_bytes(name, accept_inert);
+}
+
 /* Steps over one character of a printable name, and returns its width. */
 static size_t step(const char **text)
 {

@@ -8,6 +8,9 @@
 /* With \xNN for each byte that is not UTF-8. */
 char *name_utf8(const char *name);
 
+/* Likewise, and for those that name_printable escapes as steering, whatever the locale. */
+char *name_inert(const char *name);
+
 /* The width on a terminal of a printable name. */
 size_t name_width(const char *name);
 

@@ -10,7 +10,7 @@
 /* Names come from the input, so nothing in them may become markup, a link or a mention. */
 static void write_text(const char *raw, FILE *out)
 {
-	CLEANUP(freep) char *text = name_utf8(raw);
+	CLEANUP(freep) char *text = name_inert(raw);
 
 	for (const char *at = text; *at; at++) {
 		bool in_word = at > text && isalnum((unsigned char)at[-1]) &&
@@ -18,11 +18,11 @@ static void write_text(const char *raw, FILE *out)
 		bool breaks_link = strchr("@#", *at) || !strncmp(at, ":/", 2) ||
 				   (*at == '.' && at - text >= 3 && !strncmp(at - 3, "www", 3));
 
-		if ((unsigned char)*at < ' ' || *at == 0x7f)
-			fprintf(out, "\\\\x%02x", *at);
+		if (*at == '\\')
+			fputs("\\\\", out);
 		else if (breaks_link)
 			fprintf(out, "\\%c&#8203;", *at);
-		else if (strchr("\\`*[]<>|&~$", *at) || (*at == '_' && !in_word) ||
+		else if (strchr("`*[]<>|&~$", *at) || (*at == '_' && !in_word) ||
 			 (at == text && strchr("-+= ", *at)))
 			fprintf(out, "&#%d;", *at);
 		else

@@ -5,26 +5,55 @@
 
 #include "lib/analysis/hot/counters.h"
 #include "lib/analysis/hot/stacks.h"
+#include "lib/base/secrets.h"
 #include "lib/base/util.h"
 #include "report/page/arrange.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
 #include "report/sections/counters.h"
 
+static bool masks_secrets;
+
+void facts_mask_secrets(void)
+{
+	masks_secrets = true;
+}
+
+char *fact_value(const struct fact *fact)
+{
+	static const char baseline[] = "--baseline=";
+
+	if (masks_secrets && !strcmp(fact->key, "subject"))
+		return secrets_mask_joined(fact->value);
+	if (!masks_secrets || strncmp(fact->value, baseline, strlen(baseline)) != 0)
+		return mem_string(fact->value);
+
+	CLEANUP(freep) char *command = secrets_mask_script(fact->value + strlen(baseline));
+
+	return mem_format("%s%s", baseline, command);
+}
+
 char *command_of(const struct profile *profile)
 {
+	struct secrets_state state = { 0 };
 	char *command = NULL;
 	size_t size, words = 0;
 	FILE *out = open_memstream(&command, &size);
 
 	if (!out)
 		abort();
-	fputs(profile_fact(profile, "subject") ?: "", out);
 	vec_each(fact, &profile->facts) {
-		CLEANUP(freep) char *word = name_quoted(fact->value);
+		bool is_word = !strcmp(fact->key, "arg");
 
-		if (!strcmp(fact->key, "arg"))
-			fprintf(out, "%s%s", words++ ? " " : "", word);
+		if (!is_word && strcmp(fact->key, "subject") != 0)
+			continue;
+
+		CLEANUP(freep)
+		char *value = is_word && masks_secrets ? secrets_mask_word(&state, fact->value)
+						       : fact_value(fact);
+		CLEANUP(freep) char *quoted = is_word ? name_quoted(value) : NULL;
+
+		fprintf(out, "%s%s", words++ ? " " : "", quoted ?: value);
 	}
 	fclose(out);
 	return command;

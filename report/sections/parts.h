@@ -13,6 +13,12 @@ void page_introduce(struct page *page, const struct profile *profile);
 /* The profile's notes of one level. */
 void page_notes(struct page *page, const struct profile *profile, enum note_level level);
 
+/* For output that is made to be shared: from now on the next two mask credentials. */
+void facts_mask_secrets(void);
+
+/* What to show of a fact other than an `arg`, for the caller to free. */
+char *fact_value(const struct fact *fact);
+
 /* The recorded command as a shell would take it, for the caller to free. */
 char *command_of(const struct profile *profile);
 

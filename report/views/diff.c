@@ -4,14 +4,13 @@
 #include "lib/analysis/diff/load.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "lib/formats/recording/files.h"
 #include "report/page/names.h"
 #include "report/sections/comparison.h"
 #include "report/sections/finding_words.h"
 #include "report/sections/findings.h"
 #include "report/sections/gate.h"
 #include "report/sections/parts.h"
-
-#define OLD_SUFFIX ".old"
 
 /* In CPUs: other load that differs by this much is worth a warning. */
 #define LOAD_DIFFERS 0.2
@@ -93,7 +92,7 @@ static char *default_base(const struct input *new)
 		length--;
 	return mem_format("%.*s%s", length, new->path,
 			  has_option(new->profile, "--baseline=") ? RECORDING_BASELINE_SUFFIX
-								  : OLD_SUFFIX);
+								  : RECORDING_OLD_SUFFIX);
 }
 
 static int load_both(const struct request *request, struct input *base, struct input *new,

@@ -37,9 +37,12 @@ static void add_facts(struct page *page, const struct profile *profile)
 	vec_each(fact, &profile->facts) {
 		if (!strcmp(fact->key, "arg"))
 			continue;
+
+		CLEANUP(freep) char *value = fact_value(fact);
+
 		table_row(table);
 		table_text(table, "key", fact->key);
-		table_text(table, "value", fact->value);
+		table_text(table, "value", value);
 	}
 }
 

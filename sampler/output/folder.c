@@ -14,11 +14,6 @@
 #include "lib/formats/recording/job.h"
 #include "lib/formats/recording/recording.h"
 
-#define OWN_FILES                                                                    \
-	"@(" RECORDING_FORMAT_FILE "|" RECORDING_CALLS_FILE "|" RECORDING_NAMES_FILE \
-	"|" RECORDING_PERF_FILE "?(.+([0-9])))?(" FOLDER_NEW_SUFFIX ")"
-#define ORDERS FOLDER_ORDER_PREFIX "@(pause|resume|stop)"
-
 struct folder {
 	char *path, *old_path;
 	char *oldest_path; /* where the former old_path waits to be deleted or put back */
@@ -48,7 +43,7 @@ static bool is_own_file(int fd, const char *name)
 {
 	struct stat status;
 
-	return fnmatch("@(" OWN_FILES "|" ORDERS ")", name, FNM_EXTMATCH) == 0 &&
+	return fnmatch(RECORDING_OWN_FILES, name, FNM_EXTMATCH) == 0 &&
 	       fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode);
 }
 
@@ -265,7 +260,7 @@ int folder_create(const char *path, struct folder **out, struct error *err)
 	while (length > 1 && path[length - 1] == '/')
 		length--;
 	folder->path = mem_format("%.*s", (int)length, path);
-	folder->old_path = mem_format("%s.old", folder->path);
+	folder->old_path = mem_format("%s" RECORDING_OLD_SUFFIX, folder->path);
 	folder->fd = -1;
 
 	int rc = make_room(folder, err);

@@ -3,9 +3,7 @@
 
 #include <stdbool.h>
 
-/* Files that are there only for a moment: the next version of one, and orders to the recorder. */
-#define FOLDER_NEW_SUFFIX ".new"
-#define FOLDER_ORDER_PREFIX "order-"
+#include "lib/formats/recording/files.h"
 
 struct error;
 struct folder;
