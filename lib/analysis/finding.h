@@ -78,12 +78,6 @@ void findings_free(finding_list *findings);
 /* "more-calls" */
 const char *cause_name(enum cause cause);
 
-/* Whether a slower CPU alone would give a finding of this cause. */
-static inline bool cause_follows_speed(enum cause cause)
-{
-	return cause == CAUSE_SLOWER_CALLS || cause == CAUSE_OWN_CODE;
-}
-
 static inline double shift_ratio(struct shift shift)
 {
 	return shift.after / shift.before;

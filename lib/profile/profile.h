@@ -14,7 +14,6 @@
 #include "lib/base/vec.h"
 #include "lib/formats/recording/job.h"
 #include "lib/formats/recording/records.h"
-#include "lib/profile/gauge.h"
 #include "lib/profile/tally.h"
 
 #define COMPONENT_JIT "[jit]"
@@ -198,7 +197,6 @@ struct profile {
 	double user_ns, system_ns, max_rss_kb; /* the kernel's account of whole runs */
 	double lost_records;
 	struct record_cost cost;
-	struct gauge gauge;
 	struct {
 		double repeats;     /* of which the figures are the mean */
 		double wall_spread; /* the standard error of wall_ns, as a share */

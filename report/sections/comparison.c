@@ -57,13 +57,6 @@ char *comparison_reason(const struct comparison *c)
 	if (c->machine == MACHINE_LOAD)
 		return mem_format("other programs took %s of the CPU",
 				  c->change < 0 ? "less" : "more");
-	if (c->machine == MACHINE_CLOCK)
-		return mem_format("the CPU's clock went from about %s to %s GHz",
-				  format_ratio(c->clock_ghz.before).text,
-				  format_ratio(c->clock_ghz.after).text);
-	if (c->machine == MACHINE_SHARING)
-		return mem_format("other work %s the core that it ran on",
-				  c->change < 0 ? "left" : "came to");
 	if (c->machine == MACHINE_SPEED && c->by_ratios)
 		return mem_format("the clock rate %s", c->change < 0 ? "rose" : "fell");
 	if (c->machine == MACHINE_SPEED)

@@ -24,19 +24,12 @@ struct input {
 };
 
 static const struct column verdict_columns[] = {
-	{ .key = "verdict", .unit = UNIT_WORD },
-	{ .key = "change", .unit = UNIT_RATIO },
-	{ .key = "change_low", .unit = UNIT_RATIO },
-	{ .key = "change_high", .unit = UNIT_RATIO },
-	{ .key = "min_effect", .unit = UNIT_RATIO },
-	{ .key = "paired", .unit = UNIT_FLAG },
-	{ .key = "by_ratios", .unit = UNIT_FLAG },
-	{ .key = "load_set_aside", .unit = UNIT_FLAG },
-	{ .key = "clock_set_aside", .unit = UNIT_FLAG },
-	{ .key = "machine", .unit = UNIT_WORD },
-	{ .key = "runs_needed", .unit = UNIT_COUNT },
-	{ .key = "gate", .unit = UNIT_WORD },
-	{ 0 },
+	{ .key = "verdict", .unit = UNIT_WORD },     { .key = "change", .unit = UNIT_RATIO },
+	{ .key = "change_low", .unit = UNIT_RATIO }, { .key = "change_high", .unit = UNIT_RATIO },
+	{ .key = "min_effect", .unit = UNIT_RATIO }, { .key = "paired", .unit = UNIT_FLAG },
+	{ .key = "by_ratios", .unit = UNIT_FLAG },   { .key = "load_set_aside", .unit = UNIT_FLAG },
+	{ .key = "machine", .unit = UNIT_WORD },     { .key = "runs_needed", .unit = UNIT_COUNT },
+	{ .key = "gate", .unit = UNIT_WORD },        { 0 },
 };
 
 static const struct column side_columns[] = {
@@ -47,7 +40,6 @@ static const struct column side_columns[] = {
 	{ .key = "cpus_used", .title = "CPUs", .unit = UNIT_RATIO, .spare = 2 },
 	{ .key = "ipc", .title = "IPC", .unit = UNIT_RATIO },
 	{ .key = "other_load", .unit = UNIT_RATIO },
-	{ .key = "clock_ghz", .unit = UNIT_RATIO },
 	{ .key = "path", .title = "Input", .unit = UNIT_NAME },
 	{ .key = "command", .title = "Command", .unit = UNIT_NAME, .spare = 1 },
 	{ 0 },
@@ -224,10 +216,6 @@ static void warn_of_noise(struct page *page, const struct comparison *c)
 		page_add(page, SECTION_WARNING,
 			 "Other programs took the CPU from this one. Wall times are estimated "
 			 "without that.");
-	if (c->clock_set_aside)
-		page_add(page, SECTION_WARNING,
-			 "The CPU's clock rate moved between runs. Times are estimated as at one "
-			 "rate.");
 	if (c->verdict >= VERDICT_SLOWER && shift_growth(c->overhead_ns) /
 							    fmax(1, c->parallelism.after) /
 							    shift_growth(c->wall_ns) >=
@@ -243,7 +231,7 @@ static void warn_of_noise(struct page *page, const struct comparison *c)
 static void add_verdict(struct page *page, const struct comparison *c, double min_effect,
 			const char *gate)
 {
-	static const char *const machines[] = { NULL, "speed", "load", "speed", "speed" };
+	static const char *const machines[] = { NULL, "speed", "load" };
 	struct table *table = page_figures(page, NULL, verdict_columns);
 
 	table->json_only = true;
@@ -255,7 +243,6 @@ static void add_verdict(struct page *page, const struct comparison *c, double mi
 	table_number(table, "paired", c->paired);
 	table_number(table, "by_ratios", c->by_ratios);
 	table_number(table, "load_set_aside", c->load_set_aside);
-	table_number(table, "clock_set_aside", c->clock_set_aside);
 	table_text(table, "machine", machines[c->machine]);
 	table_number(table, "runs_needed", c->runs_needed ? (double)c->runs_needed : NAN);
 	table_text(table, "gate", gate);
@@ -273,14 +260,12 @@ static void add_side(struct table *table, const struct input *input, const struc
 
 	table_row(table);
 	table_text(table, "side", is_new ? "new" : "base");
-	table_guess(table, "wall_ns", side_of(c->wall_ns, is_new),
-		    c->load_set_aside || c->clock_set_aside);
+	table_guess(table, "wall_ns", side_of(c->wall_ns, is_new), c->load_set_aside);
 	table_number(table, "runs", (double)input->runs.ledgers.n);
 	table_number(table, "failed_runs", (double)input->runs.failed);
 	table_number(table, "cpus_used", side_of(c->parallelism, is_new));
 	table_number(table, "ipc", side_of(c->counters.ratios[PERF_MEANS_INSTRUCTIONS], is_new));
 	table_number(table, "other_load", side_of(c->other_load, is_new));
-	table_guess(table, "clock_ghz", side_of(c->clock_ghz, is_new), true);
 	table_text(table, "path", input->path);
 	table_text(table, "command", *command ? command : NULL);
 }
@@ -345,7 +330,6 @@ static void fill_refusal(struct page *page, const struct request *request, const
 					 .low = NAN,
 					 .high = NAN,
 					 .wall_ns = unknown,
-					 .clock_ghz = unknown,
 					 .other_load = unknown,
 					 .parallelism = unknown,
 					 .counters.ratios[PERF_MEANS_INSTRUCTIONS] = unknown };

@@ -77,7 +77,6 @@ static const struct {
 	[SUSPECT_MIGRATIONS] = { "migrations", "migrations", UNIT_RATIO },
 	[SUSPECT_LOAD] = { "other load", "ns", UNIT_NS },
 	[SUSPECT_PARALLELISM] = { "a change in parallelism", "CPUs", UNIT_RATIO },
-	[SUSPECT_SHARING] = { "a shared core", "additions a cycle", UNIT_RATIO },
 };
 
 /* One of `count` equal parts of the course. */
@@ -217,15 +216,14 @@ static void add_changes(struct page *page, const struct request *request,
 	table->shown = CHANGES_SHOWN;
 	vec_each(change, &changes->list) {
 		CLEANUP(release_later) struct request later = later_part(request, change);
-		bool is_levelled = changes->levelled && change->comparison.machine != MACHINE_CLOCK;
 
 		table_row(table);
 		table_number(table, "at_ns", change->at_ns);
 		table_number(table, "at_iteration", change->at_iteration);
 		table_text(table, "kind", change_size(change) > 0 ? "slowdown" : "speedup");
 		table_text(table, "shape", shape_name(change->turn.shape));
-		table_guess(table, "before_ns", change->turn.level_before, is_levelled);
-		table_guess(table, "after_ns", change->turn.level_after, is_levelled);
+		table_number(table, "before_ns", change->turn.level_before);
+		table_number(table, "after_ns", change->turn.level_after);
 		table_text(table, "cause", cause_of(change));
 		table_number(table, "change", change_size(change));
 		table_number(table, "until_ns", change->until_ns);
@@ -296,8 +294,6 @@ static void explain(struct page *page, const struct change *change)
 {
 	const finding_list *findings = &change->comparison.findings;
 
-	if (!change->explained && change->comparison.machine)
-		return;
 	if (!change->explained) {
 		page_add(page, SECTION_NOTE,
 			 "Calls are recorded by the tenth of a second, which is too coarse to "
@@ -327,7 +323,7 @@ static const struct change *main_change(const struct changes *changes)
 
 static char *reason_for(const struct change *change)
 {
-	if (!change->explained && !change->comparison.machine)
+	if (!change->explained)
 		return NULL;
 	if (change->turn.shape == SHAPE_WARM_UP &&
 	    change->suspicions[SUSPECT_JIT].alibi == ALIBI_FAILS)
@@ -394,10 +390,6 @@ static void add_scope(struct page *page, const struct changes *changes)
 			 "No iterations were marked, so the time from one call of %s to the next "
 			 "stands in for them.",
 			 pace);
-	if (changes->levelled)
-		page_add(page, SECTION_NOTE,
-			 "The CPU's clock rate moved. The chart has times as they were; the "
-			 "program's own changes are estimated as at one rate.");
 	if (changes->profile->runs.n > 1)
 		page_add(page, SECTION_NOTE, "This is one of %zu runs; --run chooses which.",
 			 changes->profile->runs.n);

@@ -164,87 +164,6 @@ START_TEST(a_step_is_explained_with_marks_or_without)
 }
 END_TEST
 
-/* A CPU whose speed is one thing for 50 ms and another for the next 50. */
-struct cpu {
-	double ghz[2], width[2];
-	double slowing; /* of the program, in the second state */
-	enum machine_effect effect;
-};
-
-static const struct cpu cpus[] = {
-	{ { 3, 2 }, { 4, 4 }, 1.5, MACHINE_CLOCK },
-	{ { 3, 3 }, { 4, 2.5 }, 1.3, MACHINE_SHARING },
-	{ { 3, 2 }, { 4, 4 }, 1, MACHINE_NONE }, /* the program waits for memory */
-	{ { 3, 3 }, { 4, 2.5 }, 1, MACHINE_NONE },
-};
-
-/* Iterations of 1 ms, of which half is in a call that takes 30% longer from `step` on. */
-static void make_unsteady(const struct cpu *cpu, int64_t step)
-{
-	int64_t at = 0, index = 0;
-
-	made_run(false);
-	made_site(2, MADE_MAIN, MADE_LIBA, "steady");
-	made_site(3, MADE_MAIN, MADE_LIBB, "culprit");
-	for (int epoch = 0; epoch < 14; epoch++) {
-		int64_t first = index, ns[2] = { 0 };
-
-		made_epoch((epoch + 1) * EPOCH);
-		for (; at < (epoch + 1) * EPOCH; index++) {
-			bool state = index / 50 % 2;
-			double half = 0.5 * MS * (state ? cpu->slowing : 1);
-			int64_t each = (int64_t)(half * (index < step ? 2 : 2.3));
-
-			ns[0] += (int64_t)half;
-			ns[1] += each - (int64_t)half;
-			MADE(ITERATION, iteration, 1, index, 1, made_time(at), made_time(at + each),
-			     each, each);
-			MADE(GAUGE, gauge, made_time(at + each / 2),
-			     (int64_t)(1000 * cpu->ghz[state]),
-			     (int64_t)(1000 * cpu->ghz[state] * cpu->width[state]));
-			at += each;
-		}
-		made_calls(1, 2, index - first, ns[0]);
-		made_calls(1, 3, index - first, ns[1]);
-	}
-	made_run_end(14 * EPOCH, 0);
-}
-
-START_TEST(steps_of_the_cpu_are_not_blamed_on_the_program)
-{
-	CLEANUP(changes_release) struct changes changes = { 0 };
-
-	make_unsteady(&cpus[_i], INT64_MAX);
-	find_changes(&changes);
-	ck_assert_int_eq(changes.list.n > 10, cpus[_i].effect != MACHINE_NONE);
-	vec_each(change, &changes.list) {
-		ck_assert_int_eq(change->comparison.machine, cpus[_i].effect);
-		ck_assert_uint_eq(change->comparison.findings.n, 0);
-	}
-}
-END_TEST
-
-/* It falls on a step of the clock, which is three times its size. */
-START_TEST(a_step_is_found_under_a_moving_clock)
-{
-	CLEANUP(changes_release) struct changes changes = { 0 };
-	size_t found = 0;
-
-	make_unsteady(&cpus[2 * _i], 600);
-	find_changes(&changes);
-	vec_each(change, &changes.list) {
-		if (change->comparison.machine == MACHINE_CLOCK)
-			continue;
-		found++;
-		ck_assert_double_eq(change->at_iteration, 600);
-		ck_assert_double_eq_tol(change_size(change), 0.15, 0.01);
-		ck_assert_uint_ge(change->comparison.findings.n, 1);
-		ck_assert_str_eq(change->comparison.findings.at->function, "culprit");
-	}
-	ck_assert_uint_eq(found, 1);
-}
-END_TEST
-
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("changes");
@@ -258,9 +177,6 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_slope_is_no_staircase, 0, 10);
 	tcase_add_loop_test(tests, slow_iterations_that_recur_are_a_step, 0, 10);
 	tcase_add_loop_test(tests, a_step_is_explained_with_marks_or_without, 0, 2);
-	tcase_add_loop_test(tests, steps_of_the_cpu_are_not_blamed_on_the_program, 0,
-			    ARRAY_SIZE(cpus));
-	tcase_add_loop_test(tests, a_step_is_found_under_a_moving_clock, 0, 2);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

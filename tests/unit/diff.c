@@ -296,41 +296,6 @@ START_TEST(a_machine_that_slows_all_alike_is_told_as_that)
 }
 END_TEST
 
-/* The clock rates of each side's runs. `follows` is false for a program that waits for memory. */
-static const struct clocked {
-	const struct run_of *after;
-	double ghz[2][RUNS];
-	bool follows;
-	enum verdict verdict;
-	enum machine_effect machine;
-} clocked[] = {
-	{ &longer, { { 2, 2, 3, 2, 3 }, { 3, 3, 2, 3, 3 } }, true, VERDICT_SLOWER, MACHINE_NONE },
-	{ &longer, { { 3, 3, 3, 3, 3 }, { 2, 2, 2, 2, 2 } }, true, VERDICT_SLOWER, MACHINE_NONE },
-	{ &usual, { { 3, 3, 3, 3, 3 }, { 2, 2, 2, 2, 2 } }, true, VERDICT_UNSURE, MACHINE_CLOCK },
-	{ &usual, { { 2, 2, 2, 2, 2 }, { 3, 3, 3, 3, 3 } }, false, VERDICT_UNSURE, MACHINE_CLOCK },
-	{ &longer, { { 3, 3, 2, 3, 3 }, { 2, 2, 3, 2, 3 } }, false, VERDICT_SLOWER, MACHINE_NONE },
-};
-
-START_TEST(the_clock_rate_is_set_aside)
-{
-	const struct clocked *c = &clocked[_i];
-
-	for (int side = 0; side < 2; side++)
-		for (int i = 0; i < RUNS; i++)
-			add_run(side, side ? c->after : &usual,
-				(1 + 0.001 * i) * (c->follows ? 3 / c->ghz[side][i] : 1))
-				->clock_ghz = c->ghz[side][i];
-	ck_assert_int_eq(compare(false), c->verdict);
-	ck_assert_int_eq(result.machine, c->machine);
-	if (c->verdict == VERDICT_SLOWER) {
-		ck_assert_int_eq(result.clock_set_aside, c->follows);
-		ck_assert_double_eq_tol(result.change, 0.2, 0.005);
-		ck_assert_uint_eq(result.findings.n, 1);
-		ck_assert_str_eq(result.findings.at->function, "work");
-	}
-}
-END_TEST
-
 START_TEST(other_programs_are_not_blamed_on_this_one)
 {
 	const struct run_of crowded = {
@@ -585,7 +550,6 @@ Suite *test_suite(void)
 	tcase_add_test(tests, one_disturbed_run_in_five_changes_nothing);
 	tcase_add_test(tests, pairs_cancel_the_drift_of_the_machine);
 	tcase_add_loop_test(tests, a_hypervisor_is_not_taken_for_the_program, 0, 2);
-	tcase_add_loop_test(tests, the_clock_rate_is_set_aside, 0, ARRAY_SIZE(clocked));
 	tcase_add_test(tests, a_machine_that_slows_all_alike_is_told_as_that);
 	tcase_add_test(tests, other_programs_are_not_blamed_on_this_one);
 	tcase_add_test(tests, noise_seldom_raises_an_alarm_and_seldom_hides_a_tenth);

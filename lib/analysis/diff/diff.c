@@ -1,7 +1,6 @@
 /* Whether the two sides differ. causes.c says why. */
 #include <sys/param.h>
 
-#include "lib/analysis/diff/clock.h"
 #include "lib/analysis/diff/machine.h"
 #include "lib/base/util.h"
 
@@ -16,13 +15,9 @@
 #define DRIFT 0.01
 #define DRIFT_FREEDOM 30
 
-#define CLOCK_MOVED_MIN 1.02 /* between the sides, for the clock to be named */
 /* Counts make a single run's evidence plain from this change on. */
 #define PLAIN_CHANGE 0.1
 #define PLAIN_FACTOR 2 /* times as long */
-/* Of the error of a comparison: what shows that a program follows the clock, or that it does not.
- */
-#define STEADIER 0.8
 #define RUNS_MIN 5
 
 void ledgers_free(ledger_list *ledgers)
@@ -39,26 +34,12 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
-/* The machine that wall times are estimated for. */
-struct setting {
-	bool without_load;
-	double ghz; /* 0: each ledger's own */
-};
-
 /* Logarithms make a difference a ratio, and tame the long tail that run times have. */
-static double log_wall(const struct ledger *ledger, const void *context)
+static double log_wall(const struct ledger *ledger, const void *without_load)
 {
-	const struct setting *setting = context;
-	double lost_ns = setting->without_load ? ledger_lost_to_load(ledger) : 0;
-	double wall_ns = setting->ghz ? clock_wall_at(ledger, setting->ghz) : ledger->wall_ns;
+	double lost_ns = *(const bool *)without_load ? ledger_lost_to_load(ledger) : 0;
 
-	return wall_ns > 0 ? log(wall_ns - lost_ns) : NAN;
-}
-
-static double clock_rate(const struct ledger *ledger, const void *unused)
-{
-	(void)unused;
-	return ledger->clock_ghz;
+	return ledger->wall_ns > 0 ? log(ledger->wall_ns - lost_ns) : NAN;
 }
 
 static double other_load(const struct ledger *ledger, const void *unused)
@@ -90,20 +71,20 @@ static bool is_repeated(const struct sides *sides)
 	return sides->of[BEFORE]->n > 1 && sides->of[AFTER]->n > 1;
 }
 
-static struct shift wall_of(const struct sides *sides, struct setting setting)
+static struct shift wall_of(const struct sides *sides, bool without_load)
 {
-	struct shift logs = sides_shift(sides, log_wall, &setting);
+	struct shift logs = sides_shift(sides, log_wall, &without_load);
 
 	return (struct shift){ exp(logs.before), exp(logs.after) };
 }
 
 /* Of the logarithm of wall time. */
-static struct inferred wall_growth(const struct sides *sides, struct setting setting)
+static struct inferred wall_growth(const struct sides *sides, bool without_load)
 {
-	struct shift wall = wall_of(sides, setting);
+	struct shift wall = wall_of(sides, without_load);
 	struct shift noise = { LONE_NOISE + LONE_NOISE_NS / wall.before,
 			       LONE_NOISE + LONE_NOISE_NS / wall.after };
-	struct inferred growth = sides_growth(sides, log_wall, &setting, noise);
+	struct inferred growth = sides_growth(sides, log_wall, &without_load, noise);
 
 	return sides->paired ? growth
 			     : stats_sum(growth, (struct inferred){ 0, DRIFT, DRIFT_FREEDOM });
@@ -234,9 +215,9 @@ struct measured {
 	struct inferred growth;
 };
 
-static struct measured measure(const struct sides *sides, struct setting setting)
+static struct measured measure(const struct sides *sides, bool without_load)
 {
-	return (struct measured){ wall_of(sides, setting), wall_growth(sides, setting) };
+	return (struct measured){ wall_of(sides, without_load), wall_growth(sides, without_load) };
 }
 
 static void state_change(const struct sides *sides, struct measured change, struct comparison *c)
@@ -249,53 +230,20 @@ static void state_change(const struct sides *sides, struct measured change, stru
 	}
 }
 
-/* Runs made in turns share their machine, so a clock rate that differs is the program's doing. */
-static bool set_clock_aside(const struct sides *sides, struct setting setting,
-			    struct inferred as_run, bool established)
-{
-	setting.ghz = sides->paired ? 0 : clock_common_rate(sides);
-	if (!setting.ghz ||
-	    (!established && STEADIER * wall_growth(sides, setting).error > as_run.error))
-		return false;
-	clock_level(sides, setting.ghz);
-	return true;
-}
-
-/*
- * A program that waits for memory does not follow the clock. So a change that only levelling shows
- * counts if levelling steadied the runs too, or if its cause is other than the time of the same
- * work.
- */
-static bool is_clock_to_blame(const struct comparison *c, struct inferred as_run,
-			      struct inferred levelled, double min_effect)
-{
-	if (!is_change(c->verdict))
-		return !c->machine && is_change(judge(as_run, min_effect));
-	return levelled.error > STEADIER * as_run.error &&
-	       (by_sign(as_run.value) != c->verdict || fabs(as_run.value) < log1p(min_effect)) &&
-	       (!c->findings.n || cause_follows_speed(c->findings.at->cause));
-}
-
 static void compare_times(const struct sides *sides, const struct diff_options *options,
 			  struct comparison *c)
 {
-	const struct setting loaded = { 0 };
-	struct setting setting = { .without_load =
-					   !options->established && machine_is_loaded(sides) };
-	const struct measured as_run = measure(sides, setting);
-
-	c->clock_set_aside = set_clock_aside(sides, setting, as_run.growth, options->established);
-
-	struct measured change = measure(sides, setting);
+	bool without_load = !options->established && machine_is_loaded(sides);
+	struct measured change = measure(sides, without_load);
 
 	c->verdict = judge(change.growth, options->min_effect);
-	if (setting.without_load && !is_change(c->verdict) &&
-	    is_change(judge(wall_growth(sides, loaded), options->min_effect))) {
+	if (without_load && !is_change(c->verdict) &&
+	    is_change(judge(wall_growth(sides, false), options->min_effect))) {
 		c->machine = MACHINE_LOAD;
-		setting = loaded;
-		change = measure(sides, setting);
+		without_load = false;
+		change = measure(sides, without_load);
 	}
-	c->load_set_aside = setting.without_load;
+	c->load_set_aside = without_load;
 	state_change(sides, change, c);
 	if (options->established)
 		c->verdict = by_sign(c->change);
@@ -310,21 +258,10 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	find_causes(sides, options, c);
 	if (!c->machine && (is_repeated(sides) ? has_doubled : is_plain)(c, options->min_effect))
 		c->verdict = by_sign(c->change);
-
-	bool blames_clock = c->clock_set_aside && !options->established &&
-			    is_clock_to_blame(c, as_run.growth, change.growth, options->min_effect);
-
-	if (blames_clock) {
-		c->verdict = VERDICT_UNSURE;
-		if (fabs(log(shift_ratio(c->clock_ghz))) >= log(CLOCK_MOVED_MIN))
-			c->machine = MACHINE_CLOCK;
-		c->clock_set_aside = false;
-		state_change(sides, as_run, c);
-	}
 	if (c->verdict == VERDICT_UNSURE)
 		c->runs_needed = runs_needed(sides, change.growth, options->min_effect);
 	if (options->gated)
-		set_gate(sides, change.growth, c->machine || blames_clock, options->limit, c);
+		set_gate(sides, change.growth, c->machine, options->limit, c);
 }
 
 /* Counts alone do not tell how much work was done, so time per instruction is what is compared. */
@@ -336,7 +273,7 @@ static void compare_ratios(const struct sides *sides, const struct diff_options 
 	struct inferred growth = { -log(ipc) - or_zero(log(clock)), RATIO_NOISE, DRIFT_FREEDOM };
 
 	c->by_ratios = true;
-	c->wall_ns = wall_of(sides, (struct setting){ 0 });
+	c->wall_ns = wall_of(sides, false);
 	c->change = expm1(growth.value);
 	c->verdict = judge(growth, options->min_effect);
 	if (is_change(c->verdict) && log(clock) / -growth.value > 0.5) {
@@ -381,7 +318,6 @@ void diff_compare(const ledger_list *before, const ledger_list *after,
 	out->parallelism = sides_shift(&sides, parallelism, NULL);
 	out->overhead_ns = sides_shift(&sides, overhead, NULL);
 	out->preempted_ns = sides_shift(&sides, preempted, NULL);
-	out->clock_ghz = sides_shift(&sides, clock_rate, NULL);
 	counters_compare(&sides, NULL, &out->counters);
 	if (!(has_entries(before) && has_entries(after)) &&
 	    isfinite(log(shift_ratio(out->counters.ratios[PERF_MEANS_INSTRUCTIONS]))))

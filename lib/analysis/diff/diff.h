@@ -42,10 +42,8 @@ enum gate {
 /* A change that is the machine's, not the program's. */
 enum machine_effect {
 	MACHINE_NONE,
-	MACHINE_SPEED,   /* all code changed alike */
-	MACHINE_LOAD,    /* other programs took the CPUs */
-	MACHINE_CLOCK,   /* the clock rate moved */
-	MACHINE_SHARING, /* other work came to the same core, or left it */
+	MACHINE_SPEED, /* all code changed alike */
+	MACHINE_LOAD,  /* other programs took the CPUs */
 };
 
 struct comparison {
@@ -55,11 +53,9 @@ struct comparison {
 	/* Of wall time, as a share of the base's, and its 95% interval: NAN from single runs. */
 	double change, low, high;
 	bool paired;
-	bool by_ratios;       /* the work is unknown, so `change` is that of time per instruction */
-	bool load_set_aside;  /* time lost to other programs was taken out of wall_ns */
-	bool clock_set_aside; /* all times are as at one clock rate */
-	struct shift clock_ghz;
-	size_t runs_needed; /* on each side, to settle GATE_OPEN or else VERDICT_UNSURE */
+	bool by_ratios;      /* the work is unknown, so `change` is that of time per instruction */
+	bool load_set_aside; /* time lost to other programs was taken out of wall_ns */
+	size_t runs_needed;  /* on each side, to settle GATE_OPEN or else VERDICT_UNSURE */
 	enum machine_effect machine;
 	double common_factor; /* by which all code got slower or faster alike; else 1 */
 	struct shift other_load, parallelism; /* in CPUs */
@@ -68,10 +64,7 @@ struct comparison {
 	finding_list findings;         /* ranked; gains if it got faster */
 };
 
-/*
- * Each side needs a ledger at least. They may be rewritten as at one clock rate. Release `out` with
- * findings_free(&out->findings).
- */
+/* Each side needs a ledger at least. Release `out` with findings_free(&out->findings). */
 void diff_compare(const ledger_list *before, const ledger_list *after,
 		  const struct diff_options *options, struct comparison *out);
 

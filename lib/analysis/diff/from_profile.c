@@ -356,7 +356,6 @@ static void add_machine(struct ledger *ledger, const struct profile *profile)
 		ledger->cpus = run->start.cpus > 0 ? (double)run->start.cpus : NAN;
 	}
 	ledger->other_load_ns = other_ns / (double)profile->selected_runs;
-	ledger->clock_ghz = gauge_ghz(profile->gauge);
 }
 
 static void add_counts(struct ledger *ledger, const struct profile *profile)

@@ -9,7 +9,6 @@ struct ledger *ledger_new(void)
 	struct ledger *ledger = NEW(struct ledger);
 
 	ledger->system_ns = ledger->overhead_ns = ledger->other_load_ns = ledger->cpus = NAN;
-	ledger->clock_ghz = NAN;
 	for (int i = 0; i < COUNTERS; i++)
 		ledger->counts[i] = NAN;
 	return ledger;

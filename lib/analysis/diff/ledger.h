@@ -57,7 +57,6 @@ struct ledger {
 	double other_load_ns;    /* CPU time that the rest of the machine used meanwhile */
 	double stolen_ns;        /* the part of that which a hypervisor took */
 	double cpus;             /* that the program could use */
-	double clock_ghz;        /* as the shim gauged it */
 	double counts[COUNTERS]; /* of the whole, with time in PERF_MEANS_CLOCK */
 	struct pmu pmu;
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "lib/analysis/phases/speed.h"
 #include "lib/analysis/phases/suspects.h"
 #include "lib/base/error.h"
 #include "lib/base/hashmap.h"
@@ -18,9 +17,6 @@
 #define WINDOW_NS_MIN (90.0 * NS_PER_MS) /* about an epoch */
 
 #define SHARE_STEP_MIN 0.15
-
-#define SAME_TURN_SHARE 100 /* the part of the series within which two turns are one */
-#define MACHINE_WEIGHT 0.1
 
 struct search {
 	struct changes *changes;
@@ -104,8 +100,6 @@ static int load_window(const struct search *search, struct range window, ledger_
 
 	for (size_t i = window.from; i < window.to; i++)
 		total_ns += course->points.at[i].mean_ns * course->points.at[i].count;
-	if (!search->changes->levelled)
-		ledger->clock_ghz = NAN;
 	if (course->scattered) {
 		ledger->wall_ns = total_ns;
 		ledger->weighed = false;
@@ -136,16 +130,10 @@ static int load_range(const struct search *search, struct range range, ledger_li
 	return rc;
 }
 
-static bool is_by_clock(const struct change *change)
-{
-	return change->comparison.machine == MACHINE_CLOCK;
-}
-
 static bool is_minor_step(const struct change *other, const struct change *change)
 {
-	return is_by_clock(other) ||
-	       (other->turn.shape == SHAPE_STEP &&
-		fabs(log1p(change_size(other))) < fabs(log1p(change_size(change))) / 3);
+	return other->turn.shape == SHAPE_STEP &&
+	       fabs(log1p(change_size(other))) < fabs(log1p(change_size(change))) / 3;
 }
 
 /* The two sides of a step, taken on past the much smaller steps next to it. */
@@ -154,14 +142,12 @@ static struct turn widened(const struct changes *changes, const struct change *c
 	const struct change *first = changes->list.at, *end = first + changes->list.n;
 	struct turn turn = change->turn;
 
-	if (turn.shape == SHAPE_DRIFT || is_by_clock(change))
+	if (turn.shape == SHAPE_DRIFT)
 		return turn;
 	for (const struct change *c = change; c > first && is_minor_step(c - 1, change); c--)
-		if (!is_by_clock(c - 1))
-			turn.before.from = MIN(turn.before.from, c[-1].turn.before.from);
+		turn.before.from = MIN(turn.before.from, c[-1].turn.before.from);
 	for (const struct change *c = change + 1; c < end && is_minor_step(c, change); c++)
-		if (!is_by_clock(c))
-			turn.after.to = MAX(turn.after.to, c->turn.after.to);
+		turn.after.to = MAX(turn.after.to, c->turn.after.to);
 	return turn;
 }
 
@@ -195,8 +181,7 @@ static int explain(const struct search *search, struct change *change, struct er
 
 double change_weight(const struct change *change)
 {
-	return fabs(log1p(change_size(change))) * (change->until_ns - change->at_ns) *
-	       (change->comparison.machine >= MACHINE_CLOCK ? MACHINE_WEIGHT : 1);
+	return fabs(log1p(change_size(change))) * (change->until_ns - change->at_ns);
 }
 
 static int explain_weightiest(const struct search *search, struct error *err)
@@ -209,15 +194,13 @@ static int explain_weightiest(const struct search *search, struct error *err)
 
 		vec_each(other, &search->changes->list)
 			heavier += change_weight(other) > change_weight(change);
-		if (rc == 0 && heavier < most && !is_by_clock(change))
+		if (rc == 0 && heavier < most)
 			rc = explain(search, change, err);
 	}
-	vec_each(change, &search->changes->list)
-		suspects_blame_machine(search->changes, change);
 	return rc;
 }
 
-static struct change *add_change(struct changes *changes, const struct turn *turn)
+static void add_change(struct changes *changes, const struct turn *turn)
 {
 	const struct course *course = &changes->course;
 	const struct point *point = &course->points.at[turn->at];
@@ -226,35 +209,6 @@ static struct change *add_change(struct changes *changes, const struct turn *tur
 	*change = (struct change){ .turn = *turn,
 				   .at_ns = point->start_ns,
 				   .at_iteration = course->pace ? NAN : point->first };
-	return change;
-}
-
-static bool is_among(const struct turn *turn, const turn_list *turns, size_t reach)
-{
-	vec_each(other, turns)
-		if (other->shape == turn->shape && other->at <= turn->at + reach &&
-		    turn->at <= other->at + reach)
-			return true;
-	return false;
-}
-
-/* A turn of the times as they were, which levelling took away. */
-static void add_clock_change(struct changes *changes, const struct turn *turn)
-{
-	struct shift ghz = speed_across(&changes->course, turn).ghz;
-	double ratio = turn->level_after / turn->level_before;
-
-	if (-log(shift_ratio(ghz)) / log(ratio) >= 0.5)
-		add_change(changes, turn)->comparison = (struct comparison){
-			.machine = MACHINE_CLOCK, .change = ratio - 1, .clock_ghz = ghz
-		};
-}
-
-static int in_order(const void *a, const void *b)
-{
-	const struct change *first = a, *second = b;
-
-	return turns_in_order(&first->turn, &second->turn);
 }
 
 static void add_changes(struct changes *changes, double min_effect)
@@ -262,27 +216,17 @@ static void add_changes(struct changes *changes, double min_effect)
 	const struct course *course = &changes->course;
 	size_t n = course->points.n;
 	CLEANUP(freep) double *times = mem_zeroed(n, sizeof(*times));
-	turn_list as_run = { 0 }, levelled = { 0 };
+	turn_list turns = { 0 };
 
 	for (size_t i = 0; i < n; i++)
 		times[i] = course->points.at[i].mean_ns;
-	detect_turns((struct values){ times, n }, min_effect, &as_run);
-	changes->trend = detect_trend(&as_run, n, min_effect);
-	changes->levelled = speed_level(course, times, min_effect);
-	if (changes->levelled)
-		detect_turns((struct values){ times, n }, min_effect, &levelled);
-	vec_each(turn, &levelled)
+	detect_turns((struct values){ times, n }, min_effect, &turns);
+	changes->trend = detect_trend(&turns, n, min_effect);
+	vec_each(turn, &turns)
 		add_change(changes, turn);
-	vec_each(turn, &as_run)
-		if (!changes->levelled)
-			add_change(changes, turn);
-		else if (!is_among(turn, &levelled, n / SAME_TURN_SHARE))
-			add_clock_change(changes, turn);
-	vec_sort(&changes->list, in_order);
 	vec_each(change, &changes->list)
 		change->until_ns = course_end_of(course, widened(changes, change).after);
-	vec_free(&as_run);
-	vec_free(&levelled);
+	vec_free(&turns);
 }
 
 static int earlier(const void *a, const void *b)

@@ -15,7 +15,6 @@ enum suspect {
 	SUSPECT_MIGRATIONS,
 	SUSPECT_LOAD,
 	SUSPECT_PARALLELISM,
-	SUSPECT_SHARING,
 	SUSPECTS
 };
 
@@ -27,7 +26,7 @@ enum alibi {
 
 struct suspicion {
 	enum alibi alibi;
-	/* Time or migrations for each iteration; GHz; CPUs in use; or additions in a cycle. */
+	/* Time or migrations for each iteration; GHz; or CPUs in use. */
 	struct shift figure;
 };
 
@@ -53,7 +52,6 @@ struct changes {
 	struct profile *profile;
 	struct course course;
 	enum trend trend;
-	bool levelled;                 /* changes were looked for in times as at one clock rate */
 	VEC(struct change) list;       /* in order of time */
 	VEC(struct share_step) shares; /* likewise; found only without marks */
 };
@@ -64,7 +62,7 @@ int changes_find(const struct ledger_source *source, double min_effect, struct c
 
 void changes_release(struct changes *changes);
 
-/* The time that a change cost or saved while it lasted; a tenth of it, if it is the machine's. */
+/* The time that a change cost or saved while it lasted. */
 double change_weight(const struct change *change);
 
 static inline double change_size(const struct change *change)

@@ -133,7 +133,6 @@ static void merge_points(struct point *into, const struct point *next)
 			(into->count + next->count);
 	into->count += next->count;
 	into->end_ns = next->end_ns;
-	gauge_add(&into->gauge, next->gauge);
 }
 
 static void halve_points(struct course *course)
@@ -174,20 +173,6 @@ static void on_iteration(void *context, const struct thread *thread,
 	*vec_add(&course->points) = point;
 }
 
-static void on_gauge(void *context, const struct record_gauge *reading)
-{
-	struct course *course = context;
-	struct gauge gauge = gauge_of(reading);
-	double at_ns = since_start(course, reading->time_ns);
-	size_t ended = count_upto(&course->points, .end_ns, at_ns - 1);
-
-	add_to_slice(course, &course->side[TRACK_READINGS], gauge.readings);
-	add_to_slice(course, &course->side[TRACK_SERIAL], gauge.serial);
-	add_to_slice(course, &course->side[TRACK_PARALLEL], gauge.parallel);
-	if (ended < course->points.n && course->points.at[ended].start_ns <= at_ns)
-		gauge_add(&course->points.at[ended].gauge, gauge);
-}
-
 struct observer course_observer(struct course *course)
 {
 	return (struct observer){ .context = course,
@@ -195,7 +180,6 @@ struct observer course_observer(struct course *course)
 				  .epoch = on_epoch,
 				  .sample = on_sample,
 				  .calls = on_calls,
-				  .gauge = on_gauge,
 				  .iteration = on_iteration };
 }
 
@@ -223,13 +207,6 @@ static const struct edge *find_pace(const struct course *course, const struct pr
 	return pace;
 }
 
-static struct gauge gauge_in_slice(const struct course *course, size_t slice)
-{
-	return (struct gauge){ track_at(&course->side[TRACK_READINGS], slice),
-			       track_at(&course->side[TRACK_SERIAL], slice),
-			       track_at(&course->side[TRACK_PARALLEL], slice) };
-}
-
 /* Slices before its first call and after its last are not part of its loop. */
 static void add_paced_points(struct course *course)
 {
@@ -242,12 +219,8 @@ static void add_paced_points(struct course *course)
 		if (count <= 0)
 			continue;
 		if (done > 0)
-			*vec_add(&course->points) = (struct point){ done,
-								    count,
-								    start_ns,
-								    end_ns,
-								    (end_ns - start_ns) / count,
-								    gauge_in_slice(course, i) };
+			*vec_add(&course->points) = (struct point){ done, count, start_ns, end_ns,
+								    (end_ns - start_ns) / count };
 		done += count;
 		start_ns = end_ns;
 	}

@@ -9,7 +9,6 @@ struct point {
 	double first, count; /* of iterations */
 	double start_ns, end_ns;
 	double mean_ns; /* of one iteration */
-	struct gauge gauge;
 };
 
 /* A figure for each slice. Those past its end are 0. */
@@ -19,9 +18,6 @@ enum side_track {
 	TRACK_COMPILER,  /* sampled time in a JIT's compiler */
 	TRACK_COLLECTOR, /* and in its garbage collector */
 	TRACK_MIGRATIONS,
-	TRACK_READINGS, /* and the next two: a struct gauge */
-	TRACK_SERIAL,
-	TRACK_PARALLEL,
 	SIDE_TRACKS
 };
 

@@ -255,7 +255,7 @@ static void add_recurring_steps(struct values times, struct range range, double 
 	}
 }
 
-int turns_in_order(const void *first, const void *second)
+static int turns_in_order(const void *first, const void *second)
 {
 	const struct turn *a = first, *b = second;
 

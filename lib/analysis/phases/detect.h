@@ -27,9 +27,6 @@ struct turn {
 
 typedef VEC(struct turn) turn_list;
 
-/* For sorting. */
-int turns_in_order(const void *first, const void *second);
-
 /* Appends the changes by a share of at least `min_effect`, in order. Times must be above 0. */
 void detect_turns(struct values times, double min_effect, turn_list *turns);
 

@@ -1,13 +1,9 @@
 #include "lib/analysis/phases/suspects.h"
 
-#include "lib/analysis/phases/speed.h"
 #include "lib/base/util.h"
 
 #define SUSPECT_SHARE_MIN 0.1
 #define MIGRATION_NS_MAX (100.0 * NS_PER_US) /* for a thread to refill its caches */
-#define SHARING_MIN 1.1   /* the factor by which a core's width moves when it is shared */
-#define SHARING_POWER 1.5 /* of that factor, by which a program may slow */
-#define CLOCK_SHARE_MIN 0.75
 
 static struct shift per_iteration(const struct course *course, enum side_track track,
 				  const struct range ranges[2], double unit)
@@ -34,14 +30,6 @@ static void suspect(struct change *change, enum suspect which, struct shift figu
 	};
 }
 
-/* The logarithm of the most that time may have grown by, as other work came to the core. */
-static double sharing_across(struct speed_shift speed)
-{
-	double narrowed = -log(shift_ratio(speed.width));
-
-	return fabs(narrowed) < log(SHARING_MIN) ? 0 : SHARING_POWER * narrowed;
-}
-
 void suspects_question(const struct changes *changes, struct change *change,
 		       const struct range ranges[2])
 {
@@ -53,9 +41,7 @@ void suspects_question(const struct changes *changes, struct change *change,
 	struct shift collector = per_iteration(course, TRACK_COLLECTOR, ranges, unit);
 	struct shift migrations =
 		per_iteration(course, TRACK_MIGRATIONS, ranges, course->knows_cpus ? 1 : NAN);
-	struct speed_shift speed = speed_across(course, &change->turn);
-	struct shift counted = c->counters.ratios[PERF_MEANS_CYCLES];
-	struct shift clock = isnan(shift_ratio(counted)) ? speed.ghz : counted;
+	struct shift clock = c->counters.ratios[PERF_MEANS_CYCLES];
 
 	suspect(change, SUSPECT_JIT, jit, shift_growth(jit) / grown_ns);
 	suspect(change, SUSPECT_COLLECTOR, collector, shift_growth(collector) / grown_ns);
@@ -66,29 +52,7 @@ void suspects_question(const struct changes *changes, struct change *change,
 	/* A lone thread that waits more has lost no parallelism. */
 	suspect(change, SUSPECT_PARALLELISM, c->parallelism,
 		-log(fmax(c->parallelism.after, 1) / fmax(c->parallelism.before, 1)) / growth / 2);
-	suspect(change, SUSPECT_SHARING, speed.width, sharing_across(speed) / growth);
 	change->compiling_ns = unit * course_sum(course, &course->side[TRACK_COMPILER],
 						 course_end_of(course, ranges[0]),
 						 course_start_of(course, ranges[1]));
-}
-
-void suspects_blame_machine(const struct changes *changes, struct change *change)
-{
-	struct comparison *c = &change->comparison;
-	struct speed_shift speed = speed_across(&changes->course, &change->turn);
-	double size = log1p(change_size(change));
-	bool by_clock =
-		!changes->levelled && -log(shift_ratio(speed.ghz)) / size >= CLOCK_SHARE_MIN;
-
-	if (change->turn.shape == SHAPE_WARM_UP || c->machine == MACHINE_CLOCK ||
-	    !(by_clock || sharing_across(speed) / size >= 1))
-		return;
-	vec_each(finding, &c->findings)
-		if (!finding->tentative && !cause_follows_speed(finding->cause) &&
-		    finding->wall_ns / shift_growth(c->wall_ns) >= 0.5)
-			return;
-	findings_free(&c->findings);
-	c->machine = by_clock ? MACHINE_CLOCK : MACHINE_SHARING;
-	c->clock_ghz = speed.ghz;
-	c->change = change_size(change);
 }

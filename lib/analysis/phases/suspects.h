@@ -6,6 +6,3 @@
 /* Fills in the suspicions of a change whose two ranges have been compared. */
 void suspects_question(const struct changes *changes, struct change *change,
 		       const struct range ranges[2]);
-
-/* Drops the findings if the CPU slowed just as the program did, and no other cause is sure. */
-void suspects_blame_machine(const struct changes *changes, struct change *change);

@@ -50,27 +50,13 @@ static void enter_epoch(struct walk *walk, const struct record_epoch *epoch)
 	samples_read_until(loader, walk->epoch_end_ns);
 }
 
-static void add_gauge(struct loader *loader, const struct record_gauge *reading)
-{
-	const struct observer *observer = &loader->options->observer;
-
-	if (reading->time_ns < loader->from_ns || reading->time_ns >= loader->to_ns ||
-	    reading->serial <= 0 || reading->parallel <= 0)
-		return;
-	gauge_add(&loader->profile->gauge, gauge_of(reading));
-	if (observer->gauge)
-		observer->gauge(observer->context, reading);
-}
-
 /* Handles the queued epochs that end by a time. */
 static void drain(struct walk *walk, int64_t until_ns)
 {
 	for (; walk->head < walk->queue.n; walk->head++) {
 		const struct record *record = &walk->queue.at[walk->head];
 
-		if (record->kind == RECORD_GAUGE)
-			add_gauge(&walk->loader, &record->gauge);
-		else if (record->kind != RECORD_EPOCH)
+		if (record->kind != RECORD_EPOCH)
 			walk->undefined += !rows_add(&walk->loader, record, walk->epoch_start_ns,
 						     walk->epoch_end_ns);
 		else if (record->epoch.end_ns <= until_ns ||
@@ -317,7 +303,6 @@ static void take_in_run(struct walk *walk, const struct record *record)
 	case RECORD_WAIT_SUM:
 	case RECORD_WAKES:
 	case RECORD_HELD:
-	case RECORD_GAUGE:
 	case RECORD_SYSCALLS:
 		enqueue(walk, record);
 		break;

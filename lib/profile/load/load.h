@@ -90,7 +90,6 @@ struct observer {
 	/* The holder is NULL if it is unknown. */
 	void (*held)(void *context, const struct thread *thread, const struct site *site,
 		     const struct record_held *held, const struct thread *holder);
-	void (*gauge)(void *context, const struct record_gauge *reading);
 	/* Follows `stretch`, if the scheduler's tracepoints saw how that ended. */
 	void (*woken)(void *context, const struct thread *thread, const struct site *site,
 		      const struct record_stretch *stretch, const struct waker *waker);
