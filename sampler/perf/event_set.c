@@ -6,7 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/symbols/unwind.h"
+#include "lib/unwind/unwind.h"
 #include "sampler/perf/rings.h"
 
 /* A storm of context switches writes about 25 MB/s to a ring. */

@@ -7,7 +7,7 @@
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/decode.h"
 #include "lib/formats/perfdata/synthesize.h"
-#include "lib/symbols/unwind.h"
+#include "lib/unwind/unwind.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/rings.h"
 #include "sampler/perf/tracefs.h"

@@ -82,6 +82,13 @@ enum perf_kind {
 /* A pid, tid or cpu that was not recorded. The kernel's own maps have this pid too. */
 #define PERF_UNKNOWN UINT32_MAX
 
+/* How far a chain of callers goes. */
+enum stack_reach {
+	STACK_CUT,      /* its outer frames are missing, or may be */
+	STACK_ROOTED,   /* to the thread's first frame */
+	STACK_STITCHED, /* likewise, but the outer frames were seen at another moment */
+};
+
 struct perf_sample {
 	uint64_t ip, period;
 	bool kernel;
@@ -91,6 +98,7 @@ struct perf_sample {
 	/* The sampled address and then its callers. The first kernel_frames are in the kernel. */
 	const uint64_t *chain;
 	uint32_t frames, kernel_frames;
+	enum stack_reach reach; /* the unwinder's verdict; a record does not hold it */
 	const void *payload; /* a tracepoint's fields, in the recording CPU's byte order */
 	uint32_t payload_size;
 	/* A 64-bit task's registers, as attr.sample_regs_user lists them, and its stack's top. */

@@ -5,7 +5,7 @@
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/reader.h"
-#include "lib/symbols/unwind.h"
+#include "lib/unwind/unwind.h"
 
 struct chains {
 	const struct perf_event *events;

@@ -1,4 +1,4 @@
-#include "lib/symbols/unwind.h"
+#include "lib/unwind/unwind.h"
 
 #include <elfutils/libdwfl.h>
 #include <sys/auxv.h>
@@ -58,7 +58,7 @@ struct walk {
 	uint64_t registers;
 	uint64_t *chain;
 	size_t frames, capacity, steps;
-	bool in_hidden, stale;
+	bool in_hidden, stale, ran_out, rooted;
 };
 
 struct unwinder {
@@ -266,7 +266,7 @@ static bool read_live(struct process *process, uint64_t address, Dwarf_Word *val
 
 static bool read_memory(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *value, void *unwinder)
 {
-	const struct walk *walk = &((struct unwinder *)unwinder)->walk;
+	struct walk *walk = &((struct unwinder *)unwinder)->walk;
 	struct cursor stack = cursor_over(walk->sample->stack, walk->sample->stack_size);
 	uint64_t depth = address - sample_register(walk, STACK_POINTER);
 
@@ -275,6 +275,7 @@ static bool read_memory(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *value, void 
 		return walk->in_hidden && read_live(walk->process, address, value);
 	cursor_take(&stack, depth);
 	*value = without_signature(cursor_u64(&stack));
+	walk->ran_out |= stack.overrun;
 	return !stack.overrun;
 }
 
@@ -410,7 +411,8 @@ static size_t unwind(struct unwinder *u, const struct perf_item *item, uint64_t 
 		u->walk = (struct walk){ process, &item->sample, registers, u->chain + used,
 					 .capacity = UNWIND_FRAMES_MAX - used };
 		if (process->dwfl)
-			dwfl_getthread_frames(process->dwfl, (pid_t)item->tid, take_frame, u);
+			u->walk.rooted = !dwfl_getthread_frames(process->dwfl, (pid_t)item->tid,
+								take_frame, u);
 		if (!u->walk.stale)
 			break;
 		forget_process(process);
@@ -427,13 +429,14 @@ void unwinder_add_chain(struct unwinder *u, struct perf_item *item, uint64_t reg
 	if (frames)
 		memcpy(u->chain, sample->chain, frames * sizeof(*u->chain));
 	sample->kernel_frames = frames;
-	u->walk.steps = 0;
+	u->walk = (struct walk){ 0 };
 	if (sample->registers && (registers & UNWIND_REGISTERS) == UNWIND_REGISTERS)
 		frames += unwind(u, item, registers, frames);
 	if (!frames && !u->walk.steps)
 		u->chain[frames++] = sample->ip;
 	sample->chain = u->chain;
 	sample->frames = frames;
+	sample->reach = u->walk.rooted && !u->walk.ran_out ? STACK_ROOTED : STACK_CUT;
 	sample->registers = sample->stack = NULL;
 	sample->stack_size = 0;
 }
