@@ -54,6 +54,8 @@ static const struct layout layouts[] = {
 	[RECORD_SAMPLES] = STRINGS_FROM(samples, name),
 	[RECORD_HELD] = INTEGERS(held),
 	[RECORD_GAUGE] = INTEGERS(gauge),
+	[RECORD_LINE] = STRINGS_FROM(line, function),
+	[RECORD_SOURCE] = STRINGS_FROM(source, path),
 };
 
 _Static_assert(ARRAY_SIZE(layouts) == RECORD_KINDS, "every kind needs a line in layouts");

@@ -17,7 +17,7 @@
 #define RECORDING_MAGIC "scaler recording " /* then the version and a newline */
 #define RECORDING_FORMAT_FILE "format"
 #define RECORDING_CALLS_FILE "calls"
-#define RECORDING_NAMES_FILE "names" /* holds the RECORD_FUNCTIONs */
+#define RECORDING_NAMES_FILE "names" /* functions, lines, sources and JIT code */
 #define RECORDING_PERF_FILE "perf.data"
 #define RECORDING_BASELINE_SUFFIX ".base" /* of the folder that --baseline is recorded to */
 
@@ -53,6 +53,8 @@ enum record_kind {
 	RECORD_SAMPLES,
 	RECORD_HELD,
 	RECORD_GAUGE,
+	RECORD_LINE,
+	RECORD_SOURCE,
 	RECORD_KINDS
 };
 
@@ -409,6 +411,27 @@ struct record_gauge {
 	int64_t time_ns, serial, parallel;
 };
 
+/*
+ * One frame at an offset in an object's file. In the names stream. The frames of an offset follow
+ * each other: depth 0 is the innermost, and the last is the function that the others were inlined
+ * into. An offset without line information has none. For a return address, the offset is that of
+ * the byte before it.
+ */
+struct record_line {
+	int64_t object, offset, depth;
+	int64_t line;         /* of the code at depth 0, else of the inlined call; 0 if unknown */
+	const char *function; /* as linked, or qualified; the last is as in its record_function */
+	const char *file; /* "" if unknown; relative only if the debug information says no more */
+};
+
+/* A source file as it was while recording. In the names stream, before the lines that name it. */
+struct record_source {
+	int64_t size;  /* -1 if it could not be read */
+	int64_t hash;  /* the CRC-32 of its bytes */
+	int64_t newer; /* it was modified after the object that first named it */
+	const char *path;
+};
+
 struct record {
 	enum record_kind kind;
 	union {
@@ -442,5 +465,7 @@ struct record {
 		struct record_samples samples;
 		struct record_held held;
 		struct record_gauge gauge;
+		struct record_line line;
+		struct record_source source;
 	};
 };
