@@ -15,7 +15,7 @@ struct span_step {
 	int64_t start_ns, end_ns;
 };
 
-struct joined_span {
+struct span {
 	struct record_span record;
 	const struct thread *thread;
 	const struct site *site; /* of a focused call, and then it has an edge */
@@ -25,7 +25,7 @@ struct joined_span {
 
 /* Makes a profile of some spans alone. Each function says how many times to count; 0 is never. */
 struct span_choice {
-	double (*weight)(const struct joined_span *span, const void *context);
+	double (*weight)(const struct span *span, const void *context);
 	double (*weight_at)(const struct thread *thread, int64_t time_ns, const void *context);
 	const void *context;
 };

@@ -97,8 +97,8 @@ int trace_source_load(struct trace_source *source, const struct export_job *job,
 
 	source->spool = spool_new(functions);
 	rc = rc
-		     ?: spans_load(job->request->inputs.at[0], &options, spool_add, source->spool,
-				   &source->profile, err);
+		     ?: segments_load(job->request->inputs.at[0], &options, spool_add,
+				      source->spool, &source->profile, err);
 	if (rc < 0)
 		return rc;
 	places_find(&source->places, source->profile, spool_has_thread, source->spool);

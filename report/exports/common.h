@@ -42,7 +42,7 @@ uint64_t frame_time(const struct flame *frame, enum stack_time time);
 /* As people read it, for the caller to free. */
 char *frame_name(const struct flame *frame);
 
-/* For traces: every thread's spans and its place. All zeroes is an empty one. */
+/* For traces: every thread's segments and its place. All zeroes is an empty one. */
 struct trace_source {
 	struct profile *profile;
 	struct spool *spool;

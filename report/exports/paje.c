@@ -99,9 +99,9 @@ static void create_containers(const struct writer *writer)
 }
 
 /* Hues a golden angle apart stay distinct however many there are. Waiting is paler. */
-static size_t value_of(struct writer *writer, const struct span *span)
+static size_t value_of(struct writer *writer, const struct segment *segment)
 {
-	const char *raw = span_state_name(span, BY_ACTIVITY);
+	const char *raw = segment_state_name(segment, BY_ACTIVITY);
 	void **slot = index_slot(&writer->values, raw, strlen(raw));
 
 	if (*slot)
@@ -110,7 +110,7 @@ static size_t value_of(struct writer *writer, const struct span *span)
 	CLEANUP(freep) char *name = export_name(raw, RESERVED);
 	size_t *number = *slot = NEW(size_t);
 	double hue = (double)writer->value_count * M_PI * (3 - sqrt(5));
-	double depth = span->kind == STATE_RUNNING ? 0.45 : 0.15;
+	double depth = segment->kind == STATE_RUNNING ? 0.45 : 0.15;
 
 	*number = writer->value_count++;
 	fprintf(writer->out, "%d v%zu s \"%s\" \"", DEFINE_VALUE, *number, name);
@@ -120,15 +120,15 @@ static size_t value_of(struct writer *writer, const struct span *span)
 	return *number;
 }
 
-static void write_span(void *context, const struct span *span)
+static void write_segment(void *context, const struct segment *segment)
 {
 	struct writer *writer = context;
-	size_t value = span->component ? value_of(writer, span) : 0;
+	size_t value = segment->component ? value_of(writer, segment) : 0;
 
-	begin_event(writer->out, span->component ? SET_STATE : RESET_STATE, span->start_ns);
+	begin_event(writer->out, segment->component ? SET_STATE : RESET_STATE, segment->start_ns);
 	fprintf(writer->out, " c%" PRId64 " s",
-		writer->places->of_thread.at[span->thread->index]->order);
-	if (span->component)
+		writer->places->of_thread.at[segment->thread->index]->order);
+	if (segment->component)
 		fprintf(writer->out, " v%zu", value);
 	fputc('\n', writer->out);
 }
@@ -143,7 +143,7 @@ static int write_paje(const struct export_job *job, struct error *err)
 		return rc;
 	define_types(&writer);
 	create_containers(&writer);
-	rc = spool_drain(source.spool, write_span, &writer, err);
+	rc = spool_drain(source.spool, write_segment, &writer, err);
 	for (size_t i = source.places.all.n; i-- > 0;) {
 		begin_event(job->out, DESTROY_CONTAINER, spool_end(source.spool));
 		fprintf(job->out, " %s c%zu\n", node_kind_name(source.places.all.at[i]->kind), i);

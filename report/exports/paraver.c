@@ -25,43 +25,44 @@ static const struct {
 
 struct writer {
 	const struct trace_source *source;
-	VEC(struct span) instant; /* the spans that begin at one time */
+	VEC(struct segment) instant; /* the segments that begin at one time */
 	FILE *out;
 };
 
 /* The CPU is 0, for none: a recording does not say which one a thread ran on. */
-static void begin_record(const struct writer *writer, int type, const struct span *span)
+static void begin_record(const struct writer *writer, int type, const struct segment *segment)
 {
-	const struct place *thread = writer->source->places.of_thread.at[span->thread->index];
+	const struct place *thread = writer->source->places.of_thread.at[segment->thread->index];
 
 	fprintf(writer->out, "%d:0:1:%zu:%" PRId64 ":%" PRId64, type, thread->parent->number + 1,
-		thread->order - thread->parent->order, span->start_ns);
+		thread->order - thread->parent->order, segment->start_ns);
 }
 
 /* Records of one time go by falling type. */
 static void write_instant(struct writer *writer)
 {
-	vec_each(span, &writer->instant) {
-		begin_record(writer, 2, span);
+	vec_each(segment, &writer->instant) {
+		begin_record(writer, 2, segment);
 		fprintf(writer->out, ":%d:%zu\n", COMPONENT_EVENT,
-			span->component ? span->component->index + 1 : 0);
+			segment->component ? segment->component->index + 1 : 0);
 	}
-	vec_each(span, &writer->instant) {
-		if (!span->component)
+	vec_each(segment, &writer->instant) {
+		if (!segment->component)
 			continue;
-		begin_record(writer, 1, span);
-		fprintf(writer->out, ":%" PRId64 ":%d\n", span->end_ns, states[span->kind].number);
+		begin_record(writer, 1, segment);
+		fprintf(writer->out, ":%" PRId64 ":%d\n", segment->end_ns,
+			states[segment->kind].number);
 	}
 	writer->instant.n = 0;
 }
 
-static void take_span(void *context, const struct span *span)
+static void take_segment(void *context, const struct segment *segment)
 {
 	struct writer *writer = context;
 
-	if (writer->instant.n && writer->instant.at[0].start_ns != span->start_ns)
+	if (writer->instant.n && writer->instant.at[0].start_ns != segment->start_ns)
 		write_instant(writer);
-	*vec_add(&writer->instant) = *span;
+	*vec_add(&writer->instant) = *segment;
 }
 
 /* A place's first thread follows it, after those between. */
@@ -163,7 +164,7 @@ static int write_paraver(const struct export_job *job, struct error *err)
 	if (rc < 0)
 		return rc;
 	write_header(&source, job->out);
-	rc = spool_drain(source.spool, take_span, &writer, err);
+	rc = spool_drain(source.spool, take_segment, &writer, err);
 	write_instant(&writer);
 	vec_free(&writer.instant);
 	write_pcf(&source, job->beside[0]);

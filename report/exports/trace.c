@@ -1,4 +1,4 @@
-/* The Trace Event Format, which Perfetto and Chrome read: a complete event for each span. */
+/* The Trace Event Format, which Perfetto and Chrome read: a complete event for each segment. */
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -65,20 +65,20 @@ static void write_names(const struct writer *writer)
 }
 
 /* The part of an event that says what was done, up to the last of its arguments. */
-static char *describe(const struct span *span)
+static char *describe(const struct segment *segment)
 {
-	bool running = span->kind == STATE_RUNNING;
+	bool running = segment->kind == STATE_RUNNING;
 	CLEANUP(freep)
-	char *what = span->function ? demangle(span->function, DEMANGLE_SHORT)
-				    : mem_string(span->component->name);
+	char *what = segment->function ? demangle(segment->function, DEMANGLE_SHORT)
+				       : mem_string(segment->component->name);
 	CLEANUP(freep)
-	char *label = mem_format("%s%s%s", running ? "" : span_state_name(span, BY_STATE),
+	char *label = mem_format("%s%s%s", running ? "" : segment_state_name(segment, BY_STATE),
 				 running ? "" : " ", what);
 	CLEANUP(freep) char *name = quoted(label);
-	CLEANUP(freep) char *component = quoted(span->component->name);
+	CLEANUP(freep) char *component = quoted(segment->component->name);
 
 	return mem_format("\"name\":%s,\"cat\":\"%s\",\"args\":{\"component\":%s", name,
-			  state_kind_name(span->kind), component);
+			  state_kind_name(segment->kind), component);
 }
 
 static void write_microseconds(FILE *out, const char *key, int64_t ns)
@@ -86,24 +86,24 @@ static void write_microseconds(FILE *out, const char *key, int64_t ns)
 	fprintf(out, ",\"%s\":%" PRId64 ".%03d", key, ns / 1000, (int)(ns % 1000));
 }
 
-static void write_span(void *context, const struct span *span)
+static void write_segment(void *context, const struct segment *segment)
 {
 	struct writer *writer = context;
-	const uintptr_t key[] = { (uintptr_t)span->component, (uintptr_t)span->function,
-				  span->kind };
+	const uintptr_t key[] = { (uintptr_t)segment->component, (uintptr_t)segment->function,
+				  segment->kind };
 
-	if (!span->component)
+	if (!segment->component)
 		return;
 
 	void **description = index_slot(&writer->descriptions, key, sizeof(key));
 
-	*description = *description ?: describe(span);
+	*description = *description ?: describe(segment);
 	fputs(",\n{\"ph\":\"X\",", writer->out);
-	write_ids(writer, writer->places->of_thread.at[span->thread->index]);
-	write_microseconds(writer->out, "ts", span->start_ns);
-	write_microseconds(writer->out, "dur", span->end_ns - span->start_ns);
+	write_ids(writer, writer->places->of_thread.at[segment->thread->index]);
+	write_microseconds(writer->out, "ts", segment->start_ns);
+	write_microseconds(writer->out, "dur", segment->end_ns - segment->start_ns);
 	fprintf(writer->out, ",%s,\"timing\":\"%s\"}}", (char *)*description,
-		timing_name(span->exact ? TIMING_EXACT : TIMING_ESTIMATED));
+		timing_name(segment->exact ? TIMING_EXACT : TIMING_ESTIMATED));
 }
 
 static int write_trace(const struct export_job *job, struct error *err)
@@ -116,7 +116,7 @@ static int write_trace(const struct export_job *job, struct error *err)
 		return rc;
 	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", job->out);
 	write_names(&writer);
-	rc = spool_drain(source.spool, write_span, &writer, err);
+	rc = spool_drain(source.spool, write_segment, &writer, err);
 	fputs("\n]}\n", job->out);
 	index_free(&writer.descriptions, free);
 	return rc;

@@ -20,7 +20,7 @@ json_t *data_series(const series *amounts, size_t slices);
 json_t *data_sections(const struct page *page);
 json_t *data_flames(const struct flames *flames);
 json_t *data_spreads(const struct spreads *spreads, const struct profile *profile);
-json_t *data_overview(const struct timeline *timeline, const struct aggregation *in_time,
+json_t *data_overview(const struct grid *grid, const struct aggregation *in_time,
 		      const struct aggregation *in_space);
 
 /* Writes the whole page around its data. */

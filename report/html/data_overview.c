@@ -1,26 +1,26 @@
-/* The timeline and its partitions. Cells and blocks are many, so they go in flat arrays. */
+/* The grid and its partitions. Cells and blocks are many, so they go in flat arrays. */
 #include "report/html/data.h"
 
 /* A cell is written in these parts of a slice, and a dominance in these parts of 1. */
 #define CELL_SCALE 1000
 #define DOMINANCE_SCALE 100
 
-static json_t *of_states(const struct timeline *timeline)
+static json_t *of_states(const struct grid *grid)
 {
 	json_t *states = json_array();
 
-	vec_each(state, &timeline->states)
+	vec_each(state, &grid->states)
 		json_array_append_new(states,
 				      json_pack("{s:o, s:s}", "name", data_text(state->name),
 						"kind", state_kind_name(state->kind)));
 	return states;
 }
 
-static json_t *of_nodes(const struct timeline *timeline)
+static json_t *of_nodes(const struct grid *grid)
 {
 	json_t *nodes = json_array();
 
-	vec_each(node, &timeline->nodes)
+	vec_each(node, &grid->nodes)
 		json_array_append_new(
 			nodes, json_pack("{s:o, s:s, s:i, s:i, s:i, s:i, s:i, s:b}", "name",
 					 data_text(node->name), "kind", node_kind_name(node->kind),
@@ -30,13 +30,13 @@ static json_t *of_nodes(const struct timeline *timeline)
 	return nodes;
 }
 
-static json_t *of_cells(const struct timeline *timeline)
+static json_t *of_cells(const struct grid *grid)
 {
 	json_t *cells = json_array();
 
-	for (size_t i = 0; i < timeline->rows * timeline->slices * timeline->states.n; i++)
-		json_array_append_new(cells, data_number(round(CELL_SCALE * timeline->time_ns[i] /
-							       timeline->slice_ns)));
+	for (size_t i = 0; i < grid->rows * grid->slices * grid->states.n; i++)
+		json_array_append_new(
+			cells, data_number(round(CELL_SCALE * grid->time_ns[i] / grid->slice_ns)));
 	return cells;
 }
 
@@ -68,13 +68,13 @@ static json_t *of_aggregation(const struct aggregation *aggregation)
 	return json_pack("{s:i, s:o}", "best", (int)aggregation->best, "partitions", partitions);
 }
 
-json_t *data_overview(const struct timeline *timeline, const struct aggregation *in_time,
+json_t *data_overview(const struct grid *grid, const struct aggregation *in_time,
 		      const struct aggregation *in_space)
 {
 	return json_pack("{s:o, s:f, s:i, s:i, s:i, s:o, s:o, s:o, s:o, s:o}", "startNs",
-			 data_number(timeline->start_ns), "sliceNs", timeline->slice_ns, "slices",
-			 (int)timeline->slices, "cellScale", CELL_SCALE, "dominanceScale",
-			 DOMINANCE_SCALE, "states", of_states(timeline), "nodes",
-			 of_nodes(timeline), "cells", of_cells(timeline), "temporal",
-			 of_aggregation(in_time), "spatiotemporal", of_aggregation(in_space));
+			 data_number(grid->start_ns), "sliceNs", grid->slice_ns, "slices",
+			 (int)grid->slices, "cellScale", CELL_SCALE, "dominanceScale",
+			 DOMINANCE_SCALE, "states", of_states(grid), "nodes", of_nodes(grid),
+			 "cells", of_cells(grid), "temporal", of_aggregation(in_time),
+			 "spatiotemporal", of_aggregation(in_space));
 }

@@ -144,15 +144,13 @@ static void add_spreads(struct gathering *gathering)
 	json_object_set_new(gathering->data, "spreads", data_spreads(&spreads, gathering->profile));
 }
 
-static void add_overview(void *context, const struct timeline *timeline,
-			 const struct aggregation *in_time, const struct aggregation *in_space)
+static void add_overview(void *context, const struct grid *grid, const struct aggregation *in_time,
+			 const struct aggregation *in_space)
 {
 	struct gathering *gathering = context;
 
-	gathering->slicing =
-		(struct slicing){ timeline->start_ns, timeline->slice_ns, timeline->slices };
-	json_object_set_new(gathering->data, "overview",
-			    data_overview(timeline, in_time, in_space));
+	gathering->slicing = (struct slicing){ grid->start_ns, grid->slice_ns, grid->slices };
+	json_object_set_new(gathering->data, "overview", data_overview(grid, in_time, in_space));
 }
 
 /* The same request for another input. It borrows from both. */

@@ -50,13 +50,13 @@ struct given_flag {
 };
 
 struct aggregation;
-struct timeline;
+struct grid;
 
 /* Where real pictures are drawn. A view that is given one draws none with characters. */
 struct canvas {
 	void *context;
-	void (*overview)(void *context, const struct timeline *timeline,
-			 const struct aggregation *in_time, const struct aggregation *in_space);
+	void (*overview)(void *context, const struct grid *grid, const struct aggregation *in_time,
+			 const struct aggregation *in_space);
 	void (*compared)(void *context, const char *base_path, const char *new_path);
 };
 

@@ -9,20 +9,19 @@
 #define ODD_GROUPS_NAMED 5
 #define ROWS_SHOWN 12
 
-int request_timeline(const struct request *request, enum timeline_basis basis,
-		     struct timeline **timeline, struct profile **profile, struct error *err)
+int request_grid(const struct request *request, enum grid_basis basis, struct grid **grid,
+		 struct profile **profile, struct error *err)
 {
-	struct timeline_options options = { .selection = request->selection,
-					    .basis = basis,
-					    .progress = request->progress };
+	struct grid_options options = { .selection = request->selection,
+					.basis = basis,
+					.progress = request->progress };
 	const char *slices = request_flag(request, "slices");
 
 	if (slices && (!parse_count(slices, &options.slices) || options.slices < 2 ||
-		       options.slices > TIMELINE_SLICES_MAX))
+		       options.slices > GRID_SLICES_MAX))
 		return error_set(err, -EINVAL, "--slices takes a number from 2 to %d, not '%s'",
-				 TIMELINE_SLICES_MAX, slices);
-	return timeline_read(request->inputs.at, request->inputs.n, &options, timeline, profile,
-			     err);
+				 GRID_SLICES_MAX, slices);
+	return grid_read(request->inputs.at, request->inputs.n, &options, grid, profile, err);
 }
 
 char state_letter(size_t state, double dominance)
@@ -30,9 +29,9 @@ char state_letter(size_t state, double dominance)
 	return (char)((dominance < DOMINANT_SHARE ? 'a' : 'A') + state);
 }
 
-static double slice_time(const struct timeline *timeline, size_t slice)
+static double slice_time(const struct grid *grid, size_t slice)
 {
-	return timeline->start_ns + (double)slice * timeline->slice_ns;
+	return grid->start_ns + (double)slice * grid->slice_ns;
 }
 
 static struct table *json_table(struct table *table)
@@ -41,7 +40,7 @@ static struct table *json_table(struct table *table)
 	return table;
 }
 
-static void add_nodes(struct page *page, const struct timeline *timeline)
+static void add_nodes(struct page *page, const struct grid *grid)
 {
 	static const struct column columns[] = {
 		{ .key = "name", .unit = UNIT_NAME },
@@ -56,7 +55,7 @@ static void add_nodes(struct page *page, const struct timeline *timeline)
 	};
 	struct table *table = json_table(page_table(page, "nodes", columns));
 
-	vec_each(node, &timeline->nodes) {
+	vec_each(node, &grid->nodes) {
 		table_row(table);
 		table_text(table, "name", node->name);
 		table_text(table, "kind", node_kind_name(node->kind));
@@ -69,7 +68,7 @@ static void add_nodes(struct page *page, const struct timeline *timeline)
 	}
 }
 
-static void nest_states(struct table *table, const double time_ns[TIMELINE_STATES_MAX])
+static void nest_states(struct table *table, const double time_ns[GRID_STATES_MAX])
 {
 	static const struct column columns[] = {
 		{ .key = "state", .unit = UNIT_ID },
@@ -78,7 +77,7 @@ static void nest_states(struct table *table, const double time_ns[TIMELINE_STATE
 	};
 	struct table *states = table_nest(table, "states", columns);
 
-	for (size_t state = 0; state < TIMELINE_STATES_MAX; state++) {
+	for (size_t state = 0; state < GRID_STATES_MAX; state++) {
 		if (time_ns[state] <= 0)
 			continue;
 		table_row(states);
@@ -87,7 +86,7 @@ static void nest_states(struct table *table, const double time_ns[TIMELINE_STATE
 	}
 }
 
-static void add_slices(struct page *page, const struct timeline *timeline)
+static void add_slices(struct page *page, const struct grid *grid)
 {
 	static const struct column columns[] = {
 		{ .key = "from_ns", .unit = UNIT_NS },
@@ -96,13 +95,13 @@ static void add_slices(struct page *page, const struct timeline *timeline)
 		{ 0 },
 	};
 	struct table *table = json_table(page_table(page, "slices", columns));
-	double time_ns[TIMELINE_STATES_MAX];
+	double time_ns[GRID_STATES_MAX];
 
-	for (size_t slice = 0; slice < timeline->slices; slice++) {
-		timeline_sum(timeline, 0, slice, slice + 1, time_ns);
+	for (size_t slice = 0; slice < grid->slices; slice++) {
+		grid_sum(grid, 0, slice, slice + 1, time_ns);
 		table_row(table);
-		table_number(table, "from_ns", slice_time(timeline, slice));
-		table_number(table, "to_ns", slice_time(timeline, slice + 1));
+		table_number(table, "from_ns", slice_time(grid, slice));
+		table_number(table, "to_ns", slice_time(grid, slice + 1));
 		nest_states(table, time_ns);
 	}
 }
@@ -155,8 +154,8 @@ static void add_partitions(struct page *page, const char *key, const struct aggr
 	}
 }
 
-void page_overview(struct page *page, const struct timeline *timeline,
-		   const struct aggregation *time, const struct aggregation *space)
+void page_overview(struct page *page, const struct grid *grid, const struct aggregation *time,
+		   const struct aggregation *space)
 {
 	static const struct column columns[] = {
 		{ .key = "start_ns", .unit = UNIT_NS },
@@ -167,17 +166,17 @@ void page_overview(struct page *page, const struct timeline *timeline,
 	};
 	struct table *table = json_table(page_figures(page, "overview", columns));
 
-	table_number(table, "start_ns", timeline->start_ns);
-	table_number(table, "slice_ns", timeline->slice_ns);
-	table_number(table, "slices", (double)timeline->slices);
-	table_number(table, "rows", (double)timeline->rows);
-	add_nodes(page, timeline);
-	add_slices(page, timeline);
+	table_number(table, "start_ns", grid->start_ns);
+	table_number(table, "slice_ns", grid->slice_ns);
+	table_number(table, "slices", (double)grid->slices);
+	table_number(table, "rows", (double)grid->rows);
+	add_nodes(page, grid);
+	add_slices(page, grid);
 	add_partitions(page, "temporal", time);
 	add_partitions(page, "spatiotemporal", space);
 }
 
-void page_states(struct page *page, const struct timeline *timeline)
+void page_states(struct page *page, const struct grid *grid)
 {
 	static const struct column columns[] = {
 		{ .key = "letter", .title = "Key", .unit = UNIT_WORD },
@@ -191,12 +190,12 @@ void page_states(struct page *page, const struct timeline *timeline)
 	double total_ns = 0;
 
 	table->fixed = true;
-	vec_each(state, &timeline->states)
+	vec_each(state, &grid->states)
 		total_ns += state->time_ns;
-	vec_each(state, &timeline->states) {
+	vec_each(state, &grid->states) {
 		table_row(table);
 		table_text(table, "letter",
-			   (char[]){ state_letter((size_t)(state - timeline->states.at), 1), 0 });
+			   (char[]){ state_letter((size_t)(state - grid->states.at), 1), 0 });
 		table_text(table, "name", state->name);
 		table_text(table, "kind", state_kind_name(state->kind));
 		table_number(table, "time_ns", state->time_ns);
@@ -214,30 +213,29 @@ static const struct column mix_columns[] = {
 };
 
 /* Fills mix_columns, and returns the time of all states. */
-static double set_mix(struct table *table, const struct timeline *timeline,
-		      const double time_ns[TIMELINE_STATES_MAX])
+static double set_mix(struct table *table, const struct grid *grid,
+		      const double time_ns[GRID_STATES_MAX])
 {
 	static const char *const keys[][2] = { { "state", "share" },
 					       { "second_state", "second_share" } };
-	double rest_ns[TIMELINE_STATES_MAX], total_ns, left_ns;
+	double rest_ns[GRID_STATES_MAX], total_ns, left_ns;
 
 	nest_states(table, time_ns);
-	timeline_dominant(time_ns, &total_ns);
+	grid_dominant(time_ns, &total_ns);
 	memcpy(rest_ns, time_ns, sizeof(rest_ns));
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		size_t state = timeline_dominant(rest_ns, &left_ns);
+		size_t state = grid_dominant(rest_ns, &left_ns);
 
 		if (left_ns <= 0)
 			break;
-		table_text(table, keys[i][0], timeline->states.at[state].name);
+		table_text(table, keys[i][0], grid->states.at[state].name);
 		table_number(table, keys[i][1], time_ns[state] / total_ns);
 		rest_ns[state] = 0;
 	}
 	return total_ns;
 }
 
-void page_periods(struct page *page, const struct timeline *timeline,
-		  const struct partition *partition)
+void page_periods(struct page *page, const struct grid *grid, const struct partition *partition)
 {
 	static const struct column columns[] = {
 		{ .key = "from_ns", .title = "From", .unit = UNIT_NS },
@@ -246,30 +244,30 @@ void page_periods(struct page *page, const struct timeline *timeline,
 		{ 0 },
 	};
 	struct table *table = page_table(page, "periods", columns);
-	double time_ns[TIMELINE_STATES_MAX];
+	double time_ns[GRID_STATES_MAX];
 
 	table_extend(table, mix_columns);
 	table_title(table, "Periods of the run, over all threads");
 	table->shown = ROWS_SHOWN;
 	vec_each(block, &partition->blocks) {
-		timeline_sum(timeline, 0, block->first, block->end, time_ns);
+		grid_sum(grid, 0, block->first, block->end, time_ns);
 		table_row(table);
-		table_number(table, "from_ns", slice_time(timeline, block->first));
-		table_number(table, "to_ns", slice_time(timeline, block->end));
+		table_number(table, "from_ns", slice_time(grid, block->first));
+		table_number(table, "to_ns", slice_time(grid, block->end));
 		table_number(table, "threads",
-			     set_mix(table, timeline, time_ns) /
-				     ((block->end - block->first) * timeline->slice_ns));
+			     set_mix(table, grid, time_ns) /
+				     ((block->end - block->first) * grid->slice_ns));
 	}
 }
 
 /* The state in which a group has the most time over another's, or else the most time under it. */
-static size_t telling_state(const struct timeline *timeline, const struct peer_group *odd,
+static size_t telling_state(const struct grid *grid, const struct peer_group *odd,
 			    const struct peer_group *usual)
 {
 	size_t most = 0, least = 0;
-	double excess_ns[TIMELINE_STATES_MAX] = { 0 };
+	double excess_ns[GRID_STATES_MAX] = { 0 };
 
-	for (size_t state = 0; state < timeline->states.n; state++) {
+	for (size_t state = 0; state < grid->states.n; state++) {
 		excess_ns[state] = odd->time_ns[state] - usual->time_ns[state];
 		most = excess_ns[state] > excess_ns[most] ? state : most;
 		least = excess_ns[state] < excess_ns[least] ? state : least;
@@ -277,38 +275,38 @@ static size_t telling_state(const struct timeline *timeline, const struct peer_g
 	return excess_ns[most] > -excess_ns[least] / 4 ? most : least;
 }
 
-void page_odd_groups(struct page *page, const struct timeline *timeline)
+void page_odd_groups(struct page *page, const struct grid *grid)
 {
-	const struct peer_group *usual = timeline->groups.at;
+	const struct peer_group *usual = grid->groups.at;
 	size_t named = 0;
 
-	vec_each(group, &timeline->groups) {
+	vec_each(group, &grid->groups) {
 		if (!group->odd || named++ >= ODD_GROUPS_NAMED)
 			continue;
 
-		size_t state = telling_state(timeline, group, usual);
+		size_t state = telling_state(grid, group, usual);
 
 		page_add(page, SECTION_SENTENCE,
 			 "Odd: %s, with %s in %s where %zu others have %s each.", group->members,
-			 format_ns(group->time_ns[state]).text, timeline->states.at[state].name,
+			 format_ns(group->time_ns[state]).text, grid->states.at[state].name,
 			 usual->count, format_ns(usual->time_ns[state]).text);
 	}
 }
 
 /* A thread of a rank goes by the rank. For the caller to free. */
-static char *name_of_row(const struct timeline *timeline, size_t number)
+static char *name_of_row(const struct grid *grid, size_t number)
 {
-	const struct timeline_node *row = &timeline->nodes.at[number], *above = row;
+	const struct grid_node *row = &grid->nodes.at[number], *above = row;
 
 	while (above->depth && above->kind != NODE_RANK)
-		above = &timeline->nodes.at[above->parent];
+		above = &grid->nodes.at[above->parent];
 	if (!above->depth)
 		return mem_string(row->name);
 	return above->rows == 1 ? mem_string(above->name)
 				: mem_format("%s of %s", row->name, above->name);
 }
 
-void page_disturbances(struct page *page, const struct timeline *timeline,
+void page_disturbances(struct page *page, const struct grid *grid,
 		       const disturbance_list *disturbances)
 {
 	static const struct column columns[] = {
@@ -320,12 +318,12 @@ void page_disturbances(struct page *page, const struct timeline *timeline,
 	struct table *table = json_table(page_table(page, "disturbances", columns));
 
 	vec_each(spell, disturbances) {
-		CLEANUP(freep) char *name = name_of_row(timeline, spell->node);
-		double from_ns = slice_time(timeline, spell->first);
-		double to_ns = slice_time(timeline, spell->end);
+		CLEANUP(freep) char *name = name_of_row(grid, spell->node);
+		double from_ns = slice_time(grid, spell->first);
+		double to_ns = slice_time(grid, spell->end);
 		const char *state = spell->state == DISTURBANCE_NO_STATE
 					    ? NULL
-					    : timeline->states.at[spell->state].name;
+					    : grid->states.at[spell->state].name;
 
 		table_row(table);
 		table_number(table, "from_ns", from_ns);
@@ -344,7 +342,7 @@ void page_disturbances(struct page *page, const struct timeline *timeline,
 	}
 }
 
-void page_groups(struct page *page, const struct timeline *timeline)
+void page_groups(struct page *page, const struct grid *grid)
 {
 	static const struct column columns[] = {
 		{ .key = "members", .title = "Alike", .unit = UNIT_NAME },
@@ -358,12 +356,12 @@ void page_groups(struct page *page, const struct timeline *timeline)
 
 	table_extend(table, mix_columns);
 	table->shown = ROWS_SHOWN;
-	vec_each(group, &timeline->groups) {
+	vec_each(group, &grid->groups) {
 		table_row(table);
 		table_text(table, "members", group->members);
-		table_text(table, "kind", node_kind_name(timeline->peer_kind));
+		table_text(table, "kind", node_kind_name(grid->peer_kind));
 		table_number(table, "count", (double)group->count);
 		table_number(table, "odd", group->odd);
-		table_number(table, "time_ns", set_mix(table, timeline, group->time_ns));
+		table_number(table, "time_ns", set_mix(table, grid, group->time_ns));
 	}
 }

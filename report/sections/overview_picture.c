@@ -20,7 +20,7 @@ static const struct column columns[] = {
 
 /* How a node is drawn. */
 struct look {
-	char line[TIMELINE_SLICES_MAX + 1];
+	char line[GRID_SLICES_MAX + 1];
 	size_t children, lines; /* `lines` of its children have one of their own */
 	size_t followers;       /* later siblings that share its line */
 	bool follows;           /* it shares an earlier sibling's */
@@ -29,8 +29,8 @@ struct look {
 };
 
 struct picture {
-	const struct timeline *timeline;
-	const struct timeline_node *nodes;
+	const struct grid *grid;
+	const struct grid_node *nodes;
 	struct look *looks;
 	struct table *table;
 };
@@ -101,7 +101,7 @@ static void choose_open(const struct picture *picture)
 
 	for (size_t depth = 0, found = 1; found; depth++) {
 		found = 0;
-		for (size_t node = 0; node < picture->timeline->nodes.n; node++) {
+		for (size_t node = 0; node < picture->grid->nodes.n; node++) {
 			struct look *look = &picture->looks[node];
 
 			if (picture->nodes[node].depth != depth || !look->has_cuts ||
@@ -134,7 +134,7 @@ static char *label_of(const struct picture *picture, size_t node)
 /* An open node has a line only where its name tells it from its siblings. */
 static void add_lines(const struct picture *picture, size_t node, int indent)
 {
-	const struct timeline_node *at = &picture->nodes[node];
+	const struct grid_node *at = &picture->nodes[node];
 	const struct look *look = &picture->looks[node];
 	bool is_telling = node && at->kind != NODE_ALIKE && picture->looks[at->parent].children > 1;
 
@@ -153,11 +153,11 @@ static void add_lines(const struct picture *picture, size_t node, int indent)
 
 static void mark_disturbances(const struct picture *picture, const disturbance_list *disturbances)
 {
-	char line[TIMELINE_SLICES_MAX + 1] = "";
+	char line[GRID_SLICES_MAX + 1] = "";
 
 	if (!disturbances->n)
 		return;
-	memset(line, ' ', picture->timeline->slices);
+	memset(line, ' ', picture->grid->slices);
 	for (size_t i = 0; i < disturbances->n && i < DISTURBANCES_NAMED; i++)
 		memset(line + disturbances->at[i].first, DISTURBED,
 		       disturbances->at[i].end - disturbances->at[i].first);
@@ -167,18 +167,18 @@ static void mark_disturbances(const struct picture *picture, const disturbance_l
 	table_text(picture->table, "slices", line);
 }
 
-void page_picture(struct page *page, const struct timeline *timeline,
-		  const struct partition *partition, const disturbance_list *disturbances)
+void page_picture(struct page *page, const struct grid *grid, const struct partition *partition,
+		  const disturbance_list *disturbances)
 {
-	CLEANUP(freep) struct look *looks = mem_zeroed(timeline->nodes.n, sizeof(*looks));
-	const struct picture picture = { timeline, timeline->nodes.at, looks,
+	CLEANUP(freep) struct look *looks = mem_zeroed(grid->nodes.n, sizeof(*looks));
+	const struct picture picture = { grid, grid->nodes.at, looks,
 					 page_table(page, "picture", columns) };
 
 	picture.table->fixed = true;
-	if (!timeline->rows)
+	if (!grid->rows)
 		return;
 	paint(&picture, partition);
-	for (size_t node = timeline->nodes.n; node-- > 0;) {
+	for (size_t node = grid->nodes.n; node-- > 0;) {
 		draw_from_children(&picture, node);
 		share_lines(&picture, node);
 	}
@@ -188,6 +188,6 @@ void page_picture(struct page *page, const struct timeline *timeline,
 	page_add(page, SECTION_SENTENCE,
 		 "Each letter is %s, from %s: the main state of its block, in lower case if under "
 		 "%g%%. '%c' is rows that differ, and '%c' no time.",
-		 format_ns(timeline->slice_ns).text, format_ns(timeline->start_ns).text,
+		 format_ns(grid->slice_ns).text, format_ns(grid->start_ns).text,
 		 100 * DOMINANT_SHARE, MIXED, EMPTY);
 }

@@ -81,7 +81,7 @@ struct sample_run {
 };
 
 struct timeline {
-	const struct joined_span *span;
+	const struct span *span;
 	VEC(struct sample_run) samples;
 	size_t next_step;
 	struct table *table;
@@ -94,7 +94,7 @@ static void timeline_release(struct timeline *timeline)
 	vec_free(&timeline->open);
 }
 
-static bool is_within(const struct joined_span *span, const struct joined_sample *sample)
+static bool is_within(const struct span *span, const struct joined_sample *sample)
 {
 	vec_each(step, &span->steps)
 		if (step->kind == STEP_LEG && step->thread->index == sample->thread->index &&
@@ -106,7 +106,7 @@ static bool is_within(const struct joined_span *span, const struct joined_sample
 static void on_sample(void *context, const struct joined_sample *sample)
 {
 	struct timeline *timeline = context;
-	const struct joined_span *span = timeline->span;
+	const struct span *span = timeline->span;
 	bool faults = sample->event->counter == PERF_MEANS_PAGE_FAULTS;
 	size_t step = timeline->next_step;
 
@@ -181,7 +181,7 @@ static void add_samples(struct timeline *timeline, const struct sample_run *run)
 
 static void add_steps(struct timeline *timeline, struct page *page)
 {
-	const struct joined_span *span = timeline->span;
+	const struct span *span = timeline->span;
 	size_t legs = 0, sample = 0;
 
 	timeline->table = page_table(page, "timeline", step_columns);
@@ -202,7 +202,7 @@ static void add_steps(struct timeline *timeline, struct page *page)
 		add_samples(timeline, &timeline->samples.at[sample]);
 }
 
-static void add_untimed_calls(struct page *page, const struct joined_span *span)
+static void add_untimed_calls(struct page *page, const struct span *span)
 {
 	struct table *table = page_table(page, "untimed_calls", untimed_columns);
 
@@ -223,8 +223,7 @@ static void add_untimed_calls(struct page *page, const struct joined_span *span)
 }
 
 int page_request_timeline(struct page *page, const struct request *request,
-			  const struct profile *profile, const struct joined_span *span,
-			  struct error *err)
+			  const struct profile *profile, const struct span *span, struct error *err)
 {
 	static const struct column columns[] = {
 		{ .key = "index", .unit = UNIT_ID },    { .key = "id", .unit = UNIT_NAME },

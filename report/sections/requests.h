@@ -16,5 +16,5 @@ double span_offset_ns(const struct profile *profile, const struct thread *thread
 
 /* One request's calls, waits and samples, in order. Reads the input again, for the samples. */
 int page_request_timeline(struct page *page, const struct request *request,
-			  const struct profile *profile, const struct joined_span *span,
+			  const struct profile *profile, const struct span *span,
 			  struct error *err);

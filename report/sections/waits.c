@@ -89,7 +89,7 @@ static char *blame_words(const struct wait_group *group)
 
 	if (!code)
 		return group->object ? mem_format(" on %s", group->object) : mem_string("");
-	if (group->class == CLASS_ALLOCATOR)
+	if (group->kind == WAIT_ALLOCATOR)
 		return mem_format(" for the allocator's lock, %sheld for %s", maybe, code);
 	if (group->exclusive)
 		return mem_format(" for a lock %sheld by %s", maybe, code);
@@ -107,10 +107,10 @@ char *wait_words(const struct wait_group *group)
 	char *waiter = code_words(edge ? edge->caller->name : site->callee->name,
 				  site->function ? site->function->name : NULL);
 
-	if (group->class == CLASS_PREEMPTED)
+	if (group->kind == WAIT_PREEMPTED)
 		return mem_format("threads wait %s for a CPU in %s",
 				  format_ns(group->blocked_ns).text, call);
 	return mem_format("%s %s %s in %s%s", waiter,
-			  group->class == CLASS_SLEEP ? "sleeps" : "waits",
+			  group->kind == WAIT_SLEEP ? "sleeps" : "waits",
 			  format_ns(group->blocked_ns).text, call, blame);
 }

@@ -18,8 +18,7 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static int choose_basis(const struct request *request, enum timeline_basis *basis,
-			struct error *err)
+static int choose_basis(const struct request *request, enum grid_basis *basis, struct error *err)
 {
 	static const char *const words[] = {
 		[BY_ACTIVITY] = "activity",
@@ -42,41 +41,41 @@ static size_t choose_partition(const struct aggregation *all, size_t detail)
 	return detail < all->partitions.n ? all->partitions.n - detail : 0;
 }
 
-static void add_notes(struct page *page, const struct timeline *timeline, enum note_level level)
+static void add_notes(struct page *page, const struct grid *grid, enum note_level level)
 {
-	vec_each(note, &timeline->notes)
+	vec_each(note, &grid->notes)
 		if (note->level == level)
 			page_add(page, level == NOTE_INFO ? SECTION_NOTE : SECTION_WARNING, "%s",
 				 note->text);
 }
 
-static void introduce(struct page *page, const struct request *request,
-		      const struct timeline *timeline, const struct profile *profile)
+static void introduce(struct page *page, const struct request *request, const struct grid *grid,
+		      const struct profile *profile)
 {
-	double rows = (double)timeline->nodes.at[0].threads;
+	double rows = (double)grid->nodes.at[0].threads;
 
 	if (profile) {
 		page_introduce(page, profile);
 	} else {
 		page_add(page, SECTION_HEADING, "%s", request->inputs.at[0]);
 		page_add(page, SECTION_SENTENCE, "%s of states in %s row%s.",
-			 format_ns((double)timeline->slices * timeline->slice_ns).text,
+			 format_ns((double)grid->slices * grid->slice_ns).text,
 			 format_count(rows).text, plural(rows));
 	}
-	add_notes(page, timeline, NOTE_WARNING);
-	page_odd_groups(page, timeline);
+	add_notes(page, grid, NOTE_WARNING);
+	page_odd_groups(page, grid);
 }
 
-static void add_partition(struct page *page, const struct timeline *timeline,
+static void add_partition(struct page *page, const struct grid *grid,
 			  const struct aggregation *space, size_t detail)
 {
 	size_t chosen = choose_partition(space, detail);
 	const struct partition *partition = &space->partitions.at[chosen];
 	disturbance_list disturbances = { 0 };
 
-	disturbances_find(timeline, &disturbances);
-	page_disturbances(page, timeline, &disturbances);
-	page_picture(page, timeline, partition, &disturbances);
+	disturbances_find(grid, &disturbances);
+	page_disturbances(page, grid, &disturbances);
+	page_picture(page, grid, partition, &disturbances);
 	vec_free(&disturbances);
 	page_add(page, SECTION_SENTENCE,
 		 "This is --detail=%zu of %zu%s: %s block%s, with %s of the gain and %s of the "
@@ -92,35 +91,35 @@ static void add_partition(struct page *page, const struct timeline *timeline,
 static int build(const struct request *request, struct page *page, struct error *err)
 {
 	CLEANUP(profile_freep) struct profile *profile = NULL;
-	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
+	CLEANUP(grid_freep) struct grid *grid = NULL;
 	CLEANUP(aggregation_release) struct aggregation time = { 0 };
 	CLEANUP(aggregation_release) struct aggregation space = { 0 };
 	const char *given = request_flag(request, "detail");
-	enum timeline_basis basis;
+	enum grid_basis basis;
 	size_t detail = 0;
 
 	if (given && (!parse_count(given, &detail) || !detail))
 		return error_set(err, -EINVAL, "--detail takes a number from 1, not '%s'", given);
 
 	int rc = choose_basis(request, &basis, err)
-			 ?: request_timeline(request, basis, &timeline, &profile, err);
+			 ?: request_grid(request, basis, &grid, &profile, err);
 
 	if (rc)
 		return rc;
-	aggregate(timeline, AGGREGATE_TIME, &time);
-	aggregate(timeline, AGGREGATE_SPACE_TIME, &space);
-	introduce(page, request, timeline, profile);
+	aggregate(grid, AGGREGATE_TIME, &time);
+	aggregate(grid, AGGREGATE_SPACE_TIME, &space);
+	introduce(page, request, grid, profile);
 	if (request->canvas) {
-		request->canvas->overview(request->canvas->context, timeline, &time, &space);
+		request->canvas->overview(request->canvas->context, grid, &time, &space);
 	} else {
-		add_partition(page, timeline, &space, detail);
-		page_states(page, timeline);
+		add_partition(page, grid, &space, detail);
+		page_states(page, grid);
 	}
-	page_periods(page, timeline, &time.partitions.at[choose_partition(&time, detail)]);
-	page_groups(page, timeline);
+	page_periods(page, grid, &time.partitions.at[choose_partition(&time, detail)]);
+	page_groups(page, grid);
 	if (!request->canvas)
-		page_overview(page, timeline, &time, &space);
-	add_notes(page, timeline, NOTE_INFO);
+		page_overview(page, grid, &time, &space);
+	add_notes(page, grid, NOTE_INFO);
 	if (profile)
 		profile_each(note, &profile->job.notes)
 			page_add(page, SECTION_NOTE, "%s", note);

@@ -84,7 +84,7 @@ static void table_group(struct table *table, const struct wait_group *group)
 	const struct site *site = group->site;
 
 	table_row(table);
-	table_text(table, "waits_for", wait_class_name(group->class));
+	table_text(table, "waits_for", wait_kind_name(group->kind));
 	table_text(table, "function", site->edge ? site->edge->symbol : NULL);
 	table_text(table, "component", site->callee->name);
 	table_text(table, "caller", (site->edge ? site->edge->caller : site->callee)->name);
@@ -103,7 +103,7 @@ static void add_waits(struct page *page, const struct study *study)
 	table->shown = WAITS_SHOWN;
 	profile_each(group, &study->waits->groups) {
 		const struct function *in =
-			group->class == CLASS_PREEMPTED ? NULL : group->site->function;
+			group->kind == WAIT_PREEMPTED ? NULL : group->site->function;
 
 		table_group(table, group);
 		table_guess(table, "wall_ns", group->wall_ns, group->guessed);
@@ -228,7 +228,7 @@ static const struct wait_group *add_headline(struct page *page, const struct stu
 	const struct wait_group *first = NULL;
 
 	profile_each(group, &study->waits->groups) {
-		if (group->class == CLASS_PREEMPTED)
+		if (group->kind == WAIT_PREEMPTED)
 			crowded_ns += group->wall_ns;
 		else if (!first && group->wall_ns > MATTERS_SHARE * wall_ns)
 			first = group;

@@ -44,18 +44,18 @@ static void write_file(const char *path, const uint8_t *data, size_t size)
 	must(file && fwrite(data, 1, size, file) == size && fclose(file) == 0);
 }
 
-static void check_cover(const struct timeline *timeline, enum aggregation_form form)
+static void check_cover(const struct grid *grid, enum aggregation_form form)
 {
 	CLEANUP(aggregation_release) struct aggregation found;
 
-	aggregate(timeline, form, &found);
+	aggregate(grid, form, &found);
 	must(found.best < found.partitions.n);
 	vec_each(partition, &found.partitions) {
 		size_t cells = 0;
 
 		vec_each(block, &partition->blocks)
-			cells += timeline->nodes.at[block->node].rows * (block->end - block->first);
-		must(cells == timeline->rows * timeline->slices);
+			cells += grid->nodes.at[block->node].rows * (block->end - block->first);
+		must(cells == grid->rows * grid->slices);
 		must(partition->gain >= 0 && partition->loss <= 1);
 	}
 }
@@ -64,8 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint8_t *labels = memchr(data, 0, size);
 	size_t trace_size = labels ? (size_t)(labels - data) : size;
-	struct timeline_options options = { .slices = 2 + size % 11 };
-	CLEANUP(timeline_freep) struct timeline *timeline = NULL;
+	struct grid_options options = { .slices = 2 + size % 11 };
+	CLEANUP(grid_freep) struct grid *grid = NULL;
 	CLEANUP(profile_freep) struct profile *profile = NULL;
 	disturbance_list disturbances = { 0 };
 	struct error err;
@@ -77,11 +77,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	write_file(paths[2], data + trace_size, size - trace_size);
 	if (size % 7 == 0)
 		options.selection = (struct selection){ .from_ns = 100, .to_ns = NS_PER_S };
-	if (timeline_read((const char *const *)paths, 1, &options, &timeline, &profile, &err) < 0)
+	if (grid_read((const char *const *)paths, 1, &options, &grid, &profile, &err) < 0)
 		return 0;
-	check_cover(timeline, AGGREGATE_TIME);
-	check_cover(timeline, AGGREGATE_SPACE_TIME);
-	disturbances_find(timeline, &disturbances);
+	check_cover(grid, AGGREGATE_TIME);
+	check_cover(grid, AGGREGATE_SPACE_TIME);
+	disturbances_find(grid, &disturbances);
 	vec_free(&disturbances);
 	return 0;
 }

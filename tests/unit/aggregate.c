@@ -1,4 +1,4 @@
-/* The aggregation against brute force: every partition of a small timeline, valued from its cells.
+/* The aggregation against brute force: every partition of a small grid, valued from its cells.
  */
 #include "lib/analysis/overview/aggregate.h"
 #include "lib/analysis/overview/builder.h"
@@ -22,10 +22,10 @@ static double entropy_term(double v)
 }
 
 /* In time only, a cell is a slice of all rows together. */
-static struct score score_block(const struct timeline *t, enum aggregation_form form, size_t node,
+static struct score score_block(const struct grid *t, enum aggregation_form form, size_t node,
 				size_t first, size_t end)
 {
-	const struct timeline_node *at = &t->nodes.at[node];
+	const struct grid_node *at = &t->nodes.at[node];
 	double cells = (double)((end - first) * (form == AGGREGATE_TIME ? 1 : at->rows));
 	struct score score = { 0 };
 
@@ -36,7 +36,7 @@ static struct score score_block(const struct timeline *t, enum aggregation_form 
 			double column = 0;
 
 			for (size_t row = at->first_row; row < at->first_row + at->rows; row++) {
-				double v = timeline_cell(t, row, slice)[state] / SLICE_NS;
+				double v = grid_cell(t, row, slice)[state] / SLICE_NS;
 
 				column += v;
 				terms += form == AGGREGATE_TIME ? 0 : entropy_term(v);
@@ -58,12 +58,12 @@ static void add_sums(score_list *to, const score_list *left, const score_list *r
 			*vec_add(to) = (struct score){ a->gain + b->gain, a->loss + b->loss };
 }
 
-static score_list all_partitions(const struct timeline *t, enum aggregation_form form, size_t node,
+static score_list all_partitions(const struct grid *t, enum aggregation_form form, size_t node,
 				 size_t first, size_t end);
 
 /* With no cut through all of the node's rows: one block, or each child on its own. */
-static score_list uncut_partitions(const struct timeline *t, enum aggregation_form form,
-				   size_t node, size_t first, size_t end)
+static score_list uncut_partitions(const struct grid *t, enum aggregation_form form, size_t node,
+				   size_t first, size_t end)
 {
 	score_list all = { 0 };
 
@@ -84,7 +84,7 @@ static score_list uncut_partitions(const struct timeline *t, enum aggregation_fo
 	return all;
 }
 
-static score_list all_partitions(const struct timeline *t, enum aggregation_form form, size_t node,
+static score_list all_partitions(const struct grid *t, enum aggregation_form form, size_t node,
 				 size_t first, size_t end)
 {
 	score_list all = uncut_partitions(t, form, node, first, end);
@@ -115,14 +115,14 @@ static double best_value(const score_list *all, double p)
 }
 
 /* Also checks that its blocks cover each cell once. */
-static struct score score_partition(const struct timeline *t, enum aggregation_form form,
+static struct score score_partition(const struct grid *t, enum aggregation_form form,
 				    const struct partition *partition)
 {
 	CLEANUP(freep) int *covers = mem_zeroed(t->rows * t->slices, sizeof(int));
 	struct score sum = { 0 };
 
 	vec_each(block, &partition->blocks) {
-		const struct timeline_node *node = &t->nodes.at[block->node];
+		const struct grid_node *node = &t->nodes.at[block->node];
 		struct score score = score_block(t, form, block->node, block->first, block->end);
 
 		sum.gain += score.gain;
@@ -137,7 +137,7 @@ static struct score score_partition(const struct timeline *t, enum aggregation_f
 }
 
 /* One that is best at both ends of its range of p is best throughout, so none can be missing. */
-static void check_against_brute_force(const struct timeline *t, enum aggregation_form form)
+static void check_against_brute_force(const struct grid *t, enum aggregation_form form)
 {
 	CLEANUP(aggregation_release) struct aggregation found;
 	score_list all = all_partitions(t, form, 0, 0, t->slices);
@@ -185,11 +185,11 @@ static void fill_at_random(struct builder *builder, struct branch *row, unsigned
 }
 
 /* `shape` has a digit for each branch of the root: its rows, or 0 to be a row itself. */
-static struct timeline *random_timeline(unsigned seed, const char *shape, size_t slices)
+static struct grid *random_grid(unsigned seed, const char *shape, size_t slices)
 {
 	CLEANUP(builder_release) struct builder builder;
 	int steps = seed % 3 ? 1000 : 1;
-	struct timeline *timeline;
+	struct grid *grid;
 	struct error err;
 
 	builder_init(&builder, slices, 0, 0);
@@ -204,15 +204,15 @@ static struct timeline *random_timeline(unsigned seed, const char *shape, size_t
 				       builder_branch(&builder, branch, NODE_CONTAINER, ""), &seed,
 				       steps);
 	}
-	ck_assert_int_eq(builder_finish(&builder, &timeline, &err), 0);
-	return timeline;
+	ck_assert_int_eq(builder_finish(&builder, &grid, &err), 0);
+	return grid;
 }
 
 START_TEST(temporal_equals_brute_force)
 {
-	CLEANUP(timeline_freep) struct timeline *timeline = random_timeline(_i, "20", 1 + _i % 12);
+	CLEANUP(grid_freep) struct grid *grid = random_grid(_i, "20", 1 + _i % 12);
 
-	check_against_brute_force(timeline, AGGREGATE_TIME);
+	check_against_brute_force(grid, AGGREGATE_TIME);
 }
 END_TEST
 
@@ -224,23 +224,23 @@ START_TEST(spatiotemporal_equals_brute_force)
 	} cases[] = { { "00", 5 }, { "20", 4 }, { "22", 3 }, { "000", 4 },
 		      { "31", 2 }, { "1", 5 },  { "32", 1 } };
 	size_t chosen = _i % ARRAY_SIZE(cases);
-	CLEANUP(timeline_freep)
-	struct timeline *timeline = random_timeline(_i, cases[chosen].shape, cases[chosen].slices);
+	CLEANUP(grid_freep)
+	struct grid *grid = random_grid(_i, cases[chosen].shape, cases[chosen].slices);
 
-	check_against_brute_force(timeline, AGGREGATE_SPACE_TIME);
+	check_against_brute_force(grid, AGGREGATE_SPACE_TIME);
 }
 END_TEST
 
-START_TEST(a_large_timeline_lists_a_spread_of_partitions)
+START_TEST(a_large_grid_lists_a_spread_of_partitions)
 {
-	CLEANUP(timeline_freep) struct timeline *timeline = random_timeline(1, "9999", 40);
+	CLEANUP(grid_freep) struct grid *grid = random_grid(1, "9999", 40);
 	CLEANUP(aggregation_release) struct aggregation found;
 
-	aggregate(timeline, AGGREGATE_SPACE_TIME, &found);
+	aggregate(grid, AGGREGATE_SPACE_TIME, &found);
 	ck_assert(!found.complete);
 	ck_assert_uint_gt(found.partitions.n, 2);
 	vec_each(partition, &found.partitions) {
-		score_partition(timeline, AGGREGATE_SPACE_TIME, partition);
+		score_partition(grid, AGGREGATE_SPACE_TIME, partition);
 		if (partition > found.partitions.at) {
 			ck_assert_double_gt(partition->gain, partition[-1].gain);
 			ck_assert_double_gt(partition->loss, partition[-1].loss);
@@ -249,12 +249,12 @@ START_TEST(a_large_timeline_lists_a_spread_of_partitions)
 }
 END_TEST
 
-START_TEST(an_empty_timeline_is_one_block)
+START_TEST(an_empty_grid_is_one_block)
 {
-	CLEANUP(timeline_freep) struct timeline *timeline = random_timeline(1, "", 10);
+	CLEANUP(grid_freep) struct grid *grid = random_grid(1, "", 10);
 	CLEANUP(aggregation_release) struct aggregation found;
 
-	aggregate(timeline, AGGREGATE_SPACE_TIME, &found);
+	aggregate(grid, AGGREGATE_SPACE_TIME, &found);
 	ck_assert_uint_eq(found.partitions.n, 1);
 	ck_assert_uint_eq(found.partitions.at[0].blocks.n, 1);
 	ck_assert_float_eq(found.partitions.at[0].blocks.at[0].dominance, 0);
@@ -269,8 +269,8 @@ Suite *test_suite(void)
 	tcase_set_timeout(tests, 60);
 	tcase_add_loop_test(tests, temporal_equals_brute_force, 0, CASES);
 	tcase_add_loop_test(tests, spatiotemporal_equals_brute_force, 0, CASES);
-	tcase_add_test(tests, a_large_timeline_lists_a_spread_of_partitions);
-	tcase_add_test(tests, an_empty_timeline_is_one_block);
+	tcase_add_test(tests, a_large_grid_lists_a_spread_of_partitions);
+	tcase_add_test(tests, an_empty_grid_is_one_block);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -163,7 +163,7 @@ START_TEST(a_write_or_the_scheduler_names_who_ended_a_read)
 
 	const struct wait_group *read = group_of("read");
 
-	ck_assert_int_eq(read->class, CLASS_PIPE);
+	ck_assert_int_eq(read->kind, WAIT_PIPE);
 	ck_assert_int_eq(read->cause, CAUSE_IO_WAIT);
 	ck_assert_str_eq(read->object, "pipe:[7]");
 	ck_assert_str_eq(read->blame.component->name, "libb.so");
@@ -187,9 +187,9 @@ START_TEST(blocking_in_other_calls_is_told_by_name_or_by_a_look)
 	MADE(STRETCH, stretch, 1, BETA, made_time(70 * MS), .duration_ns = 20 * MS);
 	made_run_end(100 * MS, 0);
 	analyse();
-	ck_assert_int_eq(group_of("malloc")->class, CLASS_ALLOCATOR);
+	ck_assert_int_eq(group_of("malloc")->kind, WAIT_ALLOCATOR);
 	assert_ms(study.allocator.blocked_ns, 30);
-	ck_assert_int_eq(group_of("GOMP_barrier")->class, CLASS_BARRIER);
+	ck_assert_int_eq(group_of("GOMP_barrier")->kind, WAIT_BARRIER);
 	ck_assert(group_of("GOMP_barrier")->guessed);
 	ck_assert_str_eq(group_of("GOMP_barrier")->blame.function, "alpha");
 	ck_assert_int_eq(group_of("beta")->cause, CAUSE_PAGE_FAULTS);

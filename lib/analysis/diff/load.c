@@ -30,7 +30,7 @@ static void discount_peers(const struct waits *waits, struct site_weight *weight
 	profile_each(group, &waits->groups) {
 		const struct wait_group *behind = group->behind;
 
-		if (group->cause == CAUSE_IO_WAIT && behind && behind->class != CLASS_PREEMPTED) {
+		if (group->cause == CAUSE_IO_WAIT && behind && behind->kind != WAIT_PREEMPTED) {
 			double *blocked_ns = &weights[behind->site->index].blocked_ns;
 
 			*blocked_ns = fmax(0, *blocked_ns - group->wall_ns);

@@ -222,13 +222,13 @@ static void take_single(struct detector *d, struct candidate wait)
 static enum purpose purpose_of_stretch(const struct joined_wait *joined)
 {
 	const struct record_stretch *stretch = joined->stretch;
-	enum wait_class class = class_of_peek(&stretch->peek, joined->name);
+	enum wait_kind kind = kind_of_peek(&stretch->peek, joined->name);
 
-	if (stretch->uninterruptible || class == CLASS_FILE || class == CLASS_FAULT)
+	if (stretch->uninterruptible || kind == WAIT_FILE || kind == WAIT_FAULT)
 		return PURPOSE_HINDRANCE;
 	if (!(joined->site->flags & SITE_UNSEEN))
 		return PURPOSE_WORK;
-	return class == CLASS_SLEEP ? PURPOSE_EITHER : PURPOSE_REST;
+	return kind == WAIT_SLEEP ? PURPOSE_EITHER : PURPOSE_REST;
 }
 
 static void take_wait(void *context, const struct joined_wait *joined)

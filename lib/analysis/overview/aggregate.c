@@ -10,7 +10,7 @@
 
 #define PARTITIONS_MAX 64
 #define BLOCKS_MAX 5000
-/* A large timeline gets as many solutions as this much work allows, but never fewer than these. */
+/* A large grid gets as many solutions as this much work allows, but never fewer than these. */
 #define WORK_MAX 6e8
 #define SOLUTIONS_MIN 24
 /* Gaps beside the best partition so far are searched until they are this many times narrower. */
@@ -134,16 +134,16 @@ static void find_ends(struct search *search)
 		vec_free(&finest.blocks);
 }
 
-static void describe(const struct timeline *timeline, struct block *block)
+static void describe(const struct grid *grid, struct block *block)
 {
-	double time_ns[TIMELINE_STATES_MAX], total_ns;
+	double time_ns[GRID_STATES_MAX], total_ns;
 
-	timeline_sum(timeline, block->node, block->first, block->end, time_ns);
-	block->state = (uint32_t)timeline_dominant(time_ns, &total_ns);
+	grid_sum(grid, block->node, block->first, block->end, time_ns);
+	block->state = (uint32_t)grid_dominant(time_ns, &total_ns);
 	block->dominance = total_ns > 0 ? (float)(time_ns[block->state] / total_ns) : 0;
 }
 
-static void list_partitions(const struct search *search, const struct timeline *timeline,
+static void list_partitions(const struct search *search, const struct grid *grid,
 			    struct aggregation *out)
 {
 	const struct point *best = best_point(search);
@@ -165,13 +165,13 @@ static void list_partitions(const struct search *search, const struct timeline *
 		partition->blocks.at = point->solution.blocks.at;
 		partition->blocks.n = partition->blocks.cap = point->blocks;
 		vec_each(block, &partition->blocks)
-			describe(timeline, block);
+			describe(grid, block);
 	}
 }
 
-void aggregate(const struct timeline *timeline, enum aggregation_form form, struct aggregation *out)
+void aggregate(const struct grid *grid, enum aggregation_form form, struct aggregation *out)
 {
-	struct search search = { .solver = solver_new(timeline, form) };
+	struct search search = { .solver = solver_new(grid, form) };
 	size_t solutions = (size_t)fmax(WORK_MAX / solver_work(search.solver), SOLUTIONS_MIN);
 
 	find_ends(&search);
@@ -183,7 +183,7 @@ void aggregate(const struct timeline *timeline, enum aggregation_form form, stru
 		if (!try_after(&search, gap, crossing(gap)))
 			gap->settled = true;
 	}
-	list_partitions(&search, timeline, out);
+	list_partitions(&search, grid, out);
 	vec_free(&search.points);
 	solver_free(search.solver);
 }

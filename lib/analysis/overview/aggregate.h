@@ -1,5 +1,5 @@
 /*
- * Merges a timeline's cells into blocks, trading the detail that is lost against the simplicity
+ * Merges a grid's cells into blocks, trading the detail that is lost against the simplicity
  * that is gained. For a block of n cells v with sum S, and summed over states,
  *
  *     gain = S log2 S - sum(v log2 v)        loss = S log2 n - gain
@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "lib/analysis/overview/timeline.h"
+#include "lib/analysis/overview/grid.h"
 
 enum aggregation_form {
 	AGGREGATE_TIME,       /* cuts in time only, of all rows summed */
@@ -37,7 +37,6 @@ struct aggregation {
 };
 
 /* Finds the distinct partitions. */
-void aggregate(const struct timeline *timeline, enum aggregation_form form,
-	       struct aggregation *out);
+void aggregate(const struct grid *grid, enum aggregation_form form, struct aggregation *out);
 
 void aggregation_release(struct aggregation *aggregation);

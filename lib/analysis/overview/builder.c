@@ -13,12 +13,12 @@
 void builder_init(struct builder *builder, size_t slices, double from_ns, double to_ns)
 {
 	*builder = (struct builder){
-		.slices = slices ? MIN(slices, TIMELINE_SLICES_MAX) : TIMELINE_SLICES,
+		.slices = slices ? MIN(slices, GRID_SLICES_MAX) : GRID_SLICES,
 		.from_ns = from_ns ? from_ns : -INFINITY,
 		.to_ns = to_ns ? to_ns : INFINITY,
 		.first_ns = INFINITY,
 		.last_ns = -INFINITY,
-		.timeline = NEW(struct timeline),
+		.grid = NEW(struct grid),
 	};
 	builder->root = builder_branch(builder, NULL, NODE_ROOT, "all");
 }
@@ -38,7 +38,7 @@ void builder_release(struct builder *builder)
 	vec_free(&builder->branches);
 	vec_free(&builder->states);
 	index_free(&builder->state_index, free);
-	timeline_free(TAKE(builder->timeline));
+	grid_free(TAKE(builder->grid));
 }
 
 void builder_expect(struct builder *builder, double start_ns, double end_ns)
@@ -82,7 +82,7 @@ static size_t add_state(struct builder *builder, const char *name, size_t length
 	*number = builder->states.n;
 	*index_slot(&builder->state_index, name, length) = number;
 	*vec_add(&builder->states) =
-		(struct timeline_state){ mem_format("%.*s", (int)length, name), kind, 0 };
+		(struct grid_state){ mem_format("%.*s", (int)length, name), kind, 0 };
 	builder->bytes += 2 * length;
 	return *number;
 }
@@ -109,7 +109,7 @@ bool builder_is_full(const struct builder *builder)
 static void grow(struct builder *builder, bool backwards)
 {
 	size_t slices = builder->slices, shift = backwards ? slices : 0;
-	double merged[TIMELINE_SLICES_MAX];
+	double merged[GRID_SLICES_MAX];
 
 	profile_each(branch, &builder->branches) {
 		vec_each(series, &branch->series) {

@@ -1,13 +1,13 @@
-/* Adds up intervals, in any order and in bounded memory, and makes a timeline of them. */
+/* Adds up intervals, in any order and in bounded memory, and makes a grid of them. */
 #pragma once
 
-#include "lib/analysis/overview/timeline.h"
+#include "lib/analysis/overview/grid.h"
 
 #define BUILDER_DEPTH_MAX 64
 
 struct error;
 
-/* A node while the timeline is being made. Any of them may be given time. */
+/* A node while the grid is being made. Any of them may be given time. */
 struct branch {
 	char *name;
 	enum node_kind kind;
@@ -18,7 +18,7 @@ struct branch {
 
 	/* For builder_finish. */
 	VEC(struct branch *) children;
-	double time_ns[TIMELINE_STATES_MAX];
+	double time_ns[GRID_STATES_MAX];
 	double longest_ns; /* of any one thread below it */
 	size_t threads;
 	uint64_t groups; /* a bit for each group that it, or the peers below it, are in */
@@ -34,9 +34,9 @@ struct builder {
 	size_t bytes;
 	struct branch *root;
 	VEC(struct branch *) branches;
-	VEC(struct timeline_state) states;
+	VEC(struct grid_state) states;
 	struct index *state_index;
-	struct timeline *timeline; /* takes notes at any time */
+	struct grid *grid; /* takes notes at any time */
 };
 
 /* A to_ns of 0 is no limit. */
@@ -64,4 +64,4 @@ void builder_add(struct builder *builder, struct branch *branch, size_t state, d
 bool builder_is_full(const struct builder *builder);
 
 /* Groups and bundles the rows. Call it once. Fails if the builder is full or too deep. */
-int builder_finish(struct builder *builder, struct timeline **out, struct error *err);
+int builder_finish(struct builder *builder, struct grid **out, struct error *err);

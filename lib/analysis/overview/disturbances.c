@@ -15,22 +15,22 @@
 #define STRAY_SPREADS 5
 
 struct row {
-	const struct timeline *timeline;
+	const struct grid *grid;
 	size_t node, first, end; /* its life, in slices */
 	size_t length_max;
-	double stray_ns[TIMELINE_SLICES_MAX];
-	double excess_ns[TIMELINE_SLICES_MAX][TIMELINE_STATES_MAX];
+	double stray_ns[GRID_SLICES_MAX];
+	double excess_ns[GRID_SLICES_MAX][GRID_STATES_MAX];
 	double limit_ns;
 };
 
 static const double *cell_of(const struct row *row, size_t slice)
 {
-	return timeline_cell(row->timeline, row->timeline->nodes.at[row->node].first_row, slice);
+	return grid_cell(row->grid, row->grid->nodes.at[row->node].first_row, slice);
 }
 
 static bool is_empty(const struct row *row, size_t slice)
 {
-	for (size_t state = 0; state < row->timeline->states.n; state++)
+	for (size_t state = 0; state < row->grid->states.n; state++)
 		if (cell_of(row, slice)[state] > 0)
 			return false;
 	return true;
@@ -38,8 +38,8 @@ static bool is_empty(const struct row *row, size_t slice)
 
 static double least_stray(const struct row *row)
 {
-	return STRAY_SHARE_MIN * row->timeline->slice_ns *
-	       (double)row->timeline->nodes.at[row->node].threads;
+	return STRAY_SHARE_MIN * row->grid->slice_ns *
+	       (double)row->grid->nodes.at[row->node].threads;
 }
 
 /* No slice can stray further than its states vary over the whole row. */
@@ -47,7 +47,7 @@ static bool is_steady(const struct row *row)
 {
 	double range_ns = 0;
 
-	for (size_t state = 0; state < row->timeline->states.n; state++) {
+	for (size_t state = 0; state < row->grid->states.n; state++) {
 		double low = INFINITY, high = 0;
 
 		for (size_t slice = row->first; slice < row->end; slice++) {
@@ -63,9 +63,9 @@ static void compare_slice(struct row *row, size_t slice)
 {
 	size_t first = slice - MIN(slice - row->first, row->length_max);
 	size_t end = MIN(slice + row->length_max + 1, row->end);
-	double around[TIMELINE_SLICES_MAX], more_ns = 0, less_ns = 0;
+	double around[GRID_SLICES_MAX], more_ns = 0, less_ns = 0;
 
-	for (size_t state = 0; state < row->timeline->states.n; state++) {
+	for (size_t state = 0; state < row->grid->states.n; state++) {
 		for (size_t i = first; i < end; i++)
 			around[i - first] = cell_of(row, i)[state];
 
@@ -106,24 +106,24 @@ static bool is_set_in_calm(const struct row *row, size_t first, size_t end)
 
 static struct disturbance describe(const struct row *row, size_t first, size_t end)
 {
-	struct disturbance found = { first, end, row->timeline->nodes.at[row->node].threads,
+	struct disturbance found = { first, end, row->grid->nodes.at[row->node].threads,
 				     .node = row->node };
-	double excess_ns[TIMELINE_STATES_MAX] = { 0 }, unused;
+	double excess_ns[GRID_STATES_MAX] = { 0 }, unused;
 
 	for (size_t slice = first; slice < end; slice++) {
 		found.time_ns += row->stray_ns[slice];
-		for (size_t state = 0; state < row->timeline->states.n; state++)
+		for (size_t state = 0; state < row->grid->states.n; state++)
 			excess_ns[state] += row->excess_ns[slice][state];
 	}
-	found.state = timeline_dominant(excess_ns, &unused);
-	if (excess_ns[found.state] < found.time_ns / TIMELINE_STATES_MAX)
+	found.state = grid_dominant(excess_ns, &unused);
+	if (excess_ns[found.state] < found.time_ns / GRID_STATES_MAX)
 		found.state = DISTURBANCE_NO_STATE;
 	return found;
 }
 
 static void search_row(struct row *row, disturbance_list *found)
 {
-	for (row->first = 0, row->end = row->timeline->slices;
+	for (row->first = 0, row->end = row->grid->slices;
 	     row->first < row->end && is_empty(row, row->first);)
 		row->first++;
 	while (row->end > row->first && is_empty(row, row->end - 1))
@@ -160,16 +160,16 @@ static void join(disturbance_list *all, const struct disturbance *part)
 	*vec_add(all) = *part;
 }
 
-void disturbances_find(const struct timeline *timeline, disturbance_list *out)
+void disturbances_find(const struct grid *grid, disturbance_list *out)
 {
 	CLEANUP(freep) struct row *row = NEW(struct row);
 	disturbance_list parts = { 0 };
 
-	row->timeline = timeline;
-	row->length_max = (size_t)ceil(LENGTH_SHARE_MAX * (double)timeline->slices);
-	for (row->node = 0; row->node < timeline->nodes.n; row->node++)
-		if (timeline->nodes.at[row->node].rows &&
-		    timeline->nodes.at[row->node].end == row->node + 1)
+	row->grid = grid;
+	row->length_max = (size_t)ceil(LENGTH_SHARE_MAX * (double)grid->slices);
+	for (row->node = 0; row->node < grid->nodes.n; row->node++)
+		if (grid->nodes.at[row->node].rows &&
+		    grid->nodes.at[row->node].end == row->node + 1)
 			search_row(row, &parts);
 	vec_sort(&parts, largest_first);
 	vec_each(part, &parts)

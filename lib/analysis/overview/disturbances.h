@@ -1,7 +1,7 @@
 /* Short spells in which threads did something other than before and after. */
 #pragma once
 
-#include "lib/analysis/overview/timeline.h"
+#include "lib/analysis/overview/grid.h"
 
 #define DISTURBANCE_NO_STATE SIZE_MAX
 
@@ -16,4 +16,4 @@ struct disturbance {
 typedef VEC(struct disturbance) disturbance_list;
 
 /* Largest first. A thread's start and end, and a change that lasts, are no disturbance. */
-void disturbances_find(const struct timeline *timeline, disturbance_list *out);
+void disturbances_find(const struct grid *grid, disturbance_list *out);

@@ -1,4 +1,4 @@
-/* Turns a builder's branches into a timeline: few states, few enough rows, and no empty ones. */
+/* Turns a builder's branches into a grid: few states, few enough rows, and no empty ones. */
 #include <errno.h>
 #include <sys/param.h>
 
@@ -14,7 +14,7 @@
 
 struct finisher {
 	struct builder *builder;
-	struct timeline *timeline;
+	struct grid *grid;
 	size_t *state_of; /* by the builder's numbers */
 	size_t first_slice;
 };
@@ -96,13 +96,13 @@ static int prune(struct builder *builder, struct branch *branch, size_t depth)
 
 static int longest_first(const void *first, const void *second)
 {
-	const struct timeline_state *a = *(struct timeline_state *const *)first;
-	const struct timeline_state *b = *(struct timeline_state *const *)second;
+	const struct grid_state *a = *(struct grid_state *const *)first;
+	const struct grid_state *b = *(struct grid_state *const *)second;
 
 	return COMPARE(b->time_ns, a->time_ns) ?: strcmp(a->name, b->name);
 }
 
-static bool is_other(const struct timeline_state *state)
+static bool is_other(const struct grid_state *state)
 {
 	return !strcmp(state->name, STATE_OTHER_NAME);
 }
@@ -110,36 +110,36 @@ static bool is_other(const struct timeline_state *state)
 static void choose_states(struct finisher *finisher)
 {
 	struct builder *builder = finisher->builder;
-	struct timeline *timeline = finisher->timeline;
-	VEC(struct timeline_state *) ranked = { 0 };
-	struct timeline_state other = { 0 };
-	size_t named = TIMELINE_STATES_MAX;
+	struct grid *grid = finisher->grid;
+	VEC(struct grid_state *) ranked = { 0 };
+	struct grid_state other = { 0 };
+	size_t named = GRID_STATES_MAX;
 
 	vec_each(state, &builder->states) {
 		if (state->time_ns > 0)
 			*vec_add(&ranked) = state;
-		if (ranked.n > TIMELINE_STATES_MAX || is_other(state))
-			named = TIMELINE_STATES_MAX - 1;
+		if (ranked.n > GRID_STATES_MAX || is_other(state))
+			named = GRID_STATES_MAX - 1;
 	}
 	vec_sort(&ranked, longest_first);
 	profile_each(state, &ranked) {
-		if (timeline->states.n == named || is_other(state))
+		if (grid->states.n == named || is_other(state))
 			continue;
-		finisher->state_of[state - builder->states.at] = timeline->states.n;
-		*vec_add(&timeline->states) = *state;
+		finisher->state_of[state - builder->states.at] = grid->states.n;
+		*vec_add(&grid->states) = *state;
 		state->name = NULL;
 	}
 	profile_each(state, &ranked) {
 		if (!state->name)
 			continue;
-		finisher->state_of[state - builder->states.at] = timeline->states.n;
+		finisher->state_of[state - builder->states.at] = grid->states.n;
 		other.kind =
 			!other.time_ns || other.kind == state->kind ? state->kind : STATE_UNKNOWN;
 		other.time_ns += state->time_ns;
 	}
 	if (other.time_ns > 0) {
 		other.name = mem_string(STATE_OTHER_NAME);
-		*vec_add(&timeline->states) = other;
+		*vec_add(&grid->states) = other;
 	}
 	vec_free(&ranked);
 }
@@ -185,65 +185,64 @@ static size_t count_rows(const struct branch *branch, size_t size)
 
 static void add_to_row(const struct finisher *finisher, const struct branch *branch, size_t row)
 {
-	const struct timeline *timeline = finisher->timeline;
+	const struct grid *grid = finisher->grid;
 
 	profile_each(child, &branch->children)
 		add_to_row(finisher, child, row);
 	for (size_t state = 0; state < branch->series.n; state++)
-		for (size_t slice = 0; branch->series.at[state] && slice < timeline->slices;
-		     slice++)
-			timeline_cell(timeline, row, slice)[finisher->state_of[state]] +=
+		for (size_t slice = 0; branch->series.at[state] && slice < grid->slices; slice++)
+			grid_cell(grid, row, slice)[finisher->state_of[state]] +=
 				branch->series.at[state][finisher->first_slice + slice];
 }
 
-static size_t open_node(struct timeline *timeline, size_t parent, enum node_kind kind, char *name)
+static size_t open_node(struct grid *grid, size_t parent, enum node_kind kind, char *name)
 {
-	size_t depth = timeline->nodes.n ? timeline->nodes.at[parent].depth + 1 : 0;
-	struct timeline_node *node = vec_add(&timeline->nodes);
+	size_t depth = grid->nodes.n ? grid->nodes.at[parent].depth + 1 : 0;
+	struct grid_node *node = vec_add(&grid->nodes);
 
 	node->name = name;
 	node->kind = kind;
 	node->parent = parent;
 	node->depth = depth;
-	node->first_row = timeline->rows;
-	return timeline->nodes.n - 1;
+	node->first_row = grid->rows;
+	return grid->nodes.n - 1;
 }
 
-static void close_node(struct timeline *timeline, size_t number, size_t threads)
+static void close_node(struct grid *grid, size_t number, size_t threads)
 {
-	struct timeline_node *node = &timeline->nodes.at[number];
+	struct grid_node *node = &grid->nodes.at[number];
 
-	node->end = timeline->nodes.n;
-	node->rows = timeline->rows - node->first_row;
+	node->end = grid->nodes.n;
+	node->rows = grid->rows - node->first_row;
 	node->threads = threads;
 }
 
 static void add_bundle(const struct finisher *finisher, size_t parent,
 		       struct branch *const *members, size_t count)
 {
-	struct timeline *timeline = finisher->timeline;
+	struct grid *grid = finisher->grid;
 	size_t threads = 0;
-	size_t node = open_node(timeline, parent, NODE_BUNDLE,
+	size_t node = open_node(grid, parent, NODE_BUNDLE,
 				mem_format("%s to %s", members[0]->name, members[count - 1]->name));
 
 	for (size_t i = 0; i < count; i++) {
-		add_to_row(finisher, members[i], timeline->rows);
+		add_to_row(finisher, members[i], grid->rows);
 		threads += members[i]->threads;
 	}
-	timeline->rows++;
-	close_node(timeline, node, threads);
+	grid->rows++;
+	close_node(grid, node, threads);
 }
 
 static void add_nodes(const struct finisher *finisher, const struct branch *branch, size_t parent,
 		      size_t size)
 {
-	struct timeline *timeline = finisher->timeline;
-	size_t node = open_node(timeline, parent, branch->kind, mem_string(branch->name));
+	struct grid *grid = finisher->grid;
+	size_t node = open_node(grid, parent, branch->kind, mem_string(branch->name));
 	bool is_row = branch->threads <= size && (size > 1 || !branch->children.n);
 
-	timeline->nodes.at[node].odd = branch->odd;
+	grid->nodes.at[node].odd = branch->odd;
 	if (is_row && branch->threads)
-		add_to_row(finisher, branch, timeline->rows++);
+		add_to_row(finisher, branch, grid->rows++);
 	for (size_t first = 0, end; !is_row && first < branch->children.n; first = end) {
 		end = bundle_end(branch, first, size);
 		if (end - first > 1)
@@ -251,12 +250,12 @@ static void add_nodes(const struct finisher *finisher, const struct branch *bran
 		else
 			add_nodes(finisher, branch->children.at[first], node, size);
 	}
-	close_node(timeline, node, branch->threads);
+	close_node(grid, node, branch->threads);
 }
 
 static size_t choose_bundle_size(const struct builder *builder)
 {
-	double excess = fmax(1, (double)builder->slices / TIMELINE_SLICES);
+	double excess = fmax(1, (double)builder->slices / GRID_SLICES);
 	size_t rows_max = MAX((size_t)(ROWS_MAX / pow(excess, 3)), ROWS_MAX_LEAST), size = 1;
 
 	while (count_rows(builder->root, size) > rows_max)
@@ -276,16 +275,16 @@ static void choose_slices(struct finisher *finisher)
 		end = fmin(end, ceil((builder->last_ns - builder->start_ns) / builder->slice_ns));
 	}
 	finisher->first_slice = (size_t)first;
-	finisher->timeline->slices = (size_t)fmax(end - first, 1);
-	finisher->timeline->slice_ns = builder->slice_ns;
-	finisher->timeline->start_ns = builder->start_ns + first * builder->slice_ns;
+	finisher->grid->slices = (size_t)fmax(end - first, 1);
+	finisher->grid->slice_ns = builder->slice_ns;
+	finisher->grid->start_ns = builder->start_ns + first * builder->slice_ns;
 }
 
-int builder_finish(struct builder *builder, struct timeline **out, struct error *err)
+int builder_finish(struct builder *builder, struct grid **out, struct error *err)
 {
 	CLEANUP(freep) size_t *state_of = mem_zeroed(builder->states.n, sizeof(*state_of));
-	struct timeline *timeline = builder->timeline;
-	struct finisher finisher = { builder, timeline, state_of, 0 };
+	struct grid *grid = builder->grid;
+	struct finisher finisher = { builder, grid, state_of, 0 };
 
 	if (builder_is_full(builder))
 		return error_set(err, -E2BIG,
@@ -303,14 +302,13 @@ int builder_finish(struct builder *builder, struct timeline **out, struct error 
 
 	size_t size = choose_bundle_size(builder);
 
-	timeline->time_ns =
-		mem_zeroed(count_rows(builder->root, size) * timeline->slices * timeline->states.n,
-			   sizeof(double));
+	grid->time_ns = mem_zeroed(count_rows(builder->root, size) * grid->slices * grid->states.n,
+				   sizeof(double));
 	add_nodes(&finisher, builder->root, 0, size);
 	if (size > 1)
-		timeline_note(timeline, NOTE_INFO,
-			      "There are %zu threads, so a row sums up to %zu neighbours.",
-			      builder->root->threads, size);
-	*out = TAKE(builder->timeline);
+		grid_note(grid, NOTE_INFO,
+			  "There are %zu threads, so a row sums up to %zu neighbours.",
+			  builder->root->threads, size);
+	*out = TAKE(builder->grid);
 	return 0;
 }

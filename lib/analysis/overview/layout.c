@@ -9,7 +9,7 @@
 
 /* Time that has yet to be placed. */
 struct budget {
-	struct span what;
+	struct segment what;
 	const struct site *site;
 	double whole_ns, left_ns;
 };
@@ -17,10 +17,10 @@ struct budget {
 struct layout {
 	struct window *window;
 	VEC(struct budget) budgets;
-	span_list placed; /* in order */
+	segment_list placed; /* in order */
 };
 
-struct span layout_span(const struct site *site, enum state_kind kind)
+struct segment layout_segment(const struct site *site, enum state_kind kind)
 {
 	static const enum state_kind kinds[] = {
 		[WAIT_NONE] = STATE_BLOCKED,        [WAIT_LOCK] = STATE_LOCK_WAIT,
@@ -29,7 +29,7 @@ struct span layout_span(const struct site *site, enum state_kind kind)
 		[WAIT_IO] = STATE_IO_WAIT,          [WAIT_SLEEP] = STATE_SLEEP,
 	};
 
-	return (struct span){
+	return (struct segment){
 		.kind = kind == STATE_BLOCKED && site->edge ? kinds[site->edge->wait_kind] : kind,
 		.component = site->callee,
 		.function = site->edge ? site->edge->symbol : NULL,
@@ -41,7 +41,7 @@ static void add_budget(struct layout *layout, const struct site *site, enum stat
 {
 	if (time_ns > 0)
 		*vec_add(&layout->budgets) =
-			(struct budget){ layout_span(site, kind), site, time_ns, time_ns };
+			(struct budget){ layout_segment(site, kind), site, time_ns, time_ns };
 }
 
 /* Without switches, a call that is known to wait is taken to have waited throughout. */
@@ -74,10 +74,11 @@ static void spend(struct layout *layout, const struct site *site, enum state_kin
 
 static int earliest_first(const void *a, const void *b)
 {
-	return COMPARE(((const struct span *)a)->start_ns, ((const struct span *)b)->start_ns);
+	return COMPARE(((const struct segment *)a)->start_ns,
+		       ((const struct segment *)b)->start_ns);
 }
 
-static void place(span_list *list, struct span what, int64_t start_ns, int64_t end_ns)
+static void place(segment_list *list, struct segment what, int64_t start_ns, int64_t end_ns)
 {
 	what.start_ns = start_ns;
 	what.end_ns = end_ns;
@@ -92,13 +93,13 @@ static void place_stretches(struct layout *layout)
 
 	vec_sort(&window->stretches, earliest_first);
 	vec_each(stretch, &window->stretches) {
-		int64_t start_ns = MAX(stretch->span.start_ns, at_ns);
-		int64_t end_ns = MIN(stretch->span.end_ns, window->end_ns);
+		int64_t start_ns = MAX(stretch->segment.start_ns, at_ns);
+		int64_t end_ns = MIN(stretch->segment.end_ns, window->end_ns);
 
 		if (end_ns <= start_ns)
 			continue;
-		place(&layout->placed, stretch->span, start_ns, end_ns);
-		spend(layout, stretch->site, stretch->span.kind, end_ns - start_ns);
+		place(&layout->placed, stretch->segment, start_ns, end_ns);
+		spend(layout, stretch->site, stretch->segment.kind, end_ns - start_ns);
 		at_ns = end_ns;
 	}
 }
@@ -112,12 +113,12 @@ static double left_in(const struct layout *layout, bool running)
 	return left_ns;
 }
 
-/* The free time before the Nth placed span, or after the last. */
-static struct span gap_before(const struct layout *layout, size_t n)
+/* The free time before the Nth placed segment, or after the last. */
+static struct segment gap_before(const struct layout *layout, size_t n)
 {
-	const span_list *placed = &layout->placed;
+	const segment_list *placed = &layout->placed;
 
-	return (struct span){
+	return (struct segment){
 		.start_ns = n ? placed->at[n - 1].end_ns : layout->window->start_ns,
 		.end_ns = n < placed->n ? placed->at[n].start_ns : layout->window->end_ns,
 	};
@@ -136,7 +137,7 @@ static double free_time(const struct layout *layout)
 static void place_open_stretch(struct layout *layout)
 {
 	const struct window *window = layout->window;
-	struct span gap = gap_before(layout, layout->placed.n);
+	struct segment gap = gap_before(layout, layout->placed.n);
 	struct budget *longest = NULL;
 
 	vec_each(budget, &layout->budgets)
@@ -144,7 +145,7 @@ static void place_open_stretch(struct layout *layout)
 		    (!longest || budget->left_ns > longest->left_ns))
 			longest = budget;
 	vec_each(sample, &window->samples)
-		gap.start_ns = MIN(MAX(gap.start_ns, sample->span.end_ns), gap.end_ns);
+		gap.start_ns = MIN(MAX(gap.start_ns, sample->segment.end_ns), gap.end_ns);
 	if (!longest || !window->has_switches)
 		return;
 
@@ -154,10 +155,10 @@ static void place_open_stretch(struct layout *layout)
 	longest->left_ns -= (double)time_ns;
 }
 
-static void merge_in(struct layout *layout, span_list *more)
+static void merge_in(struct layout *layout, segment_list *more)
 {
-	vec_each(span, more)
-		*vec_add(&layout->placed) = *span;
+	vec_each(segment, more)
+		*vec_add(&layout->placed) = *segment;
 	vec_sort(&layout->placed, earliest_first);
 	vec_free(more);
 }
@@ -172,20 +173,20 @@ static void place_samples(struct layout *layout)
 	double sampled_ns = 0, room_ns = fmax(0, free_time(layout) - left_in(layout, false));
 	size_t gap_number = layout->placed.n;
 	int64_t at_ns = window->end_ns;
-	span_list claims = { 0 };
+	segment_list claims = { 0 };
 
 	vec_each(sample, &window->samples)
-		sampled_ns += (double)(sample->span.end_ns - sample->span.start_ns);
+		sampled_ns += (double)(sample->segment.end_ns - sample->segment.start_ns);
 	for (size_t i = window->samples.n; i-- > 0;) {
 		const struct placed *sample = &window->samples.at[i];
 		int64_t wanted_ns =
-			(int64_t)((double)(sample->span.end_ns - sample->span.start_ns) *
+			(int64_t)((double)(sample->segment.end_ns - sample->segment.start_ns) *
 				  fmin(1, room_ns / sampled_ns));
 
 		spend(layout, sample->site, STATE_RUNNING, wanted_ns);
-		at_ns = MIN(at_ns, sample->span.end_ns);
+		at_ns = MIN(at_ns, sample->segment.end_ns);
 		while (wanted_ns > 0 && at_ns > window->start_ns) {
-			struct span gap = gap_before(layout, gap_number);
+			struct segment gap = gap_before(layout, gap_number);
 			int64_t end_ns = MIN(at_ns, gap.end_ns);
 			int64_t taken_ns = MIN(wanted_ns, end_ns - gap.start_ns);
 
@@ -195,14 +196,14 @@ static void place_samples(struct layout *layout)
 				gap_number--;
 				continue;
 			}
-			place(&claims, sample->span, end_ns - taken_ns, end_ns);
+			place(&claims, sample->segment, end_ns - taken_ns, end_ns);
 			wanted_ns -= taken_ns;
 			at_ns = end_ns - taken_ns;
 		}
 		/* It is still evidence of whose code ran. */
 		if (wanted_ns > 0)
 			*vec_add(&layout->budgets) =
-				(struct budget){ sample->span, NULL, 0, (double)wanted_ns };
+				(struct budget){ sample->segment, NULL, 0, (double)wanted_ns };
 	}
 	merge_in(layout, &claims);
 }
@@ -245,13 +246,13 @@ static struct budget *next_budget(struct layout *layout, double piece_ns)
 	return next;
 }
 
-static void fill_gaps(struct layout *layout, span_list *out)
+static void fill_gaps(struct layout *layout, segment_list *out)
 {
 	const struct window *window = layout->window;
 	int64_t piece_ns = (window->end_ns - window->start_ns) / PIECES + 1;
 
 	for (size_t i = 0; i <= layout->placed.n; i++) {
-		struct span gap = gap_before(layout, i);
+		struct segment gap = gap_before(layout, i);
 		struct budget *budget;
 
 		while (gap.start_ns < gap.end_ns &&
@@ -268,7 +269,7 @@ static void fill_gaps(struct layout *layout, span_list *out)
 	}
 }
 
-void layout_window(struct window *window, span_list *out)
+void layout_window(struct window *window, segment_list *out)
 {
 	struct layout layout = { .window = window };
 

@@ -1,7 +1,7 @@
-/* For spans.c: places what is known of one thread in one epoch. */
+/* For segments.c: places what is known of one thread in one epoch. */
 #pragma once
 
-#include "lib/analysis/overview/spans.h"
+#include "lib/analysis/overview/segments.h"
 
 /* The sums of one context. */
 struct context_time {
@@ -10,13 +10,13 @@ struct context_time {
 };
 
 struct placed {
-	struct span span; /* a sample's is the time that it stands for, up to its instant */
+	struct segment segment; /* a sample's is the time that it stands for, up to its instant */
 	const struct site *site;
 };
 
-typedef VEC(struct span) span_list;
+typedef VEC(struct segment) segment_list;
 
-/* Times are those of spans. */
+/* Times are those of segments. */
 struct window {
 	int64_t start_ns, end_ns;
 	VEC(struct context_time) contexts;
@@ -24,8 +24,8 @@ struct window {
 	bool has_switches, has_samples;
 };
 
-/* Fills the window from end to end with spans, in order. They have no thread yet. */
-void layout_window(struct window *window, span_list *out);
+/* Fills the window from end to end with segments, in order. They have no thread yet. */
+void layout_window(struct window *window, segment_list *out);
 
 /* Time in a context. Where it is not preempted or running, its kind is that of the call. */
-struct span layout_span(const struct site *site, enum state_kind kind);
+struct segment layout_segment(const struct site *site, enum state_kind kind);

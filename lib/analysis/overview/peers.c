@@ -23,7 +23,7 @@ typedef VEC(struct branch *) branch_list;
 void branch_sum(struct branch *branch)
 {
 	profile_each(child, &branch->children) {
-		for (size_t state = 0; state < TIMELINE_STATES_MAX; state++)
+		for (size_t state = 0; state < GRID_STATES_MAX; state++)
 			branch->time_ns[state] += child->time_ns[state];
 		branch->longest_ns = fmax(branch->longest_ns, child->longest_ns);
 		branch->threads += child->threads;
@@ -36,8 +36,8 @@ static double scale_of(const struct builder *builder, const struct branch *branc
 {
 	double working_ns = 0;
 
-	for (size_t i = 0; i < builder->timeline->states.n; i++) {
-		enum state_kind kind = builder->timeline->states.at[i].kind;
+	for (size_t i = 0; i < builder->grid->states.n; i++) {
+		enum state_kind kind = builder->grid->states.at[i].kind;
 
 		if (kind == STATE_RUNNING || kind == STATE_PREEMPTED || kind == STATE_UNKNOWN)
 			working_ns += branch->time_ns[i];
@@ -51,7 +51,7 @@ static double distance(const struct builder *builder, const struct branch *a,
 {
 	double moved_ns = 0;
 
-	for (size_t state = 0; state < TIMELINE_STATES_MAX; state++)
+	for (size_t state = 0; state < GRID_STATES_MAX; state++)
 		moved_ns += fabs(a->time_ns[state] - b->time_ns[state]) / 2;
 	return moved_ns / fmax(scale_of(builder, a), scale_of(builder, b));
 }
@@ -62,7 +62,7 @@ static double find_centre(const struct builder *builder, struct branch *const *p
 {
 	CLEANUP(freep) double *values = mem_zeroed(count, sizeof(*values));
 
-	for (size_t state = 0; state < TIMELINE_STATES_MAX; state++) {
+	for (size_t state = 0; state < GRID_STATES_MAX; state++) {
 		for (size_t i = 0; i < count; i++)
 			values[i] = peers[i]->time_ns[state];
 		centre->time_ns[state] = stats_median((struct values){ values, count });
@@ -162,16 +162,16 @@ static char *name_members(branch_list *members)
 	return text;
 }
 
-static void add_group(struct timeline *timeline, branch_list *members, bool odd)
+static void add_group(struct grid *grid, branch_list *members, bool odd)
 {
-	struct peer_group *group = vec_add(&timeline->groups);
+	struct peer_group *group = vec_add(&grid->groups);
 
 	group->members = name_members(members);
 	group->count = members->n;
 	group->odd = odd;
 	profile_each(member, members) {
 		member->odd = odd;
-		for (size_t state = 0; state < TIMELINE_STATES_MAX; state++)
+		for (size_t state = 0; state < GRID_STATES_MAX; state++)
 			group->time_ns[state] += member->time_ns[state] / (double)members->n;
 	}
 }
@@ -183,7 +183,7 @@ static int largest_first(const void *first, const void *second)
 	return COMPARE(b->count, a->count) ?: strverscmp(a->members, b->members);
 }
 
-static void list_groups(struct timeline *timeline, const branch_list *peers)
+static void list_groups(struct grid *grid, const branch_list *peers)
 {
 	branch_list members[GROUPS_MAX] = { 0 };
 	size_t largest = 0, few = MAX(1, (size_t)(ODD_SHARE_MAX * (double)peers->n));
@@ -194,12 +194,12 @@ static void list_groups(struct timeline *timeline, const branch_list *peers)
 		largest = MAX(largest, members[i].n);
 	for (size_t i = 0; i < GROUPS_MAX; i++) {
 		if (members[i].n)
-			add_group(timeline, &members[i],
+			add_group(grid, &members[i],
 				  2 * largest > peers->n && members[i].n <= few &&
 					  members[i].n < largest);
 		vec_free(&members[i]);
 	}
-	vec_sort(&timeline->groups, largest_first);
+	vec_sort(&grid->groups, largest_first);
 }
 
 static int by_groups(const void *first, const void *second)
@@ -293,18 +293,18 @@ void peers_group(struct builder *builder)
 {
 	static const enum node_kind kinds[] = { NODE_RANK, NODE_PROCESS, NODE_THREAD,
 						NODE_CONTAINER };
-	struct timeline *timeline = builder->timeline;
+	struct grid *grid = builder->grid;
 	branch_list peers = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && peers.n < 2; i++) {
 		peers.n = 0;
-		timeline->peer_kind = kinds[i];
+		grid->peer_kind = kinds[i];
 		find_peers(builder->root, kinds[i], &peers);
 	}
 	if (peers.n >= 2) {
 		cluster(builder, peers.at, peers.n);
-		list_groups(timeline, &peers);
-		gather_above(builder, builder->root, timeline->peer_kind);
+		list_groups(grid, &peers);
+		gather_above(builder, builder->root, grid->peer_kind);
 	}
 	vec_free(&peers);
 }

@@ -4,7 +4,7 @@
 #include "lib/analysis/overview/builder.h"
 
 /*
- * Fills the timeline's groups, and puts like siblings under a branch of their own. That lets the
+ * Fills the grid's groups, and puts like siblings under a branch of their own. That lets the
  * aggregation set one odd row apart without having to split all the others.
  */
 void peers_group(struct builder *builder);

@@ -1,7 +1,7 @@
 /* Where a profile's threads belong: on which host, in which rank and process. */
 #pragma once
 
-#include "lib/analysis/overview/timeline.h"
+#include "lib/analysis/overview/grid.h"
 
 struct place {
 	enum node_kind kind;

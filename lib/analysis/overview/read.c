@@ -17,7 +17,7 @@
 struct reader {
 	const char *const *paths;
 	size_t count;
-	const struct timeline_options *options;
+	const struct grid_options *options;
 	struct builder builder;
 	VEC(struct branch *) rows; /* by thread */
 	struct profile *profile;
@@ -32,29 +32,29 @@ static void reader_release(struct reader *reader)
 
 static void reader_start(struct reader *reader)
 {
-	const struct timeline_options *options = reader->options;
+	const struct grid_options *options = reader->options;
 
 	builder_init(&reader->builder, options->slices, (double)options->selection.from_ns,
 		     (double)options->selection.to_ns);
 }
 
-static void add_span(void *context, const struct span *span)
+static void add_segment(void *context, const struct segment *segment)
 {
 	struct reader *reader = context;
 	struct builder *builder = &reader->builder;
-	enum timeline_basis basis = reader->options->basis;
-	const char *name = span_state_name(span, basis);
+	enum grid_basis basis = reader->options->basis;
+	const char *name = segment_state_name(segment, basis);
 
-	while (reader->rows.n <= span->thread->index)
+	while (reader->rows.n <= segment->thread->index)
 		vec_add(&reader->rows);
 
-	struct branch **row = &reader->rows.at[span->thread->index];
+	struct branch **row = &reader->rows.at[segment->thread->index];
 
 	*row = *row ?: builder_branch(builder, NULL, NODE_THREAD, "");
 	builder_add(builder, *row,
 		    builder_state(builder, name, strlen(name),
-				  basis == BY_COMPONENT ? STATE_UNKNOWN : span->kind),
-		    (double)span->start_ns, (double)span->end_ns, 1);
+				  basis == BY_COMPONENT ? STATE_UNKNOWN : segment->kind),
+		    (double)segment->start_ns, (double)segment->end_ns, 1);
 }
 
 static bool has_row(const struct thread *thread, const void *context)
@@ -98,8 +98,8 @@ static void place_rows(struct reader *reader)
 		idle += branch->omitted;
 	}
 	if (idle)
-		timeline_note(
-			builder->timeline, NOTE_INFO,
+		grid_note(
+			builder->grid, NOTE_INFO,
 			"%zu helper thread%s that hardly ran %s left out; --thread='*' shows all.",
 			idle, idle > 1 ? "s" : "", idle > 1 ? "are" : "is");
 }
@@ -125,7 +125,8 @@ static int read_profile(struct reader *reader, struct error *err)
 
 	expect_recording(reader);
 
-	int rc = spans_load(reader->paths[0], &options, add_span, reader, &reader->profile, err);
+	int rc = segments_load(reader->paths[0], &options, add_segment, reader, &reader->profile,
+			       err);
 
 	if (rc == 0)
 		place_rows(reader);
@@ -159,8 +160,8 @@ static bool is_worth_rereading(const struct reader *reader)
 	       (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
-int timeline_read(const char *const *paths, size_t count, const struct timeline_options *options,
-		  struct timeline **out, struct profile **profile, struct error *err)
+int grid_read(const char *const *paths, size_t count, const struct grid_options *options,
+	      struct grid **out, struct profile **profile, struct error *err)
 {
 	CLEANUP(reader_release)
 	struct reader reader = { .paths = paths, .count = count, .options = options };

@@ -21,17 +21,17 @@ struct area {
 };
 
 struct solver {
-	const struct timeline *timeline;
+	const struct grid *grid;
 	size_t slices;
 	VEC(struct area) areas;
-	double log_length[TIMELINE_SLICES_MAX + 1];
+	double log_length[GRID_SLICES_MAX + 1];
 	double p, tolerance;
 };
 
 /* An area's cells, summed up to each slice. */
 struct sums {
-	double time[TIMELINE_SLICES_MAX + 1][TIMELINE_STATES_MAX];
-	double information[TIMELINE_SLICES_MAX + 1]; /* v log2 v */
+	double time[GRID_SLICES_MAX + 1][GRID_STATES_MAX];
+	double information[GRID_SLICES_MAX + 1]; /* v log2 v */
 };
 
 /* Runs with the same first slice are neighbours. */
@@ -46,16 +46,15 @@ static double information(double time, double threads)
 }
 
 /* All of a node's rows count as one, of `threads` threads that are taken to be alike. */
-static void sum_leaf(const struct timeline *timeline, size_t node, double threads,
-		     struct sums *sums)
+static void sum_leaf(const struct grid *grid, size_t node, double threads, struct sums *sums)
 {
-	for (size_t slice = 0; slice < timeline->slices; slice++) {
-		double time_ns[TIMELINE_STATES_MAX];
+	for (size_t slice = 0; slice < grid->slices; slice++) {
+		double time_ns[GRID_STATES_MAX];
 
-		timeline_sum(timeline, node, slice, slice + 1, time_ns);
+		grid_sum(grid, node, slice, slice + 1, time_ns);
 		sums->information[slice + 1] = sums->information[slice];
-		for (size_t state = 0; state < timeline->states.n; state++) {
-			double time = time_ns[state] / timeline->slice_ns;
+		for (size_t state = 0; state < grid->states.n; state++) {
+			double time = time_ns[state] / grid->slice_ns;
 
 			sums->time[slice + 1][state] = sums->time[slice][state] + time;
 			sums->information[slice + 1] += information(time, threads);
@@ -65,7 +64,7 @@ static void sum_leaf(const struct timeline *timeline, size_t node, double thread
 
 static void fill_area(const struct solver *solver, struct area *area, const struct sums *sums)
 {
-	size_t slices = solver->slices, states = solver->timeline->states.n;
+	size_t slices = solver->slices, states = solver->grid->states.n;
 
 	area->time = mem_zeroed(slices + 1, sizeof(double));
 	area->gain = mem_zeroed(slices * (slices + 1) / 2, sizeof(double));
@@ -87,7 +86,7 @@ static void fill_area(const struct solver *solver, struct area *area, const stru
 /* Adds a node's area and those below it, and its sums to those of its parent. */
 static void add_area(struct solver *solver, size_t node, bool descend, struct sums *parent)
 {
-	const struct timeline_node *nodes = solver->timeline->nodes.at;
+	const struct grid_node *nodes = solver->grid->nodes.at;
 	CLEANUP(freep) struct sums *sums = NEW(struct sums);
 	size_t number = solver->areas.n, fork = node;
 	double threads = descend ? (double)MAX(nodes[node].threads, 1) : 1;
@@ -98,12 +97,12 @@ static void add_area(struct solver *solver, size_t node, bool descend, struct su
 	for (size_t child = fork + 1; descend && child < nodes[fork].end; child = nodes[child].end)
 		add_area(solver, child, true, sums);
 	if (solver->areas.n == number + 1)
-		sum_leaf(solver->timeline, node, threads, sums);
+		sum_leaf(solver->grid, node, threads, sums);
 	solver->areas.at[number].end = solver->areas.n;
 	fill_area(solver, &solver->areas.at[number], sums);
 	for (size_t slice = 0; parent && slice <= solver->slices; slice++) {
 		parent->information[slice] += sums->information[slice];
-		for (size_t state = 0; state < TIMELINE_STATES_MAX; state++)
+		for (size_t state = 0; state < GRID_STATES_MAX; state++)
 			parent->time[slice][state] += sums->time[slice][state];
 	}
 }
@@ -116,12 +115,12 @@ static inline double stake(const struct solver *solver, const struct area *area,
 	       (area->log_size + solver->log_length[end - first]);
 }
 
-struct solver *solver_new(const struct timeline *timeline, enum aggregation_form form)
+struct solver *solver_new(const struct grid *grid, enum aggregation_form form)
 {
 	struct solver *solver = NEW(struct solver);
 
-	solver->timeline = timeline;
-	solver->slices = timeline->slices;
+	solver->grid = grid;
+	solver->slices = grid->slices;
 	for (size_t length = 1; length <= solver->slices; length++)
 		solver->log_length[length] = log2((double)length);
 	add_area(solver, 0, form == AGGREGATE_SPACE_TIME, NULL);
@@ -195,7 +194,7 @@ static void raise_to(double *restrict best, double piece, const double *restrict
 
 static void solve_area(const struct solver *solver, const struct area *area)
 {
-	double pieces[TIMELINE_SLICES_MAX];
+	double pieces[GRID_SLICES_MAX];
 
 	for (size_t first = solver->slices; first-- > 0;) {
 		double *best = &area->best[run_at(solver, first, first + 1)];
@@ -232,7 +231,7 @@ static size_t piece_end(const struct solver *solver, const struct area *area, si
 static void trace_back(const struct solver *solver, const struct area *area, size_t first,
 		       size_t end, struct solution *out)
 {
-	double pieces[TIMELINE_SLICES_MAX];
+	double pieces[GRID_SLICES_MAX];
 
 	for (size_t cut; first < end; first = cut) {
 		value_pieces(solver, area, first, pieces);

@@ -11,7 +11,7 @@ struct solution {
 	VEC(struct block) blocks; /* without their states */
 };
 
-struct solver *solver_new(const struct timeline *timeline, enum aggregation_form form);
+struct solver *solver_new(const struct grid *grid, enum aggregation_form form);
 void solver_free(struct solver *solver);
 
 /* Where partitions are equally good, it takes the coarser. */

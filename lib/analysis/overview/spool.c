@@ -7,20 +7,20 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 
-/* Spans are sorted in batches of this many, and the batches are then merged. */
-#define BATCH_SPANS 65536
-#define READ_SPANS 128
+/* Segments are sorted in batches of this many, and the batches are then merged. */
+#define BATCH_SEGMENTS 65536
+#define READ_SEGMENTS 128
 
 struct batch {
-	size_t next, end; /* in the file, in spans */
-	struct span ahead[READ_SPANS];
+	size_t next, end; /* in the file, in segments */
+	struct segment ahead[READ_SEGMENTS];
 	size_t at, count; /* in `ahead` */
 };
 
 struct spool {
 	bool functions;
-	VEC(struct span) last; /* by thread; not yet in a batch */
-	VEC(struct span) unsorted;
+	VEC(struct segment) last; /* by thread; not yet in a batch */
+	VEC(struct segment) unsorted;
 	VEC(struct batch *) batches; /* while draining, a heap with the earliest on top */
 	FILE *file;
 	size_t written;
@@ -52,7 +52,7 @@ void spool_free(struct spool *spool)
 
 static int earliest_first(const void *first, const void *second)
 {
-	const struct span *a = first, *b = second;
+	const struct segment *a = first, *b = second;
 
 	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->thread->index, b->thread->index);
 }
@@ -67,7 +67,7 @@ static void write_batch(struct spool *spool)
 		return;
 	spool->file = spool->file ?: tmpfile();
 	if (!spool->file ||
-	    fwrite(spool->unsorted.at, sizeof(struct span), count, spool->file) != count ||
+	    fwrite(spool->unsorted.at, sizeof(struct segment), count, spool->file) != count ||
 	    fflush(spool->file) != 0) {
 		spool->error = errno;
 		return;
@@ -79,38 +79,38 @@ static void write_batch(struct spool *spool)
 	batch->end = spool->written += count;
 }
 
-static void put(struct spool *spool, const struct span *span, bool stops)
+static void put(struct spool *spool, const struct segment *segment, bool stops)
 {
-	*vec_add(&spool->unsorted) = *span;
+	*vec_add(&spool->unsorted) = *segment;
 	if (stops)
-		*vec_add(&spool->unsorted) = (struct span){ .thread = span->thread,
-							    .start_ns = span->end_ns,
-							    .end_ns = span->end_ns };
-	if (spool->unsorted.n >= BATCH_SPANS)
+		*vec_add(&spool->unsorted) = (struct segment){ .thread = segment->thread,
+							       .start_ns = segment->end_ns,
+							       .end_ns = segment->end_ns };
+	if (spool->unsorted.n >= BATCH_SEGMENTS)
 		write_batch(spool);
 }
 
-void spool_add(void *context, const struct span *span)
+void spool_add(void *context, const struct segment *segment)
 {
 	struct spool *spool = context;
 
-	while (spool->last.n <= span->thread->index)
+	while (spool->last.n <= segment->thread->index)
 		vec_add(&spool->last);
 
-	struct span *last = &spool->last.at[span->thread->index];
-	bool follows = last->thread && last->end_ns == span->start_ns;
+	struct segment *last = &spool->last.at[segment->thread->index];
+	bool follows = last->thread && last->end_ns == segment->start_ns;
 
-	spool->end_ns = MAX(spool->end_ns, span->end_ns);
-	if (follows && !spool->functions && last->kind == span->kind &&
-	    last->component == span->component) {
-		last->end_ns = span->end_ns;
-		last->exact &= span->exact;
+	spool->end_ns = MAX(spool->end_ns, segment->end_ns);
+	if (follows && !spool->functions && last->kind == segment->kind &&
+	    last->component == segment->component) {
+		last->end_ns = segment->end_ns;
+		last->exact &= segment->exact;
 		return;
 	}
 	if (last->thread)
 		put(spool, last, !follows);
-	*last = *span;
-	last->function = spool->functions ? span->function : NULL;
+	*last = *segment;
+	last->function = spool->functions ? segment->function : NULL;
 }
 
 bool spool_has_thread(const struct thread *thread, const void *context)
@@ -125,18 +125,18 @@ int64_t spool_end(const struct spool *spool)
 	return spool->end_ns;
 }
 
-/* Returns false once a batch has no more spans. */
+/* Returns false once a batch has no more segments. */
 static bool read_ahead(struct spool *spool, struct batch *batch)
 {
 	if (batch->at < batch->count)
 		return true;
 	batch->at = 0;
-	batch->count = MIN(batch->end - batch->next, READ_SPANS);
+	batch->count = MIN(batch->end - batch->next, READ_SEGMENTS);
 
-	size_t size = batch->count * sizeof(struct span);
+	size_t size = batch->count * sizeof(struct segment);
 
 	if (pread(fileno(spool->file), batch->ahead, size,
-		  (off_t)(batch->next * sizeof(struct span))) != (ssize_t)size)
+		  (off_t)(batch->next * sizeof(struct segment))) != (ssize_t)size)
 		spool->error = EIO;
 	batch->next += batch->count;
 	return batch->count && !spool->error;
@@ -163,7 +163,7 @@ static void sift_down(struct spool *spool, size_t at)
 	}
 }
 
-int spool_drain(struct spool *spool, span_handler *handler, void *context, struct error *err)
+int spool_drain(struct spool *spool, segment_handler *handler, void *context, struct error *err)
 {
 	vec_each(last, &spool->last)
 		if (last->thread)

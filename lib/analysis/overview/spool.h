@@ -1,11 +1,13 @@
-/* Sorts all threads' spans by time, in a temporary file, for the formats that want that order. */
+/* Sorts all threads' segments by time, in a temporary file, for the formats that want that order.
+ */
 #pragma once
 
-#include "lib/analysis/overview/spans.h"
+#include "lib/analysis/overview/segments.h"
 
 struct spool;
 
-/* Without `functions`, spans lose theirs, and neighbours that differ in nothing else are joined. */
+/* Without `functions`, segments lose theirs, and neighbours that differ in nothing else are joined.
+ */
 struct spool *spool_new(bool functions);
 
 /* Accepts NULL. */
@@ -16,17 +18,17 @@ static inline void spool_freep(struct spool **spool)
 	spool_free(*spool);
 }
 
-/* A span_handler, whose context is the spool. */
-void spool_add(void *context, const struct span *span);
+/* A segment_handler, whose context is the spool. */
+void spool_add(void *context, const struct segment *segment);
 
-/* Whether any span of a thread was added. The context is the spool. */
+/* Whether any segment of a thread was added. The context is the spool. */
 bool spool_has_thread(const struct thread *thread, const void *context);
 
-/* The latest end of any span. */
+/* The latest end of any segment. */
 int64_t spool_end(const struct spool *spool);
 
 /*
- * Hands over the spans by their start. Wherever a thread's spans stop, it adds one that has no
- * length and no component. Call it once.
+ * Hands over the segments by their start. Wherever a thread's segments stop, it adds one that has
+ * no length and no component. Call it once.
  */
-int spool_drain(struct spool *spool, span_handler *handler, void *context, struct error *err);
+int spool_drain(struct spool *spool, segment_handler *handler, void *context, struct error *err);

@@ -37,7 +37,7 @@ static int by_edge(const void *a, const void *b)
 }
 
 /* Only the calls that hot stubs counted have no step. Their rows have no timed call. */
-static void add_untimed_items(struct series *series, const struct joined_span *span)
+static void add_untimed_items(struct series *series, const struct span *span)
 {
 	size_t first = series->items.n;
 
@@ -51,7 +51,7 @@ static void add_untimed_items(struct series *series, const struct joined_span *s
 }
 
 /* The first call among the steps is the focused one. */
-static struct series series_of(const struct joined_span *span)
+static struct series series_of(const struct span *span)
 {
 	struct series series = { .thinned = span->record.flags & SPAN_THINNED };
 	VEC(int64_t) open_ends = { 0 };
@@ -73,7 +73,7 @@ static struct series series_of(const struct joined_span *span)
 	return series;
 }
 
-static struct series *find_series(struct focus_edge *sums, const struct joined_span *span)
+static struct series *find_series(struct focus_edge *sums, const struct span *span)
 {
 	struct series made = series_of(span);
 
@@ -122,8 +122,7 @@ static void add_nested(struct focus_edge *sums, const struct span_row *row, doub
 	nested->blocked_ns += weight * (double)row->record.blocked_ns;
 }
 
-static void add_rows(struct focus_edge *sums, struct focus_call *call,
-		     const struct joined_span *span)
+static void add_rows(struct focus_edge *sums, struct focus_call *call, const struct span *span)
 {
 	double weight = (double)span->record.weight;
 
@@ -151,7 +150,7 @@ static void add_counts(struct focus_edge *sums, const struct record_span *record
 	sums->cycles += weight * (double)record->cycles;
 }
 
-static void on_span(void *context, const struct joined_span *span)
+static void on_span(void *context, const struct span *span)
 {
 	struct focus *focus = context;
 	const struct record_span *record = &span->record;

@@ -25,7 +25,7 @@ static int instant_order(const void *instant, const void *window)
 		       ?: (a->start_ns >= b->end_ns) - (a->start_ns < b->start_ns);
 }
 
-static double weight_of_span(const struct joined_span *span, const void *context)
+static double weight_of_span(const struct span *span, const void *context)
 {
 	const struct group *group = context;
 	const struct kept_request key = { .thread = span->thread, .record = span->record }, *found;

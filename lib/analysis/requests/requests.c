@@ -35,8 +35,7 @@ static double thinning(struct requests *requests, int64_t duration_ns)
 	return *seen % stride ? 0 : (double)stride;
 }
 
-static void add_parts(struct requests *requests, struct kept_request *kept,
-		      const struct joined_span *span)
+static void add_parts(struct requests *requests, struct kept_request *kept, const struct span *span)
 {
 	kept->first_part = requests->parts.n;
 	kept->parts = span->rows.n;
@@ -55,8 +54,7 @@ static void add_parts(struct requests *requests, struct kept_request *kept,
 	}
 }
 
-static void add_legs(struct requests *requests, struct kept_request *kept,
-		     const struct joined_span *span)
+static void add_legs(struct requests *requests, struct kept_request *kept, const struct span *span)
 {
 	double covered_to = (double)span->record.start_ns;
 
@@ -74,9 +72,9 @@ static void add_legs(struct requests *requests, struct kept_request *kept,
 					   (double)span->record.duration_ns - covered_to);
 }
 
-static void consider_showing(struct requests *requests, const struct joined_span *span)
+static void consider_showing(struct requests *requests, const struct span *span)
 {
-	struct joined_span *shown = &requests->shown;
+	struct span *shown = &requests->shown;
 
 	if (requests->shown_index == REQUEST_SLOWEST
 		    ? shown->thread && shown->record.duration_ns >= span->record.duration_ns
@@ -91,7 +89,7 @@ static void consider_showing(struct requests *requests, const struct joined_span
 		*vec_add(&shown->steps) = *step;
 }
 
-static void on_span(void *context, const struct joined_span *span)
+static void on_span(void *context, const struct span *span)
 {
 	struct requests *requests = context;
 

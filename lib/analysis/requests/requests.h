@@ -44,7 +44,7 @@ struct requests {
 	/* Set these to have one request kept whole. If it is found, `shown.thread` is set. */
 	bool wants_shown;
 	int64_t shown_index; /* or REQUEST_SLOWEST */
-	struct joined_span shown;
+	struct span shown;
 };
 
 struct observer requests_observer(struct requests *requests);

@@ -39,7 +39,7 @@ static struct place *place_of(struct index **places, const struct tick *tick)
 
 static bool is_running(const struct lane *lane, double time)
 {
-	return time < lane->end && !lane_span_at(lane, time);
+	return time < lane->end && !lane_period_at(lane, time);
 }
 
 static void count_company(struct track *track, struct index **places, struct peers *all)
@@ -66,16 +66,16 @@ static void count_company(struct track *track, struct index **places, struct pee
 
 /* The wait of a peer that has done its share; for one that has ended, that of whoever joins them.
  */
-static struct span *find_peers_wait(const struct peers *peers, const struct tick *tick)
+static struct period *find_peers_wait(const struct peers *peers, const struct tick *tick)
 {
 	for (size_t i = 1; i < RECENT && peers->lanes[i]; i++) {
 		const struct lane *peer = peers->lanes[i];
-		struct span *span = lane_span_at(peer, tick->time);
+		struct period *period = lane_period_at(peer, tick->time);
 
 		if (peer->end <= tick->time && peer->end > tick->lane->start && tick->lane->creator)
-			span = lane_span_at(tick->lane->creator, tick->time);
-		if (span && span_is_handoff(span))
-			return span;
+			period = lane_period_at(tick->lane->creator, tick->time);
+		if (period && period_is_handoff(period))
+			return period;
 	}
 	return NULL;
 }
@@ -86,7 +86,7 @@ static void judge(const struct track *track, struct tick *tick, const struct pla
 	const struct step *step = occupancy_at(track, tick->time);
 	double running = fmax(1, step->running), idle = occupancy_idle_share(track, running);
 	bool locked = step->locked >= 0.5;
-	struct span *wait = NULL;
+	struct period *wait = NULL;
 
 	if (idle > 0 && !locked && place->accompanied >= SHARED_SHARE * place->ticks)
 		wait = find_peers_wait(peers, tick);

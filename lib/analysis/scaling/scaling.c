@@ -72,7 +72,7 @@ static void add_phases(const struct study *study, finding_list *findings)
 /* The others are a serial phase or an imbalance, seen from the side that waits. */
 static bool stands_alone(const struct wait_group *group)
 {
-	return !group->handoff && group->class != CLASS_PREEMPTED;
+	return !group->handoff && group->kind != WAIT_PREEMPTED;
 }
 
 void scaling_find(const struct study *study, finding_list *findings)
@@ -122,7 +122,7 @@ static void **slot_named(struct index **index, int kind, const struct edge *edge
 
 static struct lone_activity **activity_before(struct index **index, const struct activity *activity)
 {
-	return (struct lone_activity **)slot_named(index, CLASSES, activity->edge,
+	return (struct lone_activity **)slot_named(index, WAIT_KINDS, activity->edge,
 						   activity->component, activity->function);
 }
 
@@ -133,7 +133,7 @@ static struct wait_group **group_before(struct index **index, const struct wait_
 	char *call =
 		mem_format("%s/%s", site_symbol(site), site->function ? site->function->name : "");
 
-	return (struct wait_group **)slot_named(index, (int)group->class, site->edge, site->callee,
+	return (struct wait_group **)slot_named(index, (int)group->kind, site->edge, site->callee,
 						call);
 }
 

@@ -45,7 +45,7 @@ struct allocator allocator_measure(const struct history *history, const struct w
 		sum.component = sum.component ? sum.component : edge->callee;
 	}
 	profile_each(group, &waits->groups)
-		if (group->class == CLASS_ALLOCATOR) {
+		if (group->kind == WAIT_ALLOCATOR) {
 			sum.blocked_ns += group->blocked_ns;
 			sum.wall_ns += group->wall_ns;
 		}

@@ -12,7 +12,7 @@
 struct chain {
 	const struct chain *outer;
 	const struct lane *lane;
-	const struct span *span;
+	const struct period *period;
 	int depth;
 };
 
@@ -28,7 +28,7 @@ static bool chain_has_lane(const struct chain *chain, const struct lane *lane)
 static bool chain_has_lock(const struct chain *chain, const struct site *site)
 {
 	for (; chain; chain = chain->outer)
-		if (chain->span->exclusive && (!site || chain->span->site->edge == site->edge))
+		if (chain->period->exclusive && (!site || chain->period->site->edge == site->edge))
 			return true;
 	return false;
 }
@@ -53,15 +53,15 @@ static void mark_running(const struct lane *lane, double from, double to, const 
 }
 
 /* A thread that does little but sleep or time out is watching those that work. Finds one. */
-static struct lane *find_watched(const struct lane *lane, const struct span *span, double from,
+static struct lane *find_watched(const struct lane *lane, const struct period *period, double from,
 				 double to)
 {
 	const struct track *track = lane->track;
 	size_t after = count_upto(&track->ticks, ->time, to);
-	bool timer =
-		span->class == CLASS_SLEEP || span->class == CLASS_UNKNOWN || span_is_handoff(span);
+	bool timer = period->kind == WAIT_SLEEP || period->kind == WAIT_UNKNOWN ||
+		     period_is_handoff(period);
 
-	if (!timer || (lane->worker && span->class != CLASS_JOIN))
+	if (!timer || (lane->worker && period->kind != WAIT_JOIN))
 		return NULL;
 	for (size_t i = after;
 	     i-- > 0 && after - i <= SEARCHED && track->ticks.at[i]->time >= from;)
@@ -79,17 +79,17 @@ static double idle_share(const struct lane *lane)
  * A row of joins waits for the last worker to end, in whatever order they are joined. Of those that
  * end together, the others are most likely kept waiting by the least idle.
  */
-static struct lane *find_straggler(const struct lane *lane, const struct span *first)
+static struct lane *find_straggler(const struct lane *lane, const struct period *first)
 {
-	const struct span *end = first + 1, *limit = lane->spans.at + lane->spans.n;
+	const struct period *end = first + 1, *limit = lane->periods.at + lane->periods.n;
 	struct lane *straggler = NULL;
 	double last = first->waker->end;
 
-	for (; end < limit && end - first < SEARCHED && end->class == CLASS_JOIN && end->waker &&
+	for (; end < limit && end - first < SEARCHED && end->kind == WAIT_JOIN && end->waker &&
 	       end->start - end[-1].end <= TOGETHER_SHARE * (end->end - first->start);
 	     end++)
 		last = end->waker->worker ? fmax(last, end->waker->end) : last;
-	for (const struct span *join = first; join < end; join++) {
+	for (const struct period *join = first; join < end; join++) {
 		struct lane *joined = join->waker;
 
 		if ((join == first || (joined->worker && joined->start < first->end)) &&
@@ -102,19 +102,19 @@ static struct lane *find_straggler(const struct lane *lane, const struct span *f
 
 /* The waker would have been ready sooner, had it not just waited for a lock that this thread held.
  */
-static void charge_own_locks(const struct lane *lane, const struct span *span, double most_ns)
+static void charge_own_locks(const struct lane *lane, const struct period *period, double most_ns)
 {
-	const span_list *spans = &span->waker->spans;
-	const struct span *before = span;
+	const period_list *periods = &period->waker->periods;
+	const struct period *before = period;
 
-	while (before > lane->spans.at && span - before < SEARCHED && before[-1].exclusive)
+	while (before > lane->periods.at && period - before < SEARCHED && before[-1].exclusive)
 		before--;
 
-	double since = before > lane->spans.at ? before[-1].end : lane->start;
+	double since = before > lane->periods.at ? before[-1].end : lane->start;
 
-	for (size_t i = count_upto(spans, .end, since);
-	     i < spans->n && spans->at[i].start < span->start; i++) {
-		struct span *lock = &spans->at[i];
+	for (size_t i = count_upto(periods, .end, since);
+	     i < periods->n && periods->at[i].start < period->start; i++) {
+		struct period *lock = &periods->at[i];
 		double ns = fmin(most_ns, lock->ns - lock->critical_ns);
 
 		if (!lock->exclusive || lock->waker != lane || ns <= 0)
@@ -126,12 +126,12 @@ static void charge_own_locks(const struct lane *lane, const struct span *span, d
 	}
 }
 
-static struct lane *find_next(const struct lane *lane, const struct span *span, double from,
+static struct lane *find_next(const struct lane *lane, const struct period *period, double from,
 			      double to)
 {
-	if (!span->waker)
-		return find_watched(lane, span, from, to);
-	return span->class == CLASS_JOIN ? find_straggler(lane, span) : span->waker;
+	if (!period->waker)
+		return find_watched(lane, period, from, to);
+	return period->kind == WAIT_JOIN ? find_straggler(lane, period) : period->waker;
 }
 
 static double follow(struct lane *lane, double from, double to, const struct chain *chain);
@@ -154,26 +154,26 @@ static double pass_on(struct lane *lane, double from, double to, const struct ch
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): likewise */
-static void charge(struct lane *lane, struct span *span, double from, double to,
+static void charge(struct lane *lane, struct period *period, double from, double to,
 		   const struct chain *outer)
 {
-	const struct chain chain = { outer, lane, span, outer ? outer->depth + 1 : 0 };
-	struct lane *next = find_next(lane, span, from, to);
-	double wake = span->waker ? fmax(from, fmin(to, span->wake)) : to;
+	const struct chain chain = { outer, lane, period, outer ? outer->depth + 1 : 0 };
+	struct lane *next = find_next(lane, period, from, to);
+	double wake = period->waker ? fmax(from, fmin(to, period->wake)) : to;
 	double slack_ns = chain.depth < DEPTH_MAX ? pass_on(next, from, wake, &chain) : 0;
 
-	if (next && next == span->waker && span_is_handoff(span))
-		charge_own_locks(lane, span, wake - from);
-	span->critical_ns += to - from;
-	span->watches |= next && !span->waker;
-	if (span->exclusive)
-		span->wall_ns += chain_has_lock(outer, span->site)
-					 ? 0
-					 : occupancy_spare(lane->track, from, to);
-	else if (next && (!span->waker || span_is_handoff(span)))
-		span->wall_ns += slack_ns + occupancy_spare(lane->track, wake, to);
+	if (next && next == period->waker && period_is_handoff(period))
+		charge_own_locks(lane, period, wake - from);
+	period->critical_ns += to - from;
+	period->watches |= next && !period->waker;
+	if (period->exclusive)
+		period->wall_ns += chain_has_lock(outer, period->site)
+					   ? 0
+					   : occupancy_spare(lane->track, from, to);
+	else if (next && (!period->waker || period_is_handoff(period)))
+		period->wall_ns += slack_ns + occupancy_spare(lane->track, wake, to);
 	else
-		span->wall_ns += to - from;
+		period->wall_ns += to - from;
 }
 
 /* Returns the slack while the thread ran: what sharing its work among the idle would save. */
@@ -182,18 +182,18 @@ static double follow(struct lane *lane, double from, double to, const struct cha
 {
 	double slack_ns = 0;
 
-	for (size_t i = count_upto(&lane->spans, .end, from); from < to; i++) {
-		struct span *span = i < lane->spans.n ? &lane->spans.at[i] : NULL;
-		double stop = span ? fmax(from, fmin(to, span->start)) : to;
+	for (size_t i = count_upto(&lane->periods, .end, from); from < to; i++) {
+		struct period *period = i < lane->periods.n ? &lane->periods.at[i] : NULL;
+		double stop = period ? fmax(from, fmin(to, period->start)) : to;
 
 		mark_running(lane, from, stop, chain);
 		/* While others queue for a lock, that is why they are idle. */
 		if (occupancy_at(lane->track, (from + stop) / 2)->locked < 0.5)
 			slack_ns += occupancy_slack(lane->track, from, stop);
-		if (stop >= to || !span)
+		if (stop >= to || !period)
 			break;
-		from = fmin(to, span->end);
-		charge(lane, span, stop, from, chain);
+		from = fmin(to, period->end);
+		charge(lane, period, stop, from, chain);
 	}
 	return slack_ns;
 }
@@ -205,7 +205,7 @@ static void charge_sums(const struct lane *lane, const struct window *window)
 	double running = occupancy_at(lane->track, window->start + length / 2)->running;
 
 	for (size_t i = 0; i < window->count && window->free_ns > 0; i++) {
-		struct span *sum = &lane->sums.at[window->first + i];
+		struct period *sum = &lane->sums.at[window->first + i];
 		double counted_ns =
 			window->critical_ns - (sum->exclusive ? window->behind_lock_ns : 0);
 		/* While it waited, it was not among those running. */
@@ -214,7 +214,7 @@ static void charge_sums(const struct lane *lane, const struct window *window)
 		sum->critical_ns = sum->wall_ns = fmin(1, sum->ns / window->free_ns) * counted_ns;
 		if (sum->exclusive)
 			sum->wall_ns *= fmax(0, fmin(1, lane->track->cpus - others));
-		else if (span_is_handoff(sum))
+		else if (period_is_handoff(sum))
 			sum->wall_ns *= occupancy_idle_share(lane->track, fmax(1, others));
 	}
 }

@@ -19,12 +19,12 @@ struct queue {
 	double summed_ns;
 };
 
-static void add_to_object(struct graph *graph, const struct lane *lane, const struct span *span,
+static void add_to_object(struct graph *graph, const struct lane *lane, const struct period *period,
 			  const struct wait_group *group)
 {
-	const int64_t key[] = { (int64_t)lane->thread->run, lane->thread->pid, span->object };
+	const int64_t key[] = { (int64_t)lane->thread->run, lane->thread->pid, period->object };
 	void **slot = index_slot(&graph->objects, key, sizeof(key));
-	const struct site *culprit = span_culprit(span);
+	const struct site *culprit = period_culprit(period);
 
 	if (!*slot)
 		*slot = *vec_add(&graph->waits->objects) = mem_zeroed(1, sizeof(struct queue));
@@ -33,32 +33,32 @@ static void add_to_object(struct graph *graph, const struct lane *lane, const st
 	struct wait_object *object = &queue->object;
 
 	object->pid = lane->thread->pid;
-	object->address = span->object;
-	object->count += span->count;
-	object->blocked_ns += span->ns;
-	object->wall_ns += span_effect(span);
+	object->address = period->object;
+	object->count += period->count;
+	object->blocked_ns += period->ns;
+	object->wall_ns += period_effect(period);
 	object->threads += queue->last_lane != lane;
 	queue->last_lane = lane;
-	votes_add(&queue->groups, group, NULL, span->ns);
+	votes_add(&queue->groups, group, NULL, period->ns);
 	if (culprit)
-		votes_add(&queue->culprits, culprit, NULL, span->ns);
-	if (span->exclusive)
-		object->longest_hold_ns = fmax(object->longest_hold_ns, span->hold_ns);
-	if (span->summed) {
-		queue->summed_ns += span->exclusive ? span->ns : 0;
+		votes_add(&queue->culprits, culprit, NULL, period->ns);
+	if (period->exclusive)
+		object->longest_hold_ns = fmax(object->longest_hold_ns, period->hold_ns);
+	if (period->summed) {
+		queue->summed_ns += period->exclusive ? period->ns : 0;
 		return;
 	}
-	*vec_add(&queue->bounds) = (struct bound){ span->start, 1, span->exclusive };
-	*vec_add(&queue->bounds) = (struct bound){ span->end, .waiting = -1 };
+	*vec_add(&queue->bounds) = (struct bound){ period->start, 1, period->exclusive };
+	*vec_add(&queue->bounds) = (struct bound){ period->end, .waiting = -1 };
 	*vec_add(&queue->bounds) =
-		(struct bound){ span->waker ? fmax(span->start, span->wake) : span->end,
-				.holding = -span->exclusive };
+		(struct bound){ period->waker ? fmax(period->start, period->wake) : period->end,
+				.holding = -period->exclusive };
 }
 
-static void add_to_link(struct graph *graph, const struct lane *lane, const struct span *span,
+static void add_to_link(struct graph *graph, const struct lane *lane, const struct period *period,
 			const struct wait_group *group)
 {
-	const void *key[] = { lane, span->waker, group };
+	const void *key[] = { lane, period->waker, group };
 	void **slot = index_slot(&graph->links, key, sizeof(key));
 
 	if (!*slot)
@@ -67,19 +67,19 @@ static void add_to_link(struct graph *graph, const struct lane *lane, const stru
 	struct wait_link *link = *slot;
 
 	link->waiter = lane->thread;
-	link->waker = span->waker ? span->waker->thread : NULL;
+	link->waker = period->waker ? period->waker->thread : NULL;
 	link->group = group;
-	link->count += span->count;
-	link->blocked_ns += span->ns;
-	link->wall_ns += span_effect(span);
+	link->count += period->count;
+	link->blocked_ns += period->ns;
+	link->wall_ns += period_effect(period);
 }
 
-void graph_add(struct graph *graph, const struct lane *lane, const struct span *span,
+void graph_add(struct graph *graph, const struct lane *lane, const struct period *period,
 	       const struct wait_group *group)
 {
-	if (span->object && span->class <= CLASS_ALLOCATOR && span->class != CLASS_JOIN)
-		add_to_object(graph, lane, span, group);
-	add_to_link(graph, lane, span, group);
+	if (period->object && wait_is_for_a_thread(period->kind) && period->kind != WAIT_JOIN)
+		add_to_object(graph, lane, period, group);
+	add_to_link(graph, lane, period, group);
 }
 
 static int earlier_bound(const void *left, const void *right)
@@ -99,7 +99,7 @@ static void describe(struct queue *queue)
 	object->group = queue->groups.best.first;
 	object->blame = culprit ? blame_of_site(culprit) : object->group->blame;
 	if (culprit &&
-	    (component_is_runtime(culprit->edge->caller) || object->group->class == CLASS_BARRIER))
+	    (component_is_runtime(culprit->edge->caller) || object->group->kind == WAIT_BARRIER))
 		object->blame = object->group->blame;
 	object->most_at_once = 1;
 	vec_sort(&queue->bounds, earlier_bound);

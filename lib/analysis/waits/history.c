@@ -1,8 +1,8 @@
 /* Collects a history. Past a size it keeps less detail, so that memory grows slowly. */
 #include "lib/analysis/waits/model.h"
 
-#define SPANS_IN_FULL 1000000
-#define SPANS_PER_DOUBLING 200000 /* then the shortest that is kept singly doubles so often */
+#define PERIODS_IN_FULL 1000000
+#define PERIODS_PER_DOUBLING 200000 /* then the shortest that is kept singly doubles so often */
 #define FIRST_FOLDED_NS (50.0 * NS_PER_US)
 #define TICKS_PER_HALVING 1000000
 #define SUMS_SEARCHED 64
@@ -177,34 +177,35 @@ static void take_calls(void *context, const struct thread *thread, const struct 
 							      .self_ns = self_ns };
 }
 
-static bool adds_up(const struct span *sum, const struct span *span)
+static bool adds_up(const struct period *sum, const struct period *period)
 {
-	return sum->site == span->site && sum->class == span->class && sum->waker == span->waker &&
-	       sum->object == span->object && sum->holder_site == span->holder_site &&
-	       sum->stretch == span->stretch && sum->name == span->name;
+	return sum->site == period->site && sum->kind == period->kind &&
+	       sum->waker == period->waker && sum->object == period->object &&
+	       sum->holder_site == period->holder_site && sum->stretch == period->stretch &&
+	       sum->name == period->name;
 }
 
-static void add_sum(const struct history *history, struct lane *lane, struct span span)
+static void add_sum(const struct history *history, struct lane *lane, struct period period)
 {
 	double share = epoch_share(history);
 
-	span.summed = true;
-	span.start = history->epoch_start;
-	span.end = history->epoch_end;
-	span.ns *= share;
-	span.count *= share;
+	period.summed = true;
+	period.start = history->epoch_start;
+	period.end = history->epoch_end;
+	period.ns *= share;
+	period.count *= share;
 	for (size_t i = lane->sums.n; i-- > 0 && lane->sums.n - i <= SUMS_SEARCHED;) {
-		struct span *sum = &lane->sums.at[i];
+		struct period *sum = &lane->sums.at[i];
 
-		if (sum->start != span.start)
+		if (sum->start != period.start)
 			break;
-		if (adds_up(sum, &span)) {
-			sum->count += span.count;
-			sum->ns += span.ns;
+		if (adds_up(sum, &period)) {
+			sum->count += period.count;
+			sum->ns += period.ns;
 			return;
 		}
 	}
-	*vec_add(&lane->sums) = span;
+	*vec_add(&lane->sums) = period;
 }
 
 /* Where the shim's record of the call tells all that the kernel's stretches would. */
@@ -222,107 +223,107 @@ static void take_off_cpu(void *context, const struct thread *thread, const struc
 	stay_of(history, lane, site)->unended_ns += (double)row->blocked_ns;
 	if (row->preempted_ns > 0 && !shim_tells_all(site))
 		add_sum(history, lane,
-			(struct span){ .class = CLASS_PREEMPTED,
-				       .site = site,
-				       .count = (double)row->preemptions,
-				       .ns = (double)row->preempted_ns,
-				       .stretch = true });
+			(struct period){ .kind = WAIT_PREEMPTED,
+					 .site = site,
+					 .count = (double)row->preemptions,
+					 .ns = (double)row->preempted_ns,
+					 .stretch = true });
 }
 
-static void add_single(struct history *history, struct lane *lane, span_list *list,
-		       const struct span *span)
+static void add_single(struct history *history, struct lane *lane, period_list *list,
+		       const struct period *period)
 {
-	double excess = (double)history->spans_kept - SPANS_IN_FULL;
+	double excess = (double)history->periods_kept - PERIODS_IN_FULL;
 
-	if (excess < 0 || span->ns >= FIRST_FOLDED_NS * exp2(excess / SPANS_PER_DOUBLING)) {
-		history->spans_kept++;
-		*vec_add(list) = *span;
-	} else if (!span->stretch || !shim_tells_all(span->site)) {
-		add_sum(history, lane, *span);
+	if (excess < 0 || period->ns >= FIRST_FOLDED_NS * exp2(excess / PERIODS_PER_DOUBLING)) {
+		history->periods_kept++;
+		*vec_add(list) = *period;
+	} else if (!period->stretch || !shim_tells_all(period->site)) {
+		add_sum(history, lane, *period);
 	}
 }
 
-static void take_stretch(struct history *history, struct lane *lane, struct span *span,
+static void take_stretch(struct history *history, struct lane *lane, struct period *period,
 			 const struct joined_wait *joined)
 {
 	const struct record_stretch *stretch = joined->stretch;
 	struct stay *stay = stay_of(history, lane, joined->site);
 
-	span->ns = (double)stretch->duration_ns;
+	period->ns = (double)stretch->duration_ns;
 	if (stretch->preempted) {
-		stay->longest_preemption_ns = fmax(stay->longest_preemption_ns, span->ns);
+		stay->longest_preemption_ns = fmax(stay->longest_preemption_ns, period->ns);
 		return;
 	}
-	stay->unended_ns -= span->ns;
-	span->stretch = true;
-	span->start = track_time(lane->track, stretch->start_ns);
-	span->end = span->start + span->ns;
-	span->wake = track_time(lane->track, stretch->wake_ns);
-	span->outside = joined->waker.source > WAKE_THREAD;
-	span->class = class_of_peek(&stretch->peek, joined->name);
+	stay->unended_ns -= period->ns;
+	period->stretch = true;
+	period->start = track_time(lane->track, stretch->start_ns);
+	period->end = period->start + period->ns;
+	period->wake = track_time(lane->track, stretch->wake_ns);
+	period->outside = joined->waker.source > WAKE_THREAD;
+	period->kind = kind_of_peek(&stretch->peek, joined->name);
 	if (stretch->peek.blocked_in == BLOCKED_FUTEX)
-		span->object = stretch->peek.object;
-	if (span->ns > 0 && (span->waker || !shim_tells_all(span->site)))
-		add_single(history, lane, &lane->stretches, span);
+		period->object = stretch->peek.object;
+	if (period->ns > 0 && (period->waker || !shim_tells_all(period->site)))
+		add_single(history, lane, &lane->stretches, period);
 }
 
-static void note_transfer(struct history *history, struct lane *lane, const struct span *span)
+static void note_transfer(struct history *history, struct lane *lane, const struct period *period)
 {
-	if (history->spans_kept >= SPANS_IN_FULL)
+	if (history->periods_kept >= PERIODS_IN_FULL)
 		return;
-	history->spans_kept++;
+	history->periods_kept++;
 	*vec_add(&lane->track->transfers) =
-		(struct transfer){ span->start, span->end, lane, span->site };
+		(struct transfer){ period->start, period->end, lane, period->site };
 }
 
-static void take_call(struct history *history, struct lane *lane, struct span *span,
+static void take_call(struct history *history, struct lane *lane, struct period *period,
 		      const struct record_wait *wait)
 {
 	bool kernel_tells =
-		(lane->track->run->start.flags & RUN_SWITCHES) && !shim_tells_all(span->site);
+		(lane->track->run->start.flags & RUN_SWITCHES) && !shim_tells_all(period->site);
 
-	span->ns = (double)wait->duration_ns;
-	span->stretch = wait->of_stretches;
-	span->object = wait->object;
-	span->hold_ns = (double)wait->hold_ns;
-	if (span->name && !shim_tells_all(span->site))
-		span->class = class_of_peek(
-			&(struct record_peek){ .blocked_in = BLOCKED_DESCRIPTOR }, span->name);
-	if (span->ns < 0)
+	period->ns = (double)wait->duration_ns;
+	period->stretch = wait->of_stretches;
+	period->object = wait->object;
+	period->hold_ns = (double)wait->hold_ns;
+	if (period->name && !shim_tells_all(period->site))
+		period->kind = kind_of_peek(
+			&(struct record_peek){ .blocked_in = BLOCKED_DESCRIPTOR }, period->name);
+	if (period->ns < 0)
 		return;
 	if (wait->count) {
-		span->count = (double)wait->count;
-		if (span->stretch)
-			stay_of(history, lane, span->site)->unended_ns -= span->ns;
-		if (span->stretch == kernel_tells)
-			add_sum(history, lane, *span);
+		period->count = (double)wait->count;
+		if (period->stretch)
+			stay_of(history, lane, period->site)->unended_ns -= period->ns;
+		if (period->stretch == kernel_tells)
+			add_sum(history, lane, *period);
 		return;
 	}
-	span->start = track_time(lane->track, wait->start_ns);
-	span->end = span->start + span->ns;
-	span->wake = track_time(lane->track, wait->wake_ns);
-	if (span->site->edge && span->site->edge->wait_kind == WAIT_IO)
-		note_transfer(history, lane, span);
+	period->start = track_time(lane->track, wait->start_ns);
+	period->end = period->start + period->ns;
+	period->wake = track_time(lane->track, wait->wake_ns);
+	if (period->site->edge && period->site->edge->wait_kind == WAIT_IO)
+		note_transfer(history, lane, period);
 	if (!kernel_tells)
-		add_single(history, lane, &lane->spans, span);
+		add_single(history, lane, &lane->periods, period);
 }
 
 static void take_wait(void *context, const struct joined_wait *joined)
 {
 	struct history *history = context;
 	struct lane *lane = selected_lane(history, joined->thread);
-	struct span span = { .count = 1,
-			     .class = CLASSES,
-			     .site = joined->site,
-			     .waker = lane_of(history, joined->waker.thread),
-			     .waker_site = joined->waker.site,
-			     .holder_site = joined->holder_site,
-			     .name = joined->name };
+	struct period period = { .count = 1,
+				 .kind = WAIT_NONE,
+				 .site = joined->site,
+				 .waker = lane_of(history, joined->waker.thread),
+				 .waker_site = joined->waker.site,
+				 .holder_site = joined->holder_site,
+				 .name = joined->name };
 
 	if (joined->stretch)
-		take_stretch(history, lane, &span, joined);
+		take_stretch(history, lane, &period, joined);
 	else
-		take_call(history, lane, &span, joined->wait);
+		take_call(history, lane, &period, joined->wait);
 }
 
 static void take_syscalls(void *context, const struct thread *thread, const struct site *site,
@@ -396,7 +397,7 @@ void history_finish(struct history *history, const struct profile *profile)
 	history->runs = profile->selected_runs ? (double)profile->selected_runs : 1;
 	profile_each(track, &history->tracks)
 		bound_track(history, track);
-	spans_settle(history);
+	periods_settle(history);
 	profile_each(track, &history->tracks) {
 		ticks_gather(track);
 		wakers_find(track);
@@ -413,7 +414,7 @@ void history_finish(struct history *history, const struct profile *profile)
 
 static void free_lane(struct lane *lane)
 {
-	vec_free(&lane->spans);
+	vec_free(&lane->periods);
 	vec_free(&lane->sums);
 	vec_free(&lane->windows);
 	vec_free(&lane->pieces);

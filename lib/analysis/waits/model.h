@@ -9,10 +9,10 @@
 #include "lib/base/util.h"
 
 /* A wait. As a sum it is many, somewhere from `start` to `end`. */
-struct span {
+struct period {
 	double start, end;
 	double count, ns;
-	enum wait_class class;
+	enum wait_kind kind;
 	const struct site *site;
 	int64_t object;
 	const char *name; /* of its descriptor */
@@ -37,7 +37,7 @@ struct span {
 	double uneven_ns;   /* its effect as imbalance */
 };
 
-typedef VEC(struct span) span_list;
+typedef VEC(struct period) period_list;
 
 /* Why no other thread ran. */
 enum solitude {
@@ -102,8 +102,8 @@ struct lane {
 	double start, end;
 	const struct site *root;
 
-	span_list spans; /* in order, and apart */
-	span_list sums;  /* in order; being preempted is only here */
+	period_list periods; /* in order, and apart */
+	period_list sums;    /* in order; being preempted is only here */
 	VEC(struct window) windows;
 	VEC(struct piece) pieces;
 	VEC(struct tick) ticks;
@@ -113,7 +113,7 @@ struct lane {
 	bool worker;                     /* it does a real share of the work */
 
 	/* Only until the history is finished. */
-	span_list stretches;
+	period_list stretches;
 	VEC(struct cut) releases;
 	VEC(struct stay) epoch_stays; /* without samples */
 	size_t samples_seen;
@@ -166,7 +166,7 @@ struct history {
 	VEC(struct lane *) lanes; /* by the index of their thread; NULL where it has none */
 	struct index *stays, *activity_index;
 	double epoch_start, epoch_end;
-	size_t spans_kept, ticks_kept;
+	size_t periods_kept, ticks_kept;
 };
 
 /* Visits every lane of every track. `break` leaves only the track. */
@@ -185,12 +185,13 @@ static inline const char *site_symbol(const struct site *site)
 }
 
 /* A wait for what another thread will hand over, which that thread's work explains. */
-static inline bool span_is_handoff(const struct span *span)
+static inline bool period_is_handoff(const struct period *period)
 {
-	return !span->exclusive &&
-	       (span->class == CLASS_CONDITION || span->class == CLASS_BARRIER ||
-		span->class == CLASS_JOIN || span->class == CLASS_FUTEX ||
-		(span->waker && span->class >= CLASS_SLEEP));
+	return !period->exclusive &&
+	       (period->kind == WAIT_CONDITION || period->kind == WAIT_BARRIER ||
+		period->kind == WAIT_JOIN || period->kind == WAIT_FUTEX ||
+		(period->waker && !wait_is_for_a_thread(period->kind) &&
+		 !wait_is_io(period->kind)));
 }
 
 /* history.c */
@@ -203,19 +204,19 @@ bool name_matches(const char *name, const char *const *globs);
 bool symbol_allocates(const char *symbol);
 bool activity_allocates(const struct activity *activity);
 bool component_is_runtime(const struct component *component); /* it waits for others' sake */
-enum wait_class class_of_site(const struct site *site);
-enum wait_class class_of_peek(const struct record_peek *peek, const char *name); /* or CLASSES */
-enum wait_class class_of_spin(const struct site *site, const struct function *function); /* also */
+enum wait_kind kind_of_site(const struct site *site);
+enum wait_kind kind_of_peek(const struct record_peek *peek, const char *name); /* or WAIT_NONE */
+enum wait_kind kind_of_spin(const struct site *site, const struct function *function); /* also */
 
-/* spans.c: turns what was collected into a lane's spans, and sums */
-void spans_settle(struct history *history);
-struct span *lane_span_at(const struct lane *lane, double time); /* or NULL */
-int span_order(const void *left, const void *right);
+/* periods.c: turns what was collected into a lane's periods, and sums */
+void periods_settle(struct history *history);
+struct period *lane_period_at(const struct lane *lane, double time); /* or NULL */
+int period_order(const void *left, const void *right);
 
-/* wakers.c: completes the spans' wakers, and tells locks and meetings by how they are used */
+/* wakers.c: completes the periods' wakers, and tells locks and meetings by how they are used */
 void wakers_find(struct track *track);
 
-/* pieces.c: cuts the time between the spans, and measures how long each lane ran */
+/* pieces.c: cuts the time between the periods, and measures how long each lane ran */
 void pieces_cut(struct track *track);
 
 /* ticks.c: gives each tick its weight and activity, and makes up those that are missing */
@@ -241,7 +242,7 @@ static inline bool runs_alone(double running)
 /* company.c: says of each tick why it ran alone, and charges imbalance to the waits for it */
 void company_judge(const struct history *history, struct track *track);
 
-/* cascade.c: gives each span its effect on wall time */
+/* cascade.c: gives each period its effect on wall time */
 void cascade_run(struct track *track);
 
 /* votes.c: the heaviest of several candidates, each a pair of pointers */
@@ -265,11 +266,12 @@ struct graph {
 	struct index *objects, *links;
 };
 
-void graph_add(struct graph *graph, const struct lane *lane, const struct span *span,
+void graph_add(struct graph *graph, const struct lane *lane, const struct period *period,
 	       const struct wait_group *group);
 void graph_finish(struct graph *graph, const struct history *history);
 
 /* waits.c */
-double span_effect(const struct span *span);
-const struct site *span_culprit(const struct span *span); /* the call that let it go on, or NULL */
+double period_effect(const struct period *period);
+const struct site *
+period_culprit(const struct period *period); /* the call that let it go on, or NULL */
 struct blame blame_of_site(const struct site *site);

@@ -43,8 +43,8 @@ static bool mostly_joins(const struct lane *lane)
 {
 	double ns = 0;
 
-	vec_each(span, &lane->spans)
-		ns += span->class == CLASS_JOIN ? span->ns : 0;
+	vec_each(period, &lane->periods)
+		ns += period->kind == WAIT_JOIN ? period->ns : 0;
 	return 2 * ns > lane->end - lane->start;
 }
 
@@ -61,11 +61,11 @@ static void list_changes(change_list *changes, const struct lane *lane)
 			   (struct change){ .running = window ? (float)(1 - window->waiting) : 1,
 					    .locked = window ? (float)window->locked : 0 });
 	}
-	vec_each(span, &lane->spans)
-		if (span->exclusive || (span->class == CLASS_JOIN && worker))
-			add_change(changes, span->start, span->end,
-				   (struct change){ .locked = span->exclusive,
-						    .workers = -!span->exclusive });
+	vec_each(period, &lane->periods)
+		if (period->exclusive || (period->kind == WAIT_JOIN && worker))
+			add_change(changes, period->start, period->end,
+				   (struct change){ .locked = period->exclusive,
+						    .workers = -!period->exclusive });
 }
 
 static int earlier_change(const void *a, const void *b)

@@ -3,7 +3,7 @@
 static void list_windows(struct lane *lane)
 {
 	for (size_t i = 0; i < lane->sums.n; i++) {
-		const struct span *sum = &lane->sums.at[i];
+		const struct period *sum = &lane->sums.at[i];
 
 		if (!i || sum->start != sum[-1].start)
 			*vec_add(&lane->windows) =
@@ -35,10 +35,10 @@ static void add_pieces(struct lane *lane, struct cut from, struct cut to)
 static void share_window(const struct lane *lane, struct window *window)
 {
 	for (size_t i = 0; i < window->count && window->free_ns > 0; i++) {
-		const struct span *sum = &lane->sums.at[window->first + i];
+		const struct period *sum = &lane->sums.at[window->first + i];
 		double share = sum->ns / window->free_ns;
 
-		*(sum->class == CLASS_PREEMPTED ? &window->preempted : &window->waiting) += share;
+		*(sum->kind == WAIT_PREEMPTED ? &window->preempted : &window->waiting) += share;
 		window->locked += sum->exclusive ? share : 0;
 	}
 	window->waiting = fmin(window->waiting, 1);
@@ -67,10 +67,10 @@ static void cut_lane(struct lane *lane)
 
 	list_windows(lane);
 	vec_sort(&lane->releases, earlier_cut);
-	vec_each(span, &lane->spans) {
-		add_run(lane, from, (struct cut){ span->start, span->site });
-		from = (struct cut){ span->end, span->site };
-		lane->idle_ns += span->exclusive ? 0 : span->ns;
+	vec_each(period, &lane->periods) {
+		add_run(lane, from, (struct cut){ period->start, period->site });
+		from = (struct cut){ period->end, period->site };
+		lane->idle_ns += period->exclusive ? 0 : period->ns;
 	}
 	add_run(lane, from, (struct cut){ .time = lane->end });
 	vec_free(&lane->releases);
@@ -89,10 +89,11 @@ void pieces_cut(struct track *track)
 		if (lane->creator)
 			*vec_add(&lane->creator->releases) =
 				(struct cut){ lane->start, lane->root };
-		vec_each(span, &lane->spans)
-			if (span->waker)
-				*vec_add(&span->waker->releases) =
-					(struct cut){ span->wake, span->waker_site ?: span->site };
+		vec_each(period, &lane->periods)
+			if (period->waker)
+				*vec_add(&period->waker->releases) =
+					(struct cut){ period->wake,
+						      period->waker_site ?: period->site };
 	}
 	profile_each(lane, &track->lanes)
 		cut_lane(lane);

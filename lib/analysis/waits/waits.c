@@ -1,8 +1,8 @@
-/* Sums a history's spans into groups, and finds who is to blame for each. */
+/* Sums a history's periods into groups, and finds who is to blame for each. */
 #include "lib/analysis/waits/model.h"
 
 #define TICKS_ASKED 32 /* of a waker, for each wait */
-#define SPANS_ASKED 8
+#define PERIODS_ASKED 8
 
 /* A group, with what is needed only to make it. */
 struct ballot {
@@ -20,15 +20,15 @@ struct tallying {
 	struct graph graph;
 };
 
-double span_effect(const struct span *span)
+double period_effect(const struct period *period)
 {
-	return fmax(span->wall_ns, span->uneven_ns);
+	return fmax(period->wall_ns, period->uneven_ns);
 }
 
-const struct site *span_culprit(const struct span *span)
+const struct site *period_culprit(const struct period *period)
 {
 	const struct site *site =
-		span->exclusive && span->holder_site ? span->holder_site : span->waker_site;
+		period->exclusive && period->holder_site ? period->holder_site : period->waker_site;
 
 	return site && site->edge ? site : NULL;
 }
@@ -46,20 +46,20 @@ static const char *same_name(struct tallying *tallying, const char *name)
 	return *slot = *slot ?: (void *)name;
 }
 
-static struct ballot *ballot_of(struct tallying *tallying, const struct span *span)
+static struct ballot *ballot_of(struct tallying *tallying, const struct period *period)
 {
-	const struct site *site = span->site;
-	const char *name = span->name ? same_name(tallying, span->name) : NULL;
-	bool placed = span->class != CLASS_PREEMPTED;
+	const struct site *site = period->site;
+	const char *name = period->name ? same_name(tallying, period->name) : NULL;
+	bool placed = period->kind != WAIT_PREEMPTED;
 	const uintptr_t key[] = { site->edge ? (uintptr_t)site->edge : (uintptr_t)site->callee,
-				  placed ? (uintptr_t)site->function : 0, span->class,
+				  placed ? (uintptr_t)site->function : 0, period->kind,
 				  (uintptr_t)name };
 	void **slot = index_slot(&tallying->ballots, key, sizeof(key));
 
 	if (!*slot) {
 		struct ballot *ballot = *slot = NEW(struct ballot);
 
-		ballot->group.class = span->class;
+		ballot->group.kind = period->kind;
 		ballot->group.object = name;
 		*vec_add(&tallying->waits->groups) = &ballot->group;
 	}
@@ -78,71 +78,73 @@ static void ask_ticks(struct ballot *ballot, const struct lane *waker, double fr
 			  share * waker->ticks.at[i].ns * (double)stride);
 }
 
-static void ask_spans(struct tallying *tallying, struct ballot *ballot, const struct span *span)
+static void ask_periods(struct tallying *tallying, struct ballot *ballot,
+			const struct period *period)
 {
-	const span_list *spans = &span->waker->spans;
-	size_t first = count_upto(spans, .end, span->start);
-	size_t end = count_upto(spans, .start, span->wake);
-	size_t stride = end > first ? (end - first) / SPANS_ASKED + 1 : 1;
+	const period_list *periods = &period->waker->periods;
+	size_t first = count_upto(periods, .end, period->start);
+	size_t end = count_upto(periods, .start, period->wake);
+	size_t stride = end > first ? (end - first) / PERIODS_ASKED + 1 : 1;
 
 	for (size_t i = first; i < end; i += stride) {
-		struct ballot *behind = ballot_of(tallying, &spans->at[i]);
+		struct ballot *behind = ballot_of(tallying, &periods->at[i]);
 
 		if (behind != ballot)
 			votes_add(&ballot->behind, behind, NULL,
-				  (double)stride * overlap(spans->at[i].start, spans->at[i].end,
-							   span->start, span->wake));
+				  (double)stride * overlap(periods->at[i].start, periods->at[i].end,
+							   period->start, period->wake));
 	}
 }
 
-static void ask_waker(struct tallying *tallying, struct ballot *ballot, const struct span *span)
+static void ask_waker(struct tallying *tallying, struct ballot *ballot, const struct period *period)
 {
-	const struct site *culprit = span_culprit(span);
+	const struct site *culprit = period_culprit(period);
 
 	if (culprit)
 		votes_add(&ballot->culprits, culprit->edge->caller,
-			  culprit->function ? culprit->function->name : NULL, span->ns);
-	if (!span->waker)
+			  culprit->function ? culprit->function->name : NULL, period->ns);
+	if (!period->waker)
 		return;
-	ballot->woken_ns += span->ns;
-	ballot->guessed_ns += span->guessed ? span->ns : 0;
-	if (span->summed) {
-		ask_ticks(ballot, span->waker, span->start, span->end,
-			  span->ns / fmax(span->end - span->start, 1));
+	ballot->woken_ns += period->ns;
+	ballot->guessed_ns += period->guessed ? period->ns : 0;
+	if (period->summed) {
+		ask_ticks(ballot, period->waker, period->start, period->end,
+			  period->ns / fmax(period->end - period->start, 1));
 	} else {
-		ask_ticks(ballot, span->waker, span->start, span->wake, 1);
-		ask_spans(tallying, ballot, span);
+		ask_ticks(ballot, period->waker, period->start, period->wake, 1);
+		ask_periods(tallying, ballot, period);
 	}
 }
 
 static double longest_of(const struct history *history, const struct lane *lane,
-			 const struct span *span)
+			 const struct period *period)
 {
-	if (span->class == CLASS_PREEMPTED)
-		return history_stay(history, lane, span->site)->longest_preemption_ns;
-	return span->summed ? span->ns / fmax(span->count, 1) : span->ns;
+	if (period->kind == WAIT_PREEMPTED)
+		return history_stay(history, lane, period->site)->longest_preemption_ns;
+	return period->summed ? period->ns / fmax(period->count, 1) : period->ns;
 }
 
-static void add_span(struct tallying *tallying, const struct lane *lane, const struct span *span)
+static void add_period(struct tallying *tallying, const struct lane *lane,
+		       const struct period *period)
 {
-	struct ballot *ballot = ballot_of(tallying, span);
+	struct ballot *ballot = ballot_of(tallying, period);
 	struct wait_group *group = &ballot->group;
-	struct site_waits *site = &tallying->waits->sites[span->site->index];
-	double runs = tallying->history->runs, effect_ns = span_effect(span) / runs;
+	struct site_waits *site = &tallying->waits->sites[period->site->index];
+	double runs = tallying->history->runs, effect_ns = period_effect(period) / runs;
 
-	group->count += span->count / runs;
-	group->blocked_ns += span->ns / runs;
-	group->spinning_ns += span->spinning_ns / runs;
-	group->max_ns = fmax(group->max_ns, longest_of(tallying->history, lane, span));
-	group->in_progress |= span->open;
+	group->count += period->count / runs;
+	group->blocked_ns += period->ns / runs;
+	group->spinning_ns += period->spinning_ns / runs;
+	group->max_ns = fmax(group->max_ns, longest_of(tallying->history, lane, period));
+	group->in_progress |= period->open;
 	group->threads += ballot->last_lane != lane;
 	ballot->last_lane = lane;
-	ballot->exclusive_ns += span->exclusive ? span->ns : 0;
-	ballot->handoff_ns += span->watches || span_is_handoff(span) ? span->ns : 0;
-	ballot->chained_ns += span->wall_ns / runs;
-	ballot->uneven_ns += span->uneven_ns / runs;
-	votes_add(&ballot->sites, span->site, NULL, span->ns);
-	if (span->class == CLASS_PREEMPTED) {
+	ballot->exclusive_ns += period->exclusive ? period->ns : 0;
+	ballot->handoff_ns += period->watches || period_is_handoff(period) ? period->ns : 0;
+	ballot->chained_ns += period->wall_ns / runs;
+	ballot->uneven_ns += period->uneven_ns / runs;
+	votes_add(&ballot->sites, period->site, NULL, period->ns);
+	if (period->kind == WAIT_PREEMPTED) {
 		site->preempted_wall_ns += effect_ns;
 		return;
 	}
@@ -150,26 +152,26 @@ static void add_span(struct tallying *tallying, const struct lane *lane, const s
 	group->wall_ns += effect_ns;
 	if (!site->group || site->group->wall_ns < group->wall_ns)
 		site->group = group;
-	tallying->waits->folded_ns += span->summed ? span->ns / runs : 0;
-	ask_waker(tallying, ballot, span);
-	graph_add(&tallying->graph, lane, span, group);
+	tallying->waits->folded_ns += period->summed ? period->ns / runs : 0;
+	ask_waker(tallying, ballot, period);
+	graph_add(&tallying->graph, lane, period, group);
 }
 
 static enum cause cause_of(const struct ballot *ballot)
 {
-	switch (ballot->group.class) {
-	case CLASS_FILE:
-	case CLASS_SOCKET:
-	case CLASS_PIPE:
-	case CLASS_IO:
+	switch (ballot->group.kind) {
+	case WAIT_FILE:
+	case WAIT_SOCKET:
+	case WAIT_PIPE:
+	case WAIT_IO:
 		return CAUSE_IO_WAIT;
-	case CLASS_SLEEP:
+	case WAIT_SLEEP:
 		return CAUSE_SLEEP;
-	case CLASS_FAULT:
+	case WAIT_FAULT:
 		return CAUSE_PAGE_FAULTS;
-	case CLASS_PREEMPTED:
+	case WAIT_PREEMPTED:
 		return CAUSE_CPU_CONTENTION;
-	case CLASS_UNKNOWN: /* what no thread is seen to end is most often a device's doing */
+	case WAIT_UNKNOWN: /* what no thread is seen to end is most often a device's doing */
 		return 2 * ballot->woken_ns > ballot->total_ns ? CAUSE_LOCK_WAIT : CAUSE_IO_WAIT;
 	default:
 		return 2 * ballot->uneven_ns > ballot->group.wall_ns ? CAUSE_IMBALANCE
@@ -181,7 +183,7 @@ static enum cause cause_of(const struct ballot *ballot)
 static bool is_telling(const struct ballot *ballot, struct blame blame)
 {
 	return blame.component && !component_is_runtime(blame.component) &&
-	       ballot->group.class != CLASS_BARRIER;
+	       ballot->group.kind != WAIT_BARRIER;
 }
 
 static void decide(struct ballot *ballot, double runs)
@@ -199,7 +201,7 @@ static void decide(struct ballot *ballot, double runs)
 	group->meanwhile = work;
 	if (behind && ballot->behind.best.weight > ballot->activities.total)
 		group->behind = &behind->group;
-	if (group->class == CLASS_PREEMPTED)
+	if (group->kind == WAIT_PREEMPTED)
 		group->wall_ns = ballot->chained_ns;
 	group->cause = cause_of(ballot);
 	group->blame = (struct blame){ ballot->culprits.best.first, ballot->culprits.best.second };
@@ -235,10 +237,10 @@ struct waits *waits_analyse(const struct history *history)
 	waits->sites = mem_zeroed(history->profile->sites.n + 1, sizeof(*waits->sites));
 	each_lane(lane, history)
 	{
-		vec_each(span, &lane->spans)
-			add_span(&tallying, lane, span);
+		vec_each(period, &lane->periods)
+			add_period(&tallying, lane, period);
 		vec_each(sum, &lane->sums)
-			add_span(&tallying, lane, sum);
+			add_period(&tallying, lane, sum);
 		vec_each(tick, &lane->ticks)
 			if (tick->critical && tick->site)
 				waits->sites[tick->site->index].running_wall_ns +=

@@ -7,26 +7,8 @@
 #include "lib/analysis/finding.h"
 #include "lib/analysis/waits/history.h"
 
-enum wait_class {
-	CLASS_LOCK,
-	CLASS_CONDITION,
-	CLASS_BARRIER,
-	CLASS_JOIN,
-	CLASS_FUTEX,
-	CLASS_ALLOCATOR, /* blocked within malloc, free or their kin */
-	CLASS_FILE,
-	CLASS_SOCKET,
-	CLASS_PIPE,
-	CLASS_IO, /* a descriptor that has no name, or several */
-	CLASS_SLEEP,
-	CLASS_FAULT,
-	CLASS_PREEMPTED,
-	CLASS_UNKNOWN, /* blocked in a call that is not known to wait */
-	CLASSES
-};
-
 /* "lock", "page fault" */
-const char *wait_class_name(enum wait_class class);
+const char *wait_kind_name(enum wait_kind kind);
 
 /* Code that is to blame. Either may be NULL. */
 struct blame {
@@ -34,10 +16,10 @@ struct blame {
 	const char *function; /* as linked */
 };
 
-/* The waits of one class in one call from one function. */
+/* The waits of one kind in one call from one function. */
 struct wait_group {
 	size_t index;
-	enum wait_class class;
+	enum wait_kind kind;
 	const struct site *site; /* where most of them were; may be a root */
 	enum cause cause;
 

@@ -5,10 +5,10 @@
 #define TRANSFER_REACH_NS (300.0 * NS_PER_US)
 #define SEARCHED 64
 
-/* A span, and the lane that it is in. */
+/* A period, and the lane that it is in. */
 struct placed {
 	struct lane *lane;
-	struct span *span;
+	struct period *period;
 };
 
 typedef VEC(struct placed) placed_list;
@@ -19,24 +19,25 @@ static int by_object(const void *left, const void *right)
 
 	if (a->lane->thread->pid != b->lane->thread->pid)
 		return COMPARE(a->lane->thread->pid, b->lane->thread->pid);
-	if (a->span->object != b->span->object)
-		return COMPARE(a->span->object, b->span->object);
-	return span_order(a->span, b->span);
+	if (a->period->object != b->period->object)
+		return COMPARE(a->period->object, b->period->object);
+	return period_order(a->period, b->period);
 }
 
 /* How many of the arrivals from `first` on were released together. */
 static size_t count_party(const struct placed *first, size_t available)
 {
-	double opened = first->span->end;
+	double opened = first->period->end;
 	size_t count = 1;
 
 	for (; count < available; count++) {
 		const struct placed *next = &first[count];
 
-		if (next->span->object != first->span->object || next->span->start >= opened ||
+		if (next->period->object != first->period->object ||
+		    next->period->start >= opened ||
 		    next->lane->thread->pid != first->lane->thread->pid)
 			break;
-		opened = fmin(opened, next->span->end);
+		opened = fmin(opened, next->period->end);
 	}
 	return count;
 }
@@ -46,38 +47,38 @@ static size_t count_party(const struct placed *first, size_t available)
 static void release_party(struct placed *party, size_t count)
 {
 	struct placed *last = &party[count - 1];
-	struct span *span = last->span;
-	bool complete = !span->waker || span->wake <= span->start;
+	struct period *period = last->period;
+	bool complete = !period->waker || period->wake <= period->start;
 
 	for (size_t i = 0; i < count; i++)
-		complete |= party[i].span->end < span->wake || party[i].lane == span->waker;
+		complete |= party[i].period->end < period->wake || party[i].lane == period->waker;
 
-	struct span model = *span;
+	struct period model = *period;
 
 	if (complete) {
-		model = (struct span){ .waker = last->lane,
-				       .waker_site = span->site,
-				       .wake = span->start };
-		span->count = count > 1 || span->end < last->lane->end ? 0 : 1;
+		model = (struct period){ .waker = last->lane,
+					 .waker_site = period->site,
+					 .wake = period->start };
+		period->count = count > 1 || period->end < last->lane->end ? 0 : 1;
 		count--;
 	}
 	for (size_t i = 0; i < count; i++) {
-		party[i].span->waker = model.waker;
-		party[i].span->waker_site = model.waker_site;
-		party[i].span->holder_site = NULL;
-		party[i].span->wake = model.wake;
-		party[i].span->meeting = true;
+		party[i].period->waker = model.waker;
+		party[i].period->waker_site = model.waker_site;
+		party[i].period->holder_site = NULL;
+		party[i].period->wake = model.wake;
+		party[i].period->meeting = true;
 	}
 }
 
-static void drop_empty_spans(struct lane *lane)
+static void drop_empty_periods(struct lane *lane)
 {
 	size_t kept = 0;
 
-	vec_each(span, &lane->spans)
-		if (span->count > 0)
-			lane->spans.at[kept++] = *span;
-	lane->spans.n = kept;
+	vec_each(period, &lane->periods)
+		if (period->count > 0)
+			lane->periods.at[kept++] = *period;
+	lane->periods.n = kept;
 }
 
 static void find_barrier_parties(struct track *track)
@@ -85,9 +86,9 @@ static void find_barrier_parties(struct track *track)
 	placed_list arrivals = { 0 };
 
 	profile_each(lane, &track->lanes)
-		vec_each(span, &lane->spans)
-			if (span->class == CLASS_BARRIER && !span->stretch && !span->open)
-				*vec_add(&arrivals) = (struct placed){ lane, span };
+		vec_each(period, &lane->periods)
+			if (period->kind == WAIT_BARRIER && !period->stretch && !period->open)
+				*vec_add(&arrivals) = (struct placed){ lane, period };
 	vec_sort(&arrivals, by_object);
 	for (size_t i = 0, count; i < arrivals.n; i += count) {
 		count = count_party(&arrivals.at[i], arrivals.n - i);
@@ -95,7 +96,7 @@ static void find_barrier_parties(struct track *track)
 	}
 	vec_free(&arrivals);
 	profile_each(lane, &track->lanes)
-		drop_empty_spans(lane);
+		drop_empty_periods(lane);
 }
 
 /* The first threads of processes, by their end. */
@@ -111,18 +112,18 @@ static int earlier_leader(const void *a, const void *b)
 	return COMPARE(((const struct leader *)a)->end, ((const struct leader *)b)->end);
 }
 
-static void find_child(const leader_list *leaders, const struct lane *lane, struct span *span)
+static void find_child(const leader_list *leaders, const struct lane *lane, struct period *period)
 {
-	bool named = name_matches(site_symbol(span->site), GLOBS("waitpid", "wait4")) &&
-		     (int32_t)span->object > 0;
-	size_t after = count_upto(leaders, .end, span->end);
+	bool named = name_matches(site_symbol(period->site), GLOBS("waitpid", "wait4")) &&
+		     (int32_t)period->object > 0;
+	size_t after = count_upto(leaders, .end, period->end);
 
 	for (size_t i = after; i-- > 0 && after - i <= SEARCHED;) {
 		const struct lane *child = leaders->at[i].lane;
 
 		if (child && child->thread->process->parent_pid == lane->thread->pid &&
-		    (!named || child->thread->pid == (int32_t)span->object)) {
-			span->waker = TAKE(leaders->at[i].lane);
+		    (!named || child->thread->pid == (int32_t)period->object)) {
+			period->waker = TAKE(leaders->at[i].lane);
 			return;
 		}
 	}
@@ -137,14 +138,14 @@ static void find_joined(struct track *track)
 			*vec_add(&leaders) = (struct leader){ lane->end, lane };
 	vec_sort(&leaders, earlier_leader);
 	profile_each(lane, &track->lanes)
-		vec_each(span, &lane->spans) {
-			if (span->class != CLASS_JOIN)
+		vec_each(period, &lane->periods) {
+			if (period->kind != WAIT_JOIN)
 				continue;
-			if (!span->waker && !strstr(site_symbol(span->site), "join"))
-				find_child(&leaders, lane, span);
-			span->waker_site = span->holder_site = NULL;
-			if (span->waker)
-				span->wake = fmin(span->waker->end, span->end);
+			if (!period->waker && !strstr(site_symbol(period->site), "join"))
+				find_child(&leaders, lane, period);
+			period->waker_site = period->holder_site = NULL;
+			if (period->waker)
+				period->wake = fmin(period->waker->end, period->end);
 		}
 	vec_free(&leaders);
 }
@@ -160,81 +161,82 @@ static bool receives(const struct site *site)
 }
 
 /* Another thread moved data the other way just as the wait ended. */
-static void guess_by_transfer(const struct lane *lane, struct span *span)
+static void guess_by_transfer(const struct lane *lane, struct period *period)
 {
 	const struct track *track = lane->track;
-	size_t after = count_upto(&track->transfers, .start, span->end);
-	bool (*opposite)(const struct site *) = sends(span->site) ? receives : sends;
+	size_t after = count_upto(&track->transfers, .start, period->end);
+	bool (*opposite)(const struct site *) = sends(period->site) ? receives : sends;
 
 	for (size_t i = after; i-- > 0 && after - i <= SEARCHED;) {
 		const struct transfer *transfer = &track->transfers.at[i];
 
-		if (transfer->start < span->start)
+		if (transfer->start < period->start)
 			return;
-		if (transfer->lane != lane && span->end - transfer->end < TRANSFER_REACH_NS &&
+		if (transfer->lane != lane && period->end - transfer->end < TRANSFER_REACH_NS &&
 		    opposite(transfer->site)) {
-			span->waker = transfer->lane;
-			span->waker_site = transfer->site;
-			span->wake = transfer->start;
-			span->guessed = true;
+			period->waker = transfer->lane;
+			period->waker_site = transfer->site;
+			period->wake = transfer->start;
+			period->guessed = true;
 			return;
 		}
 	}
 }
 
 /* The thread of its process that was last seen at work. */
-static void guess_by_samples(const struct lane *lane, struct span *span)
+static void guess_by_samples(const struct lane *lane, struct period *period)
 {
 	const struct track *track = lane->track;
-	size_t after = count_upto(&track->ticks, ->time, span->end);
+	size_t after = count_upto(&track->ticks, ->time, period->end);
 
 	for (size_t i = after; i-- > 0 && after - i <= SEARCHED;) {
 		const struct tick *tick = track->ticks.at[i];
 
-		if (tick->time < span->end - SAMPLE_REACH_NS)
+		if (tick->time < period->end - SAMPLE_REACH_NS)
 			return;
 		if (tick->lane != lane && tick->lane->thread->pid == lane->thread->pid) {
-			span->waker = tick->lane;
-			span->wake = span->end;
-			span->guessed = true;
+			period->waker = tick->lane;
+			period->wake = period->end;
+			period->guessed = true;
 			return;
 		}
 	}
 }
 
-static void guess_waker(const struct lane *lane, struct span *span)
+static void guess_waker(const struct lane *lane, struct period *period)
 {
-	if (span->outside || span->open || span->end >= lane->end)
+	if (period->outside || period->open || period->end >= lane->end)
 		return;
-	if (span->class == CLASS_PIPE || span->class == CLASS_SOCKET || span->class == CLASS_IO)
-		guess_by_transfer(lane, span);
-	else if (span->stretch && span->class <= CLASS_ALLOCATOR)
-		guess_by_samples(lane, span);
+	if (period->kind == WAIT_PIPE || period->kind == WAIT_SOCKET || period->kind == WAIT_IO)
+		guess_by_transfer(lane, period);
+	else if (period->stretch && wait_is_for_a_thread(period->kind))
+		guess_by_samples(lane, period);
 }
 
 /* A barrier made by hand: one function either waits or, for the last to arrive, wakes all. */
-static bool is_meeting(const struct span *span)
+static bool is_meeting(const struct period *period)
 {
-	const struct site *waker = span->waker_site;
+	const struct site *waker = period->waker_site;
 
-	if (span->class == CLASS_BARRIER)
-		return span->stretch || span->meeting;
-	return span->class == CLASS_CONDITION && waker && waker->function &&
-	       waker->function == span->site->function && strstr(site_symbol(waker), "broadcast");
+	if (period->kind == WAIT_BARRIER)
+		return period->stretch || period->meeting;
+	return period->kind == WAIT_CONDITION && waker && waker->function &&
+	       waker->function == period->site->function && strstr(site_symbol(waker), "broadcast");
 }
 
-static void **turn_slot(struct index **turns, const struct lane *lane, const struct span *span)
+static void **turn_slot(struct index **turns, const struct lane *lane, const struct period *period)
 {
-	const int64_t key[] = { (int64_t)lane->index, (int64_t)span->site->index, span->object };
+	const int64_t key[] = { (int64_t)lane->index, (int64_t)period->site->index,
+				period->object };
 
 	return index_slot(turns, key, sizeof(key));
 }
 
-static bool may_be_lock(const struct span *span)
+static bool may_be_lock(const struct period *period)
 {
-	return span->waker && !span->meeting &&
-	       (span->class == CLASS_CONDITION || span->class == CLASS_FUTEX ||
-		span->class == CLASS_UNKNOWN);
+	return period->waker && !period->meeting &&
+	       (period->kind == WAIT_CONDITION || period->kind == WAIT_FUTEX ||
+		period->kind == WAIT_UNKNOWN);
 }
 
 /*
@@ -247,15 +249,16 @@ static void find_locks(struct track *track)
 
 	for (int pass = 0; pass < 2; pass++)
 		profile_each(lane, &track->lanes)
-			for (size_t i = 0; i < lane->spans.n + lane->sums.n; i++) {
-				struct span *span = i < lane->spans.n
-							    ? &lane->spans.at[i]
-							    : &lane->sums.at[i - lane->spans.n];
+			for (size_t i = 0; i < lane->periods.n + lane->sums.n; i++) {
+				struct period *period =
+					i < lane->periods.n ? &lane->periods.at[i]
+							    : &lane->sums.at[i - lane->periods.n];
 
-				if (may_be_lock(span) && pass == 0)
-					*turn_slot(&turns, lane, span) = span;
-				else if (may_be_lock(span))
-					span->exclusive = *turn_slot(&turns, span->waker, span);
+				if (may_be_lock(period) && pass == 0)
+					*turn_slot(&turns, lane, period) = period;
+				else if (may_be_lock(period))
+					period->exclusive =
+						*turn_slot(&turns, period->waker, period);
 			}
 	index_free(&turns, NULL);
 }
@@ -265,12 +268,12 @@ static int earlier_transfer(const void *a, const void *b)
 	return COMPARE(((const struct transfer *)a)->start, ((const struct transfer *)b)->start);
 }
 
-static void check_waker(const struct lane *lane, struct span *span)
+static void check_waker(const struct lane *lane, struct period *period)
 {
-	if (span->waker && (span->waker == lane || span->waker->track != lane->track))
-		span->waker = NULL;
-	span->meeting = span->waker && is_meeting(span);
-	span->wake = fmin(span->wake, span->end);
+	if (period->waker && (period->waker == lane || period->waker->track != lane->track))
+		period->waker = NULL;
+	period->meeting = period->waker && is_meeting(period);
+	period->wake = fmin(period->wake, period->end);
 }
 
 void wakers_find(struct track *track)
@@ -279,10 +282,10 @@ void wakers_find(struct track *track)
 	find_barrier_parties(track);
 	find_joined(track);
 	profile_each(lane, &track->lanes) {
-		vec_each(span, &lane->spans) {
-			if (!span->waker)
-				guess_waker(lane, span);
-			check_waker(lane, span);
+		vec_each(period, &lane->periods) {
+			if (!period->waker)
+				guess_waker(lane, period);
+			check_waker(lane, period);
 		}
 		vec_each(sum, &lane->sums)
 			check_waker(lane, sum);

@@ -57,9 +57,9 @@ static struct actor *heap_pop(actor_heap *heap)
 	return first;
 }
 
-static double wait_speed(const struct stage *stage, const struct span *span)
+static double wait_speed(const struct stage *stage, const struct period *period)
 {
-	return stage->speeds && span ? stage->speeds->wait(stage->speeds->context, span) : 1;
+	return stage->speeds && period ? stage->speeds->wait(stage->speeds->context, period) : 1;
 }
 
 static double summed_share(const struct stage *stage, const struct lane *lane,
@@ -68,9 +68,9 @@ static double summed_share(const struct stage *stage, const struct lane *lane,
 	double recorded_ns = 0, kept_ns = 0;
 
 	for (size_t i = 0; i < window->count && window->waiting > 0; i++) {
-		const struct span *sum = &lane->sums.at[window->first + i];
+		const struct period *sum = &lane->sums.at[window->first + i];
 
-		if (sum->class != CLASS_PREEMPTED) {
+		if (sum->kind != WAIT_PREEMPTED) {
 			recorded_ns += sum->ns;
 			kept_ns += sum->ns * wait_speed(stage, sum);
 		}
@@ -120,11 +120,11 @@ static void arrive(struct stage *stage, struct gate *gate)
 static double pass_wait(struct stage *stage, struct actor *actor)
 {
 	const struct cue *cue = actor->cue;
-	const struct span *span = cue->span;
-	double speed = wait_speed(stage, span);
+	const struct period *period = cue->period;
+	double speed = wait_speed(stage, period);
 
 	if (cue->kind == CUE_DELAY || speed != 1)
-		return stage->now + speed * span->ns;
+		return stage->now + speed * period->ns;
 
 	struct gate *gate = &stage->gates[cue->gate];
 
@@ -134,7 +134,7 @@ static double pass_wait(struct stage *stage, struct actor *actor)
 		return NAN;
 	}
 	/* A call that did not have to wait took its time all the same. */
-	if (span && span->wake <= span->start)
+	if (period && period->wake <= period->start)
 		return stage->now + cue->latency;
 	return fmax(stage->now, gate->opened + cue->latency);
 }

@@ -10,8 +10,9 @@
 struct speeds {
 	const void *context;
 	double (*work)(const void *context, const struct lane *lane, const struct piece *piece);
-	/* For a span with a waker, anything but 1 replaces the dependency by that fixed length. */
-	double (*wait)(const void *context, const struct span *span);
+	/* For a period with a waker, anything but 1 replaces the dependency by that fixed length.
+	 */
+	double (*wait)(const void *context, const struct period *period);
 };
 
 struct replay;

@@ -7,7 +7,7 @@
 
 struct idler {
 	const struct lane *lane;
-	const struct span *span;
+	const struct period *period;
 };
 
 typedef VEC(struct idler) idler_list;
@@ -32,9 +32,9 @@ static size_t add_gate(struct replay *replay)
 /* What a thread does within a wait, such as a condition's release of its mutex, it does first. */
 static double place_in(const struct lane *lane, double time)
 {
-	const struct span *span = lane_span_at(lane, time);
+	const struct period *period = lane_period_at(lane, time);
 
-	return fmax(lane->start, fmin(lane->end, span ? span->start : time));
+	return fmax(lane->start, fmin(lane->end, period ? period->start : time));
 }
 
 static void add_arrival(struct replay *replay, const struct lane *lane, double time, size_t gate)
@@ -43,23 +43,24 @@ static void add_arrival(struct replay *replay, const struct lane *lane, double t
 	add_cue(replay, lane, (struct cue){ place_in(lane, time), CUE_ARRIVE, .gate = gate });
 }
 
-static size_t add_meeting(struct writer *writer, const struct lane *lane, const struct span *span)
+static size_t add_meeting(struct writer *writer, const struct lane *lane,
+			  const struct period *period)
 {
 	struct replay *replay = writer->replay;
-	const double key[] = { (double)span->waker->index, span->wake };
+	const double key[] = { (double)period->waker->index, period->wake };
 	size_t **gate = (size_t **)index_slot(&writer->meetings, key, sizeof(key));
 
 	if (!*gate) {
 		*gate = NEW(size_t);
 		**gate = add_gate(replay);
-		add_arrival(replay, span->waker, span->wake, **gate);
+		add_arrival(replay, period->waker, period->wake, **gate);
 		/* A waker that was only guessed may have been anywhere. */
-		if (!span->guessed && !lane_span_at(span->waker, span->wake))
-			add_cue(replay, span->waker,
-				(struct cue){ place_in(span->waker, span->wake), CUE_MEET,
+		if (!period->guessed && !lane_period_at(period->waker, period->wake))
+			add_cue(replay, period->waker,
+				(struct cue){ place_in(period->waker, period->wake), CUE_MEET,
 					      .gate = **gate });
 	}
-	add_arrival(replay, lane, span->start, **gate);
+	add_arrival(replay, lane, period->start, **gate);
 	return **gate;
 }
 
@@ -67,65 +68,66 @@ static size_t add_meeting(struct writer *writer, const struct lane *lane, const 
  * The last worker of a pool to finish tells whoever waits for them all, and goes idle where the
  * others already are. Had it been quicker, one of those would have been the last.
  */
-static void add_pool(struct writer *writer, const struct lane *lane, const struct span *span,
+static void add_pool(struct writer *writer, const struct lane *lane, const struct period *period,
 		     size_t gate)
 {
-	const span_list *spans = &span->waker->spans;
-	size_t next = count_upto(spans, .end, span->wake);
+	const period_list *periods = &period->waker->periods;
+	size_t next = count_upto(periods, .end, period->wake);
 
-	while (next < spans->n && spans->at[next].exclusive)
+	while (next < periods->n && periods->at[next].exclusive)
 		next++;
-	if (next == spans->n || spans->at[next].start > span->wake + GOES_IDLE_NS)
+	if (next == periods->n || periods->at[next].start > period->wake + GOES_IDLE_NS)
 		return;
 
-	const struct site *site = spans->at[next].site;
+	const struct site *site = periods->at[next].site;
 	const idler_list *idlers = index_find(writer->idlers, &site->index, sizeof(site->index));
-	size_t after = idlers ? count_upto(idlers, .span->start, span->wake) : 0;
+	size_t after = idlers ? count_upto(idlers, .period->start, period->wake) : 0;
 
 	for (size_t i = after; i-- > 0 && after - i <= PEERS_SEARCHED;) {
 		const struct idler *idler = &idlers->at[i];
 
-		if (idler->span->start < span->start)
+		if (idler->period->start < period->start)
 			break;
-		if (idler->span->end > span->wake && idler->lane != lane &&
-		    idler->lane != span->waker)
-			add_arrival(writer->replay, idler->lane, idler->span->start, gate);
+		if (idler->period->end > period->wake && idler->lane != lane &&
+		    idler->lane != period->waker)
+			add_arrival(writer->replay, idler->lane, idler->period->start, gate);
 	}
 }
 
-static bool is_signalled(const struct span *span)
+static bool is_signalled(const struct period *period)
 {
-	return span_is_handoff(span) && !span->meeting &&
-	       (span->class == CLASS_CONDITION || span->class == CLASS_FUTEX);
+	return period_is_handoff(period) && !period->meeting &&
+	       (period->kind == WAIT_CONDITION || period->kind == WAIT_FUTEX);
 }
 
-static void add_span(struct writer *writer, const struct lane *lane, const struct span *span)
+static void add_period(struct writer *writer, const struct lane *lane, const struct period *period)
 {
 	struct replay *replay = writer->replay;
-	struct cue cue = { span->end, CUE_DELAY, .span = span };
+	struct cue cue = { period->end, CUE_DELAY, .period = period };
 
-	if (span->waker && span->meeting) {
-		cue.gate = add_meeting(writer, lane, span);
-	} else if (span->waker) {
+	if (period->waker && period->meeting) {
+		cue.gate = add_meeting(writer, lane, period);
+	} else if (period->waker) {
 		cue.gate = add_gate(replay);
-		add_arrival(replay, span->waker, span->wake, cue.gate);
+		add_arrival(replay, period->waker, period->wake, cue.gate);
 	}
-	if (span->waker) {
+	if (period->waker) {
 		cue.kind = CUE_AWAIT;
-		cue.latency = span->end - fmax(span->start, span->wake);
+		cue.latency = period->end - fmax(period->start, period->wake);
 	}
 	add_cue(replay, lane, cue);
-	if (span->waker && is_signalled(span))
-		add_pool(writer, lane, span, cue.gate);
+	if (period->waker && is_signalled(period))
+		add_pool(writer, lane, period, cue.gate);
 }
 
 /* A thread that is handed work is waited for in some way, even if it never made anyone wait. */
 static void add_needed(struct replay *replay, const struct lane *lane)
 {
-	for (size_t i = lane->spans.n; i-- > 0;)
-		if (lane->spans.at[i].waker && is_signalled(&lane->spans.at[i])) {
+	for (size_t i = lane->periods.n; i-- > 0;)
+		if (lane->periods.at[i].waker && is_signalled(&lane->periods.at[i])) {
 			add_cue(replay, lane,
-				(struct cue){ .time = lane->spans.at[i].end, .kind = CUE_NEEDED });
+				(struct cue){ .time = lane->periods.at[i].end,
+					      .kind = CUE_NEEDED });
 			return;
 		}
 }
@@ -141,8 +143,8 @@ static void add_lane(struct writer *writer, const struct lane *lane)
 	else
 		birth.latency = lane->start - lane->track->start;
 	add_cue(replay, lane, birth);
-	vec_each(span, &lane->spans)
-		add_span(writer, lane, span);
+	vec_each(period, &lane->periods)
+		add_period(writer, lane, period);
 	add_needed(replay, lane);
 	/* One that ends with its process, or just after, was cut short. */
 	if (lane == main || (lane->end > main->end + EXIT_NS && lane->thread->end_ns))
@@ -152,7 +154,7 @@ static void add_lane(struct writer *writer, const struct lane *lane)
 
 static int earlier_idler(const void *a, const void *b)
 {
-	return span_order(((const struct idler *)a)->span, ((const struct idler *)b)->span);
+	return period_order(((const struct idler *)a)->period, ((const struct idler *)b)->period);
 }
 
 static void list_idlers(struct writer *writer, const struct track *track)
@@ -160,16 +162,16 @@ static void list_idlers(struct writer *writer, const struct track *track)
 	VEC(idler_list *) lists = { 0 };
 
 	profile_each(lane, &track->lanes)
-		vec_each(span, &lane->spans) {
-			if (!is_signalled(span))
+		vec_each(period, &lane->periods) {
+			if (!is_signalled(period))
 				continue;
 
 			void **slot =
-				index_slot(&writer->idlers, &span->site->index, sizeof(size_t));
+				index_slot(&writer->idlers, &period->site->index, sizeof(size_t));
 
 			if (!*slot)
 				*slot = *vec_add(&lists) = NEW(idler_list);
-			*vec_add((idler_list *)*slot) = (struct idler){ lane, span };
+			*vec_add((idler_list *)*slot) = (struct idler){ lane, period };
 		}
 	profile_each(list, &lists)
 		vec_sort(list, earlier_idler);

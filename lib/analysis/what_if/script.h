@@ -6,9 +6,9 @@
 /* At one recorded instant they happen in this order. */
 enum cue_kind {
 	CUE_AWAIT, /* until a gate has opened, and `latency` has passed since */
-	CUE_DELAY, /* a span that no thread ended */
+	CUE_DELAY, /* a period that no thread ended */
 	CUE_ARRIVE,
-	CUE_MEET,   /* as CUE_AWAIT, for the one that was last, and so has no span */
+	CUE_MEET,   /* as CUE_AWAIT, for the one that was last, and so has no period */
 	CUE_NEEDED, /* the run cannot end before this */
 	CUE_END,
 };
@@ -19,7 +19,7 @@ struct cue {
 	enum cue_kind kind;
 	size_t gate;
 	double latency;
-	const struct span *span; /* may be NULL */
+	const struct period *period; /* may be NULL */
 };
 
 typedef VEC(struct cue) cue_list;

@@ -46,28 +46,28 @@ static double tick_saved(const void *context, const struct tick *tick)
 
 /* By how much the question itself shortens a wait. One for another thread ends when that is done.
  */
-static double wait_saved(const struct trial *trial, const struct span *span)
+static double wait_saved(const struct trial *trial, const struct period *period)
 {
 	if (trial->group)
-		return span->site->edge == trial->group->site->edge &&
-				       span->class == trial->group->class &&
-				       span->site->function == trial->group->site->function
+		return period->site->edge == trial->group->site->edge &&
+				       period->kind == trial->group->kind &&
+				       period->site->function == trial->group->site->function
 			       ? trial->share
 			       : 0;
-	if (!trial->savings || span->meeting || span->class == CLASS_JOIN)
+	if (!trial->savings || period->meeting || period->kind == WAIT_JOIN)
 		return 0;
-	return span->waker ? savings_direct(trial->savings, span->site)
-			   : savings_at(trial->savings, span->site);
+	return period->waker ? savings_direct(trial->savings, period->site)
+			     : savings_at(trial->savings, period->site);
 }
 
-static double wait_speed(const void *context, const struct span *span)
+static double wait_speed(const void *context, const struct period *period)
 {
 	const struct trial *trial = context;
-	double saved = wait_saved(trial, span);
+	double saved = wait_saved(trial, period);
 
 	/* In a storm, waits are taken to shrink as the work of the thread that ends them does. */
-	if (saved == 0 && span->summed && span->waker)
-		saved = trial->lane_saved[span->waker->index];
+	if (saved == 0 && period->summed && period->waker)
+		saved = trial->lane_saved[period->waker->index];
 	return 1 - saved;
 }
 
@@ -88,12 +88,11 @@ static double timed_saving(const struct savings *savings, const struct lane *lan
 							     savings->within[stay->site->index]);
 	if (saved_ns <= 0)
 		return NAN;
-	vec_each(span, &lane->spans)
-		saved_ns -= span->ns * savings_at(savings, span->site);
+	vec_each(period, &lane->periods)
+		saved_ns -= period->ns * savings_at(savings, period->site);
 	vec_each(sum, &lane->sums)
-		saved_ns -= sum->class == CLASS_PREEMPTED
-				    ? 0
-				    : sum->ns * savings_at(savings, sum->site);
+		saved_ns -=
+			sum->kind == WAIT_PREEMPTED ? 0 : sum->ns * savings_at(savings, sum->site);
 	return fmax(0, saved_ns);
 }
 
@@ -122,9 +121,9 @@ static void prepare_lane(struct trial *trial, const struct lane *lane)
 		trial->lane_saved[lane->index] = saved_ns / lane->running_ns;
 		trial->saved_ns += saved_ns;
 	}
-	vec_each(span, &lane->spans) {
-		trial->saved_ns += span->ns * wait_saved(trial, span);
-		trial->cuts_waits |= span->waker && wait_saved(trial, span) > 0;
+	vec_each(period, &lane->periods) {
+		trial->saved_ns += period->ns * wait_saved(trial, period);
+		trial->cuts_waits |= period->waker && wait_saved(trial, period) > 0;
 	}
 }
 
@@ -238,7 +237,7 @@ void what_if_rank(const struct what_if *what_if, const struct waits *waits,
 
 	list_activities(history, prospects);
 	profile_each(group, &waits->groups)
-		if (group->class >= CLASS_FILE && group->class != CLASS_PREEMPTED &&
+		if (!wait_is_for_a_thread(group->kind) && group->kind != WAIT_PREEMPTED &&
 		    !group->handoff &&
 		    group->wall_ns > TRIED_SHARE * recorded_ns(history->profile) &&
 		    (!group->blame.component || 2 * group->wall_ns > group->blocked_ns) &&
@@ -257,21 +256,21 @@ void what_if_rank(const struct what_if *what_if, const struct waits *waits,
 	vec_sort(prospects, better_prospect);
 }
 
-static void add_doubt(struct doubts *doubts, struct votes *sites, const struct span *span)
+static void add_doubt(struct doubts *doubts, struct votes *sites, const struct period *period)
 {
-	bool for_a_thread = span->class <= CLASS_ALLOCATOR || span->class == CLASS_UNKNOWN ||
-			    span->class == CLASS_PIPE;
+	bool for_a_thread = wait_is_for_a_thread(period->kind) || period->kind == WAIT_UNKNOWN ||
+			    period->kind == WAIT_PIPE;
 	double *doubt = NULL;
 
-	if (span->summed)
-		doubt = for_a_thread || span->waker ? &doubts->summed : NULL;
-	else if (span->guessed)
+	if (period->summed)
+		doubt = for_a_thread || period->waker ? &doubts->summed : NULL;
+	else if (period->guessed)
 		doubt = &doubts->guessed;
-	else if (!span->waker && (span->watches || (for_a_thread && !span->outside)))
+	else if (!period->waker && (period->watches || (for_a_thread && !period->outside)))
 		doubt = &doubts->unexplained;
 	if (doubt) {
-		*doubt += span->critical_ns;
-		votes_add(sites, span->site, NULL, span->critical_ns);
+		*doubt += period->critical_ns;
+		votes_add(sites, period->site, NULL, period->critical_ns);
 	}
 }
 
@@ -286,8 +285,8 @@ struct doubts what_if_doubts(const struct what_if *what_if)
 	{
 		if (lane->track->lanes.n == 1)
 			continue;
-		vec_each(span, &lane->spans)
-			add_doubt(&doubts, &sites, span);
+		vec_each(period, &lane->periods)
+			add_doubt(&doubts, &sites, period);
 		vec_each(sum, &lane->sums)
 			add_doubt(&doubts, &sites, sum);
 	}

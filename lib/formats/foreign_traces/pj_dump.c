@@ -373,14 +373,13 @@ int pj_dump_read(struct lines *lines, struct builder *builder, struct error *err
 	     !rc && !builder_is_full(builder) && (line = lines_next(lines, &length));)
 		rc = take_line(&parser, line, length, err);
 	if (parser.doubtful_names)
-		timeline_note(builder->timeline, NOTE_WARNING,
-			      "Fields after a state's value are taken as part of its name; run "
-			      "pj_dump without -u.");
+		grid_note(builder->grid, NOTE_WARNING,
+			  "Fields after a state's value are taken as part of its name; run "
+			  "pj_dump without -u.");
 	if (parser.orphans)
-		timeline_note(
-			builder->timeline, NOTE_WARNING,
-			"%zu nested states do not follow the state they lie in, so their time "
-			"may count twice; keep the lines in pj_dump's order.",
-			parser.orphans);
+		grid_note(builder->grid, NOTE_WARNING,
+			  "%zu nested states do not follow the state they lie in, so their time "
+			  "may count twice; keep the lines in pj_dump's order.",
+			  parser.orphans);
 	return rc;
 }

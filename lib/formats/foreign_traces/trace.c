@@ -97,9 +97,8 @@ int trace_read(const char *path, struct builder *builder, void (*progress)(doubl
 	int rc = (format == TRACE_PARAVER ? paraver_read : pj_dump_read)(&lines, builder, err);
 
 	if (rc < 0 && lines.unterminated && builder->last_ns > builder->first_ns) {
-		timeline_note(builder->timeline, NOTE_WARNING,
-			      "The trace is cut short in line %zu, which is left out.",
-			      lines.number);
+		grid_note(builder->grid, NOTE_WARNING,
+			  "The trace is cut short in line %zu, which is left out.", lines.number);
 		rc = 0;
 	}
 	rc = lines_check(&lines, err) ?: rc;

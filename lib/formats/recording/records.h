@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define RECORDING_VERSION 1
@@ -147,7 +148,7 @@ enum site_flags {
 	SITE_TAIL_CALL = 4,
 };
 
-/* What a function is known to wait for, by its name. */
+/* What a wait is for. A site's is known by its function's name, and is at most WAIT_SLEEP. */
 enum wait_kind {
 	WAIT_NONE,
 	WAIT_LOCK,
@@ -155,9 +156,27 @@ enum wait_kind {
 	WAIT_BARRIER,
 	WAIT_JOIN,
 	WAIT_FUTEX,
-	WAIT_IO,
+	WAIT_IO, /* a descriptor that has no name, or several */
 	WAIT_SLEEP,
+	WAIT_ALLOCATOR, /* within malloc, free or their kin */
+	WAIT_FILE,
+	WAIT_SOCKET,
+	WAIT_PIPE,
+	WAIT_FAULT,
+	WAIT_PREEMPTED,
+	WAIT_UNKNOWN, /* blocked in a call that is not known to wait */
+	WAIT_KINDS
 };
+
+static inline bool wait_is_for_a_thread(enum wait_kind kind)
+{
+	return (kind >= WAIT_LOCK && kind <= WAIT_FUTEX) || kind == WAIT_ALLOCATOR;
+}
+
+static inline bool wait_is_io(enum wait_kind kind)
+{
+	return kind == WAIT_IO || kind == WAIT_FILE || kind == WAIT_SOCKET || kind == WAIT_PIPE;
+}
 
 /*
  * Where calls are made. Sites with the same caller, callee and symbol form an edge. An edge's site

@@ -55,7 +55,7 @@ void iterations_flush(struct loader *loader)
 {
 	const struct observer *observer = &loader->options->observer;
 	const struct span_choice *choice = loader->options->selection.spans;
-	struct joined_span *span = &loader->span;
+	struct span *span = &loader->span;
 
 	if (span->thread && observer->span)
 		observer->span(observer->context, span);

@@ -105,7 +105,7 @@ struct observer {
 	void (*iteration)(void *context, const struct thread *thread,
 			  const struct record_iteration *iteration);
 	void (*latency)(void *context, const struct record_latency *bucket);
-	void (*span)(void *context, const struct joined_span *span);
+	void (*span)(void *context, const struct span *span);
 };
 
 struct load_options {

@@ -110,7 +110,7 @@ struct loader {
 	struct kernel_image kernel;
 	struct sample_stream samples;
 	struct traced *traced;    /* NULL unless a perf.data's wakers are wanted */
-	struct joined_span span;  /* the one being read, if it has a thread */
+	struct span span;         /* the one being read, if it has a thread */
 	double ns_per_sample;     /* where cycles stand in for a clock; else 0 */
 	double sampled[COUNTERS]; /* over the selected runs, whatever else was selected */
 	VEC(char *) missing_files, changed_files;

@@ -1,5 +1,5 @@
 /* How a recording's sums, stretches and samples are laid out in time, and sorted for export. */
-#include "lib/analysis/overview/spans.h"
+#include "lib/analysis/overview/segments.h"
 #include "lib/analysis/overview/spool.h"
 #include "lib/base/error.h"
 #include "tests/unit/made.h"
@@ -7,24 +7,25 @@
 
 #define SLEEP_SITE 2
 
-static VEC(struct span) spans;
+static VEC(struct segment) segments;
 static struct profile *profile;
 
-static void keep(void *context, const struct span *span)
+static void keep(void *context, const struct segment *segment)
 {
 	(void)context;
-	ck_assert_int_gt(span->end_ns, span->start_ns);
-	if (spans.n)
-		ck_assert_int_ge(span->start_ns, spans.at[spans.n - 1].end_ns);
-	*vec_add(&spans) = *span;
+	ck_assert_int_gt(segment->end_ns, segment->start_ns);
+	if (segments.n)
+		ck_assert_int_ge(segment->start_ns, segments.at[segments.n - 1].end_ns);
+	*vec_add(&segments) = *segment;
 }
 
 static void load(struct selection selection)
 {
 	struct error err;
 
-	ck_assert_int_eq(spans_load(made_close(), &(struct load_options){ .selection = selection },
-				    keep, NULL, &profile, &err),
+	ck_assert_int_eq(segments_load(made_close(),
+				       &(struct load_options){ .selection = selection }, keep, NULL,
+				       &profile, &err),
 			 0);
 }
 
@@ -33,10 +34,11 @@ static double milliseconds(const char *state, int64_t from_ms, int64_t to_ms)
 {
 	double ns = 0;
 
-	vec_each(span, &spans)
-		if (!strcmp(span_state_name(span, BY_ACTIVITY), state))
-			ns += fmax(0, fmin((double)span->end_ns, (double)(to_ms * MS)) -
-					      fmax((double)span->start_ns, (double)(from_ms * MS)));
+	vec_each(segment, &segments)
+		if (!strcmp(segment_state_name(segment, BY_ACTIVITY), state))
+			ns += fmax(0,
+				   fmin((double)segment->end_ns, (double)(to_ms * MS)) -
+					   fmax((double)segment->start_ns, (double)(from_ms * MS)));
 	return ns / MS;
 }
 
@@ -84,12 +86,12 @@ START_TEST(samples_and_stretches_stand_where_they_were)
 }
 END_TEST
 
-START_TEST(a_range_cuts_spans_exactly)
+START_TEST(a_range_cuts_segments_exactly)
 {
 	make_work_and_sleep();
 	load((struct selection){ .from_ns = 120 * MS, .to_ns = 180 * MS });
-	ck_assert_int_eq(spans.at[0].start_ns, 120 * MS);
-	ck_assert_int_eq(spans.at[spans.n - 1].end_ns, 180 * MS);
+	ck_assert_int_eq(segments.at[0].start_ns, 120 * MS);
+	ck_assert_int_eq(segments.at[segments.n - 1].end_ns, 180 * MS);
 	ck_assert_double_eq(milliseconds("[sleep]", 0, 200), 50);
 }
 END_TEST
@@ -105,8 +107,8 @@ START_TEST(sums_without_a_place_are_spread_evenly)
 	assert_ms("[sleep]", 0, 100, 25);
 	assert_ms("main", 0, 100, 75);
 	ck_assert_double_eq_tol(milliseconds("[sleep]", 0, 50), 12.5, 3.2);
-	vec_each(span, &spans)
-		ck_assert(!span->exact);
+	vec_each(segment, &segments)
+		ck_assert(!segment->exact);
 }
 END_TEST
 
@@ -119,24 +121,24 @@ START_TEST(a_thread_that_is_written_seldom_reaches_back)
 	asleep(300);
 	made_run_end(300 * MS, 0);
 	load((struct selection){ 0 });
-	ck_assert_uint_eq(spans.n, 1);
+	ck_assert_uint_eq(segments.n, 1);
 	ck_assert_double_eq(milliseconds("[sleep]", 0, 300), 300);
 }
 END_TEST
 
 struct drained {
 	int64_t last_ns;
-	size_t spans, stops;
+	size_t segments, stops;
 };
 
-static void count_in_order(void *context, const struct span *span)
+static void count_in_order(void *context, const struct segment *segment)
 {
 	struct drained *drained = context;
 
-	if (span->start_ns < drained->last_ns)
+	if (segment->start_ns < drained->last_ns)
 		ck_abort_msg("out of order");
-	drained->last_ns = span->start_ns;
-	++*(span->component ? &drained->spans : &drained->stops);
+	drained->last_ns = segment->start_ns;
+	++*(segment->component ? &drained->segments : &drained->stops);
 }
 
 START_TEST(the_spool_sorts_more_than_it_holds)
@@ -157,11 +159,11 @@ START_TEST(the_spool_sorts_more_than_it_holds)
 		threads[t].index = t;
 		for (int64_t i = 0; i < EACH; i++)
 			spool_add(spool,
-				  &(struct span){ &threads[t], i * step_ns, (i + 1) * step_ns,
-						  .component = &components[i % 2] });
+				  &(struct segment){ &threads[t], i * step_ns, (i + 1) * step_ns,
+						     .component = &components[i % 2] });
 	}
 	ck_assert_int_eq(spool_drain(spool, count_in_order, &drained, &err), 0);
-	ck_assert_uint_eq(drained.spans, (size_t)THREADS * EACH);
+	ck_assert_uint_eq(drained.segments, (size_t)THREADS * EACH);
 	ck_assert_uint_eq(drained.stops, THREADS);
 }
 END_TEST
@@ -173,7 +175,7 @@ Suite *test_suite(void)
 
 	tcase_set_timeout(tests, 60);
 	tcase_add_test(tests, samples_and_stretches_stand_where_they_were);
-	tcase_add_test(tests, a_range_cuts_spans_exactly);
+	tcase_add_test(tests, a_range_cuts_segments_exactly);
 	tcase_add_test(tests, sums_without_a_place_are_spread_evenly);
 	tcase_add_test(tests, a_thread_that_is_written_seldom_reaches_back);
 	tcase_add_test(tests, the_spool_sorts_more_than_it_holds);

@@ -11,52 +11,53 @@
 
 /* What a site's waits are, by its name and by the looks that were taken at some of them. */
 struct site_guess {
-	enum wait_class by_name;
-	double looks[CLASSES];
+	enum wait_kind by_name;
+	double looks[WAIT_KINDS];
 };
 
-int span_order(const void *left, const void *right)
+int period_order(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct period *a = left, *b = right;
 
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->end, b->end);
 }
 
-struct span *lane_span_at(const struct lane *lane, double time)
+struct period *lane_period_at(const struct lane *lane, double time)
 {
-	size_t after = count_upto(&lane->spans, .start, time);
+	size_t after = count_upto(&lane->periods, .start, time);
 
-	return after && time < lane->spans.at[after - 1].end ? &lane->spans.at[after - 1] : NULL;
+	return after && time < lane->periods.at[after - 1].end ? &lane->periods.at[after - 1]
+							       : NULL;
 }
 
-static enum wait_class choose_class(const struct site_guess *guess, enum wait_class seen)
+static enum wait_kind choose_kind(const struct site_guess *guess, enum wait_kind seen)
 {
-	enum wait_class named = guess->by_name;
-	bool vague = named == CLASS_UNKNOWN || named == CLASS_IO;
+	enum wait_kind named = guess->by_name;
+	bool vague = named == WAIT_UNKNOWN || named == WAIT_IO;
 
-	if (seen == CLASSES && (vague || named == CLASS_ALLOCATOR)) {
+	if (seen == WAIT_NONE && (vague || named == WAIT_ALLOCATOR)) {
 		double most = 0;
 
-		for (enum wait_class class = 0; class < CLASSES; class ++)
-			if (guess->looks[class] > most) {
-				most = guess->looks[class];
-				seen = class;
+		for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++)
+			if (guess->looks[kind] > most) {
+				most = guess->looks[kind];
+				seen = kind;
 			}
 	}
 	/* A callback may do anything within an OpenMP call, and any call may fault. */
-	if (seen == CLASSES || (!vague && (seen == CLASS_FUTEX || seen == CLASS_IO)))
+	if (seen == WAIT_NONE || (!vague && (seen == WAIT_FUTEX || seen == WAIT_IO)))
 		return named;
 	return seen;
 }
 
-static void classify(span_list *spans, const struct site_guess *guesses)
+static void classify(period_list *periods, const struct site_guess *guesses)
 {
-	vec_each(span, spans) {
-		if (span->class != CLASS_PREEMPTED)
-			span->class = choose_class(&guesses[span->site->index], span->class);
-		if (span->waker && span->waker->track == NULL)
-			span->waker = NULL;
-		span->exclusive = span->class == CLASS_LOCK || span->class == CLASS_ALLOCATOR;
+	vec_each(period, periods) {
+		if (period->kind != WAIT_PREEMPTED)
+			period->kind = choose_kind(&guesses[period->site->index], period->kind);
+		if (period->waker && period->waker->track == NULL)
+			period->waker = NULL;
+		period->exclusive = period->kind == WAIT_LOCK || period->kind == WAIT_ALLOCATOR;
 	}
 }
 
@@ -71,7 +72,7 @@ static const struct site *find_hot_allocator(const struct lane *lane,
 		const struct edge *edge = stay->site->edge;
 
 		all_ns += edge && edge->wait_kind ? 0 : stay->self_ns;
-		if (guesses[stay->site->index].by_name != CLASS_ALLOCATOR || !edge ||
+		if (guesses[stay->site->index].by_name != WAIT_ALLOCATOR || !edge ||
 		    edge->timing != TIMING_ESTIMATED)
 			continue;
 		allocating_ns += stay->self_ns;
@@ -81,22 +82,23 @@ static const struct site *find_hot_allocator(const struct lane *lane,
 }
 
 /* An untimed call that blocks for less than a tick of the shim leaves that to its caller. */
-static void move_brief_blocks(span_list *spans, const struct site *allocator, double tick_ns)
+static void move_brief_blocks(period_list *periods, const struct site *allocator, double tick_ns)
 {
-	vec_each(span, spans)
-		if (span->stretch && (span->class == CLASS_UNKNOWN || span->class == CLASS_FUTEX) &&
-		    span->site->callee == allocator->edge->caller && !span->outside &&
-		    span->ns <= tick_ns * span->count) {
-			span->site = allocator;
-			span->class = CLASS_ALLOCATOR;
-			span->exclusive = true;
+	vec_each(period, periods)
+		if (period->stretch &&
+		    (period->kind == WAIT_UNKNOWN || period->kind == WAIT_FUTEX) &&
+		    period->site->callee == allocator->edge->caller && !period->outside &&
+		    period->ns <= tick_ns * period->count) {
+			period->site = allocator;
+			period->kind = WAIT_ALLOCATOR;
+			period->exclusive = true;
 		}
 }
 
 /* A recording that is cut short, or still being made, has only sums of a wait in progress. */
 static void add_open_wait(struct lane *lane, bool has_switches)
 {
-	struct span open = { .end = lane->end, .count = 1, .class = CLASSES, .open = true };
+	struct period open = { .end = lane->end, .count = 1, .kind = WAIT_NONE, .open = true };
 
 	profile_each(stay, &lane->stays) {
 		bool called = stay->site->edge && stay->site->edge->wait_kind && stay->open > 0;
@@ -109,7 +111,7 @@ static void add_open_wait(struct lane *lane, bool has_switches)
 	}
 	open.start = open.end - open.ns;
 	if (open.site)
-		*vec_add(&lane->spans) = open;
+		*vec_add(&lane->periods) = open;
 }
 
 /* A stretch within a waiting call adds only its waker. */
@@ -117,44 +119,45 @@ static void merge_stretches(struct lane *lane)
 {
 	size_t kept = 0;
 
-	vec_sort(&lane->spans, span_order);
+	vec_sort(&lane->periods, period_order);
 	vec_each(stretch, &lane->stretches) {
 		const struct edge *edge = stretch->site->edge;
-		struct span *call = lane_span_at(lane, (stretch->start + stretch->end) / 2);
+		struct period *call = lane_period_at(lane, (stretch->start + stretch->end) / 2);
 
 		if (call && stretch->waker && (!call->waker || call->guessed)) {
 			call->waker = stretch->waker;
 			call->waker_site = stretch->waker_site;
 			call->wake = stretch->wake;
 		}
-		/* The call of a lock that looked free, or one that was thinned out, has no span. */
+		/* The call of a lock that looked free, or one that was thinned out, has no period.
+		 */
 		if (!call && (!edge || !edge->wait_kind || edge->wait_kind >= WAIT_IO))
 			lane->stretches.at[kept++] = *stretch;
 	}
 	lane->stretches.n = kept;
 	vec_each(stretch, &lane->stretches)
-		*vec_add(&lane->spans) = *stretch;
+		*vec_add(&lane->periods) = *stretch;
 	vec_free(&lane->stretches);
-	vec_sort(&lane->spans, span_order);
+	vec_sort(&lane->periods, period_order);
 }
 
 /* A sample of spinning stands for a period around it, as far as that is not a wait already. */
-static struct span spin_around(const struct lane *lane, const struct tick *tick,
-			       enum wait_class class)
+static struct period spin_around(const struct lane *lane, const struct tick *tick,
+				 enum wait_kind kind)
 {
-	size_t after = count_upto(&lane->spans, .start, tick->time);
-	struct span spin = { .start = tick->time - tick->ns / 2,
-			     .end = tick->time + tick->ns / 2,
-			     .count = 1,
-			     .class = class,
-			     .site = tick->site,
-			     .stretch = true,
-			     .exclusive = class == CLASS_LOCK };
+	size_t after = count_upto(&lane->periods, .start, tick->time);
+	struct period spin = { .start = tick->time - tick->ns / 2,
+			       .end = tick->time + tick->ns / 2,
+			       .count = 1,
+			       .kind = kind,
+			       .site = tick->site,
+			       .stretch = true,
+			       .exclusive = kind == WAIT_LOCK };
 
 	if (after)
-		spin.start = fmax(spin.start, lane->spans.at[after - 1].end);
-	if (after < lane->spans.n)
-		spin.end = fmin(spin.end, lane->spans.at[after].start);
+		spin.start = fmax(spin.start, lane->periods.at[after - 1].end);
+	if (after < lane->periods.n)
+		spin.end = fmin(spin.end, lane->periods.at[after].start);
 	spin.spinning_ns = spin.end - spin.start;
 	return spin;
 }
@@ -162,49 +165,48 @@ static struct span spin_around(const struct lane *lane, const struct tick *tick,
 /* Samples of waiting are no work, so they leave the lane's ticks. */
 static void find_spinning(struct lane *lane, double ns_per_weight)
 {
-	span_list spins = { 0 };
+	period_list spins = { 0 };
 	size_t kept = 0;
 
 	vec_each(tick, &lane->ticks) {
-		struct span *within = lane_span_at(lane, tick->time);
-		enum wait_class class = class_of_spin(tick->site, tick->function);
+		struct period *within = lane_period_at(lane, tick->time);
+		enum wait_kind kind = kind_of_spin(tick->site, tick->function);
 
 		tick->ns *= ns_per_weight;
 		if (within)
 			within->spinning_ns += tick->ns;
-		else if (class != CLASSES && tick->site)
-			*vec_add(&spins) = spin_around(lane, tick, class);
+		else if (kind != WAIT_NONE && tick->site)
+			*vec_add(&spins) = spin_around(lane, tick, kind);
 		else if (tick->time >= lane->start && tick->time <= lane->end)
 			lane->ticks.at[kept++] = *tick;
 	}
 	lane->ticks.n = kept;
 	vec_each(spin, &spins)
-		*vec_add(&lane->spans) = *spin;
+		*vec_add(&lane->periods) = *spin;
 	if (spins.n)
-		vec_sort(&lane->spans, span_order);
+		vec_sort(&lane->periods, period_order);
 	vec_free(&spins);
 }
 
-static bool is_spin(const struct span *span)
+static bool is_spin(const struct period *period)
 {
-	return span->stretch && span->spinning_ns > 0;
+	return period->stretch && period->spinning_ns > 0;
 }
 
 /* Spinning, more spinning and the sleep after it are one wait, unless work came between. */
-static bool join_spin(const struct lane *lane, struct span *last, const struct span *next)
+static bool join_spin(const struct lane *lane, struct period *last, const struct period *next)
 {
 	if (!is_spin(last) || !next->stretch || last->site != next->site || last->waker ||
 	    next->start - last->end > fmin(last->spinning_ns, NS_PER_MS) / 2 ||
-	    (next->class != last->class && next->class != CLASS_FUTEX &&
-	     next->class != CLASS_UNKNOWN) ||
+	    (next->kind != last->kind && next->kind != WAIT_FUTEX && next->kind != WAIT_UNKNOWN) ||
 	    count_upto(&lane->ticks, .time, last->start) !=
 		    count_upto(&lane->ticks, .time, next->end))
 		return false;
 
-	struct span joined = *next;
+	struct period joined = *next;
 
 	joined.start = last->start;
-	joined.class = last->class;
+	joined.kind = last->kind;
 	joined.exclusive = last->exclusive;
 	joined.spinning_ns += last->spinning_ns;
 	*last = joined;
@@ -212,16 +214,15 @@ static bool join_spin(const struct lane *lane, struct span *last, const struct s
 }
 
 /* A wait that times out and begins again at once is still the same wait. */
-static bool join_retry(struct span *last, const struct span *next)
+static bool join_retry(struct period *last, const struct period *next)
 {
 	if (last->waker || last->stretch || last->site != next->site ||
 	    last->object != next->object ||
-	    (last->class != CLASS_CONDITION && last->class != CLASS_FUTEX &&
-	     last->class != CLASS_LOCK) ||
+	    (last->kind != WAIT_CONDITION && last->kind != WAIT_FUTEX && last->kind != WAIT_LOCK) ||
 	    next->start - last->end > fmin(RETRY_NS, RETRY_SHARE * (last->end - last->start)))
 		return false;
 
-	struct span joined = *next;
+	struct period joined = *next;
 
 	joined.start = last->start;
 	joined.count += last->count;
@@ -231,25 +232,26 @@ static bool join_retry(struct span *last, const struct span *next)
 	return true;
 }
 
-/* Leaves spans within the lane and apart. They overlap where a signal handler waits within a wait.
+/* Leaves periods within the lane and apart. They overlap where a signal handler waits within a
+ * wait.
  */
-static void tidy_spans(struct lane *lane)
+static void tidy_periods(struct lane *lane)
 {
 	size_t kept = 0;
 
-	vec_each(span, &lane->spans) {
-		struct span *last = kept ? &lane->spans.at[kept - 1] : NULL;
+	vec_each(period, &lane->periods) {
+		struct period *last = kept ? &lane->periods.at[kept - 1] : NULL;
 
-		span->start = fmax(span->start, last ? last->end : lane->start);
-		span->end = fmin(span->end, lane->end);
-		if (span->start <= span->end &&
-		    !(last && (join_spin(lane, last, span) || join_retry(last, span))))
-			lane->spans.at[kept++] = *span;
+		period->start = fmax(period->start, last ? last->end : lane->start);
+		period->end = fmin(period->end, lane->end);
+		if (period->start <= period->end &&
+		    !(last && (join_spin(lane, last, period) || join_retry(last, period))))
+			lane->periods.at[kept++] = *period;
 	}
-	lane->spans.n = kept;
-	vec_each(span, &lane->spans) {
-		span->ns = span->end - span->start;
-		span->spinning_ns = fmin(span->spinning_ns, span->ns);
+	lane->periods.n = kept;
+	vec_each(period, &lane->periods) {
+		period->ns = period->end - period->start;
+		period->spinning_ns = fmin(period->spinning_ns, period->ns);
 	}
 }
 
@@ -258,17 +260,17 @@ static int earlier_tick(const void *a, const void *b)
 	return COMPARE(((const struct tick *)a)->time, ((const struct tick *)b)->time);
 }
 
-void spans_settle(struct history *history)
+void periods_settle(struct history *history)
 {
 	const struct profile *profile = history->profile;
 	CLEANUP(freep)
 	struct site_guess *guesses = mem_zeroed(profile->sites.n + 1, sizeof(*guesses));
 
 	profile_each(site, &profile->sites)
-		guesses[site->index].by_name = class_of_site(site);
-	each_lane(lane, history) vec_each(stretch, &lane->stretches) if (stretch->class != CLASSES)
+		guesses[site->index].by_name = kind_of_site(site);
+	each_lane(lane, history) vec_each(stretch, &lane->stretches) if (stretch->kind != WAIT_NONE)
 		guesses[stretch->site->index]
-			.looks[stretch->class]++;
+			.looks[stretch->kind]++;
 	each_lane(lane, history)
 	{
 		const struct run *run = lane->track->run;
@@ -276,7 +278,7 @@ void spans_settle(struct history *history)
 
 		if (!lane->thread->end_ns && !run->complete && !history->selection.to_ns)
 			add_open_wait(lane, run->start.flags & RUN_SWITCHES);
-		classify(&lane->spans, guesses);
+		classify(&lane->periods, guesses);
 		classify(&lane->stretches, guesses);
 		classify(&lane->sums, guesses);
 		if (allocator) {
@@ -288,6 +290,6 @@ void spans_settle(struct history *history)
 			lane->ticks.n = 0;
 		vec_sort(&lane->ticks, earlier_tick);
 		find_spinning(lane, profile->ns_per_weight);
-		tidy_spans(lane);
+		tidy_periods(lane);
 	}
 }

@@ -1,26 +1,26 @@
-#include "lib/analysis/overview/timeline.h"
+#include "lib/analysis/overview/grid.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-void timeline_sum(const struct timeline *timeline, size_t node, size_t first, size_t end,
-		  double time_ns[TIMELINE_STATES_MAX])
+void grid_sum(const struct grid *grid, size_t node, size_t first, size_t end,
+	      double time_ns[GRID_STATES_MAX])
 {
-	const struct timeline_node *at = &timeline->nodes.at[node];
+	const struct grid_node *at = &grid->nodes.at[node];
 
-	memset(time_ns, 0, TIMELINE_STATES_MAX * sizeof(*time_ns));
+	memset(time_ns, 0, GRID_STATES_MAX * sizeof(*time_ns));
 	for (size_t row = at->first_row; row < at->first_row + at->rows; row++)
 		for (size_t slice = first; slice < end; slice++)
-			for (size_t state = 0; state < timeline->states.n; state++)
-				time_ns[state] += timeline_cell(timeline, row, slice)[state];
+			for (size_t state = 0; state < grid->states.n; state++)
+				time_ns[state] += grid_cell(grid, row, slice)[state];
 }
 
-size_t timeline_dominant(const double time_ns[TIMELINE_STATES_MAX], double *total_ns)
+size_t grid_dominant(const double time_ns[GRID_STATES_MAX], double *total_ns)
 {
 	size_t longest = 0;
 
 	*total_ns = 0;
-	for (size_t state = 0; state < TIMELINE_STATES_MAX; state++) {
+	for (size_t state = 0; state < GRID_STATES_MAX; state++) {
 		*total_ns += time_ns[state];
 		if (time_ns[state] > time_ns[longest])
 			longest = state;
@@ -28,7 +28,7 @@ size_t timeline_dominant(const double time_ns[TIMELINE_STATES_MAX], double *tota
 	return longest;
 }
 
-void timeline_note(struct timeline *timeline, enum note_level level, const char *format, ...)
+void grid_note(struct grid *grid, enum note_level level, const char *format, ...)
 {
 	va_list arguments;
 	char *text;
@@ -37,27 +37,27 @@ void timeline_note(struct timeline *timeline, enum note_level level, const char 
 	if (vasprintf(&text, format, arguments) < 0)
 		abort();
 	va_end(arguments);
-	*vec_add(&timeline->notes) = (struct note){ level, text };
+	*vec_add(&grid->notes) = (struct note){ level, text };
 }
 
-void timeline_free(struct timeline *timeline)
+void grid_free(struct grid *grid)
 {
-	if (!timeline)
+	if (!grid)
 		return;
-	vec_each(state, &timeline->states)
+	vec_each(state, &grid->states)
 		free(state->name);
-	vec_each(node, &timeline->nodes)
+	vec_each(node, &grid->nodes)
 		free(node->name);
-	vec_each(group, &timeline->groups)
+	vec_each(group, &grid->groups)
 		free(group->members);
-	vec_each(note, &timeline->notes)
+	vec_each(note, &grid->notes)
 		free(note->text);
-	vec_free(&timeline->states);
-	vec_free(&timeline->nodes);
-	vec_free(&timeline->groups);
-	vec_free(&timeline->notes);
-	free(timeline->time_ns);
-	free(timeline);
+	vec_free(&grid->states);
+	vec_free(&grid->nodes);
+	vec_free(&grid->groups);
+	vec_free(&grid->notes);
+	free(grid->time_ns);
+	free(grid);
 }
 
 const char *state_kind_name(enum state_kind kind)

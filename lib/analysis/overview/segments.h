@@ -1,5 +1,6 @@
 /*
- * Lays each thread's time out as a row of spans that never overlap, while a profile is being read.
+ * Lays each thread's time out as a row of segments that never overlap, while a profile is being
+ * read.
  *
  * A recording keeps sums for each epoch, the longer stretches off the CPU, and samples. A stretch
  * is placed exactly. A sample claims the time around it. The rest of the epoch's sums is spread
@@ -7,17 +8,17 @@
  */
 #pragma once
 
-#include "lib/analysis/overview/timeline.h"
+#include "lib/analysis/overview/grid.h"
 #include "lib/profile/load/load.h"
 
 /* What the states of a recording are. */
-enum timeline_basis {
+enum grid_basis {
 	BY_ACTIVITY,  /* the component while on the CPU, and the kind of wait while off it */
 	BY_COMPONENT, /* on and off the CPU together */
 	BY_STATE,     /* one for each enum state_kind */
 };
 
-struct span {
+struct segment {
 	const struct thread *thread;
 	int64_t start_ns, end_ns; /* from the start of the run, or of the job */
 	enum state_kind kind;
@@ -26,12 +27,12 @@ struct span {
 	bool exact;           /* both of its ends were measured */
 };
 
-/* A thread's spans come in order. What they point to is the profile's. */
-typedef void span_handler(void *context, const struct span *span);
+/* A thread's segments come in order. What they point to is the profile's. */
+typedef void segment_handler(void *context, const struct segment *segment);
 
 /* Reads an input as profile_load does, but only one run, and without another observer. */
-int spans_load(const char *path, const struct load_options *options, span_handler *handler,
-	       void *context, struct profile **out, struct error *err);
+int segments_load(const char *path, const struct load_options *options, segment_handler *handler,
+		  void *context, struct profile **out, struct error *err);
 
 /* It lasts as long as the profile. */
-const char *span_state_name(const struct span *span, enum timeline_basis basis);
+const char *segment_state_name(const struct segment *segment, enum grid_basis basis);

@@ -7,9 +7,9 @@
 
 #include "lib/profile/profile.h"
 
-#define TIMELINE_SLICES 60
-#define TIMELINE_SLICES_MAX 256
-#define TIMELINE_STATES_MAX 12 /* the rarer ones are summed in the last, STATE_OTHER_NAME */
+#define GRID_SLICES 60
+#define GRID_SLICES_MAX 256
+#define GRID_STATES_MAX 12 /* the rarer ones are summed in the last, STATE_OTHER_NAME */
 #define STATE_OTHER_NAME "[other]"
 
 enum state_kind {
@@ -23,7 +23,7 @@ enum state_kind {
 	STATE_KINDS
 };
 
-struct timeline_state {
+struct grid_state {
 	char *name;
 	enum state_kind kind;
 	double time_ns;
@@ -41,7 +41,7 @@ enum node_kind {
 };
 
 /* A node without children is a row. */
-struct timeline_node {
+struct grid_node {
 	char *name;
 	enum node_kind kind;
 	size_t parent, depth; /* the root is node 0, and its own parent */
@@ -55,43 +55,43 @@ struct timeline_node {
 struct peer_group {
 	char *members; /* "rank 0-2, 4" */
 	size_t count;
-	bool odd;                            /* a few, where most are alike */
-	double time_ns[TIMELINE_STATES_MAX]; /* of the mean member */
+	bool odd;                        /* a few, where most are alike */
+	double time_ns[GRID_STATES_MAX]; /* of the mean member */
 };
 
-struct timeline {
+struct grid {
 	double start_ns, slice_ns; /* from the start of the run */
 	size_t slices, rows;
-	VEC(struct timeline_state) states; /* longest first */
-	VEC(struct timeline_node) nodes;   /* each before its descendants; at least one */
-	double *time_ns;                   /* see timeline_cell */
+	VEC(struct grid_state) states; /* longest first */
+	VEC(struct grid_node) nodes;   /* each before its descendants; at least one */
+	double *time_ns;               /* see grid_cell */
 	enum node_kind peer_kind;
 	VEC(struct peer_group) groups; /* largest first */
 	VEC(struct note) notes;        /* besides those of the profile that it was made with */
 };
 
 /* A row's time in one slice, for each state. */
-static inline double *timeline_cell(const struct timeline *timeline, size_t row, size_t slice)
+static inline double *grid_cell(const struct grid *grid, size_t row, size_t slice)
 {
-	return timeline->time_ns + (row * timeline->slices + slice) * timeline->states.n;
+	return grid->time_ns + (row * grid->slices + slice) * grid->states.n;
 }
 
 /* Sums a node's time in each state over the slices from `first` up to, but without, `end`. */
-void timeline_sum(const struct timeline *timeline, size_t node, size_t first, size_t end,
-		  double time_ns[TIMELINE_STATES_MAX]);
+void grid_sum(const struct grid *grid, size_t node, size_t first, size_t end,
+	      double time_ns[GRID_STATES_MAX]);
 
 /* The state with the most time in such a sum, and the time of all. */
-size_t timeline_dominant(const double time_ns[TIMELINE_STATES_MAX], double *total_ns);
+size_t grid_dominant(const double time_ns[GRID_STATES_MAX], double *total_ns);
 
-void timeline_note(struct timeline *timeline, enum note_level level, const char *format, ...)
+void grid_note(struct grid *grid, enum note_level level, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
 /* Accepts NULL. */
-void timeline_free(struct timeline *timeline);
+void grid_free(struct grid *grid);
 
-static inline void timeline_freep(struct timeline **timeline)
+static inline void grid_freep(struct grid **grid)
 {
-	timeline_free(*timeline);
+	grid_free(*grid);
 }
 
 const char *state_kind_name(enum state_kind kind);
