@@ -8,12 +8,16 @@
 #include <sys/timex.h>
 #include <sys/utsname.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/job.h"
 #include "lib/formats/recording/stream.h"
 #include "sampler/cli/options.h"
 #include "sampler/output/folder.h"
+
+#define JOB_VARIABLE "SCALER_JOB"
+#define STAT_START_FIELD 22 /* in proc_pid_stat(5) */
 
 struct launcher {
 	const char *rank, *count;
@@ -36,8 +40,8 @@ static const struct launcher launchers[] = {
 
 /* Together they tell one job from the one that used the folder before. */
 static const char *const job_variables[] = {
-	"PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID",
-	"FLUX_JOB_ID",    "PALS_APID",    "ALPS_APP_ID",
+	"PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID",       "FLUX_JOB_ID",
+	"PALS_APID",      "ALPS_APP_ID",  "TORCHELASTIC_RUN_ID",
 };
 
 static long long number_in(const char *variable)
@@ -85,25 +89,99 @@ static char *find_job(void)
 	return job;
 }
 
-void rank_find(struct rank *rank, const struct options *options)
+/* In clock ticks since boot, or -1. It tells a process from an earlier one with its id. */
+static long long start_time(pid_t pid)
 {
-	struct utsname system;
+	CLEANUP(freep) char *path = mem_format("/proc/%d/stat", pid);
+	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[1024] = "";
+	const char *field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
 
-	*rank = (struct rank){ .number = -1, .count = -1, .folder_fd = -1 };
-	uname(&system);
-	if (options->part && *options->part) {
-		rank->path = mem_format("%s/" JOB_PART_PREFIX "%s", options->output, options->part);
+	for (int number = 2; field && number < STAT_START_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoll(field, NULL, 10) : -1;
+}
+
+static bool is_shell(pid_t pid)
+{
+	CLEANUP(freep) char *link = mem_format("/proc/%d/exe", pid);
+	struct stat program, shell;
+	bool found = stat(link, &program) < 0;
+
+	for (const char *path; !found && (path = getusershell());)
+		found = stat(path, &shell) == 0 && shell.st_dev == program.st_dev &&
+			shell.st_ino == program.st_ino;
+	endusershell();
+	return found;
+}
+
+/*
+ * A launcher such as xargs or make starts one job, but a shell starts one after another. An
+ * interactive one gives each its own process group. In a script, only a name that is used again
+ * tells of the next job, so parts with none have no launcher.
+ */
+static char *find_launcher(const char *host, bool is_named)
+{
+	pid_t parent = getppid();
+	bool shell = is_shell(parent);
+
+	if (parent <= 1 || (shell && !is_named))
+		return NULL;
+	return mem_format("%s:%d:%lld:%d", host, parent, start_time(parent), shell ? getpgrp() : 0);
+}
+
+static void look_at_previous(struct rank *rank)
+{
+	CLEANUP(job_release) struct job job = { 0 };
+	const char *path = rank->path;
+	struct error unused;
+
+	if (job_open(&job, &path, 1, &(struct job_choice){ 0 }, &unused) < 0)
+		return;
+
+	const struct job_part *previous = job.parts.at;
+
+	rank->replaced_ns = previous->launched_ns;
+	if (!strcmp(previous->job, rank->job ?: "") && previous->ranks == rank->count &&
+	    (rank->number >= 0 || !strcmp(previous->launcher, rank->launcher ?: "")))
+		rank->generation = previous->generation + 1;
+}
+
+static void place_in_job(struct rank *rank, const char *host, bool is_named)
+{
+	const char *declared = getenv(JOB_VARIABLE);
+
+	rank->launched_ns = clock_ns(CLOCK_REALTIME);
+	if (declared && *declared) {
+		rank->job = mem_string(declared);
 		return;
 	}
-	find_number(rank);
-	if (rank->number >= 0) {
+	if (rank->number >= 0)
 		rank->job = find_job();
+	else
+		rank->launcher = find_launcher(host, is_named);
+	look_at_previous(rank);
+}
+
+void rank_find(struct rank *rank, const struct options *options)
+{
+	bool is_named = options->part && *options->part;
+	struct utsname system;
+
+	*rank = (struct rank){ .number = -1, .count = -1, .replaced_ns = -1, .folder_fd = -1 };
+	uname(&system);
+	if (!is_named)
+		find_number(rank);
+	if (is_named)
+		rank->path = mem_format("%s/" JOB_PART_PREFIX "%s", options->output, options->part);
+	else if (rank->number >= 0)
 		rank->path =
 			mem_format("%s/" JOB_PART_PREFIX "%lld", options->output, rank->number);
-	} else if (options->part) {
+	else if (options->part)
 		rank->path = mem_format("%s/" JOB_PART_PREFIX "%s-%d", options->output,
 					system.nodename, getpid());
-	}
+	if (rank->path)
+		place_in_job(rank, system.nodename, is_named);
 }
 
 int rank_join(struct rank *rank, const char *folder, struct error *err)
@@ -112,12 +190,17 @@ int rank_join(struct rank *rank, const char *folder, struct error *err)
 	return rank->folder_fd < 0 ? rank->folder_fd : 0;
 }
 
+static void put_text(struct stream *stream, const char *key, const char *text)
+{
+	if (text)
+		stream_put(stream, &(struct record){ .kind = RECORD_FACT, .fact = { key, text } });
+}
+
 static void put_number(struct stream *stream, const char *key, long long number)
 {
 	CLEANUP(freep) char *text = mem_format("%lld", number);
 
-	if (number >= 0)
-		stream_put(stream, &(struct record){ .kind = RECORD_FACT, .fact = { key, text } });
+	put_text(stream, key, number >= 0 ? text : NULL);
 }
 
 /* The kernel's bound on how far the wall clock is from true time, if anything keeps it there. */
@@ -135,15 +218,18 @@ void rank_put_facts(const struct rank *rank, struct stream *stream)
 		return;
 	put_number(stream, FACT_RANK, rank->number);
 	put_number(stream, FACT_RANKS, rank->count);
+	put_number(stream, FACT_LAUNCHED, rank->launched_ns);
+	put_number(stream, FACT_REPLACED, rank->replaced_ns);
+	put_number(stream, FACT_GENERATION, rank->generation);
 	put_number(stream, FACT_CLOCK_ERROR, clock_error_ns());
-	if (rank->job)
-		stream_put(stream, &(struct record){ .kind = RECORD_FACT,
-						     .fact = { FACT_JOB, rank->job } });
+	put_text(stream, FACT_JOB, rank->job);
+	put_text(stream, FACT_LAUNCHER, rank->launcher);
 }
 
 void rank_release(struct rank *rank)
 {
 	fd_closep(&rank->folder_fd);
 	free(rank->job);
+	free(rank->launcher);
 	free(rank->path);
 }

@@ -9,7 +9,10 @@ struct rank {
 	long long number, count; /* -1 if unknown */
 	char *job;               /* the launcher's name for this job; may be NULL */
 	char *path;              /* of the part; NULL if this recorder is no rank */
-	int folder_fd;           /* locked against a lone recorder; -1 before rank_join */
+	/* As the facts in job.h; NULL or -1 if unknown. */
+	char *launcher;
+	long long launched_ns, replaced_ns, generation;
+	int folder_fd; /* locked against a lone recorder; -1 before rank_join */
 };
 
 /* Reads the launcher's variables and --part. */

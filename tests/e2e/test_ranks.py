@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import RECORD, TIMEOUT_S, started
+from harness import RECORD, TIMEOUT_S, run, started
 
 SOURCE = r"""
 #include <poll.h>
@@ -85,6 +85,46 @@ def test_earlier_jobs_are_left_out_and_kept(launch, record, report, tmp_path):
     assert any("3 recordings of earlier jobs" in note for note in report()["notes"])
     assert report("-i", "scaler.data/part-0.old").count("getppid") == 10
     assert (tmp_path / "scaler.data" / "calls").exists()
+
+
+PART = f"{RECORD} -q --no-perf --part"
+TOGETHER = f"{PART} ./main 300 & {PART} ./main 300 & wait"
+
+
+def ranks(size, *numbers):
+    return "; ".join(f"PMI_SIZE={size} PMI_RANK={n} {RECORD} -q ./main" for n in numbers)
+
+
+@pytest.mark.parametrize("script, parts", [
+    (f"{TOGETHER}; {TOGETHER}", 2),
+    (f"for job in 1 2; do seq 3 | xargs -n1 {PART} ./main; done", 3),
+    (f"{PART} ./main; exec {PART} ./main", 1),
+    (f"for name in a b c; do {PART}=$name ./main; done", 3),
+    (f"for name in a b c a b; do {PART}=$name ./main; done", 2),
+    (f"for name in a b c; do SCALER_JOB=old {PART} ./main; done; export SCALER_JOB=new;"
+     f"{PART} ./main; {PART} ./main", 2),
+    (f"{ranks(3, 0, 1, 2)}; {ranks(3, 0, 1)}", 2),
+    (f"{ranks(3, 0, 1, 2)}; {ranks(3, 2, 1, 0)}", 3),
+    (f"{ranks(3, 0, 1, 2)}; {ranks(2, 0, 1)}; {ranks(3, 0, 1)}", 2),
+    (f"{ranks(2, 0, 1)}; {ranks(3, 2, 1, 0)}", 3),
+], ids=["together", "xargs", "exec", "names", "names again", "declared", "a rank short",
+        "ranks again", "another job between", "a rank more"])
+def test_only_the_last_job_is_read_though_none_has_an_id(compile, report, tmp_path, script, parts):
+    compile("main", SOURCE)
+    run(["sh", "-c", script + "; true"], tmp_path)
+    assert report().count("getppid") == 10 * parts
+
+
+def test_a_driver_that_starts_two_jobs_gets_the_second(compile, report, tmp_path):
+    compile("main", SOURCE)
+    for _ in range(2):
+        with contextlib.ExitStack() as stack:
+            parts = [stack.enter_context(started([*PART.split(), "./main", "300"], tmp_path))
+                     for _ in range(2)]
+            for part in parts:
+                part.communicate(timeout=TIMEOUT_S)
+    assert report().count("getppid") == 20
+    assert any("2 parts that had ended" in warning for warning in report()["warnings"])
 
 
 def test_a_lone_recording_replaces_a_job(launch, record, report, tmp_path):

@@ -37,6 +37,7 @@ static void part_release(struct job_part *part)
 	free(part->name);
 	free(part->host);
 	free(part->job);
+	free(part->launcher);
 }
 
 static int64_t whole_number(const char *text)
@@ -53,6 +54,14 @@ static void take_fact(struct job_part *part, const struct record_fact *fact)
 		part->host = mem_string(fact->value);
 	else if (!strcmp(fact->key, FACT_JOB) && !part->job)
 		part->job = mem_string(fact->value);
+	else if (!strcmp(fact->key, FACT_LAUNCHER) && !part->launcher)
+		part->launcher = mem_string(fact->value);
+	else if (!strcmp(fact->key, FACT_LAUNCHED))
+		part->launched_ns = whole_number(fact->value);
+	else if (!strcmp(fact->key, FACT_REPLACED))
+		part->replaced_ns = whole_number(fact->value);
+	else if (!strcmp(fact->key, FACT_GENERATION))
+		part->generation = whole_number(fact->value);
 	else if (!strcmp(fact->key, FACT_RANK))
 		part->rank = whole_number(fact->value);
 	else if (!strcmp(fact->key, FACT_RANKS))
@@ -81,8 +90,10 @@ static int add_part(struct job *job, const char *path, const char *name, struct 
 		part.rank < 0 ? mem_string(name) : mem_format("rank %lld", (long long)part.rank);
 	part.host = part.host ?: mem_string("");
 	part.job = part.job ?: mem_string("");
+	part.launcher = part.launcher ?: mem_string("");
 	part.start_ns = MIN(MAX(record.run.start_ns, 0), TIME_MAX);
 	part.realtime_ns = MIN(MAX(record.run.realtime_ns, 0), TIME_MAX);
+	part.launched_ns = part.launched_ns > 0 ? part.launched_ns : part.realtime_ns;
 	*vec_add(&job->parts) = part;
 	return 0;
 }
@@ -92,32 +103,136 @@ static bool same_job(const struct job_part *a, const struct job_part *b)
 	return !strcmp(a->job, b->job) && a->ranks == b->ranks;
 }
 
-/* Of the parts from `first` on, which share a folder, keeps those of the job that began last. */
-static void drop_earlier_jobs(struct job *job, size_t first, const char *folder)
+/* When its last run ended, by the wall clock. Reads all of its calls. */
+static double part_end(const struct job_part *part)
 {
-	struct job_part *at = job->parts.at, newest = at[first];
-	size_t kept = first;
+	CLEANUP(recording_closep) struct recording *recording = NULL;
+	int64_t end_ns = part->start_ns;
+	struct record record;
+	struct error unused;
+	int rc = recording_open(part->path, &recording, &unused);
 
-	for (size_t i = first; i < job->parts.n; i++)
-		if (at[i].realtime_ns > newest.realtime_ns)
-			newest = at[i];
-	for (size_t i = first; i < job->parts.n; i++) {
-		if (same_job(&at[i], &newest))
-			at[kept++] = at[i];
-		else
-			part_release(&at[i]);
+	while (rc == 0 && recording_next(recording, RECORDING_CALLS, &record, &unused) > 0) {
+		if (record.kind == RECORD_EPOCH)
+			end_ns = MAX(end_ns, record.epoch.end_ns);
+		else if (record.kind == RECORD_RUN_END)
+			end_ns = MAX(end_ns, record.run_end.end_ns);
 	}
-	if (kept < job->parts.n)
+	return (double)part->realtime_ns + (double)(end_ns - part->start_ns);
+}
+
+/* What is known of the newest job, from the parts that it has so far. */
+struct roll {
+	struct job_part newest;
+	int64_t launched_ns, replaced_ns, generation;
+	size_t size;
+	bool one_at_a_time; /* no other part ran beside the newest */
+};
+
+struct candidate {
+	const struct job_part *part;
+	double end_ns; /* 0 until it is needed */
+	bool joined;
+};
+
+static void enrol(struct roll *roll, struct candidate *candidate)
+{
+	const struct job_part *part = candidate->part;
+
+	roll->launched_ns = MIN(roll->launched_ns, part->launched_ns);
+	roll->replaced_ns = MAX(roll->replaced_ns, part->replaced_ns);
+	roll->generation = MAX(roll->generation, part->generation);
+	roll->size++;
+	candidate->joined = true;
+}
+
+/* One launcher started both, and has not started over since this part. */
+static bool launched_with(const struct roll *roll, const struct job_part *part)
+{
+	const struct job_part *newest = &roll->newest;
+	bool same_parent = *part->launcher && !strcmp(part->launcher, newest->launcher);
+
+	return (*part->job || (part->rank >= 0 && newest->rank >= 0) ||
+		(same_parent && roll->one_at_a_time)) &&
+	       part->generation >= roll->generation && part->launched_ns >= roll->replaced_ns;
+}
+
+static bool belongs(const struct roll *roll, struct candidate *candidate)
+{
+	if (!same_job(candidate->part, &roll->newest))
+		return false;
+	if (launched_with(roll, candidate->part))
+		return true;
+	candidate->end_ns = candidate->end_ns ?: part_end(candidate->part);
+	return candidate->end_ns >= (double)roll->launched_ns;
+}
+
+/* A part that joins can move the job's start back, and so bring in one that was passed over. */
+static void gather(struct roll *roll, struct candidate *candidates, size_t count)
+{
+	for (size_t before = 0; before < roll->size;) {
+		before = roll->size;
+		for (size_t i = 0; i < count; i++)
+			if (!candidates[i].joined && belongs(roll, &candidates[i]))
+				enrol(roll, &candidates[i]);
+	}
+}
+
+static int newest_first(const void *first, const void *second)
+{
+	const struct job_part *a = first, *b = second;
+
+	return COMPARE(b->launched_ns, a->launched_ns) ?: COMPARE(b->realtime_ns, a->realtime_ns);
+}
+
+/* Moves the parts of the job that began last to the front, releases the rest, and counts it. */
+static size_t keep_newest_job(struct job_part *parts, size_t count)
+{
+	CLEANUP(freep) struct candidate *candidates = mem_zeroed(count, sizeof(*candidates));
+	size_t kept = 0;
+
+	qsort(parts, count, sizeof(*parts), newest_first);
+
+	struct roll roll = { .newest = *parts, .launched_ns = INT64_MAX };
+
+	for (size_t i = 0; i < count; i++)
+		candidates[i].part = &parts[i];
+	enrol(&roll, candidates);
+	gather(&roll, candidates, count);
+	roll.one_at_a_time = roll.size == 1;
+	gather(&roll, candidates, count);
+	for (size_t i = 0; i < count; i++) {
+		if (candidates[i].joined)
+			parts[kept++] = parts[i];
+		else
+			part_release(&parts[i]);
+	}
+	return kept;
+}
+
+/* The parts from `first` on share a folder. `alone`: so does a recording from before they came. */
+static void drop_earlier_jobs(struct job *job, size_t first, const char *folder, bool alone)
+{
+	const struct job_part *newest = job->parts.at + first;
+	size_t count = job->parts.n - first, kept = keep_newest_job(job->parts.at + first, count);
+	size_t dropped = count - kept + alone;
+
+	job->parts.n = first + kept;
+	if (kept < count && newest->rank < 0 && !*newest->job)
+		*vec_add(&job->warnings) = mem_format(
+			"%s also holds %zu part%s that had ended before these began, left out as "
+			"earlier jobs. To join them, give each to -i, or record with one "
+			"SCALER_JOB.",
+			folder, count - kept, count - kept > 1 ? "s" : "");
+	else if (dropped)
 		*vec_add(&job->notes) =
 			mem_format("%s also holds %zu recording%s of earlier jobs, left out here.",
-				   folder, job->parts.n - kept, job->parts.n - kept > 1 ? "s" : "");
-	job->parts.n = kept;
-	if (newest.ranks > (int64_t)(kept - first))
+				   folder, dropped, dropped > 1 ? "s" : "");
+	if (newest->ranks > (int64_t)kept)
 		*vec_add(&job->warnings) =
 			mem_format("%s holds only %zu of %lld ranks; if hosts have their own "
-				   "disks, copy their "
-				   "parts there.",
-				   folder, kept - first, (long long)newest.ranks);
+				   "disks, copy their parts there.",
+				   folder, kept, (long long)newest->ranks);
 }
 
 static void add_part_of(struct job *job, const char *folder, const char *name)
@@ -134,7 +249,6 @@ static int add_folder(struct job *job, const char *folder, struct error *err)
 	CLEANUP(freep) struct dirent **entries = NULL;
 	int count = scandir(folder, &entries, is_part, versionsort);
 	size_t first = job->parts.n;
-	struct error unused;
 
 	if (count < 0)
 		return error_from_errno(err, "cannot read %s", folder);
@@ -147,12 +261,10 @@ static int add_folder(struct job *job, const char *folder, struct error *err)
 		return error_set(err, -E2BIG, "%s holds more than %d parts", folder, JOB_PARTS_MAX);
 	if (job->parts.n == first)
 		return error_set(err, -EBADMSG, "no part in %s can be read", folder);
-	/* A recording that was there before the ranks came is an earlier job, whatever its clock.
-	 */
-	if (add_part(job, folder, folder, &unused) == 0)
-		job->parts.at[job->parts.n - 1].realtime_ns =
-			job->parts.at[job->parts.n - 1].ranks = -2;
-	drop_earlier_jobs(job, first, folder);
+
+	CLEANUP(freep) char *calls = mem_format("%s/" RECORDING_CALLS_FILE, folder);
+
+	drop_earlier_jobs(job, first, folder, access(calls, F_OK) == 0);
 	return 0;
 }
 

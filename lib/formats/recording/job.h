@@ -17,17 +17,23 @@
 #define FACT_RANKS "ranks"
 #define FACT_JOB "job"
 #define FACT_CLOCK_ERROR "clock_error_ns" /* missing unless the host's clock is synchronised */
+/* These tell jobs apart where the launcher gives them no id, or the same one. */
+#define FACT_LAUNCHER "launcher"     /* the recorder's parent process, if that says anything */
+#define FACT_LAUNCHED "launched_ns"  /* when the recorder began, by the wall clock */
+#define FACT_REPLACED "replaced_ns"  /* the same, of the part that had this one's name */
+#define FACT_GENERATION "generation" /* how many like jobs in a row had a part of that name */
 
 struct error;
 
 struct job_part {
 	char *path;
 	char *name; /* "rank 3", or its folder's name */
-	char *host, *job;
+	char *host, *job, *launcher;
 	int64_t rank, ranks;    /* -1 if unknown */
 	int64_t clock_error_ns; /* likewise */
 	/* Of its first run: the start on its own clocks, and how long after the job's that is. */
 	int64_t start_ns, realtime_ns, offset_ns;
+	int64_t launched_ns, replaced_ns, generation;
 };
 
 struct job_choice {
