@@ -269,7 +269,8 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 	if (rc < 0)
 		return rc;
 	timebase_update(&session->time);
-	rc = sharing_open(&r->sharing, session->options, &session->time, err);
+	rc = sharing_open(&r->sharing, session->options, session->handover.shim, &session->time,
+			  err);
 	if (rc == 0)
 		rc = trace_configure(r->sharing.arena, session->options, &session->notes, err);
 	if (rc < 0)

@@ -1,6 +1,7 @@
 #include "interpose/arena/thread.h"
 
 #include <linux/futex.h>
+#include <linux/rseq.h>
 
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
@@ -24,7 +25,8 @@ static uintptr_t inherited_sp; /* of the last inherited call to return; the high
 static pthread_mutex_t robust_mutex;
 static const void *try_lock, *set_specific;
 static pthread_key_t end_key;
-static uintptr_t self_offset; /* of a pthread_t from the thread pointer */
+static uintptr_t self_offset;        /* of a pthread_t from the thread pointer */
+static const ptrdiff_t *rseq_offset; /* likewise, of what the kernel tells a thread */
 
 #define LIBC(function) ((__typeof__(function) *)real_from("libc.so.6", #function))
 
@@ -49,6 +51,7 @@ void threads_init(void)
 	LIBC(pthread_mutex_init)(&robust_mutex, &attributes);
 	try_lock = LIBC(pthread_mutex_trylock);
 	self_offset = LIBC(pthread_self)() - arch_thread_pointer();
+	rseq_offset = real_from(ARCH_LOADER, "__rseq_offset");
 	/* An early key, so setting it allocates nothing. */
 	if ((arena->settings.flags & ARENA_STAMP_ENDS) &&
 	    LIBC(pthread_key_create)(&end_key, at_thread_end) == 0)
@@ -77,6 +80,23 @@ static void identify(struct arena_thread *thread, bool new_process)
 	thread->self = arch_thread_pointer() + self_offset;
 	if (set_specific)
 		arch_call_libc(set_specific, end_key, 1);
+}
+
+/* Negative if unknown. */
+static int32_t current_cpu(void)
+{
+	if (!rseq_offset)
+		return -1;
+	return (int32_t)((const volatile struct rseq *)(arch_thread_pointer() + *rseq_offset))
+		->cpu_id;
+}
+
+static void stamp_birth(struct arena_thread *thread)
+{
+	do {
+		thread->cpu = current_cpu();
+		thread->born = thread->since = arch_clock();
+	} while (thread->cpu != current_cpu());
 }
 
 static void set_frames(struct arena_thread *thread, struct arena_frame *frames, uint32_t room)
@@ -124,7 +144,7 @@ struct arena_thread *thread_begin(uintptr_t code)
 
 	if (!cell)
 		return NULL;
-	thread->born = thread->since = arch_clock();
+	stamp_birth(thread);
 	thread->empty_probe = (int32_t)arena->costs.empty_probe;
 	thread->random = thread->born | 1;
 	thread->context = store_offset(cell);

@@ -44,3 +44,7 @@ struct builder {
 
 void builder_add_bytes(struct builder *builder, const char *bytes, size_t count);
 void builder_add(struct builder *builder, const char *text);
+void builder_add_number(struct builder *builder, uint32_t number);
+
+/* The value of the leading decimal digits. */
+uint32_t text_number(const char *text);

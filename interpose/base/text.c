@@ -95,3 +95,22 @@ void builder_add(struct builder *builder, const char *text)
 {
 	builder_add_bytes(builder, text, strlen(text));
 }
+
+void builder_add_number(struct builder *builder, uint32_t number)
+{
+	char digits[10], *end = digits + sizeof(digits), *first = end;
+
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
+	builder_add_bytes(builder, first, end - first);
+}
+
+uint32_t text_number(const char *text)
+{
+	uint32_t number = 0;
+
+	for (; *text >= '0' && *text <= '9'; text++)
+		number = 10 * number + (*text - '0');
+	return number;
+}

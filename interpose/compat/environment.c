@@ -7,12 +7,16 @@
 #include <elf.h>
 #include <limits.h>
 
+#include "interpose/arena/reach.h"
 #include "interpose/shared/arena.h"
 
 #define PRELOAD "LD_PRELOAD="
 #define KEPT_PREFIX "SCALER_KEPT_"
+/* The loader knows objects by name, so this is spelt as no program would for its own dlopen(). */
+#define DESCRIPTOR_PREFIX "/proc/self/fd/././"
+#define DESCRIPTOR_PATH_SIZE (sizeof(DESCRIPTOR_PREFIX) + 10)
 
-static char session_entry[160];
+static char session_entry[REACH_ENTRY_SIZE];
 static char shim_path[PATH_MAX] LARGE;
 
 static char **find_last(char *const environment[], const char *prefix)
@@ -50,7 +54,12 @@ static void remember(const char *session, const char *preload)
 	for (const char *at = preload; *at; at++)
 		if (*at == ':')
 			preload = at + 1;
-	builder_add(&path, preload);
+	const char *descriptor = text_after(preload, DESCRIPTOR_PREFIX);
+
+	if (descriptor)
+		SYSCALL(SYS_close, text_number(descriptor));
+	else
+		builder_add(&path, preload);
 }
 
 const char *environment_hide(char **environment)
@@ -80,7 +89,13 @@ const char *environment_hide(char **environment)
 
 const char *environment_shim(void)
 {
-	return *shim_path ? shim_path : NULL;
+	return shim_path;
+}
+
+void environment_add_descriptor(struct builder *path, int shim)
+{
+	builder_add(path, DESCRIPTOR_PREFIX);
+	builder_add_number(path, shim);
 }
 
 static const char *users_preload(char *const environment[])
@@ -92,7 +107,7 @@ static const char *users_preload(char *const environment[])
 
 /* The shim goes last, so that the user's libraries interpose on its wrappers as they would on libc.
  */
-static void add_preloads(struct builder *builder, const char *users,
+static void add_preloads(struct builder *builder, const char *users, int shim,
 			 void (*add)(struct builder *, const char *))
 {
 	builder_add(builder, PRELOAD);
@@ -100,14 +115,18 @@ static void add_preloads(struct builder *builder, const char *users,
 		add(builder, users);
 		builder_add(builder, ":");
 	}
-	add(builder, shim_path);
+	if (shim >= 0)
+		environment_add_descriptor(builder, shim);
+	else
+		add(builder, shim_path);
 }
 
 static size_t preload_size(char *const environment[])
 {
 	const char *users = users_preload(environment);
 
-	return sizeof(PRELOAD) + (users ? strlen(users) + 1 : 0) + strlen(shim_path);
+	return sizeof(PRELOAD) + (users ? strlen(users) + 1 : 0) + strlen(shim_path) +
+	       DESCRIPTOR_PATH_SIZE;
 }
 
 size_t environment_words(char *const environment[])
@@ -116,19 +135,22 @@ size_t environment_words(char *const environment[])
 		return 0; /* the program is itself a recorder */
 	if (find_last(environment, "LD_TRACE_LOADED_OBJECTS="))
 		return 0; /* as ldd sets it: the loader would list the shim, and run nothing */
-	return count_entries(environment) + 3 + preload_size(environment) / sizeof(char *) + 1;
+	return count_entries(environment) + 3 +
+	       (preload_size(environment) + REACH_ENTRY_SIZE) / sizeof(char *) + 1;
 }
 
-char **environment_extend(char *const environment[], char **buffer)
+char **environment_extend(char *const environment[], struct passage passage, char **buffer)
 {
 	size_t count = count_entries(environment);
 	struct builder preload = { .text = (char *)(buffer + count + 3),
 				   .size = preload_size(environment) };
+	struct builder session = { .text = preload.text + preload.size, .size = REACH_ENTRY_SIZE };
 
-	add_preloads(&preload, users_preload(environment), builder_add);
+	add_preloads(&preload, users_preload(environment), passage.shim, builder_add);
+	reach_add_entry(&session, passage.door);
 	memcpy(buffer, environment, count * sizeof(*buffer));
 	buffer[count] = preload.text;
-	buffer[count + 1] = session_entry;
+	buffer[count + 1] = session.text;
 	buffer[count + 2] = NULL;
 	return buffer;
 }
@@ -141,7 +163,7 @@ void builder_add_quoted(struct builder *command, const char *word)
 	builder_add(command, "'");
 }
 
-void environment_assign(struct builder *command, char *const environment[])
+void environment_assign(struct builder *command, char *const environment[], struct passage passage)
 {
 	const char *users = users_preload(environment);
 
@@ -150,8 +172,8 @@ void environment_assign(struct builder *command, char *const environment[])
 		builder_add_quoted(command, users);
 		builder_add(command, " ");
 	}
-	add_preloads(command, users, builder_add_quoted);
+	add_preloads(command, users, passage.shim, builder_add_quoted);
 	builder_add(command, " ");
-	builder_add(command, session_entry);
+	reach_add_entry(command, passage.door);
 	builder_add(command, " ");
 }

@@ -9,16 +9,25 @@
 /* Removes them from the program's first environment. Returns ARENA_VARIABLE's value, or NULL. */
 const char *environment_hide(char **environment);
 
-/* The shim's path, if this program was handed it and so should hand it on; else NULL. */
+/* How the next program is to get the shim, and then the arena. */
+struct passage {
+	uint32_t door; /* or 0 */
+	int shim;      /* a descriptor of its file, or negative if its path will do */
+};
+
+/* The shim's path; "" if it came by a descriptor. */
 const char *environment_shim(void);
+
+/* The path by which the loader is to open a descriptor of the shim. */
+void environment_add_descriptor(struct builder *path, int shim);
 
 /* The size of a buffer for environment_extend(), in words; 0 if it is to stay as it is. */
 size_t environment_words(char *const environment[]);
 
 /* A copy of the environment, in the buffer, with the two entries. */
-char **environment_extend(char *const environment[], char **buffer);
+char **environment_extend(char *const environment[], struct passage passage, char **buffer);
 
 /* Adds shell assignments that hand on the shim to the command after them. */
-void environment_assign(struct builder *command, char *const environment[]);
+void environment_assign(struct builder *command, char *const environment[], struct passage passage);
 
 void builder_add_quoted(struct builder *command, const char *word);

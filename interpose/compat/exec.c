@@ -10,31 +10,73 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "interpose/arena/reach.h"
 #include "interpose/arena/store.h"
 #include "interpose/base/real.h"
 #include "interpose/compat/environment.h"
 #include "interpose/shared/eligible.h"
+#include "interpose/timing/pause.h"
 
 #define ON_STACK 512 /* words of an environment */
 #define SHELL "/bin/sh"
 #define DEFAULT_PATH "/bin:/usr/bin"
 #define LONGEST_COMMAND 16384 /* for system() and popen(): a longer one runs without the shim */
 
-static bool report(enum trouble trouble, const char *path)
+/* Only an exec can pass on a descriptor: a spawn's own actions might close it first. */
+enum start {
+	BY_EXEC,
+	BY_SPAWN
+};
+
+/* The program that is about to start. */
+struct next {
+	bool takes_shim;
+	struct passage passage;
+};
+
+#define NO_SHIM ((struct next){ .passage.shim = -1 })
+
+/* The loader would complain of a shim that a sandbox or another user has put out of reach. */
+static bool find_shim(struct passage *passage, enum start start)
 {
-	/* The loader would complain of a shim that a chroot or another user has put out of reach.
-	 */
-	if (trouble == TROUBLE_NONE &&
-	    SYSCALL(SYS_faccessat, AT_FDCWD, environment_shim(), R_OK) < 0)
+	char path[64];
+
+	if (SYSCALL(SYS_faccessat, AT_FDCWD, environment_shim(), R_OK) == 0)
+		return true;
+	passage->shim = start == BY_EXEC ? (int)reach_open_shim(passage->door) : -1;
+	if (passage->shim < 0)
+		return false;
+	environment_add_descriptor(&BUILDER_OVER(path), passage->shim);
+	if (SYSCALL(SYS_faccessat, AT_FDCWD, path, R_OK) == 0)
+		return true;
+	SYSCALL(SYS_close, passage->shim);
+	passage->shim = -1;
+	return false;
+}
+
+static struct next prepare(enum trouble trouble, const char *path, enum start start)
+{
+	struct next next = NO_SHIM;
+
+	if (trouble == TROUBLE_NONE && !reach_prepare(&next.passage.door))
+		trouble = TROUBLE_SANDBOX;
+	if (trouble == TROUBLE_NONE && !find_shim(&next.passage, start))
 		trouble = TROUBLE_SHIM_UNREACHABLE;
 	if (trouble != TROUBLE_NONE && trouble != TROUBLES)
 		store_trouble(trouble, text_base_name(path));
-	return trouble == TROUBLE_NONE;
+	next.takes_shim = trouble == TROUBLE_NONE;
+	return next;
 }
 
-static bool takes_shim(int folder, const char *path)
+static bool is_recording(void)
 {
-	return environment_shim() && path && report(eligible_check(folder, path), path);
+	return arena ? !pause_is_final() : *reach_token();
+}
+
+static struct next prepare_at(int folder, const char *path, enum start start)
+{
+	return is_recording() && path ? prepare(eligible_check(folder, path), path, start)
+				      : NO_SHIM;
 }
 
 static const char *search_path(void)
@@ -46,10 +88,10 @@ static const char *search_path(void)
 }
 
 /* The same, of the program that a search of PATH will find. */
-static bool found_takes_shim(const char *file)
+static struct next prepare_found(const char *file, enum start start)
 {
-	if (!environment_shim() || !file || *strchrnul(file, '/'))
-		return takes_shim(AT_FDCWD, file);
+	if (!is_recording() || !file || *strchrnul(file, '/'))
+		return prepare_at(AT_FDCWD, file, start);
 	const char *folder = search_path();
 	size_t size = strlen(folder) + strlen(file) + 2;
 	char path[size < PATH_MAX ? size : PATH_MAX];
@@ -64,7 +106,7 @@ static bool found_takes_shim(const char *file)
 		enum trouble trouble = *path ? eligible_check(AT_FDCWD, path) : TROUBLES;
 
 		if (trouble != TROUBLES || !*end)
-			return report(trouble, file);
+			return prepare(trouble, file, start);
 		folder = end + 1;
 	}
 }
@@ -73,35 +115,41 @@ static bool found_takes_shim(const char *file)
 struct handed {
 	char **entries;
 	size_t mapped; /* bytes, if it is too large for a small stack */
+	int shim;      /* as in a passage */
 };
 
 static void handed_free(const struct handed *handed)
 {
 	if (handed->mapped)
 		SYSCALL(SYS_munmap, handed->entries, handed->mapped);
+	if (handed->shim >= 0)
+		SYSCALL(SYS_close, handed->shim);
 }
 
-static struct handed hand_on(char *const environment[], size_t words, char **on_stack)
+static struct handed hand_on(char *const environment[], struct next next, size_t words,
+			     char **on_stack)
 {
-	if (!words)
-		return (struct handed){ .entries = (char **)environment };
-	if (words <= ON_STACK)
-		return (struct handed){ .entries = environment_extend(environment, on_stack) };
-	size_t size = words * sizeof(char *);
-	long mapped = SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	struct handed handed = { .shim = next.passage.shim };
+	size_t size = next.takes_shim && words > ON_STACK ? words * sizeof(char *) : 0;
+	long buffer = size ? SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1)
+			   : (long)on_stack;
 
-	if (mapped < 0)
-		return (struct handed){ .entries = (char **)environment };
-	return (struct handed){ environment_extend(environment, (char **)mapped), size };
+	if (!next.takes_shim || buffer < 0) {
+		handed_free(&handed);
+		return (struct handed){ .entries = (char **)environment, .shim = -1 };
+	}
+	handed.entries = environment_extend(environment, next.passage, (char **)buffer);
+	handed.mapped = size;
+	return handed;
 }
 
 /* Declares `handed`: the environment to pass on, until the function returns. */
-#define HAND_ON(wanted, environment)                                  \
-	size_t words = (wanted) ? environment_words(environment) : 0; \
-	char *on_stack[words <= ON_STACK ? words + 1 : 1];            \
-	__attribute__((cleanup(handed_free))) struct handed handed =  \
-		hand_on(environment, words, on_stack)
+#define HAND_ON(preparation, environment)                            \
+	size_t words = environment_words(environment);               \
+	char *on_stack[words <= ON_STACK ? words + 1 : 1];           \
+	__attribute__((cleanup(handed_free))) struct handed handed = \
+		hand_on(environment, words ? (preparation) : NO_SHIM, words, on_stack)
 
 /* With these the loader only prints what it would load, or its own environment. */
 static bool asks_loader_to_list(const char *path, char *const argv[])
@@ -112,14 +160,15 @@ static bool asks_loader_to_list(const char *path, char *const argv[])
 
 static int exec_path(const char *path, char *const argv[], char *const envp[])
 {
-	HAND_ON(takes_shim(AT_FDCWD, path) && !asks_loader_to_list(path, argv), envp);
+	HAND_ON(asks_loader_to_list(path, argv) ? NO_SHIM : prepare_at(AT_FDCWD, path, BY_EXEC),
+		envp);
 
 	return REAL(execve)(path, argv, handed.entries);
 }
 
 static int exec_search(const char *file, char *const argv[], char *const envp[])
 {
-	HAND_ON(found_takes_shim(file), envp);
+	HAND_ON(prepare_found(file, BY_EXEC), envp);
 
 	return REAL(execvpe)(file, argv, handed.entries);
 }
@@ -181,7 +230,7 @@ EXPORTED int execvp(const char *file, char *const argv[])
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	HAND_ON(takes_shim(fd, ""), envp);
+	HAND_ON(prepare_at(fd, "", BY_EXEC), envp);
 
 	return REAL(fexecve)(fd, argv, handed.entries);
 }
@@ -189,7 +238,7 @@ EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 EXPORTED int execveat(int folder, const char *path, char *const argv[], char *const envp[],
 		      int flags)
 {
-	HAND_ON(takes_shim(folder, path), envp);
+	HAND_ON(prepare_at(folder, path, BY_EXEC), envp);
 
 	return REAL(execveat)(folder, path, argv, handed.entries, flags);
 }
@@ -205,7 +254,7 @@ EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_ac
 			 const posix_spawnattr_t *attributes, char *const argv[],
 			 char *const envp[])
 {
-	HAND_ON(takes_shim(AT_FDCWD, path), envp);
+	HAND_ON(prepare_at(AT_FDCWD, path, BY_SPAWN), envp);
 
 	return REAL(posix_spawn)(pid, path, actions, attributes, argv, handed.entries);
 }
@@ -214,7 +263,7 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_a
 			  const posix_spawnattr_t *attributes, char *const argv[],
 			  char *const envp[])
 {
-	HAND_ON(found_takes_shim(file), envp);
+	HAND_ON(prepare_found(file, BY_SPAWN), envp);
 
 	return REAL(posix_spawnp)(pid, file, actions, attributes, argv, handed.entries);
 }
@@ -225,7 +274,7 @@ EXPORTED int pidfd_spawn(int *pidfd, const char *path, const posix_spawn_file_ac
 			 const posix_spawnattr_t *attributes, char *const argv[],
 			 char *const envp[])
 {
-	HAND_ON(takes_shim(AT_FDCWD, path), envp);
+	HAND_ON(prepare_at(AT_FDCWD, path, BY_SPAWN), envp);
 
 	return REAL(pidfd_spawn)(pidfd, path, actions, attributes, argv, handed.entries);
 }
@@ -234,7 +283,7 @@ EXPORTED int pidfd_spawnp(int *pidfd, const char *file, const posix_spawn_file_a
 			  const posix_spawnattr_t *attributes, char *const argv[],
 			  char *const envp[])
 {
-	HAND_ON(found_takes_shim(file), envp);
+	HAND_ON(prepare_found(file, BY_SPAWN), envp);
 
 	return REAL(pidfd_spawnp)(pidfd, file, actions, attributes, argv, handed.entries);
 }
@@ -243,7 +292,7 @@ EXPORTED int pidfd_spawnp(int *pidfd, const char *file, const posix_spawn_file_a
 /* Room for with_shim(), or 1 if the command is to stay as it is. */
 static size_t room_for(const char *command)
 {
-	if (!command || strlen(command) > LONGEST_COMMAND || !takes_shim(AT_FDCWD, SHELL))
+	if (!command || strlen(command) > LONGEST_COMMAND || !is_recording())
 		return 1;
 	return 2 * strlen(command) + 2 * strlen(environment_shim()) + 1024;
 }
@@ -251,9 +300,11 @@ static size_t room_for(const char *command)
 /* libc starts the shell past any wrapper. So that shell is told to become one that has the shim. */
 static const char *with_shim(const char *command, struct builder builder)
 {
-	if (builder.size == 1)
+	struct next next = builder.size > 1 ? prepare_at(AT_FDCWD, SHELL, BY_SPAWN) : NO_SHIM;
+
+	if (!next.takes_shim)
 		return command;
-	environment_assign(&builder, environ);
+	environment_assign(&builder, environ, next.passage);
 	builder_add(&builder, "exec " SHELL " -c ");
 	builder_add_quoted(&builder, command);
 	builder_add(&builder, " sh");

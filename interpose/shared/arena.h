@@ -30,19 +30,32 @@
 #include <stdint.h>
 
 #include "arch-clock.h"
+#include "interpose/shared/door.h"
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 4 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 5 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
  * one, whose value is "PID:FD:NAME:TOKEN". The arena is the memfd NAME, open as FD in the recorder
- * PID. A process that may not open that sends TOKEN to the abstract socket NAME, and gets it back.
+ * PID. A process that may not open that asks for it at the abstract socket NAME. One that cannot
+ * reach that either is given ":DOOR" too; see door.h.
  */
 #define ARENA_VARIABLE "SCALER_SESSION"
 #define ARENA_SEGMENT_PREFIX "s" /* before FD: it is the id of a System V segment instead */
 #define ARENA_TOKEN_SIZE 32
+
+enum arena_wish {
+	WISH_ARENA,
+	WISH_SHIM, /* its file, for a program that cannot open that by its path */
+};
+
+/* The answer is one byte and a descriptor. */
+struct arena_request {
+	char token[ARENA_TOKEN_SIZE];
+	uint8_t wish;
+};
 
 /* ---- Entries: objects, edges, sites and troubles, each stored once and numbered by kind. */
 
@@ -92,6 +105,7 @@ enum trouble {
 	TROUBLE_ADDRESS_TAKEN,
 	TROUBLE_NO_CLOCK,
 	TROUBLE_SANITIZER,
+	TROUBLE_SANDBOX,
 	TROUBLES
 };
 
@@ -319,6 +333,7 @@ struct arena_aside {
 struct arena_thread {
 	uint32_t next_born;
 	int32_t pid, parent_pid, tid; /* in its own PID namespace */
+	int32_t cpu;                  /* that it was born on, or negative */
 	uint32_t executable;          /* an object */
 	uint64_t self;                /* its pthread_t */
 	uint64_t born, finished;
@@ -433,6 +448,7 @@ struct arena {
 	uint64_t strays;    /* changes whenever those of an edge do */
 	uint64_t uncounted; /* calls, because no entry had room for their edge */
 
+	struct door_knocks doors;
 	char patterns[ARENA_PATTERN_BYTES];
 	char trace_patterns[ARENA_PATTERN_BYTES];
 	uint64_t ticks[ARENA_TICKS];

@@ -10,6 +10,8 @@
 
 #define MAX_INTERPRETERS 5 /* the kernel's limits, both */
 #define FIRST_LINE 256
+#define LEAST_GLIBC "GLIBC_2.35"
+#define VERSIONS_WITHIN (16U << 10)
 #define LEAST_ADDRESS_SPACE (1U << 30)
 
 static bool is_privileged(long fd, const struct stat *status)
@@ -23,6 +25,27 @@ static bool is_privileged(long fd, const struct stat *status)
 	       (user != 0 && SYSCALL(SYS_fgetxattr, fd, "security.capability", NULL, 0) > 0);
 }
 
+/* A chroot's glibc may be too old to load the shim. A loader lists its versions near its start. */
+static bool is_too_old(const char *loader)
+{
+	long fd = SYSCALL(SYS_openat, AT_FDCWD, loader, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char bytes[1024] = "";
+	const size_t step = sizeof(bytes) - sizeof(LEAST_GLIBC);
+	bool found = false;
+
+	if (fd < 0)
+		return false; /* the exec will fail, as it would have */
+	for (size_t offset = 0; offset < VERSIONS_WITHIN && !found; offset += step) {
+		long size = SYSCALL(SYS_pread64, fd, bytes, sizeof(bytes), offset);
+
+		for (long at = 0; at + (long)sizeof(LEAST_GLIBC) <= size && !found; at++)
+			found = bytes[at] == *LEAST_GLIBC &&
+				memcmp(bytes + at, LEAST_GLIBC, sizeof(LEAST_GLIBC)) == 0;
+	}
+	SYSCALL(SYS_close, fd);
+	return !found;
+}
+
 /* The shim is built for this machine's glibc. A loader at another path may be older. */
 static enum trouble check_loader(long fd, const Elf64_Phdr *interpreter)
 {
@@ -31,8 +54,9 @@ static enum trouble check_loader(long fd, const Elf64_Phdr *interpreter)
 	SYSCALL(SYS_pread64, fd, path, sizeof(path) - 1, interpreter->p_offset);
 	if (strcmp(text_base_name(path), ARCH_LOADER) != 0)
 		return TROUBLE_OTHER_LIBC;
-	return text_after(path, "/lib") || text_after(path, "/usr/lib") ? TROUBLE_NONE
-									: TROUBLE_OTHER_LIBC;
+	if (!text_after(path, "/lib") && !text_after(path, "/usr/lib"))
+		return TROUBLE_OTHER_LIBC;
+	return is_too_old(path) ? TROUBLE_OTHER_LIBC : TROUBLE_NONE;
 }
 
 static enum trouble check_elf(long fd, const Elf64_Ehdr *header, const char *path)

@@ -11,6 +11,7 @@
 #include "interpose/compat/backtrace.h"
 #include "interpose/compat/exec.h"
 #include "interpose/compat/sanitizer.h"
+#include "interpose/compat/seccomp.h"
 #include "interpose/patch/scan.h"
 #include "interpose/timing/descriptors.h"
 #include "interpose/timing/frames.h"
@@ -26,6 +27,8 @@ static void check_prctl(const uintptr_t *argument)
 
 	if (option == PR_SET_SECCOMP)
 		arena->filtered = true;
+	if (option == PR_SET_SECCOMP && argument[1] == SECCOMP_MODE_FILTER)
+		seccomp_note_filter((const struct sock_fprog *)argument[2]);
 	if ((option == PR_SET_SECCOMP && argument[1] == SECCOMP_MODE_STRICT) ||
 	    (option == PR_SET_TSC && argument[1] == PR_TSC_SIGSEGV))
 		clock_forbidden = true;
@@ -41,6 +44,8 @@ static void check_syscall(struct call *call)
 		arena->filtered = true;
 		if ((unsigned)call->argument[1] == SECCOMP_SET_MODE_STRICT)
 			clock_forbidden = true;
+		if ((unsigned)call->argument[1] == SECCOMP_SET_MODE_FILTER)
+			seccomp_note_filter((const struct sock_fprog *)call->argument[3]);
 		break;
 	case SYS_close:
 		descriptor_note_closing((int32_t)call->argument[1]);

@@ -12,6 +12,7 @@
 #include <sys/un.h>
 
 #include "lib/base/error.h"
+#include "sampler/arena/porter.h"
 #include "sampler/arena/ticker.h"
 #include "sampler/arena/timebase.h"
 #include "sampler/cli/options.h"
@@ -110,16 +111,16 @@ static int open_socket(struct sharing *sharing, const char *name, struct error *
 	return 0;
 }
 
-int sharing_open(struct sharing *sharing, const struct options *options,
+int sharing_open(struct sharing *sharing, const struct options *options, const char *shim,
 		 const struct timebase *base, struct error *err)
 {
 	uint64_t random[3];
-	char name[32];
+	char *name = sharing->name;
 
-	*sharing = (struct sharing){ .memory = -1, .socket = -1 };
+	*sharing = (struct sharing){ .memory = -1, .socket = -1, .shim = shim };
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return error_from_errno(err, "cannot get random bytes");
-	snprintf(name, sizeof(name), "scaler-%016" PRIx64, random[0]);
+	snprintf(name, sizeof(sharing->name), "scaler-%016" PRIx64, random[0]);
 	snprintf(sharing->token, sizeof(sharing->token), "%016" PRIx64 "%016" PRIx64, random[1],
 		 random[2]);
 	int rc = map_memory(sharing, name, err);
@@ -133,11 +134,14 @@ int sharing_open(struct sharing *sharing, const struct options *options,
 				      sharing->memory < 0 ? ARENA_SEGMENT_PREFIX : "",
 				      sharing->memory < 0 ? sharing->segment : sharing->memory,
 				      name, sharing->token);
+	if (sharing->memory >= 0 && !options->pid)
+		sharing->porter = porter_start(sharing);
 	return configure(sharing->arena, options, base, err);
 }
 
 void sharing_close(struct sharing *sharing)
 {
+	porter_stop(sharing->porter);
 	if (sharing->arena)
 		munmap(sharing->arena, ARENA_SIZE);
 	fd_closep(&sharing->memory);
@@ -145,7 +149,7 @@ void sharing_close(struct sharing *sharing)
 	free(sharing->session);
 }
 
-static void send_memory(const struct sharing *sharing, struct sockaddr_un *to, socklen_t size)
+static void send_descriptor(int socket, struct sockaddr_un *to, socklen_t size, int fd)
 {
 	union {
 		struct cmsghdr header;
@@ -161,8 +165,8 @@ static void send_memory(const struct sharing *sharing, struct sockaddr_un *to, s
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
 
-	memcpy(CMSG_DATA(&control.header), &sharing->memory, sizeof(int));
-	sendmsg(sharing->socket, &message, MSG_NOSIGNAL);
+	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+	sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 /* Takes the same time wherever they differ. */
@@ -175,20 +179,35 @@ static bool is_token(const struct sharing *sharing, const char *offered)
 	return difference == 0;
 }
 
-void sharing_serve(struct sharing *sharing)
+bool sharing_answer(const struct sharing *sharing, int socket)
 {
+	bool answered = false;
+
 	for (int i = 0; i < MAX_ANSWERS; i++) {
-		char offered[ARENA_TOKEN_SIZE];
+		struct arena_request request;
 		struct sockaddr_un sender;
 		socklen_t size = sizeof(sender);
-		ssize_t got = recvfrom(sharing->socket, offered, sizeof(offered), 0,
+		ssize_t got = recvfrom(socket, &request, sizeof(request), MSG_DONTWAIT,
 				       (struct sockaddr *)&sender, &size);
 
 		if (got < 0)
-			return;
-		if (got == sizeof(offered) && is_token(sharing, offered))
-			send_memory(sharing, &sender, size);
+			break;
+		if (got != sizeof(request) || !is_token(sharing, request.token))
+			continue;
+		CLEANUP(fd_closep)
+		int shim =
+			request.wish == WISH_SHIM ? open(sharing->shim, O_RDONLY | O_CLOEXEC) : -1;
+
+		send_descriptor(socket, &sender, size,
+				request.wish == WISH_ARENA ? sharing->memory : shim);
+		answered |= request.wish == WISH_ARENA;
 	}
+	return answered;
+}
+
+void sharing_serve(struct sharing *sharing)
+{
+	sharing_answer(sharing, sharing->socket);
 }
 
 const struct arena_entry *arena_entry(const struct arena *arena, enum entry_kind kind, uint32_t id)

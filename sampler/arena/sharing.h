@@ -10,12 +10,14 @@ struct timebase;
 struct sharing {
 	struct arena *arena;
 	int memory, socket;
-	int segment;   /* if there is no `memory` */
-	char *session; /* the environment entry that leads a shim here */
-	char token[ARENA_TOKEN_SIZE + 1];
+	int segment;      /* if there is no `memory` */
+	char *session;    /* the environment entry that leads a shim here */
+	const char *shim; /* its path */
+	struct porter *porter;
+	char name[32], token[ARENA_TOKEN_SIZE + 1];
 };
 
-int sharing_open(struct sharing *sharing, const struct options *options,
+int sharing_open(struct sharing *sharing, const struct options *options, const char *shim,
 		 const struct timebase *base, struct error *err);
 
 /* Accepts one that failed to open. Processes that live on keep the arena. */
@@ -23,6 +25,9 @@ void sharing_close(struct sharing *sharing);
 
 /* Answers the shims that have asked for the arena. Call when the socket is readable. */
 void sharing_serve(struct sharing *sharing);
+
+/* The same at any socket. True if one was given the arena. */
+bool sharing_answer(const struct sharing *sharing, int socket);
 
 /* The program can write anything into the arena. This is NULL unless `size` bytes lie within it. */
 static inline void *arena_at(struct arena *arena, uint32_t offset, size_t size)

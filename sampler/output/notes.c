@@ -17,7 +17,7 @@ static const char *const explanations[TROUBLES] = {
 			       "samples but no calls",
 	[TROUBLE_UNREADABLE] = "could not be read before it ran, so it has samples but no calls",
 	[TROUBLE_SHIM_UNREACHABLE] =
-		"ran in a chroot or as a user that cannot read the shim, so it "
+		"ran in a sandbox, or as a user, that cannot read the shim, so it "
 		"has samples but no calls",
 	[TROUBLE_ADDRESS_SPACE] = "ran with under 1 GiB of address space (ulimit -v), of which the "
 				  "shim would take too much, so it has samples but no calls",
@@ -33,6 +33,9 @@ static const char *const explanations[TROUBLES] = {
 				  "store; those calls went uncounted",
 	[TROUBLE_NO_CLOCK] = "forbade reading the clock, as strict seccomp does; its later calls "
 			     "were counted but not timed",
+	[TROUBLE_SANDBOX] =
+		"ran in a sandbox that leaves no way to the recorder, so it has samples "
+		"but no calls",
 	[TROUBLE_SANITIZER] = "has a sanitizer, whose stacks need every return address; its calls "
 			      "were counted but not timed",
 };

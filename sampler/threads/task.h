@@ -16,6 +16,8 @@ struct task {
 	uint32_t marked;     /* the site of its last RECORD_MARK */
 	bool stirred;        /* perf has told of it in this epoch */
 	bool seen_dead;
+	uint32_t cpu;    /* that perf last saw it take */
+	int64_t took_ns; /* and when */
 
 	int64_t off_ns; /* since when it has been off the CPU, or 0 */
 	int64_t off_written_ns;

@@ -27,6 +27,7 @@ struct tasks {
 	uint32_t last_key;  /* without perf, ids may be of any namespace and so are not the keys */
 	VEC(struct arena_thread *) born;
 	size_t attached;
+	VEC(uint32_t) on_cpu; /* the task that perf last saw take each */
 	VEC(struct retired) retired;
 	size_t epochs;
 	struct tasks_summary summary;
@@ -130,32 +131,64 @@ static long inner_tid(const struct task *task)
 	return tid;
 }
 
-/* The block's ids are not perf's. Its task has no block, and was running when that was made. */
-static struct task *find_in_namespace(const struct tasks *tasks, const struct arena_thread *shared)
+static bool may_own(const struct task *task, const struct arena_thread *shared)
 {
-	struct task *guess = NULL;
+	return !task->block && (task->record.pid == task->tid) == (shared->pid == shared->tid);
+}
+
+/* The task that had the block's CPU as that was made. A pause leaves this unknown. */
+static struct task *find_by_cpu(const struct tasks *tasks, const struct arena_thread *shared)
+{
+	uint32_t cpu = (uint32_t)shared->cpu;
+	struct task *task = cpu < tasks->on_cpu.n ? find_task(tasks, tasks->on_cpu.at[cpu]) : NULL;
+
+	if (!task || tasks->run->paused || task->took_ns < tasks->run->resumed_ns)
+		return NULL;
+	return task->cpu == cpu && !task->off_ns && may_own(task, shared) ? task : NULL;
+}
+
+/* The kernel can tell of the tasks that are alive. Failing those, it is one that has ended. */
+static struct task *find_by_inner_tid(const struct tasks *tasks, const struct arena_thread *shared)
+{
+	struct task *ended = NULL;
+	size_t candidates = 0;
 
 	for (struct task *task = tasks->by_tid; task; task = task->hh.next) {
-		if (task->block || (task->record.pid == task->tid) != (shared->pid == shared->tid))
-			continue;
-		long tid = inner_tid(task);
+		long tid = may_own(task, shared) ? inner_tid(task) : -1;
 
 		if (tid == shared->tid && tid != task->tid)
 			return task;
-		if (!tid && (!guess || guess->off_ns || !task->off_ns))
-			guess = task;
+		candidates += !tid;
+		if (!tid && (!ended || ended->off_ns || !task->off_ns))
+			ended = task;
 	}
-	return guess;
+	if (candidates > 1)
+		notes_add(tasks->run->notes, NOTE_WARNING,
+			  "perf's records do not tell apart some short-lived threads in a PID "
+			  "namespace, so their calls may be listed under each other");
+	return ended;
 }
 
+/* In a PID namespace the block's ids are not perf's, and may even be those of another task. */
 static struct task *find_owner(struct tasks *tasks, const struct arena_thread *shared)
 {
-	struct task *task = tasks->first;
-
 	if (!tasks->run->has_perf)
-		return task && task->record.tid == shared->tid ? TAKE(tasks->first) : NULL;
-	task = find_task(tasks, shared->tid);
-	return task && task->record.pid == shared->pid ? task : find_in_namespace(tasks, shared);
+		return tasks->first && tasks->first->record.tid == shared->tid ? TAKE(tasks->first)
+									       : NULL;
+	struct task *named = find_task(tasks, shared->tid), *running = find_by_cpu(tasks, shared);
+
+	if (named && named->record.pid != shared->pid)
+		named = NULL;
+	if (running && running != named) {
+		long tid = inner_tid(running);
+		bool all_ids_agree =
+			named && !named->block &&
+			(shared->pid != shared->tid || named->parent_pid == shared->parent_pid);
+
+		if (tid ? tid == shared->tid : !all_ids_agree)
+			return running;
+	}
+	return named ? named : find_by_inner_tid(tasks, shared);
 }
 
 static void attach(struct tasks *tasks, struct arena_thread *shared, int64_t born_ns)
@@ -234,6 +267,16 @@ static void take_exec(struct tasks *tasks, struct task *task, const struct perf_
 	task_rename(task, tasks->run, item->comm.name);
 }
 
+static void take_cpu(struct tasks *tasks, struct task *task, const struct perf_item *item)
+{
+	task->cpu = item->cpu;
+	task->took_ns = (int64_t)item->time;
+	while (tasks->on_cpu.n <= task->cpu)
+		vec_add(&tasks->on_cpu);
+	tasks->on_cpu.at[task->cpu] = task->tid;
+	task_switch_in(task, tasks->run, task->took_ns);
+}
+
 static void take_for_task(struct tasks *tasks, struct task *task, const struct perf_item *item,
 			  uint32_t object)
 {
@@ -248,7 +291,7 @@ static void take_for_task(struct tasks *tasks, struct task *task, const struct p
 		if (item->context_switch.out)
 			task_switch_out(task, time_ns, item->context_switch.preempted);
 		else
-			task_switch_in(task, run, time_ns);
+			take_cpu(tasks, task, item);
 		break;
 	case PERF_KIND_MAP:
 		if (object && !task->executable) {
@@ -349,6 +392,7 @@ struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
 
 	vec_free(&tasks->retired);
 	vec_free(&tasks->born);
+	vec_free(&tasks->on_cpu);
 	free(tasks);
 	return summary;
 }

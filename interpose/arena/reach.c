@@ -1,0 +1,234 @@
+#include "interpose/arena/reach.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "interpose/timing/pause.h"
+
+enum {
+	PID,
+	FD,
+	NAME,
+	TOKEN,
+	DOOR, /* may be absent */
+	FIELDS
+};
+
+#define FIELD_SIZE 48
+#define PATIENCE_S 2   /* for a recorder that is stopped */
+#define NO_SOCKETS "-" /* in place of a door */
+
+static char fields[FIELDS][FIELD_SIZE];
+static bool sockets_forbidden;
+
+bool reach_begin(const char *session)
+{
+	for (int i = 0; i < FIELDS; i++) {
+		struct builder field = BUILDER_OVER(fields[i]);
+		const char *end = strchrnul(session, ':');
+
+		builder_add_bytes(&field, session, end - session);
+		if (!field.used && i != DOOR)
+			return false;
+		session = *end ? end + 1 : end;
+	}
+	sockets_forbidden = strcmp(fields[DOOR], NO_SOCKETS) == 0;
+	return true;
+}
+
+void reach_add_entry(struct builder *builder, uint32_t door)
+{
+	builder_add(builder, ARENA_VARIABLE);
+	for (int i = 0; i < DOOR; i++) {
+		builder_add(builder, i ? ":" : "=");
+		builder_add(builder, fields[i]);
+	}
+	if (sockets_forbidden) {
+		builder_add(builder, ":" NO_SOCKETS);
+	} else if (door) {
+		builder_add(builder, ":");
+		builder_add_number(builder, door);
+	}
+}
+
+const char *reach_token(void)
+{
+	return fields[TOKEN];
+}
+
+long reach_segment(void)
+{
+	const char *digits = text_after(fields[FD], ARENA_SEGMENT_PREFIX);
+
+	return digits ? (long)text_number(digits) : -1;
+}
+
+void reach_forbid_sockets(void)
+{
+	sockets_forbidden = true;
+}
+
+/* In another PID namespace the path may be that of anyone's file, which must not even be opened. */
+static bool find_in_proc(struct builder path)
+{
+	char link[2 * FIELD_SIZE] = "";
+
+	builder_add(&path, "/proc/");
+	builder_add(&path, fields[PID]);
+	builder_add(&path, "/fd/");
+	builder_add(&path, fields[FD]);
+	SYSCALL(SYS_readlinkat, AT_FDCWD, path.text, link, sizeof(link) - 1);
+	const char *name = text_after(link, "/memfd:");
+
+	return name && text_after(name, fields[NAME]);
+}
+
+static long open_socket(void)
+{
+	return sockets_forbidden ? -1 : SYSCALL(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC);
+}
+
+/* Binds or connects to a door, or with 0 to the recorder's own socket. */
+static bool address_socket(long call, long socket, uint32_t door)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct builder name = { .text = address.sun_path + 1,
+				.size = sizeof(address.sun_path) - 1 };
+
+	builder_add(&name, fields[NAME]);
+	if (door) {
+		builder_add(&name, "-");
+		builder_add_number(&name, door);
+	}
+	return SYSCALL(call, socket, &address,
+		       offsetof(struct sockaddr_un, sun_path) + 1 + name.used) == 0;
+}
+
+static long receive_descriptor(long socket, int flags)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = { .bytes = { 0 } };
+	char byte = 0;
+	struct iovec data = { .iov_base = &byte, .iov_len = 1 };
+	struct msghdr message = { .msg_iov = &data,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	int fd = -1;
+
+	if (SYSCALL(SYS_recvmsg, socket, &message, flags) == 1 &&
+	    control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
+	return fd;
+}
+
+static long ask_recorder(uint32_t door, enum arena_wish wish, int flags)
+{
+	struct sockaddr_un unnamed = { .sun_family = AF_UNIX };
+	struct timeval patience = { .tv_sec = PATIENCE_S };
+	struct arena_request request = { .wish = wish };
+	long socket = open_socket(), fd = -1;
+
+	if (socket < 0)
+		return -1;
+	memcpy(request.token, fields[TOKEN], sizeof(request.token));
+	SYSCALL(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	SYSCALL(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	/* Binding to no name gets one, for the answer. */
+	if (SYSCALL(SYS_bind, socket, &unnamed, sizeof(sa_family_t)) == 0 &&
+	    address_socket(SYS_connect, socket, door) &&
+	    SYSCALL(SYS_sendto, socket, &request, sizeof(request), MSG_NOSIGNAL) > 0)
+		fd = receive_descriptor(socket, flags);
+	SYSCALL(SYS_close, socket);
+	return fd;
+}
+
+long reach_open_arena(void)
+{
+	char path[3 * FIELD_SIZE];
+	long fd = find_in_proc(BUILDER_OVER(path))
+			  ? SYSCALL(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC)
+			  : -1;
+
+	return fd >= 0 ? fd : ask_recorder(text_number(fields[DOOR]), WISH_ARENA, MSG_CMSG_CLOEXEC);
+}
+
+long reach_open_shim(uint32_t door)
+{
+	return ask_recorder(door, WISH_SHIM, 0);
+}
+
+/* Returns once the recorder has dealt with it, or seems not to be going to. */
+static void knock_at(union door_knock *place, union door_knock knock)
+{
+	struct timespec patience = { .tv_sec = PATIENCE_S };
+
+	__atomic_add_fetch(&arena->doors.bell, 1, __ATOMIC_RELEASE);
+	SYSCALL(SYS_futex, &arena->doors.bell, FUTEX_WAKE, 1);
+	for (long rc = 0; (rc == 0 || rc == -EINTR) && !pause_is_final();)
+		rc = SYSCALL(SYS_futex, &place->door, FUTEX_WAIT, knock.door, &patience);
+	__atomic_compare_exchange_n(&place->word, &knock.word, 0, false, __ATOMIC_RELAXED,
+				    __ATOMIC_RELAXED);
+}
+
+/* Makes the socket a door, and asks the recorder to take it. Returns its number, or 0. */
+static uint32_t offer_door(long socket)
+{
+	struct stat status = { 0 };
+
+	SYSCALL(SYS_newfstatat, socket, "", &status, AT_EMPTY_PATH);
+	union door_knock knock = { .door = (uint32_t)status.st_ino, .fd = (int32_t)socket };
+
+	if (!arena || !arena->doors.attended || !knock.door ||
+	    !address_socket(SYS_bind, socket, knock.door))
+		return 0;
+	for (size_t i = 0; i < DOOR_KNOCKS; i++) {
+		uint64_t none = 0;
+
+		if (__atomic_compare_exchange_n(&arena->doors.knocks[i].word, &none, knock.word,
+						false, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+			knock_at(&arena->doors.knocks[i], knock);
+			return knock.door;
+		}
+	}
+	return 0;
+}
+
+static bool is_attended(uint32_t door)
+{
+	long socket = open_socket();
+	bool attended = socket >= 0 && address_socket(SYS_connect, socket, door);
+
+	if (socket >= 0)
+		SYSCALL(SYS_close, socket);
+	return attended;
+}
+
+bool reach_prepare(uint32_t *door)
+{
+	char path[3 * FIELD_SIZE];
+
+	*door = 0;
+	/* access() leaves out the capabilities that an exec is about to drop. */
+	if (reach_segment() >= 0 ||
+	    (find_in_proc(BUILDER_OVER(path)) &&
+	     SYSCALL(SYS_faccessat, AT_FDCWD, path, R_OK | W_OK) == 0) ||
+	    is_attended(0))
+		return true;
+	long socket = open_socket();
+
+	if (socket < 0)
+		return false;
+	*door = offer_door(socket);
+	SYSCALL(SYS_close, socket);
+	/* It outlives that only if the recorder has taken it. */
+	return *door && is_attended(*door);
+}
