@@ -3,21 +3,23 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdio.h>
-#include <zlib.h>
 
 #include "lib/base/util.h"
 
-Elf *image_open(const char *path, struct stat *status)
+int image_open_regular(const char *path, struct stat *status)
 {
 	/* Merely opening a device can have effects. */
 	if (stat(path, status) < 0)
-		return NULL;
+		return -1;
 	errno = ENOEXEC;
-	if (!S_ISREG(status->st_mode))
-		return NULL;
+	return S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+}
 
-	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+Elf *image_open(const char *path, struct stat *status)
+{
+	CLEANUP(fd_closep) int fd = image_open_regular(path, status);
 
 	if (fd < 0 || fstat(fd, status) < 0)
 		return NULL;
@@ -32,14 +34,19 @@ Elf *image_open(const char *path, struct stat *status)
 	return NULL;
 }
 
-void image_build_id(Elf *elf, char out[BUILD_ID_TEXT_SIZE])
+static void format_id(const uint8_t *id, ssize_t size, char out[BUILD_ID_TEXT_SIZE])
 {
-	const void *id;
-	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
-
 	*out = '\0';
 	for (ssize_t i = 0; i < size && i < BUILD_ID_TEXT_SIZE / 2; i++)
-		snprintf(out + 2 * i, sizeof("ff"), "%02x", ((const uint8_t *)id)[i]);
+		snprintf(out + 2 * i, sizeof("ff"), "%02x", id[i]);
+}
+
+void image_build_id(Elf *elf, char out[BUILD_ID_TEXT_SIZE])
+{
+	const void *id = NULL;
+	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+
+	format_id(id, size, out);
 }
 
 Elf_Scn *image_section_named(Elf *elf, const char *name, GElf_Shdr *header)
@@ -79,46 +86,96 @@ static bool belongs(Elf *debug, const char *build_id, uint32_t checksum)
 
 	const char *bytes = elf_rawfile(debug, &size);
 
-	return bytes && crc32_z(0, (const Bytef *)bytes, size) == checksum;
+	return bytes && libdeflate_crc32(0, bytes, size) == checksum;
 }
 
-/* Takes the path. */
-static Elf *try_debug_file(char *path, const char *build_id, uint32_t checksum)
+/* What identifies a file that is looked for, and where it was found. */
+struct search {
+	char build_id[BUILD_ID_TEXT_SIZE];
+	GElf_Word checksum;
+	Elf *found;
+	char *path;
+};
+
+/* Takes the path. Does nothing once the file is found. */
+static void try_path(struct search *search, char *path)
 {
 	struct stat status;
-	GElf_Shdr header;
-	Elf *debug = image_open(path, &status);
+	Elf *elf = search->found ? NULL : image_open(path, &status);
 
+	if (elf && belongs(elf, search->build_id, search->checksum)) {
+		search->found = elf;
+		search->path = path;
+		return;
+	}
+	elf_end(elf);
 	free(path);
-	if (debug && image_section_of_type(debug, SHT_SYMTAB, &header) &&
-	    belongs(debug, build_id, checksum))
-		return debug;
-	elf_end(debug);
-	return NULL;
+}
+
+static void try_build_id(struct search *search, const char *root)
+{
+	const char *id = search->build_id;
+
+	if (*id)
+		try_path(search, mem_format("%s/.build-id/%.2s/%s.debug", root, id, id + 2));
+}
+
+static int folder_length(const char *path)
+{
+	return (int)(basename(path) - path);
 }
 
 /* libdwfl has such a search too, but it ends in asking debuginfod servers. */
-Elf *image_open_debug_file(Elf *elf, const char *path, const char *root)
+Elf *image_find_debug_file(Elf *elf, const char *path, const char *root, char **found)
 {
-	char id[BUILD_ID_TEXT_SIZE];
-	GElf_Word checksum = 0;
-	Elf *debug = NULL;
-
-	image_build_id(elf, id);
-	if (*id)
-		debug = try_debug_file(mem_format("%s/.build-id/%.2s/%s.debug", root, id, id + 2),
-				       id, checksum);
-
-	const char *link = dwelf_elf_gnu_debuglink(elf, &checksum);
-	const char *slash = strrchr(path, '/');
-	int folder = slash ? (int)(slash + 1 - path) : 0;
+	struct search search = { 0 };
+	const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
 	const struct {
 		const char *before, *after;
 	} places[] = { { "", "" }, { "", ".debug/" }, { root, "" } };
 
-	for (size_t i = 0; link && !debug && i < ARRAY_SIZE(places); i++)
-		debug = try_debug_file(mem_format("%s%.*s%s%s", places[i].before, folder, path,
-						  places[i].after, link),
-				       id, checksum);
-	return debug;
+	image_build_id(elf, search.build_id);
+	try_build_id(&search, root);
+	for (size_t i = 0; link && i < ARRAY_SIZE(places); i++)
+		/* A link may have the file's own name. */
+		if (i > 0 || strcmp(link, basename(path)) != 0)
+			try_path(&search,
+				 mem_format("%s%.*s%s%s", places[i].before, folder_length(path),
+					    path, places[i].after, link));
+	*found = search.path;
+	return search.found;
+}
+
+Elf *image_open_debug_file(Elf *elf, const char *path, const char *root)
+{
+	CLEANUP(freep) char *found = NULL;
+
+	return image_find_debug_file(elf, path, root, &found);
+}
+
+bool image_shared_link(Dwarf *dwarf, const char **name, char build_id[BUILD_ID_TEXT_SIZE])
+{
+	const void *id = NULL;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, name, &id);
+
+	format_id(id, size, build_id);
+	return size > 0;
+}
+
+Elf *image_open_shared_file(const char *name, const char *build_id, const char *path,
+			    const char *root)
+{
+	CLEANUP(freep) char *real = realpath(path, NULL);
+	struct search search = { 0 };
+
+	snprintf(search.build_id, sizeof(search.build_id), "%s", build_id);
+	try_build_id(&search, root);
+	if (strncmp(name, DEBUG_ROOT "/", strlen(DEBUG_ROOT "/")) == 0)
+		try_path(&search, mem_format("%s%s", root, name + strlen(DEBUG_ROOT)));
+	else if (*name == '/')
+		try_path(&search, mem_string(name));
+	else if (real)
+		try_path(&search, mem_format("%.*s%s", folder_length(real), real, name));
+	free(search.path);
+	return search.found;
 }

@@ -1,12 +1,15 @@
 /* An ELF file in memory, and the ranges of code found in it. Private to lib/symbols/. */
 #pragma once
 
+#include <elfutils/libdwfl.h>
 #include <gelf.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 
 #include "lib/base/vec.h"
 #include "lib/symbols/symbols.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
 
 /* Code at the addresses that the file was linked for. */
 struct range {
@@ -19,6 +22,10 @@ struct range {
 };
 
 typedef VEC(struct range) range_list;
+typedef VEC(struct source_frame) frame_list;
+
+/* A descriptor for reading, or -1 with errno, which is ENOEXEC if it is no regular file. */
+int image_open_regular(const char *path, struct stat *status);
 
 /* Maps a regular file, and keeps no descriptor. NULL with errno, which is ENOEXEC if it is no ELF.
  */
@@ -33,14 +40,30 @@ Elf_Scn *image_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
 /* The separate debug file of the file at `path`, looked for beside it and under `root`; or NULL. */
 Elf *image_open_debug_file(Elf *elf, const char *path, const char *root);
 
+/* The same, and gives its path, for the caller to free. */
+Elf *image_find_debug_file(Elf *elf, const char *path, const char *root, char **found);
+
+/* Whether dwz has moved some of the DWARF to a file that is shared with others, and which. */
+bool image_shared_link(Dwarf *dwarf, const char **name, char build_id[BUILD_ID_TEXT_SIZE]);
+
+/* That file, looked for from the one at `path` that links to it and under `root`; or NULL. */
+Elf *image_open_shared_file(const char *name, const char *build_id, const char *path,
+			    const char *root);
+
 /* Sorts, keeps the best of each start, and leaves no stated range overlapping another. */
 void ranges_settle(range_list *ranges);
 
 /* In settled ranges, how many start at or before the address. */
 size_t ranges_up_to(const range_list *ranges, uint64_t address);
 
-/* Adds the functions of the SHT_SYMTAB or SHT_DYNSYM table. False if there is no such table. */
-bool symtab_read(Elf *elf, uint32_t type, range_list *ranges);
+/*
+ * Adds the functions of .symtab; or else of .gnu_debugdata and the dynamic symbols. The result,
+ * which may be NULL, holds their names until dwfl_end.
+ */
+Dwfl *symtab_read(Elf *elf, range_list *ranges);
+
+/* Adds those of .dynsym, which a .symtab that was stripped in part may lack. */
+void symtab_read_dynamic(Elf *elf, range_list *ranges);
 
 /* Adds PLT entries to settled ranges, which name those that lead to the file's own IFUNCs. */
 void plt_read(Elf *elf, range_list *ranges);

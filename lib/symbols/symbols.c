@@ -8,20 +8,34 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "lib/symbols/debug_data.h"
 #include "lib/symbols/image.h"
+#include "lib/symbols/lines.h"
 
-#define DEBUG_ROOT "/usr/lib/debug"
 #define VDSO_PATH "[vdso]"
+#define NAMELESS "fn@0x"
 
 struct symbols {
 	char *path;
 	struct stat status;
 	void *memory; /* behind elf, if that is no file */
-	Elf *elf, *debug;
+	Elf *elf;
 	char build_id[BUILD_ID_TEXT_SIZE];
+
+	Elf *debug; /* its separate debug file */
+	char *debug_path;
+	bool debug_sought;
+
+	Dwfl *tables;
 	range_list named, unwound;
 	bool named_read, unwound_read;
 	bool complete; /* local functions are named too */
+
+	Elf *shared; /* what dwz took from several files */
+	struct debug_data dwarf, shared_dwarf;
+	struct lines *lines;
+	bool lines_read;
+	frame_list frames;
 };
 
 struct symbols *symbols_from_memory(const void *bytes, size_t size)
@@ -107,24 +121,47 @@ void symbols_close(struct symbols *symbols)
 		return;
 	free_ranges(&symbols->named);
 	free_ranges(&symbols->unwound);
+	vec_free(&symbols->frames);
+	lines_free(symbols->lines);
+	debug_data_close(&symbols->dwarf);
+	debug_data_close(&symbols->shared_dwarf);
+	dwfl_end(symbols->tables);
+	elf_end(symbols->shared);
 	elf_end(symbols->debug);
+	free(symbols->debug_path);
 	elf_end(symbols->elf);
 	free(symbols->memory);
 	free(symbols->path);
 	free(symbols);
 }
 
+static Elf *debug_file(struct symbols *symbols)
+{
+	if (!symbols->debug_sought)
+		symbols->debug = image_find_debug_file(symbols->elf, symbols->path, DEBUG_ROOT,
+						       &symbols->debug_path);
+	symbols->debug_sought = true;
+	return symbols->debug;
+}
+
+static bool has_symtab(Elf *elf)
+{
+	GElf_Shdr header;
+
+	return image_section_of_type(elf, SHT_SYMTAB, &header);
+}
+
 static void read_named(struct symbols *symbols)
 {
 	range_list *named = &symbols->named;
+	bool apart = !has_symtab(symbols->elf) && has_symtab(debug_file(symbols));
+	Elf *elf = apart ? symbols->debug : symbols->elf;
 
 	symbols->named_read = true;
-	symbols->complete = symtab_read(symbols->elf, SHT_SYMTAB, named);
-	if (!symbols->complete) {
-		symbols->debug = image_open_debug_file(symbols->elf, symbols->path, DEBUG_ROOT);
-		symbols->complete = symtab_read(symbols->debug, SHT_SYMTAB, named);
-	}
-	symtab_read(symbols->elf, SHT_DYNSYM, named);
+	symbols->complete = has_symtab(elf);
+	symbols->tables = symtab_read(elf, named);
+	if (symbols->complete)
+		symtab_read_dynamic(symbols->elf, named);
 	ranges_settle(named);
 	plt_read(symbols->elf, named);
 	ranges_settle(named);
@@ -188,7 +225,7 @@ static bool segment_of(Elf *elf, uint64_t offset, GElf_Phdr *out)
 static char *show(const struct range *range, uint64_t offset)
 {
 	if (!range->name)
-		return mem_format("fn@0x%" PRIx64, offset);
+		return mem_format(NAMELESS "%" PRIx64, offset);
 	return mem_format("%.*s%s", (int)strcspn(range->name, "@"), range->name,
 			  range->plt ? "@plt" : "");
 }
@@ -209,6 +246,63 @@ bool symbols_find(struct symbols *symbols, uint64_t offset, struct symbol *out)
 		place.range->shown = show(place.range, place.range->start - bias);
 	*out = (struct symbol){ place.start - bias, place.end - place.start, place.range->shown };
 	return true;
+}
+
+/* Without the shared file that it was made with, DWARF would give wrong names. */
+static bool link_shared_file(struct symbols *symbols, const char *path)
+{
+	char build_id[BUILD_ID_TEXT_SIZE];
+	const char *name;
+
+	if (!image_shared_link(symbols->dwarf.dwarf, &name, build_id))
+		return true;
+	symbols->shared = image_open_shared_file(name, build_id, path, DEBUG_ROOT);
+	if (!symbols->shared || !debug_data_open(&symbols->shared_dwarf, symbols->shared))
+		return false;
+	dwarf_setalt(symbols->dwarf.dwarf, symbols->shared_dwarf.dwarf);
+	return true;
+}
+
+static void read_lines(struct symbols *symbols)
+{
+	bool apart = !debug_data_is_in(symbols->elf);
+	Elf *elf = apart ? debug_file(symbols) : symbols->elf;
+
+	symbols->lines_read = true;
+	if (debug_data_is_in(elf) && debug_data_open(&symbols->dwarf, elf) &&
+	    link_shared_file(symbols, apart ? symbols->debug_path : symbols->path))
+		symbols->lines = lines_new(symbols->dwarf.dwarf);
+}
+
+size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct source_frame **out)
+{
+	frame_list *frames = &symbols->frames;
+	struct symbol symbol;
+	GElf_Phdr segment;
+
+	if (!segment_of(symbols->elf, offset, &segment))
+		return 0;
+	if (!symbols->lines_read)
+		read_lines(symbols);
+
+	uint64_t address = offset + segment.p_vaddr - segment.p_offset;
+
+	frames->n = 0;
+	if (symbols->lines)
+		lines_find(symbols->lines, address, frames);
+	if (frames->n && symbols_find(symbols, offset, &symbol)) {
+		const char **function = &frames->at[frames->n - 1].function;
+
+		if (!**function || strncmp(symbol.name, NAMELESS, strlen(NAMELESS)) != 0)
+			*function = symbol.name;
+	}
+	*out = frames->at;
+	return frames->n;
+}
+
+int64_t symbols_modified_ns(const struct symbols *symbols)
+{
+	return symbols->status.st_mtim.tv_sec * NS_PER_S + symbols->status.st_mtim.tv_nsec;
 }
 
 bool symbols_stale(const struct symbols *symbols)

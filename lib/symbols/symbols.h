@@ -1,4 +1,4 @@
-/* The functions of one ELF file, by file offset. Not thread-safe. */
+/* The functions and source lines of one ELF file, by file offset. Not thread-safe. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,6 +30,23 @@ void symbols_close(struct symbols *symbols);
  * has unwind information but no symbol is named by where it starts in the file: "fn@0x1a40".
  */
 bool symbols_find(struct symbols *symbols, uint64_t offset, struct symbol *out);
+
+struct source_frame {
+	const char *function; /* as linked, or else qualified; "" if unknown */
+	const char *file;     /* as source_path spells it; "" if unknown */
+	uint32_t line;        /* of the code, or of the inlined call in it; 0 if unknown */
+};
+
+/*
+ * How many frames are at the offset: 0 without line information. They are innermost first, and the
+ * last, which was not inlined, has the name that symbols_find gives if there is a symbol. For a
+ * return address, ask for the byte before it. The array lasts until the next call, and its strings
+ * until symbols_close.
+ */
+size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct source_frame **out);
+
+/* When the file was last modified, by CLOCK_REALTIME. */
+int64_t symbols_modified_ns(const struct symbols *symbols);
 
 /* Whether the file was overwritten in place since it was opened, so that lookups would be wrong. */
 bool symbols_stale(const struct symbols *symbols);

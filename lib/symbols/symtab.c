@@ -15,24 +15,22 @@ static bool is_obsolete(const char *name)
 	       strcmp(name, "rindex") == 0;
 }
 
-static bool read_symbol(Elf *elf, size_t names, const GElf_Sym *symbol, struct range *out)
+static void add_symbol(Elf *elf, const char *name, const GElf_Sym *symbol, range_list *ranges)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr section;
 
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
-		return false;
+		return;
 	if (symbol->st_shndx >= SHN_LORESERVE ||
 	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
 	    !(section.sh_flags & SHF_EXECINSTR))
-		return false;
-
-	const char *name = elf_strptr(elf, names, symbol->st_name);
-
+		return;
 	/* Assembly often leaves functions untyped. $x and .L1 only mark places. */
 	if (!name || !*name || (type == STT_NOTYPE && strchr("$.", *name)))
-		return false;
-	*out = (struct range){
+		return;
+
+	struct range range = {
 		.start = symbol->st_value,
 		.end = symbol->st_size ? symbol->st_value + symbol->st_size
 				       : section.sh_addr + section.sh_size,
@@ -42,20 +40,61 @@ static bool read_symbol(Elf *elf, size_t names, const GElf_Sym *symbol, struct r
 			(type == STT_GNU_IFUNC && is_obsolete(name) ? RANK_OBSOLETE : 0),
 		.unsized = !symbol->st_size,
 	};
-	return out->end > out->start;
+
+	if (range.end > range.start)
+		*vec_add(ranges) = range;
 }
 
-bool symtab_read(Elf *elf, uint32_t type, range_list *ranges)
+/* Gives libdwfl a reference to the file that is the module's user data. */
+static int lend_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+		     char **path, Elf **elf)
+{
+	(void)module, (void)name, (void)base, (void)path;
+	*elf = elf_begin(-1, ELF_C_READ_MMAP, *user);
+	return -1;
+}
+
+static int find_nothing(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+			const char *file, const char *link, GElf_Word checksum, char **path)
+{
+	(void)module, (void)user, (void)name, (void)base;
+	(void)file, (void)link, (void)checksum, (void)path;
+	return -1;
+}
+
+/* libdwfl's own lookup reads every symbol for each address, so we only have it list them. */
+Dwfl *symtab_read(Elf *elf, range_list *ranges)
+{
+	static const Dwfl_Callbacks callbacks = { .find_elf = lend_file,
+						  .find_debuginfo = find_nothing };
+	Dwfl *dwfl = dwfl_begin(&callbacks);
+	Dwfl_Module *module = dwfl ? dwfl_report_module(dwfl, "", 0, 1) : NULL;
+	void **user;
+
+	if (!dwfl_module_info(module, &user, NULL, NULL, NULL, NULL, NULL, NULL))
+		return dwfl;
+	*user = elf;
+	for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
+		GElf_Sym symbol;
+		GElf_Addr address;
+		Elf *holder;
+		const char *name =
+			dwfl_module_getsym_info(module, i, &symbol, &address, NULL, &holder, NULL);
+
+		if (name)
+			add_symbol(holder, name, &symbol, ranges);
+	}
+	return dwfl;
+}
+
+void symtab_read_dynamic(Elf *elf, range_list *ranges)
 {
 	GElf_Shdr header;
-	Elf_Data *table = elf_getdata(image_section_of_type(elf, type, &header), NULL);
+	Elf_Data *table = elf_getdata(image_section_of_type(elf, SHT_DYNSYM, &header), NULL);
 	GElf_Sym symbol;
-	struct range range;
 
 	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++)
-		if (read_symbol(elf, header.sh_link, &symbol, &range))
-			*vec_add(ranges) = range;
-	return table;
+		add_symbol(elf, elf_strptr(elf, header.sh_link, symbol.st_name), &symbol, ranges);
 }
 
 /* The name that a programmer would write comes first: write, not __write; free, not cfree. */

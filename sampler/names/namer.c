@@ -1,48 +1,35 @@
 #include "sampler/names/namer.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/table.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
 #include "lib/formats/recording/stream.h"
 #include "lib/symbols/symbols.h"
+#include "sampler/names/object_names.h"
 
 #define RECENT_BITS 14
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
-
-struct location {
-	int64_t object;
-	uint64_t offset;
-};
+#define LINES_SLICE_NS (10 * NS_PER_MS) /* between looks at whether a CPU is spare */
 
 /* Hands the thread an object's symbols, or JIT code with its name; or else asks for a name. */
 struct request {
-	struct location at;
+	struct object_offset at;
 	struct symbols *symbols;
 	struct record_jit_code code;
 };
 
 typedef VEC(struct request) request_list;
 
-struct object {
-	int64_t id;
-	struct symbols *symbols;
-	UT_hash_handle hh;
-};
-
-struct written {
-	struct location start;
-	UT_hash_handle hh;
-};
-
 struct namer {
 	/* The caller's. It spares the thread most repeats, in constant memory. */
-	struct location recent[1 << RECENT_BITS];
+	struct object_offset recent[1 << RECENT_BITS];
 	pthread_t thread;
 
 	pthread_mutex_t lock;
@@ -52,8 +39,7 @@ struct namer {
 
 	/* The thread's. */
 	struct stream *stream;
-	struct object *objects;
-	struct written *written;
+	struct object_names objects;
 };
 
 static __thread bool reading_files;
@@ -73,49 +59,53 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 	raise(number);
 }
 
-static void write_function(struct namer *namer, int64_t object, const struct symbol *symbol)
-{
-	struct location start;
-	struct written *written;
-
-	memset(&start, 0, sizeof(start));
-	start.object = object;
-	start.offset = symbol->offset;
-	HASH_FIND(hh, namer->written, &start, sizeof(start), written);
-	if (written)
-		return;
-	written = NEW(struct written);
-	written->start = start;
-	HASH_ADD(hh, namer->written, start, sizeof(start), written);
-	stream_put(namer->stream, &(struct record){ .kind = RECORD_FUNCTION,
-						    .function = { .object = object,
-								  .offset = (int64_t)symbol->offset,
-								  .size = (int64_t)symbol->size,
-								  .name = symbol->name } });
-}
-
 static void serve(struct namer *namer, const struct request *request)
 {
-	struct object *object;
-	struct symbol symbol;
-
-	HASH_FIND(hh, namer->objects, &request->at.object, sizeof(object->id), object);
 	if (request->code.name) {
 		stream_put(namer->stream,
 			   &(struct record){ .kind = RECORD_JIT_CODE, .jit_code = request->code });
 		free((char *)request->code.name);
 	} else if (request->symbols) {
-		if (!object) {
-			object = NEW(struct object);
-			object->id = request->at.object;
-			HASH_ADD(hh, namer->objects, id, sizeof(object->id), object);
-		}
-		symbols_close(object->symbols);
-		object->symbols = request->symbols;
-	} else if (object && !symbols_stale(object->symbols) &&
-		   symbols_find(object->symbols, request->at.offset, &symbol)) {
-		write_function(namer, object->id, &symbol);
+		object_names_add(&namer->objects, request->at.object, request->symbols);
+	} else {
+		object_names_ask(&namer->objects, request->at);
 	}
+}
+
+/* Whether every thread that wants a CPU has one, this thread included. */
+static bool has_spare_cpu(void)
+{
+	FILE *file = fopen("/proc/loadavg", "re");
+	char text[128] = "";
+	cpu_set_t cpus;
+
+	if (file) {
+		text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+		fclose(file);
+	}
+	text[strcspn(text, "/")] = '\0';
+
+	const char *runnable = strrchr(text, ' ');
+
+	return runnable && sched_getaffinity(0, sizeof(cpus), &cpus) == 0 &&
+	       strtol(runnable, NULL, 10) <= CPU_COUNT(&cpus);
+}
+
+/*
+ * Lines can take seconds, so while the program runs they get only a CPU that it does not want.
+ * Returns when to look again: at once, if there may be more to do.
+ */
+static int64_t write_some_lines(struct namer *namer, int64_t deadline_ns)
+{
+	int64_t end_ns = clock_ns(CLOCK_MONOTONIC) + LINES_SLICE_NS;
+
+	if (namer->objects.lined == namer->objects.unlined.n)
+		return deadline_ns;
+	if (!has_spare_cpu())
+		return end_ns;
+	while (object_names_write_lines(&namer->objects) && clock_ns(CLOCK_MONOTONIC) < end_ns)
+		continue;
+	return 0;
 }
 
 /* Waits for requests until the deadline. False when no more will follow these. */
@@ -157,13 +147,15 @@ static void *work(void *context)
 		request_list requests;
 
 		deadline_ns = flush_if_due(namer, deadline_ns);
-		more = take_requests(namer, deadline_ns, &requests);
+		more = take_requests(namer, write_some_lines(namer, deadline_ns), &requests);
 		vec_each(request, &requests) {
 			serve(namer, request);
 			deadline_ns = flush_if_due(namer, deadline_ns);
 		}
 		vec_free(&requests);
 	}
+	while (object_names_write_lines(&namer->objects))
+		deadline_ns = flush_if_due(namer, deadline_ns);
 	return NULL;
 }
 
@@ -193,6 +185,7 @@ int namer_start(int folder_fd, struct namer **out, struct error *err)
 
 	if (rc < 0)
 		return rc;
+	namer->objects.stream = namer->stream;
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->changed, NULL);
 
@@ -228,11 +221,11 @@ int namer_object(struct namer *namer, int64_t id, const char *path, const char *
 void namer_offset(struct namer *namer, int64_t object, uint64_t offset)
 {
 	uint64_t hash = (offset ^ (uint64_t)object << 32) * 0x9e3779b97f4a7c15;
-	struct location *recent = &namer->recent[hash >> (64 - RECENT_BITS)];
+	struct object_offset *recent = &namer->recent[hash >> (64 - RECENT_BITS)];
 
 	if (recent->object == object && recent->offset == offset)
 		return;
-	*recent = (struct location){ object, offset };
+	*recent = (struct object_offset){ object, offset };
 	send_request(namer, (struct request){ .at = *recent });
 }
 
@@ -242,12 +235,6 @@ void namer_code(struct namer *namer, const struct record_jit_code *code)
 
 	request.code.name = mem_string(code->name);
 	send_request(namer, request);
-}
-
-static void free_object(struct object *object)
-{
-	symbols_close(object->symbols);
-	free(object);
 }
 
 int namer_finish(struct namer *namer, struct error *err)
@@ -262,8 +249,7 @@ int namer_finish(struct namer *namer, struct error *err)
 
 	int rc = stream_close(namer->stream, err);
 
-	TABLE_FREE(namer->objects, free_object);
-	TABLE_FREE(namer->written, free);
+	object_names_free(&namer->objects);
 	free(namer);
 	return rc;
 }

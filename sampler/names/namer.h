@@ -1,6 +1,7 @@
 /*
  * Finds the functions that samples and call sites fell in, in a thread of its own, and writes
- * them to the names stream within a second. Call it from one thread.
+ * them to the names stream within a second. Their source lines follow when a CPU is spare, or at
+ * the end. Call it from one thread.
  */
 #pragma once
 
@@ -19,7 +20,10 @@ int namer_start(int folder_fd, struct namer **out, struct error *err);
 int namer_object(struct namer *namer, int64_t id, const char *path, const char *build_id,
 		 struct error *err);
 
-/* Asks for the function at an offset in an object's file. Cheap enough for every sample. */
+/*
+ * Asks for the function and the lines at an offset in an object's file; for a return address, give
+ * the byte before it. Cheap enough for every sample.
+ */
 void namer_offset(struct namer *namer, int64_t object, uint64_t offset);
 
 /* Adds JIT code to the stream. Copies it. */

@@ -1,12 +1,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <zlib.h>
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/recording.h"
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/image.h"
+#include "lib/symbols/source.h"
 #include "sampler/names/namer.h"
 #include "tests/unit/support.h"
 
@@ -140,6 +142,34 @@ START_TEST(a_wrong_file_is_refused)
 }
 END_TEST
 
+START_TEST(local_names_are_read_from_minidebuginfo)
+{
+	build("");
+	shell("objcopy --only-keep-debug lib.so mini && xz mini && strip lib.so && "
+	      "objcopy --add-section .gnu_debugdata=mini.xz lib.so");
+	ck_assert(offset_of("lib.so", "hidden") && offset_of("lib.so", "first"));
+}
+END_TEST
+
+static const struct {
+	const char *folder, *file, *path;
+} paths[] = {
+	{ "/absent", "a.c", "/absent/a.c" },
+	{ "/absent/build", "../src//./a.c", "/absent/src/a.c" },
+	{ "/absent", "/other/a.c", "/other/a.c" },
+	{ "./malloc", "./malloc/arena.c", "malloc/arena.c" },
+	{ "./string", "../sysdeps/a.S", "sysdeps/a.S" },
+	{ "", "../../a/../b.c", "../../b.c" },
+};
+
+START_TEST(a_source_file_has_one_spelling)
+{
+	CLEANUP(freep) char *path = source_path(paths[_i].folder, paths[_i].file);
+
+	ck_assert_str_eq(path, paths[_i].path);
+}
+END_TEST
+
 START_TEST(the_vdso_has_names)
 {
 	ck_assert(offset_of("[vdso]", "clock_gettime") ||
@@ -246,6 +276,42 @@ START_TEST(the_namer_gives_no_names_from_an_overwritten_file)
 }
 END_TEST
 
+START_TEST(the_namer_writes_lines_and_their_source_once)
+{
+	struct namer *namer = start_namer();
+	struct recording *recording;
+	struct record record;
+
+	build("-g");
+
+	uint64_t hidden = offset_of("lib.so", "hidden");
+
+	ck_assert_int_eq(namer_object(namer, 1, "lib.so", "", &err), 0);
+	for (int i = 0; i < 100; i++)
+		namer_offset(namer, 1, hidden + i % 2);
+	ck_assert_int_eq(namer_finish(namer, &err), 0);
+	ck_assert_int_eq(recording_open(".", &recording, &err), 0);
+	for (int i = 0; i < 2; i++)
+		ck_assert_int_eq(recording_next(recording, RECORDING_NAMES, &record, &err), 1);
+	ck_assert_int_eq(record.kind, RECORD_SOURCE);
+	ck_assert_str_eq(record.source.path, scratch_path("lib.c"));
+	ck_assert_int_eq(record.source.size, strlen(library));
+	ck_assert_int_eq(record.source.hash, crc32(0, (const Bytef *)library, strlen(library)));
+	ck_assert(!record.source.newer);
+	for (int i = 0; i < 2; i++) {
+		ck_assert_int_eq(recording_next(recording, RECORDING_NAMES, &record, &err), 1);
+		ck_assert_int_eq(record.kind, RECORD_LINE);
+		ck_assert(record.line.object == 1 && record.line.depth == 0);
+		ck_assert_int_eq(record.line.offset, hidden + i);
+		ck_assert_int_eq(record.line.line, 3);
+		ck_assert_str_eq(record.line.function, "hidden");
+		ck_assert_str_eq(record.line.file, scratch_path("lib.c"));
+	}
+	ck_assert_int_eq(recording_next(recording, RECORDING_NAMES, &record, &err), 0);
+	recording_close(recording);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("symbols");
@@ -256,11 +322,14 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_linked_debug_file_is_used_only_if_it_matches, 0, 2);
 	tcase_add_test(tests, a_debug_file_is_found_by_build_id);
 	tcase_add_test(tests, a_wrong_file_is_refused);
+	tcase_add_test(tests, local_names_are_read_from_minidebuginfo);
+	tcase_add_loop_test(tests, a_source_file_has_one_spelling, 0, ARRAY_SIZE(paths));
 	tcase_add_test(tests, the_vdso_has_names);
 	tcase_add_loop_test(tests, names_are_demangled, 0, ARRAY_SIZE(names));
 	tcase_add_test(tests, a_name_that_would_explode_stays_mangled);
 	tcase_add_test(tests, the_namer_writes_what_was_asked_once_and_soon);
 	tcase_add_loop_test(tests, the_namer_gives_no_names_from_an_overwritten_file, 0, 2);
+	tcase_add_test(tests, the_namer_writes_lines_and_their_source_once);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

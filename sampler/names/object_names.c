@@ -1,0 +1,100 @@
+#include "sampler/names/object_names.h"
+
+#include "lib/base/hashmap.h"
+#include "lib/formats/recording/stream.h"
+#include "lib/symbols/source.h"
+#include "lib/symbols/symbols.h"
+
+/* Adds a key to a set, and says whether it is new. */
+static bool is_first(struct index **set, const void *key, size_t size)
+{
+	void **slot = index_slot(set, key, size);
+	bool first = !*slot;
+
+	*slot = slot;
+	return first;
+}
+
+void object_names_add(struct object_names *names, int64_t object, struct symbols *symbols)
+{
+	void **slot = index_slot(&names->objects, &object, sizeof(object));
+
+	symbols_close(*slot);
+	*slot = symbols;
+}
+
+/* NULL if the object's file is unknown, or no longer holds its code. */
+static struct symbols *symbols_of(const struct object_names *names, int64_t object)
+{
+	struct symbols *symbols = index_find(names->objects, &object, sizeof(object));
+
+	return symbols && !symbols_stale(symbols) ? symbols : NULL;
+}
+
+void object_names_ask(struct object_names *names, struct object_offset at)
+{
+	struct symbols *symbols =
+		is_first(&names->asked, &at, sizeof(at)) ? symbols_of(names, at.object) : NULL;
+	struct symbol symbol;
+
+	if (!symbols)
+		return;
+	*vec_add(&names->unlined) = at;
+	if (!symbols_find(symbols, at.offset, &symbol))
+		return;
+	at.offset = symbol.offset;
+	if (is_first(&names->functions, &at, sizeof(at)))
+		stream_put(names->stream,
+			   &(struct record){ .kind = RECORD_FUNCTION,
+					     .function = { at.object, (int64_t)symbol.offset,
+							   (int64_t)symbol.size, symbol.name } });
+}
+
+static void write_source(struct object_names *names, const char *path,
+			 const struct symbols *symbols)
+{
+	if (!*path || !is_first(&names->sources, path, strlen(path)))
+		return;
+
+	struct source_state state = source_read_state(path);
+	bool newer = state.modified_ns > symbols_modified_ns(symbols);
+
+	stream_put(names->stream,
+		   &(struct record){ .kind = RECORD_SOURCE,
+				     .source = { state.size, state.hash, newer, path } });
+}
+
+bool object_names_write_lines(struct object_names *names)
+{
+	if (names->lined == names->unlined.n)
+		return false;
+
+	struct object_offset at = names->unlined.at[names->lined++];
+	struct symbols *symbols = symbols_of(names, at.object);
+	const struct source_frame *frames;
+	size_t count = symbols ? symbols_frames(symbols, at.offset, &frames) : 0;
+
+	for (size_t i = 0; i < count; i++)
+		write_source(names, frames[i].file, symbols);
+	for (size_t i = 0; i < count; i++)
+		stream_put(names->stream,
+			   &(struct record){ .kind = RECORD_LINE,
+					     .line = { at.object, (int64_t)at.offset, (int64_t)i,
+						       frames[i].line, frames[i].function,
+						       frames[i].file } });
+	return true;
+}
+
+static void close_symbols(void *symbols)
+{
+	symbols_close(symbols);
+}
+
+void object_names_free(struct object_names *names)
+{
+	index_free(&names->objects, close_symbols);
+	index_free(&names->asked, NULL);
+	index_free(&names->functions, NULL);
+	index_free(&names->sources, NULL);
+	vec_free(&names->unlined);
+}

@@ -1,0 +1,33 @@
+/* Writes the functions, lines and source files of objects to the names stream, each once. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "lib/base/vec.h"
+
+struct symbols;
+
+struct object_offset {
+	int64_t object;
+	uint64_t offset;
+};
+
+/* All zeroes, but for the stream, is an empty one. */
+struct object_names {
+	struct stream *stream;
+	struct index *objects, *asked, *functions, *sources;
+	VEC(struct object_offset) unlined; /* whose lines are still to be written */
+	size_t lined;                      /* how many of those are done */
+};
+
+/* Takes the symbols, in place of any that the object had. */
+void object_names_add(struct object_names *names, int64_t object, struct symbols *symbols);
+
+/* Writes the function there, and leaves the lines, which cost far more, for later. */
+void object_names_ask(struct object_names *names, struct object_offset at);
+
+/* Writes the lines of the offset that has waited longest. False if none waits. */
+bool object_names_write_lines(struct object_names *names);
+
+void object_names_free(struct object_names *names);

@@ -1,0 +1,122 @@
+"""Source lines and inlined frames, from every way of keeping them."""
+
+import re
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, PROGRAMS, run
+
+SOURCES = PROGRAMS / "inlined"
+EVERY_BYTE = 10**9
+APART = ("objcopy --only-keep-debug main main.debug && "
+         "objcopy --strip-all --add-gnu-debuglink=main.debug main")
+
+C = ["inner", "middle", "outer"]
+CXX = ["Till.*inner", "shop.*outer.*(operator|cl)", "_ZN4shop5outerEi"]
+BUILDS = {
+    "DWARF 4": ("main.c", "gcc -O2 -gdwarf-4 main.c -o main", C),
+    "DWARF 5": ("main.c", "gcc -O2 -gdwarf-5 main.c -o main", C),
+    "not PIE": ("main.c", "gcc -O2 -g -no-pie main.c -o main", C),
+    "clang": ("main.c", "clang -O2 -g -fuse-ld=lld main.c -o main", C),
+    "LTO": ("main.c", "gcc -O2 -g -flto main.c -o main", C),
+    "split 4": ("main.c", "gcc -O2 -gdwarf-4 -gsplit-dwarf main.c -o main", C),
+    "split 5": ("main.c", "gcc -O2 -gdwarf-5 -gsplit-dwarf main.c -o main", C),
+    "clang split": ("main.c", "clang -O2 -g -gsplit-dwarf -c main.c && clang main.o -o main", C),
+    "zlib": ("main.c", "gcc -O2 -g -gz main.c -o main", C),
+    "zlib-gnu": ("main.c", "gcc -O2 -g -gz=zlib-gnu main.c -o main", C),
+    "zstd": ("main.c", "gcc -O2 -g main.c -o main -Wl,--compress-debug-sections=zstd", C),
+    "debug link": ("main.c", f"gcc -O2 -g main.c -o main && {APART}", C),
+    "dwz": ("main.c", "gcc -O2 -g main.c -o main && cp main twin && dwz -m shared -r main twin && "
+            f"objcopy --compress-debug-sections main && {APART}", C),
+    "g++": ("main.cpp", "g++ -O2 -g main.cpp -o main", CXX),
+    "clang++": ("main.cpp", "clang++ -O2 -g main.cpp -o main", CXX),
+    "Rust": ("main.rs", "rustc -O -g -C prefer-dynamic main.rs",
+             ["main.*inner", "main.*middle", "main.*outer"]),
+    "Fortran": ("main.f90", "gfortran -O2 -g main.f90 -o main",
+                ["shop.*inner", "shop.*middle", "__shop_MOD_outer"]),
+    "Go": ("main.go", "go build main.go", ["main.inner", "main.middle", "main.outer"]),
+}
+
+
+def build(folder, source, command):
+    if not shutil.which(command.split()[0]):
+        pytest.skip(f"{command.split()[0]} is not installed")
+    shutil.copy(SOURCES / source, folder)
+    run(["sh", "-c", command], folder)
+
+
+def frames_in(program, count=EVERY_BYTE):
+    """For each address, its frames as (function, file, line)."""
+    frames = defaultdict(list)
+    for row in run([BUILD / "tests/print-frames", program, count], "/").stdout.splitlines():
+        address, function, file, line = row.split("\t")
+        frames[address].append((function, file, int(line)))
+    return frames
+
+
+def marked_lines(source):
+    lines = source.read_text().splitlines()
+    return [(str(source), next(i for i, line in enumerate(lines, 1) if mark in line))
+            for mark in ("in inner", "calls inner", "calls middle")]
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_inlined_frames_have_their_names_files_and_lines(tmp_path, name):
+    source, command, functions = BUILDS[name]
+    build(tmp_path, source, command)
+    wanted = marked_lines(tmp_path / source)
+    found = [frames for frames in frames_in(tmp_path / "main").values()
+             if [frame[1:] for frame in frames] == wanted]
+    assert found
+    for (function, _, _), pattern in zip(found[0], functions):
+        assert re.search(pattern, function)
+
+
+def assert_agrees_with_addr2line(program, count):
+    """With LLVM's: in Debian 12, that of binutils mistakes files, and that of elfutils calls."""
+    ours = frames_in(program, count)
+    text = run(["llvm-addr2line", "-a", "-i", "-e", program], "/", input="\n".join(ours)).stdout
+    answers = re.split(r"^0x\w+\n", text, flags=re.M)[1:]
+    assert len(answers) == len(ours) > 500 and max(map(len, ours.values())) > 2
+    for (address, frames), answer in zip(ours.items(), answers):
+        theirs = [(Path(file).name, int(line))
+                  for file, line in re.findall(r"^(.*?):(\d+)", answer, re.M)]
+        assert [(Path(file).name or "??", line) for _, file, line in frames] == theirs, address
+
+
+def test_lines_of_templates_agree_with_addr2line(tmp_path):
+    build(tmp_path, *BUILDS["g++"][:2])
+    assert_agrees_with_addr2line(tmp_path / "main", 1000)
+
+
+def test_lines_of_libc_agree_with_addr2line():
+    libc = run(["gcc", "-print-file-name=libc.so.6"], "/").stdout.strip()
+    if not frames_in(libc, 10):
+        pytest.skip("libc6-dbg is not installed")
+    assert_agrees_with_addr2line(libc, 1000)
+
+
+def test_a_function_without_a_linkage_name_is_qualified(tmp_path):
+    build(tmp_path, *BUILDS["g++"][:2])
+    names = {frame[0] for frames in frames_in(tmp_path / "main").values() for frame in frames}
+    assert "shop::(anonymous namespace)::Till::inner" in names
+    assert "shop::outer::{lambda}::operator()" in names
+
+
+def test_another_builds_shared_file_is_not_used(tmp_path):
+    build(tmp_path, *BUILDS["dwz"][:2])
+    run(["sh", "-c", "gcc -O2 -g -Dinner=decoy main.c -o a && cp a b && dwz -m shared a b"],
+        tmp_path)
+    assert not frames_in(tmp_path / "main")
+
+
+def test_code_that_the_linker_dropped_lends_no_lines(compile):
+    unused = "static inline void dropped(void) {\n" + "sink++;\n" * 2000 + "}\n"
+    program = compile("main", "volatile int sink;\nint main(void) { return sink; }\n" + unused +
+                      "void unused(void) { dropped(); }\n",
+                      "-ffunction-sections", "-Wl,--gc-sections")
+    frames = {frame for frames in frames_in(program).values() for frame in frames}
+    assert {(function, line) for function, _, line in frames} in ({("main", 0)}, {("main", 2)})
