@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "sampler/input.h"
 #include "sampler/launch/leave.h"
 #include "sampler/output/folder.h"
 #include "sampler/record.h"
@@ -31,19 +31,10 @@ struct plan {
 	unsigned warm_ups, repeats;
 	unsigned done, total; /* runs of either kind and command */
 	int64_t start_ns;
-	off_t input_offset; /* negative unless standard input can be read again */
-	int status;         /* of the first recorded run that failed */
+	struct input *input; /* NULL for a single run */
+	int status;          /* of the first recorded run that failed */
 	bool stopped, hopeless;
 };
-
-/* A warm-up would use such an input up. */
-static bool input_is_stream(void)
-{
-	struct stat input;
-
-	return fstat(STDIN_FILENO, &input) == 0 &&
-	       (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode));
-}
 
 static bool input_is_waiting(void)
 {
@@ -144,8 +135,8 @@ static int run_once(struct plan *plan, struct side *side, bool warming, struct e
 	struct launch_result result = { 0 };
 
 	show_progress(plan, warming);
-	if (plan->done && plan->input_offset >= 0)
-		lseek(STDIN_FILENO, plan->input_offset, SEEK_SET);
+	if (input_rewind(plan->input, err) < 0)
+		return EXIT_RECORDER;
 
 	int failure =
 		warming ? run_unrecorded(side->options.command, flags, &result, err)
@@ -166,10 +157,11 @@ static int run_all(struct plan *plan, struct error *err)
 
 		if (session_create(session, err) < 0)
 			return EXIT_RECORDER;
-		if (input_is_stream())
-			notes_add(&session->notes, input_is_waiting() ? NOTE_WARNING : NOTE_INFO,
-				  "standard input was a pipe, so a run read only what earlier ones "
-				  "left; give it from a file");
+		if (input_is_socket())
+			notes_add(
+				&session->notes, input_is_waiting() ? NOTE_WARNING : NOTE_INFO,
+				"standard input was a socket, so a run read only what earlier ones "
+				"left; give it from a file or a pipe");
 	}
 	while (plan->done < plan->total && !plan->stopped) {
 		unsigned round = plan->done / (unsigned)plan->n_sides;
@@ -249,12 +241,11 @@ int repeat_record(const struct options *options, int *status, struct error *err)
 	struct options baseline = *options, own = *options;
 	struct plan plan = { .repeats = options->repeats,
 			     .warm_ups = (unsigned)options->warm_ups,
-			     .start_ns = clock_ns(CLOCK_MONOTONIC),
-			     .input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR) };
+			     .start_ns = clock_ns(CLOCK_MONOTONIC) };
 	int failure = 0;
 
 	if (options->warm_ups < 0)
-		plan.warm_ups = plan.repeats > 1 && !input_is_stream();
+		plan.warm_ups = plan.repeats > 1 && !input_is_socket();
 	if (options->baseline.we_wordc) {
 		baseline.output = folder;
 		baseline.command = options->baseline.we_wordv;
@@ -264,6 +255,7 @@ int repeat_record(const struct options *options, int *status, struct error *err)
 	if (!failure && add_side(&plan, &own, err) < 0)
 		failure = EXIT_RECORDER;
 	plan.total = (plan.warm_ups + plan.repeats) * (unsigned)plan.n_sides;
+	plan.input = plan.total > 1 ? input_open() : NULL;
 	if (!failure)
 		failure = run_all(&plan, err);
 	if (shows_progress(&plan))
@@ -283,6 +275,8 @@ int repeat_record(const struct options *options, int *status, struct error *err)
 			plan.status =
 				leave_running(session->left, session->timed_out, options->quiet);
 	}
+	if (input_close(plan.input, err) < 0)
+		failure = EXIT_RECORDER;
 	*status = plan.status;
 	return failure;
 }

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import RECORD, announced_pid, started
+from harness import RECORD, announced_pid, run, started
 
 LOG = ["sh", "-c", "echo run >> log"]
 
@@ -50,14 +50,38 @@ def test_each_run_reads_the_whole_input_file(record, tmp_path):
         assert record("--repeat=2", "cat", stdin=source).stdout == "line\n" * 3
 
 
-def test_a_piped_input_goes_to_a_recorded_run(record, tmp_path):
+def shell(script, folder):
+    return run(["bash", "-c", script.replace("RECORD", f"{RECORD} -q")], folder).stdout
+
+
+@pytest.mark.parametrize("source", ["true", "echo line", "seq 300000", "echo a; sleep 0.3; echo b"])
+def test_each_run_reads_the_whole_pipe(tmp_path, source):
+    alone = shell(f"({source}) | cksum", tmp_path)
+    assert shell(f"({source}) | RECORD --repeat=2 cksum", tmp_path) == alone * 3
+
+
+def test_a_run_reads_on_where_the_baseline_stopped(tmp_path):
+    said = shell("seq 1e9 | RECORD --warmup=0 --repeat=2 --baseline='sed 3q' sed -n '200000{p;q}'",
+                 tmp_path)
+    assert said.split() == ["1", "2", "3", "200000", "200000", "1", "2", "3"]
+
+
+@pytest.mark.parametrize("script, said", [("true", "abc"), ("read x; echo $x", "aaabc")])
+def test_what_no_run_reads_stays_in_the_pipe(tmp_path, script, said):
+    output = shell(f"printf '%s\\n' a b c | (RECORD --repeat=2 sh -c '{script}'; cat)", tmp_path)
+    assert output.split() == list(said)
+
+
+def test_a_pipe_that_stays_open_holds_no_run_up(record, report_text):
     source, sink = os.pipe()
-    os.write(sink, b"line\n")
-    os.close(sink)
-    done = record("--repeat=2", "wc", "-l", stdin=source)
-    os.close(source)
-    assert done.stdout.split() == ["1", "0"]
-    assert "standard input was a pipe" in done.stderr
+    with open(source) as silent, open(sink, "w"):
+        record("--repeat=2", "true", stdin=silent)
+    assert "Mean of 2 runs" in report_text().stdout
+
+
+def test_input_that_cannot_be_kept_is_an_error(tmp_path):
+    said = shell("ulimit -f 500; seq 300000 | RECORD --repeat=2 cksum 2>&1; echo $?", tmp_path)
+    assert "cannot keep standard input" in said and said.endswith("125\n")
 
 
 def test_a_steady_failure_is_repeated(record, report_text):
