@@ -14,17 +14,24 @@
 #include "lib/formats/recording/job.h"
 #include "lib/formats/recording/recording.h"
 
+/*
+ * The oldest recording waits under this name to be deleted or put back. That is inside the previous
+ * one, so that it goes with that if the recorder is killed meanwhile.
+ */
+#define REPLACED "replaced-recording"
+
 struct folder {
 	char *path, *old_path;
-	char *oldest_path; /* where the former old_path waits to be deleted or put back */
-	int fd;            /* -1 until the new folder is ours to fill */
-	bool made;         /* we made the new folder; else it had empty_mode */
+	int fd;    /* -1 until the new folder is ours to fill */
+	bool made; /* we made the new folder; else it had empty_mode */
 	mode_t empty_mode;
-	bool moved, committed; /* moved: the previous recording is at old_path */
+	bool set_aside; /* what was at old_path is in the previous recording, as REPLACED */
+	bool moved;     /* the previous recording is at old_path */
+	bool committed;
 };
 
 struct listing {
-	VEC(char *) own, parts;
+	VEC(char *) own, folders;
 	char *foreign; /* one entry that no recorder wrote, if any */
 };
 
@@ -33,9 +40,9 @@ static void listing_free(struct listing *listing)
 	vec_each(name, &listing->own)
 		free(*name);
 	vec_free(&listing->own);
-	vec_each(name, &listing->parts)
+	vec_each(name, &listing->folders)
 		free(*name);
-	vec_free(&listing->parts);
+	vec_free(&listing->folders);
 	free(listing->foreign);
 }
 
@@ -54,14 +61,15 @@ static int open_folder_at(int fd, const char *path)
 
 static int list(int fd, struct listing *out);
 
-static bool is_own_part(int fd, const char *name)
+static bool is_own_folder(int fd, const char *name)
 {
 	CLEANUP(listing_free) struct listing listing = { 0 };
+	bool is_part = fnmatch(JOB_PART_PREFIX "*", name, 0) == 0;
 	CLEANUP(fd_closep)
-	int part = fnmatch(JOB_PART_PREFIX "*", name, 0) == 0 ? open_folder_at(fd, name) : -1;
+	int inner = is_part || !strcmp(name, REPLACED) ? open_folder_at(fd, name) : -1;
 
-	return part >= 0 && recording_version(part) >= 0 && list(part, &listing) == 0 &&
-	       !listing.foreign;
+	return inner >= 0 && (!is_part || recording_version(inner) >= 0) &&
+	       list(inner, &listing) == 0 && !listing.foreign;
 }
 
 static int list(int fd, struct listing *out)
@@ -76,8 +84,8 @@ static int list(int fd, struct listing *out)
 
 		if (is_own_file(fd, name))
 			*vec_add(&out->own) = mem_string(name);
-		else if (is_own_part(fd, name))
-			*vec_add(&out->parts) = mem_string(name);
+		else if (is_own_folder(fd, name))
+			*vec_add(&out->folders) = mem_string(name);
 		else if (!out->foreign && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
 			out->foreign = mem_string(name);
 		free(entries[i]);
@@ -90,8 +98,10 @@ static bool is_empty(int fd)
 {
 	CLEANUP(listing_free) struct listing listing = { 0 };
 
-	return list(fd, &listing) == 0 && !listing.own.n && !listing.parts.n && !listing.foreign;
+	return list(fd, &listing) == 0 && !listing.own.n && !listing.folders.n && !listing.foreign;
 }
+
+static void delete_own_folder(int fd, const char *name);
 
 static void delete_own_files(int fd)
 {
@@ -100,12 +110,23 @@ static void delete_own_files(int fd)
 	list(fd, &listing);
 	vec_each(name, &listing.own)
 		unlinkat(fd, *name, 0);
-	vec_each(name, &listing.parts) {
-		CLEANUP(fd_closep) int part = open_folder_at(fd, *name);
+	vec_each(name, &listing.folders)
+		delete_own_folder(fd, *name);
+}
 
-		delete_own_files(part);
-		unlinkat(fd, *name, AT_REMOVEDIR);
-	}
+static void delete_own_folder(int fd, const char *name)
+{
+	CLEANUP(fd_closep) int inner = open_folder_at(fd, name);
+
+	if (inner < 0)
+		return;
+	delete_own_files(inner);
+	unlinkat(fd, name, AT_REMOVEDIR);
+}
+
+static char *replaced_in(const char *path)
+{
+	return mem_format("%s/" REPLACED, path);
 }
 
 static int open_folder(const char *path)
@@ -160,7 +181,7 @@ static int claim(const char *path, struct error *err)
 }
 
 /* Frees old_path for the previous recording, without deleting anything yet. */
-static int set_oldest_aside(struct folder *folder, struct error *err)
+static int set_oldest_aside(struct folder *folder, int previous, struct error *err)
 {
 	CLEANUP(listing_free) struct listing listing = { 0 };
 	CLEANUP(fd_closep) int fd = claim(folder->old_path, err);
@@ -175,23 +196,19 @@ static int set_oldest_aside(struct folder *folder, struct error *err)
 				 "move that, or choose another -o",
 				 folder->old_path, listing.foreign);
 
-	CLEANUP(freep) char *aside = mem_format("%s.XXXXXX", folder->old_path);
+	CLEANUP(freep) char *aside = replaced_in(folder->path);
 
-	if (!mkdtemp(aside))
+	if (is_own_folder(previous, REPLACED))
+		delete_own_folder(previous, REPLACED);
+	if (rename(folder->old_path, aside) < 0)
 		return error_from_errno(err, "cannot replace %s", folder->old_path);
-	if (rename(folder->old_path, aside) < 0) {
-		int rc = error_from_errno(err, "cannot replace %s", folder->old_path);
-
-		rmdir(aside);
-		return rc;
-	}
-	folder->oldest_path = TAKE(aside);
+	folder->set_aside = true;
 	return 0;
 }
 
-static int keep_previous(struct folder *folder, struct error *err)
+static int keep_previous(struct folder *folder, int previous, struct error *err)
 {
-	int rc = set_oldest_aside(folder, err);
+	int rc = set_oldest_aside(folder, previous, err);
 
 	if (rc < 0)
 		return rc;
@@ -234,7 +251,8 @@ static int make_room(struct folder *folder, struct error *err)
 		if (is_empty(fd))
 			return make_private(folder, fd, err);
 
-		int rc = folder->moved ? in_the_way(folder->path, err) : keep_previous(folder, err);
+		int rc = folder->moved ? in_the_way(folder->path, err)
+				       : keep_previous(folder, fd, err);
 
 		if (rc < 0)
 			return rc;
@@ -318,19 +336,18 @@ bool folder_replaces(const struct folder *folder)
 
 void folder_commit(struct folder *folder)
 {
-	CLEANUP(freep) char *oldest = TAKE(folder->oldest_path);
-	CLEANUP(fd_closep) int fd = oldest ? open_folder(oldest) : -1;
+	CLEANUP(freep) char *oldest = replaced_in(folder->old_path);
 
 	folder->committed = true;
-	if (fd >= 0) {
-		delete_own_files(fd);
-		rmdir(oldest);
-	}
+	if (folder->set_aside)
+		delete_own_folder(AT_FDCWD, oldest);
 }
 
 /* rmdir and rename refuse to remove a folder that holds anything, so no step can lose a file. */
 static void undo(const struct folder *folder)
 {
+	CLEANUP(freep) char *oldest = replaced_in(folder->path);
+
 	if (folder->fd >= 0) {
 		delete_own_files(folder->fd);
 		if (folder->made)
@@ -340,8 +357,8 @@ static void undo(const struct folder *folder)
 	}
 	if (folder->moved)
 		rename(folder->old_path, folder->path);
-	if (folder->oldest_path)
-		rename(folder->oldest_path, folder->old_path);
+	if (folder->set_aside)
+		rename(oldest, folder->old_path);
 }
 
 void folder_close(struct folder *folder)
@@ -351,7 +368,6 @@ void folder_close(struct folder *folder)
 	if (!folder->committed)
 		undo(folder);
 	fd_closep(&folder->fd);
-	free(folder->oldest_path);
 	free(folder->old_path);
 	free(folder->path);
 	free(folder);

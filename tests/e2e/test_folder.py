@@ -1,10 +1,11 @@
 """The output folder is private, and nothing of the user's is ever lost to it."""
 
 import os
+import signal
 
 import pytest
 
-from harness import RECORD, run, started
+from harness import RECORD, announced_pid, run, started
 
 
 def snapshot(folder):
@@ -28,6 +29,17 @@ def test_the_previous_recording_is_kept(record, tmp_path):
     record("-o", "scaler.data/", "true")
     assert snapshot(tmp_path / "scaler.data.old") == previous
     assert sorted(os.listdir(tmp_path)) == ["scaler.data", "scaler.data.old"]
+
+
+def test_a_recorder_killed_in_a_warm_up_leaves_no_stray_recording(record, tmp_path):
+    record("true")
+    record("true")
+    with started([RECORD, "--warmup=1", "sh", "-c", "echo pid $$; sleep 60"], tmp_path) as child:
+        announced_pid(child)
+        os.killpg(child.pid, signal.SIGKILL)
+    assert sorted(os.listdir(tmp_path)) == ["scaler.data", "scaler.data.old"]
+    record("true")
+    assert len(list(tmp_path.rglob("format"))) == 2
 
 
 def test_an_empty_folder_is_used(record, tmp_path):
