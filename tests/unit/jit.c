@@ -11,7 +11,7 @@
 #include "tests/unit/support.h"
 
 static const size_t pieces[] = { 1, 7, JIT_ENTRY_MAX, 1 << 20 };
-static char file[8 * JIT_ENTRY_MAX], found[1024];
+static char file[8 * JIT_ENTRY_MAX], found[2 * JIT_ENTRY_MAX];
 static size_t file_size;
 
 static void append(const void *bytes, size_t size)
@@ -47,11 +47,24 @@ START_TEST(a_map_gives_its_whole_and_sound_lines)
 {
 	append_text("a0 8 JS:*f /a b.js:1\n0x00b0 0x10 int A.g(int)\n\nnonsense\nc0 0 empty\n"
 		    "-1 8 signed\nffffffffffffffff 8 high\nd0 8\n");
+	append_text("no ");
 	for (int i = 0; i < JIT_ENTRY_MAX; i++)
 		append_text("1 ");
 	append_text("long\ne0 8 last\nf0 8 unfinish");
 	ck_assert_int_eq(parse(pieces[_i]), 0);
 	ck_assert_str_eq(found, "0:a0+8=JS:*f /a b.js:1;0:b0+10=int A.g(int);0:e0+8=last;");
+}
+END_TEST
+
+START_TEST(a_long_name_in_a_map_is_cut)
+{
+	append_text("a0 8 ");
+	for (int i = 0; i < JIT_ENTRY_MAX; i++)
+		append_text("x");
+	append_text("\ne0 8 last\n");
+	ck_assert_int_eq(parse(pieces[_i]), 0);
+	ck_assert_ptr_eq(strstr(found, "0:a0+8=xxx"), found);
+	ck_assert_ptr_nonnull(strstr(found, "xxx;0:e0+8=last;"));
 }
 END_TEST
 
@@ -138,6 +151,7 @@ Suite *test_suite(void)
 	TCase *tests = tcase_create("jit");
 
 	tcase_add_loop_test(tests, a_map_gives_its_whole_and_sound_lines, 0, ARRAY_SIZE(pieces));
+	tcase_add_loop_test(tests, a_long_name_in_a_map_is_cut, 0, ARRAY_SIZE(pieces));
 	tcase_add_loop_test(tests, a_jitdump_gives_loads_and_moves_up_to_its_damage, 0,
 			    ARRAY_SIZE(pieces));
 	tcase_add_test(tests, a_reused_address_goes_by_time);

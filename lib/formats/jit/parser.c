@@ -103,15 +103,11 @@ static uint64_t read_line(struct jit_parser *parser, struct cursor in)
 
 	if (!end && in.left < JIT_ENTRY_MAX)
 		return 0;
-	if (!end) {
-		parser->state = IN_LONG_LINE;
-		return in.left;
-	}
-	*(char *)mempcpy(line, in.at, end - in.at) = '\0';
+	*(char *)mempcpy(line, in.at, end ? end - in.at : JIT_ENTRY_MAX - 1) = '\0';
 	if (parser->state == IN_MAP && take_hex(&text, &address) && take_hex(&text, &size))
 		report(parser, 0, address, size, text);
-	parser->state = IN_MAP;
-	return end + 1 - in.at;
+	parser->state = end ? IN_MAP : IN_LONG_LINE;
+	return end ? (uint64_t)(end + 1 - in.at) : in.left;
 }
 
 static uint64_t read_start(struct jit_parser *parser, struct cursor in)
