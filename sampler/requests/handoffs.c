@@ -67,6 +67,7 @@ static void begin(struct handoffs *handoffs, struct open_request *same,
 	struct open_request *request = NEW(struct open_request);
 
 	if (stale) {
+		handoffs->forgotten++;
 		stop_holding(handoffs, stale);
 		forget(handoffs, stale);
 	}
@@ -150,6 +151,11 @@ void handoffs_settle(struct handoffs *handoffs, struct run *run, uint64_t until)
 			handoffs->waiting.at[kept++] = *handoff;
 	}
 	handoffs->waiting.n = kept;
+}
+
+int64_t handoffs_unfinished(const struct handoffs *handoffs)
+{
+	return handoffs->forgotten + HASH_COUNT(handoffs->open);
 }
 
 void handoffs_release(struct handoffs *handoffs)

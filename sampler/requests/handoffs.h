@@ -28,6 +28,7 @@ struct handoffs {
 	struct open_request *open;
 	size_t held_bytes, order;
 	int64_t unmatched; /* ends with no beginning */
+	int64_t forgotten; /* beginnings whose id was used again, or that were crowded out */
 };
 
 /* Takes over the leg's memory. */
@@ -35,5 +36,8 @@ void handoffs_add(struct handoffs *handoffs, const struct handoff *handoff);
 
 /* Hands the requests that ended by a time to spans_end_request(). */
 void handoffs_settle(struct handoffs *handoffs, struct run *run, uint64_t until);
+
+/* How many requests have begun and not ended. */
+int64_t handoffs_unfinished(const struct handoffs *handoffs);
 
 void handoffs_release(struct handoffs *handoffs);

@@ -239,14 +239,19 @@ static void add_entry(struct tracer *tracer, struct run *run, const struct arena
 
 static void take_mark(struct block *block, struct run *run, const struct arena_log_entry *entry)
 {
+	struct tracer *tracer = block->tracer;
 	enum mark mark = (uint32_t)entry->start;
+	bool was_in_span = tracer->state == LEG_IN_SPAN;
+	int64_t depth_before = (int64_t)tracer->depth;
 
 	if (mark == MARK_FOCUS_BEGIN)
-		begin_focus(block->tracer, block->thread, entry);
+		begin_focus(tracer, block->thread, entry);
 	else if (mark == MARK_FOCUS_END)
-		end_focus(block->tracer, run, entry);
+		end_focus(tracer, run, entry);
 	else if (mark < MARK_FOCUS_BEGIN)
 		take_request_mark(block, run, entry);
+	run->spans.open_requests += (tracer->state == LEG_IN_SPAN) - was_in_span;
+	run->spans.open_focused += (int64_t)tracer->depth - depth_before;
 }
 
 void spans_take(struct block *block, struct run *run, const struct arena_log_entry *entry)
@@ -301,10 +306,23 @@ static void note_unmatched(struct run *run, const char *what, const char *flag)
 		  what, flag);
 }
 
+/* One that hangs is the slowest of all, so it must not drop out of the tail unsaid. */
+static void note_unfinished(struct run *run, int64_t count, const char *what)
+{
+	if (count)
+		notes_add(run->notes, NOTE_WARNING,
+			  "%" PRId64 " %s%s did not end while recorded, so the percentiles and the "
+			  "maximum leave %s out",
+			  count, what, count > 1 ? "s" : "", count > 1 ? "them" : "it");
+}
+
 void spans_finish(struct run *run, const struct options *options)
 {
 	struct spans *spans = &run->spans;
 
+	note_unfinished(run, spans->open_requests + handoffs_unfinished(&spans->handoffs),
+			"request");
+	note_unfinished(run, spans->open_focused, "focused call");
 	if (spans->missed + spans->missed_lately)
 		notes_add(run->notes, NOTE_WARNING,
 			  "the recorder fell behind: %" PRId64 " iterations have no times",

@@ -20,7 +20,8 @@ struct spans {
 	kept_list requests, focused;
 	int64_t missed, missed_lately; /* iterations that a full log dropped */
 	int64_t focus_calls, focus_records;
-	int64_t lapsed; /* spans that began anew, having met no END */
+	int64_t lapsed;                      /* spans that began anew, having met no END */
+	int64_t open_requests, open_focused; /* begun and not ended; those with ids are handoffs */
 	bool has_ids, focus_sampled;
 };
 

@@ -246,3 +246,24 @@ def test_header_needs_no_linking(record, report, tmp_path, compiler):
     run(["./main"], tmp_path)
     record("./main")
     assert report("--tail")["requests"] == 1
+
+
+@pytest.mark.parametrize("flags, said", [([], "2 requests did not end"),
+                                         (["--request=serve"], "1 request did not end"),
+                                         (["--focus=*:serve"], "1 focused call did not end")])
+def test_what_never_ends_is_not_left_out_unsaid(compile, record, report, flags, said):
+    compile("libserve.so", "#include <unistd.h>\nvoid serve(int last) { if (last) _exit(0); }")
+    compile("main", """#include <scaler.h>
+        void serve(int);
+        int main(int argc, char **argv) {
+            if (argc > 1) scaler_request_begin(0);
+            for (int id = 0; id < 5; id++) {
+                scaler_request_begin(id);
+                serve(argc > 1 && id == 4);
+                scaler_request_end(id);
+            }
+        }""", HEADER, "-lserve")
+    record(*flags, "./main")
+    assert not report().warns("did not end")
+    record(*flags, "./main", "unfinished")
+    assert report().warns(said)
