@@ -9,6 +9,7 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/symbols/debug_data.h"
+#include "lib/symbols/go_table.h"
 #include "lib/symbols/image.h"
 #include "lib/symbols/lines.h"
 
@@ -27,6 +28,7 @@ struct symbols {
 	bool debug_sought;
 
 	Dwfl *tables;
+	struct go_table *go; /* read only if there is no .symtab, or no DWARF */
 	range_list named, unwound;
 	bool named_read, unwound_read;
 	bool complete; /* local functions are named too */
@@ -125,6 +127,7 @@ void symbols_close(struct symbols *symbols)
 	lines_free(symbols->lines);
 	debug_data_close(&symbols->dwarf);
 	debug_data_close(&symbols->shared_dwarf);
+	free(symbols->go);
 	dwfl_end(symbols->tables);
 	elf_end(symbols->shared);
 	elf_end(symbols->debug);
@@ -142,6 +145,13 @@ static Elf *debug_file(struct symbols *symbols)
 						       &symbols->debug_path);
 	symbols->debug_sought = true;
 	return symbols->debug;
+}
+
+static const struct go_table *go_table(struct symbols *symbols)
+{
+	if (!symbols->go)
+		symbols->go = go_table_open(symbols->elf);
+	return symbols->go;
 }
 
 static bool has_symtab(Elf *elf)
@@ -162,6 +172,8 @@ static void read_named(struct symbols *symbols)
 	symbols->tables = symtab_read(elf, named);
 	if (symbols->complete)
 		symtab_read_dynamic(symbols->elf, named);
+	else if (go_table(symbols))
+		go_table_add_functions(symbols->go, named);
 	ranges_settle(named);
 	plt_read(symbols->elf, named);
 	ranges_settle(named);
@@ -272,6 +284,8 @@ static void read_lines(struct symbols *symbols)
 	if (debug_data_is_in(elf) && debug_data_open(&symbols->dwarf, elf) &&
 	    link_shared_file(symbols, apart ? symbols->debug_path : symbols->path))
 		symbols->lines = lines_new(symbols->dwarf.dwarf);
+	else
+		go_table(symbols);
 }
 
 size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct source_frame **out)
@@ -290,6 +304,8 @@ size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct sou
 	frames->n = 0;
 	if (symbols->lines)
 		lines_find(symbols->lines, address, frames);
+	else if (symbols->go)
+		go_table_find(symbols->go, address, frames);
 	if (frames->n && symbols_find(symbols, offset, &symbol)) {
 		const char **function = &frames->at[frames->n - 1].function;
 

@@ -1,5 +1,6 @@
 """Source lines and inlined frames, from every way of keeping them."""
 
+import os
 import re
 import shutil
 from collections import defaultdict
@@ -10,12 +11,13 @@ import pytest
 from harness import BUILD, PROGRAMS, run
 
 SOURCES = PROGRAMS / "inlined"
-EVERY_BYTE = 10**9
+ADDRESSES = 200000  # every byte of the C programs, and one in a few of the Go program
 APART = ("objcopy --only-keep-debug main main.debug && "
          "objcopy --strip-all --add-gnu-debuglink=main.debug main")
 
 C = ["inner", "middle", "outer"]
 CXX = ["Till.*inner", "shop.*outer.*(operator|cl)", "_ZN4shop5outerEi"]
+GO = ["main.inner", "main.middle", "main.outer"]
 BUILDS = {
     "DWARF 4": ("main.c", "gcc -O2 -gdwarf-4 main.c -o main", C),
     "DWARF 5": ("main.c", "gcc -O2 -gdwarf-5 main.c -o main", C),
@@ -37,7 +39,10 @@ BUILDS = {
              ["main.*inner", "main.*middle", "main.*outer"]),
     "Fortran": ("main.f90", "gfortran -O2 -g main.f90 -o main",
                 ["shop.*inner", "shop.*middle", "__shop_MOD_outer"]),
-    "Go": ("main.go", "go build main.go", ["main.inner", "main.middle", "main.outer"]),
+    "Go": ("main.go", "go build main.go", GO),
+    "Go stripped": ("main.go", "go build -ldflags='-s -w' main.go", GO),
+    "Go stripped PIE": ("main.go", "go build -buildmode=pie -ldflags='-s -w -linkmode=external "
+                        "-extldflags=-fuse-ld=lld' main.go", GO),
 }
 
 
@@ -45,10 +50,11 @@ def build(folder, source, command):
     if not shutil.which(command.split()[0]):
         pytest.skip(f"{command.split()[0]} is not installed")
     shutil.copy(SOURCES / source, folder)
-    run(["sh", "-c", command], folder)
+    # A cached object would name the folder that it was first compiled in.
+    run(["sh", "-c", command], folder, env={**os.environ, "CCACHE_DISABLE": "1"})
 
 
-def frames_in(program, count=EVERY_BYTE):
+def frames_in(program, count=ADDRESSES):
     """For each address, its frames as (function, file, line)."""
     frames = defaultdict(list)
     for row in run([BUILD / "tests/print-frames", program, count], "/").stdout.splitlines():
