@@ -86,6 +86,7 @@ void profile_free(struct profile *profile)
 	job_release(&profile->job);
 	vec_free(&profile->facts);
 	vec_free(&profile->notes);
+	vec_free(&profile->uncounted);
 	index_free(&profile->component_index, NULL);
 	index_free(&profile->function_index, NULL);
 	index_free(&profile->edge_index, NULL);

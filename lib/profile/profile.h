@@ -167,6 +167,11 @@ struct note {
 	char *text;
 };
 
+struct uncounted {
+	enum uncounted_extent extent;
+	const char *name, *symbol, *cause; /* as in record_uncounted; among the labels */
+};
+
 enum profile_source {
 	SOURCE_RECORDING,
 	SOURCE_PERF_DATA,
@@ -221,7 +226,8 @@ struct profile {
 	VEC(struct run *) runs;
 	VEC(struct fact) facts;
 	VEC(struct note) notes;
-	struct component *shim; /* Scaler's own code, which is not among the components */
+	VEC(struct uncounted) uncounted; /* by extent, cause and name */
+	struct component *shim;          /* Scaler's own code, which is not among the components */
 
 	VEC(struct component *) all_components; /* by index */
 	VEC(struct edge *) all_edges;

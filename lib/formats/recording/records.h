@@ -56,6 +56,7 @@ enum record_kind {
 	RECORD_GAUGE,
 	RECORD_LINE,
 	RECORD_SOURCE,
+	RECORD_UNCOUNTED,
 	RECORD_KINDS
 };
 
@@ -76,6 +77,21 @@ enum note_level {
 struct record_note {
 	int64_t level;
 	const char *text;
+};
+
+enum uncounted_extent {
+	UNCOUNTED_ALL,     /* the name is that of a program in which no shim ran */
+	UNCOUNTED_SOME,    /* of a calling object */
+	UNCOUNTED_IGNORED, /* a pattern of the user's, for callees */
+	UNCOUNTED_EXTENTS
+};
+
+/* Calls that the counts lack, or may. */
+struct record_uncounted {
+	int64_t extent;
+	const char *name;
+	const char *symbol; /* the function called, or "" if it may be any */
+	const char *cause;  /* in a few words */
 };
 
 enum run_flags {
@@ -456,6 +472,7 @@ struct record {
 	union {
 		struct record_fact fact;
 		struct record_note note;
+		struct record_uncounted uncounted;
 		struct record_run run;
 		struct record_run_end run_end;
 		struct record_cost cost;

@@ -36,10 +36,51 @@ void coverage_add(struct loader *loader, const struct record_epoch *epoch, int64
 			     (double)epoch->merged_threads);
 }
 
+static const char *keep_text(struct profile *profile, const char *text)
+{
+	return *vec_add(&profile->labels) = mem_string(text);
+}
+
+void coverage_add_uncounted(struct loader *loader, const struct record_uncounted *record)
+{
+	struct profile *profile = loader->profile;
+	bool known = record->extent >= 0 && record->extent < UNCOUNTED_EXTENTS;
+
+	*vec_add(&profile->uncounted) = (struct uncounted){
+		.extent = known ? (enum uncounted_extent)record->extent : UNCOUNTED_SOME,
+		.name = keep_text(profile, record->name),
+		.symbol = keep_text(profile, record->symbol),
+		.cause = keep_text(profile, record->cause),
+	};
+}
+
+static int compare_uncounted(const void *first, const void *second)
+{
+	const struct uncounted *a = first, *b = second;
+	int order = COMPARE(a->extent, b->extent);
+
+	order = order ? order : strcmp(a->cause, b->cause);
+	order = order ? order : strcmp(a->name, b->name);
+	return order ? order : strcmp(a->symbol, b->symbol);
+}
+
+/* The parts of a job mostly lack the same. */
+static void sort_uncounted(struct profile *profile)
+{
+	size_t kept = 0;
+
+	vec_sort(&profile->uncounted, compare_uncounted);
+	vec_each(item, &profile->uncounted)
+		if (!kept || compare_uncounted(item, &profile->uncounted.at[kept - 1]))
+			profile->uncounted.at[kept++] = *item;
+	profile->uncounted.n = kept;
+}
+
 void coverage_finish(struct loader *loader)
 {
 	struct profile *profile = loader->profile;
 
+	sort_uncounted(profile);
 	profile->coverage = loader->paused_ns > 0 ? 1 - loader->paused_ns / loader->spanned_ns : 1;
 	if (profile->coverage == 1)
 		return;

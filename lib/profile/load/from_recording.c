@@ -320,6 +320,9 @@ static void take(struct walk *walk, const struct record *record)
 		if (!loader->part || loader->part == loader->profile->job.parts.at)
 			profile_add_fact(loader->profile, record->fact.key, record->fact.value);
 		break;
+	case RECORD_UNCOUNTED:
+		coverage_add_uncounted(loader, &record->uncounted);
+		break;
 	case RECORD_NOTE:
 		profile_note(loader->profile,
 			     record->note.level == NOTE_INFO ? NOTE_INFO : NOTE_WARNING, "%s",

@@ -206,6 +206,7 @@ void iterations_flush(struct loader *loader); /* at the end of a run */
 /* coverage.c: pauses and folds */
 double coverage_share(const struct loader *loader, int64_t start_ns, int64_t end_ns); /* in range */
 void coverage_add(struct loader *loader, const struct record_epoch *epoch, int64_t start_ns);
+void coverage_add_uncounted(struct loader *loader, const struct record_uncounted *record);
 void coverage_finish(struct loader *loader);
 
 /* finish.c: turns sums into the profile's figures, and hands the profile over */

@@ -31,6 +31,7 @@ static void take_definition(struct fold *fold, struct record *record)
 		/* fall through */
 	case RECORD_FACT:
 	case RECORD_NOTE:
+	case RECORD_UNCOUNTED:
 	case RECORD_RUN:
 	case RECORD_COST:
 	case RECORD_SITE:
