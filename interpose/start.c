@@ -45,8 +45,10 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 
 __attribute__((destructor)) static void finish(void)
 {
-	if (arena && !clock_forbidden)
-		thread_stamp_end();
+	if (!arena || clock_forbidden)
+		return;
+	special_finish();
+	thread_stamp_end();
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -16,6 +16,7 @@
 #include "sampler/arena/ticker.h"
 #include "sampler/arena/time_namespace.h"
 #include "sampler/arena/trace_setup.h"
+#include "sampler/arena/troubles.h"
 #include "sampler/names/jit.h"
 #include "sampler/names/namer.h"
 #include "sampler/output/budget.h"
@@ -290,7 +291,8 @@ static char **environment_for_command(struct recorder *r)
 	const char *path = launch_path(r->launch);
 	enum trouble trouble = eligible_check(AT_FDCWD, path);
 
-	notes_add_trouble(r->run.notes, trouble, basename(path));
+	troubles_tell(r->run.notes, trouble, basename(path), "");
+	mishaps_tell_ignored(&r->run, r->session->options);
 	r->has_shim = trouble == TROUBLE_NONE;
 	return r->has_shim ? handover_environment(&r->session->handover, r->sharing.session)
 			   : environ;
@@ -400,12 +402,11 @@ static void end(struct recorder *r)
 	struct tasks_summary tasks = tasks_finish(r->tasks, end_ns);
 
 	close_epoch(r, end_ns);
+	if (r->has_shim && !tasks.blocks && !r->run.has_perf)
+		troubles_tell(r->run.notes, TROUBLE_UNEXPLAINED, basename(launch_path(r->launch)),
+			      "");
 	mishaps_finish(&r->mishaps, &r->run);
 	spans_finish(&r->run, r->session->options);
-	if (r->has_shim && !tasks.blocks)
-		notes_add(r->run.notes, NOTE_WARNING,
-			  "no calls were counted: the program ended, or its limits left no room, "
-			  "before the shim could start");
 	if (tasks.left_running && ending_of(r) == ENDING_AWAITED)
 		notes_add(r->run.notes, NOTE_WARNING,
 			  "%zu process(es) outlived the command; --wait-all records them to their "

@@ -11,6 +11,13 @@
 #include "sampler/threads/rows.h"
 #include "sampler/threads/waits.h"
 
+/* A program that perf saw run, and in which no shim began. */
+struct unmet {
+	char comm[16];       /* the name that it took at the exec */
+	uint32_t executable; /* an object */
+	bool inherited;      /* the program before it had no shim either */
+};
+
 struct run {
 	/* These outlast the run. */
 	struct stream *stream;
@@ -29,6 +36,7 @@ struct run {
 	struct spans spans;
 	struct tracing *tracing; /* NULL without tracepoints */
 	uint64_t log_dropped;
+	VEC(struct unmet) unmet; /* until mishaps_write() has told of them */
 };
 
 #define RUN_PUT(run, KIND, field, ...) \

@@ -135,8 +135,10 @@ uint32_t store_intern(enum entry_kind kind, union entry_key key, const char *tex
 			return id;
 		if (!added)
 			added = add(kind, key, text, size);
-		if (!added)
+		if (!added) {
+			arena->entries_full = true;
 			return 0;
+		}
 		entry_at(added)->next = head;
 	} while (!__atomic_compare_exchange_n(bucket, &head, added, false, __ATOMIC_RELEASE,
 					      __ATOMIC_ACQUIRE));
@@ -153,11 +155,26 @@ void store_stray(uint32_t edge, uint64_t calls)
 	__atomic_add_fetch(&arena->strays, calls, __ATOMIC_RELEASE);
 }
 
-void store_trouble(enum trouble why, const char *file)
+static void intern_trouble(enum trouble why, const char *text, size_t size)
 {
 	union entry_key key = { .words = { 0 } };
 
 	key.trouble.why = why;
 	if (arena)
-		store_intern(ENTRY_TROUBLE, key, file, strlen(file));
+		store_intern(ENTRY_TROUBLE, key, text, size);
+}
+
+void store_trouble(enum trouble why, const char *file)
+{
+	intern_trouble(why, file, strlen(file));
+}
+
+void store_trouble_with(enum trouble why, const char *file, const char *symbol)
+{
+	static char buffer[ARENA_PAGE] LARGE;
+	struct builder text = BUILDER_OVER(buffer);
+
+	builder_add_bytes(&text, file, strlen(file) + 1);
+	builder_add(&text, symbol);
+	intern_trouble(why, buffer, text.used);
 }

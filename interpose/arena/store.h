@@ -33,3 +33,6 @@ struct arena_entry *store_entry(enum entry_kind kind, uint32_t id);
 void store_stray(uint32_t edge, uint64_t calls);
 
 void store_trouble(enum trouble why, const char *file);
+
+/* Likewise, where only calls of one function are concerned. Not reentrant. */
+void store_trouble_with(enum trouble why, const char *file, const char *symbol);

@@ -14,7 +14,6 @@
 #define KEPT_PREFIX "SCALER_KEPT_"
 /* The loader knows objects by name, so this is spelt as no program would for its own dlopen(). */
 #define DESCRIPTOR_PREFIX "/proc/self/fd/././"
-#define DESCRIPTOR_PATH_SIZE (sizeof(DESCRIPTOR_PREFIX) + 10)
 
 static char session_entry[REACH_ENTRY_SIZE];
 static char shim_path[PATH_MAX] LARGE;
@@ -92,10 +91,10 @@ const char *environment_shim(void)
 	return shim_path;
 }
 
-void environment_add_descriptor(struct builder *path, int shim)
+void environment_add_descriptor(struct builder *path, int fd)
 {
 	builder_add(path, DESCRIPTOR_PREFIX);
-	builder_add_number(path, shim);
+	builder_add_number(path, fd);
 }
 
 static const char *users_preload(char *const environment[])

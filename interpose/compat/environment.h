@@ -18,8 +18,10 @@ struct passage {
 /* The shim's path; "" if it came by a descriptor. */
 const char *environment_shim(void);
 
-/* The path by which the loader is to open a descriptor of the shim. */
-void environment_add_descriptor(struct builder *path, int shim);
+/* The path by which the loader is to open a descriptor. */
+void environment_add_descriptor(struct builder *path, int fd);
+
+#define DESCRIPTOR_PATH_SIZE 32
 
 /* The size of a buffer for environment_extend(), in words; 0 if it is to stay as it is. */
 size_t environment_words(char *const environment[]);

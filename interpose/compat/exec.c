@@ -39,7 +39,7 @@ struct next {
 /* The loader would complain of a shim that a sandbox or another user has put out of reach. */
 static bool find_shim(struct passage *passage, enum start start)
 {
-	char path[64];
+	char path[DESCRIPTOR_PATH_SIZE];
 
 	if (SYSCALL(SYS_faccessat, AT_FDCWD, environment_shim(), R_OK) == 0)
 		return true;
@@ -73,10 +73,19 @@ static bool is_recording(void)
 	return arena ? !pause_is_final() : *reach_token();
 }
 
+/* The arguments are those of execveat(). */
 static struct next prepare_at(int folder, const char *path, enum start start)
 {
-	return is_recording() && path ? prepare(eligible_check(folder, path), path, start)
-				      : NO_SHIM;
+	char link[DESCRIPTOR_PATH_SIZE], target[256] = "";
+
+	if (!is_recording() || !path)
+		return NO_SHIM;
+	if (!*path) {
+		environment_add_descriptor(&BUILDER_OVER(link), folder);
+		if (SYSCALL(SYS_readlinkat, AT_FDCWD, link, target, sizeof(target) - 1) < 0)
+			builder_add(&BUILDER_OVER(target), "a program");
+	}
+	return prepare(eligible_check(folder, path), *path ? path : target, start);
 }
 
 static const char *search_path(void)
@@ -292,8 +301,12 @@ EXPORTED int pidfd_spawnp(int *pidfd, const char *file, const posix_spawn_file_a
 /* Room for with_shim(), or 1 if the command is to stay as it is. */
 static size_t room_for(const char *command)
 {
-	if (!command || strlen(command) > LONGEST_COMMAND || !is_recording())
+	if (!command || !is_recording())
 		return 1;
+	if (strlen(command) > LONGEST_COMMAND) {
+		store_trouble(TROUBLE_LONG_COMMAND, text_base_name(SHELL));
+		return 1;
+	}
 	return 2 * strlen(command) + 2 * strlen(environment_shim()) + 1024;
 }
 

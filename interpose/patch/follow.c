@@ -43,6 +43,11 @@ bool follow_find_function(struct search *search, const uint8_t *at)
 	return entry + 8 + word_at(entry + 8) == search->start && at < search->end;
 }
 
+static void lose_track(struct search *search)
+{
+	search->called = search->escaped = true;
+}
+
 /* A jump out of the function is a tail call, or goes to a part of it that was moved away. */
 void follow_add_path(struct search *search, const uint8_t *at, register_set holding)
 {
@@ -52,7 +57,7 @@ void follow_add_path(struct search *search, const uint8_t *at, register_set hold
 	if (at < search->start || at >= search->end)
 		search->escaped |= holding & (ARGUMENTS | PRESERVED);
 	else if (search->path_count == MAX_PATHS)
-		search->escaped = true;
+		lose_track(search);
 	else
 		paths[search->path_count++] = (struct path){ .at = at, .holding = holding };
 }
@@ -100,7 +105,7 @@ static void walk(struct search *search, struct path path)
 		struct instruction instruction;
 
 		if (search->steps++ > MAX_STEPS || !arch_decode(path.at, &instruction)) {
-			search->escaped = true;
+			lose_track(search);
 			return;
 		}
 		path.holding = step(search, &instruction, path.holding);
@@ -117,9 +122,9 @@ enum fate follow_register(const struct module *module, const uint8_t *next, unsi
 	struct search search = { .module = module };
 
 	if (!follow_find_function(&search, next - 1))
-		return FATE_KEPT;
+		return FATE_BOTH;
 	follow_add_path(&search, next, BIT(reg));
-	for (size_t i = 0; i < search.path_count && !search.escaped; i++)
+	for (size_t i = 0; i < search.path_count && !(search.escaped && search.called); i++)
 		walk(&search, paths[i]);
 	if (!search.called)
 		return FATE_KEPT;

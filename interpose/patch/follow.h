@@ -10,7 +10,7 @@
 enum fate {
 	FATE_CALLED, /* on every path the value is only called, or tested for NULL */
 	FATE_KEPT,   /* it is never called */
-	FATE_BOTH,   /* it is called, and may also be stored, passed or compared */
+	FATE_BOTH,   /* it may be called, and also stored, passed or compared */
 };
 
 /* What becomes of the value that the instruction before `next` put in `reg`. Not reentrant. */

@@ -242,6 +242,33 @@ static void patch_got(struct module *module)
 		redirect_calls(module, first, count);
 }
 
+/* Whether the object's start files call the shim's __gmon_start__() before any constructor. */
+static bool announces_itself(const struct module *module)
+{
+	const struct dynamic *dynamic = &module->dynamic;
+
+	for (size_t i = 0; i < dynamic->relocation_count; i++) {
+		const ElfW(Rela) *relocation = &dynamic->relocations[i];
+
+		if (!may_be_function(dynamic, relocation) ||
+		    strcmp(dynamic->strings + symbol_of(dynamic, relocation)->st_name,
+			   "__gmon_start__") != 0)
+			continue;
+		const struct module *listener = module_at(*word_of(module, relocation));
+
+		return listener && listener->is_shim;
+	}
+	return false;
+}
+
+bool patch_may_be_late(const struct module *module)
+{
+	for (const ElfW(Dyn) *entry = module->dynamic.entries; entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_INIT || entry->d_tag == DT_INIT_ARRAY)
+			return module->slot_count && !announces_itself(module);
+	return false;
+}
+
 void patch_module(struct module *module)
 {
 	module->slot_count = 0;

@@ -13,6 +13,9 @@ bool patch_is_intact(const struct module *module);
 
 void patch_module(struct module *module);
 
+/* Of an object that dlopen() has loaded: whether its constructors may have run before that. */
+bool patch_may_be_late(const struct module *module);
+
 /* The object has been unloaded. */
 void patch_forget(struct module *module);
 

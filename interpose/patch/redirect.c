@@ -61,14 +61,23 @@ struct slot *redirect_slot_for(const struct redirection *r, uintptr_t word)
 	return NULL;
 }
 
-bool redirect_is_only_called(const struct redirection *r, const uint8_t *next, unsigned reg)
+void redirect_give_up(const struct redirection *r, const struct slot *slot)
+{
+	const struct dynamic *dynamic = &r->module->dynamic;
+
+	store_trouble_with(TROUBLE_ADDRESS_TAKEN, r->module->name,
+			   dynamic->strings + dynamic->symbols[slot->symbol].st_name);
+}
+
+bool redirect_is_only_called(const struct redirection *r, const struct slot *slot,
+			     const uint8_t *next, unsigned reg)
 {
 	if (r->recalled)
 		return true;
 	enum fate fate = follow_register(r->module, next, reg);
 
 	if (fate == FATE_BOTH)
-		store_trouble(TROUBLE_ADDRESS_TAKEN, r->module->name);
+		redirect_give_up(r, slot);
 	return fate == FATE_CALLED;
 }
 
@@ -142,8 +151,12 @@ void redirect_calls(struct module *module, struct slot *first, size_t count)
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];
 
-		if (segment->p_type != PT_LOAD || (~segment->p_flags & (PF_R | PF_X)))
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
 			continue;
+		if (!(segment->p_flags & PF_R)) {
+			store_trouble(TROUBLE_SEALED, module->name);
+			continue;
+		}
 		r.start = module->dynamic.bias + segment->p_vaddr;
 		r.end = r.start + segment->p_filesz;
 		r.unsealed = false;

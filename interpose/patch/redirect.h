@@ -38,8 +38,12 @@ struct slot *redirect_slot_for(const struct redirection *r, uintptr_t word);
 /* Whether the address is within 2 GiB of all the object's code. */
 bool redirect_reaches(const struct module *module, uintptr_t address);
 
-/* As follow_register(). Notes the trouble if the value has other uses besides. */
-bool redirect_is_only_called(const struct redirection *r, const uint8_t *next, unsigned reg);
+/* Notes that some calls through the slot's word stay as they are. */
+void redirect_give_up(const struct redirection *r, const struct slot *slot);
+
+/* As follow_register(), of the slot's word. Gives up if that may be called and used otherwise. */
+bool redirect_is_only_called(const struct redirection *r, const struct slot *slot,
+			     const uint8_t *next, unsigned reg);
 
 /* Makes the code writable, and maps the object's near_page if it needs one. False if refused. */
 bool redirect_prepare(struct redirection *r, const void *at, size_t near_bytes);

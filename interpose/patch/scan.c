@@ -10,6 +10,7 @@
 #include "interpose/base/real.h"
 #include "interpose/patch/modules.h"
 #include "interpose/patch/patch.h"
+#include "interpose/patch/slots.h"
 #include "interpose/requests/marks.h"
 
 #define MAX_BUILD_ID 20
@@ -186,9 +187,13 @@ static bool consider(const struct link_map *map, const struct link_map *scope,
 	const ElfW(Ehdr) *header = is_loader ? (void *)map->l_addr : found.dlfo_map_start;
 
 	/* Each namespace lists a stand-in for the one loader. */
-	if (found.dlfo_link_map == map && memcmp(header, ELFMAG, SELFMAG) == 0)
+	if (found.dlfo_link_map != map)
+		return true;
+	if (memcmp(header, ELFMAG, SELFMAG) == 0)
 		add_module(map, scope, (const void *)((const char *)header + header->e_phoff),
 			   header->e_phnum);
+	else
+		store_trouble(TROUBLE_NO_HEADER, text_base_name(map->l_name));
 	return true;
 }
 
@@ -245,8 +250,11 @@ static int scan_locked(struct dl_phdr_info *executable, size_t size, void *unuse
 			patch_mark(added[before]);
 	}
 	/* Patching asks which object a slot points to, so all must be known first. */
-	for (size_t i = 0; i < added_count; i++)
+	for (size_t i = 0; i < added_count; i++) {
 		patch_module(added[i]);
+		if (!added[i]->permanent && patch_may_be_late(added[i]))
+			store_trouble(TROUBLE_FOUND_LATE, added[i]->name);
+	}
 
 	scanning = false;
 	return 1;
@@ -256,6 +264,22 @@ void scan_again(void)
 {
 	if (iterate)
 		iterate(scan_locked, NULL);
+}
+
+static int finish_locked(struct dl_phdr_info *executable, size_t size, void *unused)
+{
+	scan_locked(executable, size, unused);
+	for (const struct module *module = modules; module < modules + module_count; module++)
+		for (uint32_t i = 0; module->size && i < module->slot_count; i++)
+			if (slots[module->first_slot + i].early > 0)
+				slot_confirm(&slots[module->first_slot + i]);
+	return 1;
+}
+
+void scan_finish(void)
+{
+	if (iterate)
+		iterate(finish_locked, NULL);
 }
 
 static bool is_same_file(const char *one, const char *other)
@@ -292,5 +316,7 @@ void scan_start(const char *executed)
 	find_object = real_from("libc.so.6", "_dl_find_object");
 	if (namespaces && find_object)
 		iterate = real_from("libc.so.6", "dl_iterate_phdr");
+	if (!iterate)
+		store_trouble(TROUBLE_OTHER_LIBC, text_base_name(executable_path));
 	scan_again();
 }

@@ -6,3 +6,6 @@ void scan_start(const char *executed);
 
 /* Patches every object that is new and fully relocated. */
 void scan_again(void);
+
+/* At exit: finds what no scan has, and counts the calls whose callee was not known at the time. */
+void scan_finish(void);

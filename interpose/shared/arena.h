@@ -88,7 +88,7 @@ enum arena_wait {
 	ARENA_WAIT_SLEEP,
 };
 
-/* Why calls go uncounted or untimed. The entry's text is the file concerned. */
+/* Why calls go uncounted or untimed. The entry's text is a file, a NUL, and any function. */
 enum trouble {
 	TROUBLE_NONE,
 	TROUBLE_STATIC,
@@ -106,6 +106,14 @@ enum trouble {
 	TROUBLE_NO_CLOCK,
 	TROUBLE_SANITIZER,
 	TROUBLE_SANDBOX,
+	TROUBLE_LONG_COMMAND,
+	TROUBLE_NO_HEADER,
+	TROUBLE_FOUND_LATE,
+	/* The recorder finds these itself. */
+	TROUBLE_ENTRIES_FULL,
+	TROUBLE_ANCESTOR,
+	TROUBLE_UNEXPLAINED,
+	TROUBLE_IGNORED,
 	TROUBLES
 };
 
@@ -445,8 +453,9 @@ struct arena {
 	uint32_t full; /* a block was refused */
 	uint32_t born; /* threads that the recorder has not yet seen */
 	uint32_t entry_bytes, ids[ENTRY_KINDS];
-	uint64_t strays;    /* changes whenever those of an edge do */
-	uint64_t uncounted; /* calls, because no entry had room for their edge */
+	uint32_t entries_full; /* one was refused, which may have been a trouble */
+	uint64_t strays;       /* changes whenever those of an edge do */
+	uint64_t uncounted;    /* calls, because no entry had room for their edge */
 
 	struct door_knocks doors;
 	char patterns[ARENA_PATTERN_BYTES];

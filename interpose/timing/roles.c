@@ -95,7 +95,7 @@ static const char *const duties[] = {
 	[DUTY_LIST_OBJECTS] = "dl_iterate_phdr ",
 	[DUTY_START_THREAD] = "pthread_create ",
 	[DUTY_LOAD] = "dlopen dlmopen ",
-	[DUTY_LOOK_UP] = "dlsym dlvsym ",
+	[DUTY_LOOK_UP] = "dlsym dlvsym dlclose ",
 };
 
 /* Every short-lived process asks this often, so it looks closely only where two letters agree. */

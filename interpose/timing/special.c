@@ -19,7 +19,8 @@
 
 bool clock_forbidden;
 
-static bool loading; /* dlopen has been called: there may be objects that made no announcement */
+/* The process that last called dlopen(): there may be objects that made no announcement. */
+static int32_t loading;
 
 static void check_prctl(const uintptr_t *argument)
 {
@@ -124,13 +125,21 @@ void special_prepare(const struct slot *slot, struct call *call)
 	case DUTY_LOOK_UP:
 		if (loading)
 			scan_again();
-		loading |= slot->duty == DUTY_LOAD;
+		if (slot->duty == DUTY_LOAD)
+			loading = process_id;
 		break;
 	default:
 		break;
 	}
 	if (clock_forbidden && !was_forbidden)
 		store_trouble(TROUBLE_NO_CLOCK, modules[0].name);
+}
+
+/* In a forked child, the loader's lock may be held by a thread that is not there. */
+void special_finish(void)
+{
+	if (fresh.gate && loading == process_id)
+		scan_finish();
 }
 
 enum arena_wait special_wait_kind(const struct slot *slot, const struct call *call)

@@ -18,3 +18,6 @@ void special_enter(struct arena_thread *thread, struct arena_frame *frame, struc
 
 /* For a FRAME_SIGNAL_STACK frame whose call has succeeded. */
 void special_note_signal_stack(struct arena_thread *thread, const struct arena_frame *frame);
+
+/* The program is exiting. */
+void special_finish(void);

@@ -11,6 +11,7 @@
 #include "report/page/format.h"
 #include "report/page/names.h"
 #include "report/sections/counters.h"
+#include "report/sections/uncounted.h"
 
 static bool masks_secrets;
 
@@ -312,6 +313,7 @@ void table_call(struct table *table, const struct profile *profile, const struct
 
 void page_call_legend(struct page *page, const struct profile *profile)
 {
+	CLEANUP(freep) char *counts = uncounted_sentence(profile);
 	bool estimated = false, untimed = false, open = false;
 
 	profile_each(edge, &profile->edges) {
@@ -319,7 +321,7 @@ void page_call_legend(struct page *page, const struct profile *profile)
 		untimed |= edge->timing == TIMING_NONE;
 		open |= edge->figures.open > 0;
 	}
-	page_add(page, SECTION_SENTENCE, "Counts are exact. Total includes nested calls.%s%s%s",
+	page_add(page, SECTION_SENTENCE, "%s. Total includes nested calls.%s%s%s", counts,
 		 estimated ? " A time with ~ is estimated from a random subset of the calls." : "",
 		 untimed ? " A time of - was not measured." : "",
 		 open ? " Open calls had not returned when their thread or the recording ended."

@@ -2,6 +2,7 @@
 #include "lib/base/util.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"
+#include "report/sections/uncounted.h"
 
 static const struct column fact_columns[] = {
 	{ .key = "key", .title = "Fact", .unit = UNIT_NAME },
@@ -91,6 +92,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		return rc;
 	page_introduce(page, profile);
 	page_notes(page, profile, NOTE_INFO);
+	page_uncounted(page, profile);
 	add_facts(page, profile);
 	add_runs(page, profile);
 	page_events(page, profile);

@@ -8,6 +8,7 @@
 #include "report/sections/counters.h"
 #include "report/sections/parts.h"
 #include "report/sections/perf_stat.h"
+#include "report/sections/uncounted.h"
 
 /* From this share of the threads' time on, being preempted distorts every figure. */
 #define CROWDED_SHARE 0.1
@@ -55,6 +56,7 @@ static void add_run(struct page *page, const struct profile *profile)
 
 static void add_trust(struct page *page, const struct profile *profile)
 {
+	CLEANUP(freep) char *counts = uncounted_sentence(profile);
 	double preempted_ns = 0;
 	bool estimated = false;
 
@@ -67,9 +69,7 @@ static void add_trust(struct page *page, const struct profile *profile)
 			 "Time on the CPU is shared out by samples; time off it is the "
 			 "executable's.");
 	else if (profile->has_calls)
-		page_add(page, SECTION_SENTENCE,
-			 "Counts are exact%s%s. Overhead, left out: %s (%s).",
-			 profile->coverage < 1 ? " while recording" : "",
+		page_add(page, SECTION_SENTENCE, "%s%s. Overhead, left out: %s (%s).", counts,
 			 estimated ? "; ~ marks an estimate" : "",
 			 format_ns(profile->overhead_ns).text,
 			 format_share(profile->overhead_ns / profile->thread_ns).text);
@@ -215,6 +215,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	if (!profile->edges.n && names_a_function(profile))
 		page_functions(page, profile, NULL, NULL)->more = "--functions";
 	page_events(page, profile)->json_only = true;
+	page_uncounted(page, profile)->json_only = true;
 	page_reading(page, profile);
 	if (profile->components.n)
 		request_suggest(request, page, "component", leader_of(profile)->name);

@@ -227,6 +227,11 @@ const char *catalog_object_name(const struct catalog *catalog, uint32_t object)
 	return object ? catalog->objects.at[object - 1]->record.name : "";
 }
 
+const char *catalog_object_path(const struct catalog *catalog, uint32_t object)
+{
+	return object ? catalog->objects.at[object - 1]->record.path : "";
+}
+
 static uint32_t intern_site(struct catalog *catalog, struct site_key key, const char *symbol)
 {
 	size_t length = strnlen(symbol, RECORD_STRING_MAX), key_size = sizeof(key) + length;

@@ -31,6 +31,7 @@ uint32_t catalog_edge_site(struct catalog *catalog, uint32_t arena_edge);
 uint32_t catalog_unseen_root(struct catalog *catalog, uint32_t executable);
 
 const char *catalog_object_name(const struct catalog *catalog, uint32_t object);
+const char *catalog_object_path(const struct catalog *catalog, uint32_t object);
 
 /* False for a root, and for the shim's calls to itself. */
 bool catalog_is_call(const struct catalog *catalog, uint32_t site);

@@ -7,17 +7,19 @@
 
 struct stream;
 
+struct told {
+	enum trouble why;
+	char *file, *symbol;
+};
+
 struct notes {
 	struct stream *stream;
 	VEC(struct record_note) said;
-	unsigned files_named[TROUBLES];
+	VEC(struct told) troubles; /* see sampler/arena/troubles.h */
 };
 
 /* A note that was given before is dropped. */
 void notes_add(struct notes *notes, enum note_level level, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-
-/* Why the calls of this file were not all counted or timed. */
-void notes_add_trouble(struct notes *notes, enum trouble why, const char *file);
 
 void notes_free(struct notes *notes);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/base/util.h"
+#include "sampler/perf/events.h"
 #include "sampler/threads/task.h"
 
 /* Of more tasks than this, one that does nothing is written only every few epochs. */
@@ -22,6 +23,7 @@ struct tasks {
 	struct run *run;
 	int64_t *last_thread;
 	uint32_t pid;
+	bool launched; /* and so was offered the shim, unlike a process that was attached to */
 	struct task *by_tid;
 	struct task *first; /* without perf: the command, until its shim begins */
 	uint32_t last_key;  /* without perf, ids may be of any namespace and so are not the keys */
@@ -67,8 +69,19 @@ static void retire(struct tasks *tasks, struct task *task, int64_t end_ns, bool 
 					  .safe_ns = gone ? end_ns + GRACE_NS : INT64_MAX };
 }
 
+/* With the arena full, a shim has no block to show that it ran. */
+static void end_program(const struct tasks *tasks, struct task *task)
+{
+	task->unmet.executable = task->executable;
+	if (*task->unmet.comm && tasks->launched && !tasks->run->arena->full)
+		*vec_add(&tasks->run->unmet) = task->unmet;
+	task->unmet = (struct unmet){ 0 };
+}
+
 static void end_task(struct tasks *tasks, struct task *task, int64_t end_ns, bool gone)
 {
+	if (gone || task->sampled) /* or else it may still be loading */
+		end_program(tasks, task);
 	retire(tasks, task, end_ns, gone);
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds the task */
 	HASH_DEL(tasks->by_tid, task);
@@ -85,6 +98,7 @@ struct tasks *tasks_new(struct run *run, int64_t *last_thread, uint32_t pid, con
 	tasks->run = run;
 	tasks->last_thread = last_thread;
 	tasks->pid = pid;
+	tasks->launched = path;
 	if (run->has_perf)
 		return tasks;
 	CLEANUP(freep) char *real = realpath(path, NULL);
@@ -208,6 +222,8 @@ static void attach(struct tasks *tasks, struct arena_thread *shared, int64_t bor
 		if (shared->pid == shared->tid)
 			task_put_process(task, run, born_ns);
 	}
+	task->shimless = false;
+	task->unmet = (struct unmet){ 0 };
 	task_attach(task, run, shared);
 	tasks->summary.blocks++;
 }
@@ -239,6 +255,7 @@ static void take_fork(struct tasks *tasks, const struct perf_item *item)
 	if (parent) {
 		task->record.creator = parent->record.id;
 		task->executable = parent->executable;
+		task->shimless = parent->shimless;
 	}
 	if (item->pid == item->tid)
 		task_put_process(task, tasks->run, time_ns);
@@ -263,6 +280,11 @@ static void take_exec(struct tasks *tasks, struct task *task, const struct perf_
 	} else {
 		task_write(task, tasks->run, time_ns);
 	}
+	end_program(tasks, task);
+	snprintf(task->unmet.comm, sizeof(task->unmet.comm), "%s", item->comm.name);
+	task->unmet.inherited = task->shimless;
+	task->shimless = true;
+	task->sampled = false;
 	task->executable = 0;
 	task_rename(task, tasks->run, item->comm.name);
 }
@@ -286,6 +308,8 @@ static void take_for_task(struct tasks *tasks, struct task *task, const struct p
 	switch (item->kind) {
 	case PERF_KIND_SAMPLE:
 		task_sample(task, run, time_ns);
+		if (task->shimless && item->event == EVENTS_CLOCK)
+			(find_task(tasks, item->pid) ?: task)->sampled = true;
 		break;
 	case PERF_KIND_SWITCH:
 		if (item->context_switch.out)

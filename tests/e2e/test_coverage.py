@@ -2,8 +2,11 @@
 
 import ctypes
 import platform
+import shutil
 
 import pytest
+
+from harness import run
 
 pytestmark = pytest.mark.usefixtures("actor")
 
@@ -97,3 +100,148 @@ def test_a_pattern_finds_a_function_that_glibc_has_renamed(compile, record, repo
     record("--count-only", "*:sscanf", "./scan")
     [call] = [row for row in report()["calls"] if row["symbol"].endswith("_sscanf")]
     assert (call["count"], call["timing"]) == (1, "none")
+
+
+@pytest.fixture
+def lacking(report, report_text):
+    """lacking(): the names and causes of what went uncounted, once the first screen has each."""
+    def read():
+        rows = report()["uncounted"]
+        lines = report_text().stdout.splitlines()
+        screen = " ".join(lines)
+        assert len(lines) < 24 and ("Counts are exact" in screen) == (not rows)
+        assert ("Counts are exact" in report_text("--calls").stdout) == (not rows)
+        sentence = screen.partition("Calls not counted:")[2].partition("Overhead")[0]
+        assert all(row["name"] in sentence and row["cause"] in sentence for row in rows)
+        return {row["name"]: row["cause"] for row in rows}
+    return read
+
+
+EMPTY = "int main(void) { return 0; }"
+STARTER = "#include <unistd.h>\nint main(int n, char **words) { execv(words[1], words + 1); }"
+
+
+def test_a_cleared_environment_loses_nothing(record, report, lacking):
+    record("env", "-i", "sh", "-c", "./main steps=4; env -i ./main steps=5")
+    assert report().count("step_once") == 9 and lacking() == {}
+
+
+def test_each_program_without_calls_is_named_once(compile, record, lacking, tmp_path):
+    names = ["one", "two", "three", "four", "a-name-that-the-kernel-cuts-short"]
+    compile("static", EMPTY, "-static")
+    for name in names:
+        shutil.copy(tmp_path / "static", tmp_path / name)
+    record("sh", "-c", "; ".join(f"./{name}" for name in names * 2))
+    assert lacking() == dict.fromkeys(names, "static")
+
+
+def test_what_the_first_screen_cannot_hold_is_in_the_info(compile, record, report_text, tmp_path):
+    compile("static", EMPTY, "-static")
+    for number in range(60):
+        (tmp_path / f"program{number}").hardlink_to(tmp_path / "static")
+    record("sh", "-c", "for name in ./program*; do $name; done")
+    screen = report_text().stdout
+    assert len(screen.splitlines()) < 24 and "more in --info" in " ".join(screen.split())
+    assert all(f"program{number} " in report_text("--info").stdout for number in (0, 30, 59))
+
+
+def test_the_children_of_a_static_program_are_named(sampling, compile, record, lacking):
+    compile("starter", STARTER, "-static")
+    compile("static", EMPTY, "-static")
+    record("./starter", "/bin/bash", "-c", "./static; ./main steps=1; true")
+    assert lacking() == {"starter": "static", "static": "static", "bash": "parent had no shim",
+                         "main": "parent had no shim"}
+
+
+def test_a_program_that_nothing_handed_the_shim_is_named(sampling, compile, record, lacking):
+    compile("starter", """#include <dlfcn.h>
+        int main(int n, char **words) {
+            int (*exec)(char *, char **) = dlsym(dlopen("libc.so.6", RTLD_NOW), "execv");
+            return exec(words[1], words + 1);
+        }""")
+    record("./starter", "./main", "steps=1")
+    assert lacking() == {"main": "shim never started"}
+
+
+def test_a_program_that_is_run_by_its_descriptor_is_named(compile, record, lacking):
+    compile("static", EMPTY, "-static")
+    compile("starter", """#include <fcntl.h>
+        #include <unistd.h>
+        int main(int n, char **words) { fexecve(open("static", O_RDONLY), words, words + n); }""")
+    record("./starter")
+    assert lacking() == {"static": "static"}
+
+
+def test_a_command_too_long_to_wrap_is_named_without_perf(compile, record, lacking):
+    compile("starter", "#include <stdlib.h>\nint main(int n, char **w) { return system(w[1]); }")
+    record("--no-perf", "./starter", "true" + 20000 * " ")
+    assert lacking() == {"sh": "long command"}
+
+
+def test_ignored_calls_are_named(record, lacking):
+    record("--ignore", "libstep.so:step_once", "./main", "steps=5")
+    assert lacking() == {"libstep.so:step_once": "--ignore"}
+
+
+# The address is stored before the branch that leads to its call.
+STORED_AND_CALLED = """
+long step_once(long);
+long (*volatile kept)(long);
+int main(int n) {
+    long (*function)(long) = step_once;
+    __asm__("" : "+r"(function));
+    kept = function;
+    return n < 5 ? function(-1) + function(-1) : 0;
+}
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]],
+                         ids=["followed", "no unwind table"])
+def test_calls_by_an_address_with_other_uses_are_named(compile, record, report, lacking, flags):
+    compile("pointer", STORED_AND_CALLED, "-lstep", *flags)
+    record("./pointer")
+    assert lacking() == {"pointer": "by pointer"}
+    assert [row["symbol"] for row in report()["uncounted"]] == ["step_once"]
+
+
+PLUGIN = "long step_once(long);\n__attribute__((constructor)) void begin(void) { step_once(0); }"
+
+
+@pytest.mark.parametrize("load, flags, counted", [
+    ("dlopen(", [], 1), ("dlopen(", ["-nostartfiles"], 0), ("dlmopen(LM_ID_NEWLM,", [], 0)],
+    ids=["usual", "no start files", "dlmopen"])
+def test_a_constructors_calls_are_counted_or_named(compile, record, report, lacking, load, flags,
+                                                   counted):
+    compile("libplugin.so", PLUGIN, "-lstep", *flags)
+    compile("host", f'#include <dlfcn.h>\nint main() {{ return !{load} "./libplugin.so", 1); }}',
+            "-D_GNU_SOURCE", "-Wl,--no-as-needed", "-lstep")
+    record("./host")
+    assert report().count("step_once") == counted
+    assert lacking().get("libplugin.so") == (None if counted else "in constructors")
+
+
+def test_a_lone_call_is_not_lost_to_a_pattern_for_another_object(compile, record, report):
+    compile("libplugin.so", PLUGIN)
+    compile("host", """#include <dlfcn.h>
+        int main(void) {
+            return !dlopen("./libstep.so", RTLD_LAZY | RTLD_GLOBAL) ||
+                   !dlopen("./libplugin.so", RTLD_LAZY);
+        }""")
+    record("--ignore", "libm.so*:*", "./host")
+    assert report().count("step_once") == 1
+
+
+def test_an_object_that_may_not_be_patched_is_named(compile, record, lacking, tmp_path):
+    compile("strict", """#include <sys/prctl.h>
+        #include <unistd.h>
+        int main(int n, char **words) {
+            const int set_mdwe = 65, refuse_exec_gain = 1;
+            return prctl(set_mdwe, refuse_exec_gain, 0, 0, 0) || execv(words[1], words + 1);
+        }""")
+    compile("direct", "long step_once(long); int main() { return step_once(-1); }", "-lstep",
+            "-fno-plt")
+    if run(["./strict", "./direct"], tmp_path, status=None).returncode:
+        pytest.skip("the kernel has no PR_SET_MDWE")
+    record("./strict", "./direct")
+    assert lacking()["direct"] == "cannot be patched"

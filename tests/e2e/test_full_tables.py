@@ -22,7 +22,7 @@ def numbered(count, body):
 
 def counted_or_declared(profile, counted, made):
     assert 0 < counted <= made
-    assert counted == made or profile.warns("full", "uncounted", "not counted")
+    assert counted == made or (profile.warns("full") and profile["uncounted"])
 
 
 def chain_of(calls):

@@ -7,7 +7,6 @@
 
 #include <sys/mman.h>
 
-#include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/patch/follow.h"
 
@@ -73,10 +72,12 @@ static void add_load(const struct redirection *r, struct base *base, const uint3
 	if (!slot)
 		return;
 	if (!is_called_at_once(r, load) &&
-	    !redirect_is_only_called(r, (const uint8_t *)(load + 1), destination(*load)))
+	    !redirect_is_only_called(r, slot, (const uint8_t *)(load + 1), destination(*load)))
 		base->refused = true;
 	else if (base->count < MAX_LOADS)
 		base->slots[base->count++] = slot;
+	else
+		redirect_give_up(r, slot);
 }
 
 /* Finds the loads on the straight path from the adrp. False if there may be others. */
@@ -170,8 +171,8 @@ static void consider(struct redirection *r, const uint32_t *adrp)
 	/* A slot on the straight path shows that the base is the GOT's, and not some variable's. */
 	if (!walk(r, &base) && base.count && !base.refused)
 		add_other_loads(r, &base);
-	if (base.count && base.refused)
-		store_trouble(TROUBLE_ADDRESS_TAKEN, r->module->name);
+	for (size_t i = 0; base.refused && i < base.count; i++)
+		redirect_give_up(r, base.slots[i]);
 	if (!base.count || base.refused || !redirect_prepare(r, adrp, got_end(r) - got_start(r)))
 		return;
 	if (!copied)

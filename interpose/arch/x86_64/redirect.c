@@ -12,7 +12,7 @@ typedef uint64_t unaligned_quad __attribute__((aligned(1), may_alias));
 typedef char bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 
 /* `at` is the displacement. */
-static bool is_only_called(const struct redirection *r, const uint8_t *at)
+static bool is_only_called(const struct redirection *r, const struct slot *slot, const uint8_t *at)
 {
 	uint8_t rex = at[-3], opcode = at[-2], modrm = at[-1];
 
@@ -20,7 +20,7 @@ static bool is_only_called(const struct redirection *r, const uint8_t *at)
 		return modrm == 0x15 || modrm == 0x25;
 	if (opcode != 0x8b || (rex & 0xfb) != 0x48)
 		return false;
-	return redirect_is_only_called(r, at + 4, (modrm >> 3 & 7) + (rex & 4 ? 8 : 0));
+	return redirect_is_only_called(r, slot, at + 4, (modrm >> 3 & 7) + (rex & 4 ? 8 : 0));
 }
 
 static void consider(struct redirection *r, uint8_t *at)
@@ -28,7 +28,7 @@ static void consider(struct redirection *r, uint8_t *at)
 	uintptr_t next = (uintptr_t)at + 4;
 	struct slot *slot = redirect_slot_for(r, next + (int32_t)(*(unaligned_word *)at));
 
-	if (!slot || !is_only_called(r, at))
+	if (!slot || !is_only_called(r, slot, at))
 		return;
 	bool far = !redirect_reaches(r->module, (uintptr_t)r->slots);
 
