@@ -20,6 +20,7 @@
 #include "sampler/names/jit.h"
 #include "sampler/names/namer.h"
 #include "sampler/output/budget.h"
+#include "sampler/output/facts.h"
 #include "sampler/output/folder.h"
 #include "sampler/output/machine_load.h"
 #include "sampler/output/pausing.h"
@@ -196,12 +197,15 @@ static void step(struct recorder *r)
 static void follow(struct recorder *r)
 {
 	struct pollfd fds[] = { { .fd = launch_fd(r->launch), .events = POLLIN },
-				{ .fd = r->sharing.socket, .events = POLLIN } };
+				{ .fd = r->sharing.socket, .events = POLLIN },
+				{ .fd = events_alarm_fd(r->events), .events = POLLIN } };
 
 	while (!r->cut_short) {
 		poll(fds, ARRAY_SIZE(fds),
 		     control_quiet_ms(&r->control, time_namespace_kernel_ns(),
 				      r->run.paused ? PAUSED_DRAIN_MS : DRAIN_MS));
+		if (fds[2].revents)
+			events_rearm(r->events);
 		if (fds[1].revents)
 			sharing_serve(&r->sharing);
 		if ((fds[0].revents || r->session->options->pid) && launch_wait(r->launch, 0))
@@ -234,7 +238,9 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 					 .syscalls = options->syscalls,
 					 .pausable = options->paused || options->duty_ns ||
 						     options->max_size || options->pid,
-					 .running = options->pid };
+					 .running = options->pid,
+					 .no_counters = options->no_counters,
+					 .recorders = r->session->rank.on_host };
 
 	if (options->no_perf) {
 		notes_add(r->run.notes, NOTE_WARNING,
@@ -249,6 +255,8 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 		notes_add(r->run.notes, NOTE_WARNING, "%s", err->message);
 		return 0;
 	}
+	if (!r->session->runs)
+		facts_put_events(r->run.stream, r->events);
 	r->run.has_perf = true;
 	r->maps = maps_new();
 	rc = open_writer(r, err);

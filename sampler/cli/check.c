@@ -47,41 +47,35 @@ static bool check_shim(FILE *out)
 	return found;
 }
 
-static struct perf_event_attr user_event(uint32_t type, uint64_t config)
-{
-	return (struct perf_event_attr){ .type = type,
-					 .config = config,
-					 .sample_period = NS_PER_MS,
-					 .disabled = 1,
-					 .exclude_kernel = 1,
-					 .exclude_hv = 1 };
-}
-
 static void check_counters(FILE *out, const struct cpus *cpus)
 {
-	struct perf_event_attr attr = user_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
-	CLEANUP(fd_closep) int fd = counter_open_one(&attr, 0, -1, -1);
+	struct perf_event_attr cycles = { .type = PERF_TYPE_HARDWARE,
+					  .config = PERF_COUNT_HW_CPU_CYCLES };
+	int rc = counter_try(cycles, cpus->kinds.at);
 
-	if (fd >= 0)
+	if (rc == 0)
 		say(out, "Counters (PMU)", "yes", "%s--list-events lists them",
-		    cpus->hybrid.n ? "on a hybrid CPU: " : "");
-	else if (fd == -EOPNOTSUPP)
+		    cpus->hybrid ? "on a hybrid CPU: " : "");
+	else if (rc == -EOPNOTSUPP)
 		say(out, "Counters (PMU)", "no",
 		    "the PMU has no interrupt to sample with; record on another machine");
 	else
 		say(out, "Counters (PMU)", "no",
-		    "cycles cannot be counted (%s), so there is no IPC; in a VM, turn on its "
-		    "virtual "
-		    "PMU (QEMU: -cpu host), or use bare metal",
-		    fd == -ENOENT ? "no PMU" : strerror(-fd));
+		    "cycles cannot be counted (%s), so there is no IPC; use bare metal, or a VM's "
+		    "virtual PMU (QEMU: -cpu host); a virtual PMU can make each context switch "
+		    "dear",
+		    rc == -ENOENT ? "no PMU" : strerror(-rc));
 }
 
-static void check_memory(FILE *out, const struct counter *clock)
+static void check_memory(FILE *out, const struct cpus *cpus, const struct counter *clock)
 {
 	struct rings *rings = NULL;
-	size_t wanted = event_set_ring_size((struct sampling){ .stack_size = 1 }, clock->n_cpus);
-	size_t least = event_set_ring_size((struct sampling){ 0 }, clock->n_cpus);
-	size_t size = rings_map(clock->fds, clock->n_cpus, wanted, &rings) ? 0 : rings_size(rings);
+	struct ring_plan plan = ring_plan_make(
+		cpus, clock->n_cpus, event_set_ring_size((struct sampling){ .stack_size = 1 }), 1);
+	size_t least =
+		ring_plan_make(cpus, clock->n_cpus, event_set_ring_size((struct sampling){ 0 }), 1)
+			.wanted;
+	size_t wanted = plan.wanted, size = rings_map(clock->fds, &plan, &rings) ? 0 : plan.home;
 
 	rings_unmap(rings);
 	if (size == wanted)
@@ -99,12 +93,16 @@ static void check_events(FILE *out)
 {
 	CLEANUP(cpus_free) struct cpus cpus = { 0 };
 	CLEANUP(counter_close) struct counter clock = { 0 };
-	struct perf_event_attr attr = user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_TASK_CLOCK,
+					.sample_period = NS_PER_MS,
+					.disabled = 1,
+					.exclude_kernel = 1 };
 	struct error err;
 
-	cpus_read(&cpus, "/sys");
+	cpus_read(&cpus, "", 0);
 
-	int rc = counter_open(&clock, &attr, (struct counter_place){ .online = &cpus.online });
+	int rc = counter_open(&clock, &attr, (struct counter_place){ .cpus = &cpus.allowed });
 
 	if (rc < 0) {
 		event_refusal(rc, &err);
@@ -116,7 +114,7 @@ static void check_events(FILE *out)
 	say(out, "Perf events", "yes", "samples and context switches (perf_event_paranoid is %ld)",
 	    kernel_number("/proc/sys/kernel/perf_event_paranoid", 0));
 	check_counters(out, &cpus);
-	check_memory(out, &clock);
+	check_memory(out, &cpus, &clock);
 }
 
 static void check_tracepoints(FILE *out, const char *what, bool syscalls, const char *gain)

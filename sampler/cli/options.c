@@ -24,6 +24,7 @@ enum long_option {
 	OPTION_PROGRESS,
 	OPTION_FOCUS,
 	OPTION_NO_PERF,
+	OPTION_NO_COUNTERS,
 	OPTION_PART,
 	OPTION_WAIT_ALL,
 	OPTION_JIT,
@@ -88,6 +89,8 @@ static const struct argp_option table[] = {
 	{ "call-graph", 'g', .doc = "record the call stack of each clock sample" },
 	{ "jit", OPTION_JIT,
 	  .doc = "name code compiled by the JVM, node and Python 3.12 or later" },
+	{ "no-counters", OPTION_NO_COUNTERS,
+	  .doc = "open no hardware counter that -e does not name; a VM makes them dear" },
 	{ "no-perf", OPTION_NO_PERF, .doc = "open no perf events: record only calls" },
 	{ "list-events", OPTION_LIST_EVENTS, .doc = "list the events that open on this machine" },
 	{ .doc = "Tracepoints, which need root:" },
@@ -243,6 +246,8 @@ static bool *switch_of(struct options *options, int key)
 		return &options->exact;
 	case OPTION_NO_PERF:
 		return &options->no_perf;
+	case OPTION_NO_COUNTERS:
+		return &options->no_counters;
 	case OPTION_WAIT_ALL:
 		return &options->wait_all;
 	case OPTION_SYSCALLS:

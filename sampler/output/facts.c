@@ -8,6 +8,7 @@
 #include "lib/base/util.h"
 #include "lib/formats/recording/stream.h"
 #include "sampler/cli/options.h"
+#include "sampler/perf/events.h"
 
 static void put(struct stream *stream, const char *key, const char *value)
 {
@@ -53,4 +54,14 @@ void facts_put(struct stream *stream, const struct options *options)
 	put(stream, "host", system.nodename);
 	put(stream, "kernel", system.release);
 	put(stream, "cpu", cpu ? cpu : system.machine);
+}
+
+static void put_told(const char *key, const char *value, void *stream)
+{
+	put(stream, key, value);
+}
+
+void facts_put_events(struct stream *stream, const struct events *events)
+{
+	events_tell_facts(events, put_told, stream);
 }

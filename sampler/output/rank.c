@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/timex.h>
 #include <sys/utsname.h>
@@ -20,22 +21,22 @@
 #define STAT_START_FIELD 22 /* in proc_pid_stat(5) */
 
 struct launcher {
-	const char *rank, *count;
+	const char *rank, *count, *on_host;
 	bool needs_count; /* its rank is also set where there is no parallel job */
 };
 
 /* An MPI's own come first: it may have been started by one task of Slurm's. */
 static const struct launcher launchers[] = {
-	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", false },
-	{ "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", false },
-	{ "PMI_RANK", "PMI_SIZE", false },
-	{ "RANK", "WORLD_SIZE", true },
-	{ "FLUX_TASK_RANK", "FLUX_JOB_SIZE", true },
-	{ "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", false },
-	{ "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", true },
-	{ "PALS_RANKID", NULL, false },
-	{ "ALPS_APP_PE", NULL, false },
-	{ "PMIX_RANK", NULL, false },
+	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", false },
+	{ "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", false },
+	{ "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", false },
+	{ "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", true },
+	{ "FLUX_TASK_RANK", "FLUX_JOB_SIZE", NULL, true },
+	{ "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_SIZE", false },
+	{ "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE", true },
+	{ "PALS_RANKID", NULL, "PALS_LOCAL_SIZE", false },
+	{ "ALPS_APP_PE", NULL, NULL, false },
+	{ "PMIX_RANK", NULL, NULL, false },
 };
 
 /* Together they tell one job from the one that used the folder before. */
@@ -57,6 +58,19 @@ static long long number_in(const char *variable)
 	return *end || number < 0 ? -1 : number;
 }
 
+/*
+ * Slurm lists every node's, as in "64(x3),32", and the first has the most. A launcher that does not
+ * say is taken to put one on each CPU.
+ */
+static unsigned count_on_host(const char *variable, long long count)
+{
+	const char *text = variable ? getenv(variable) : NULL;
+	long long here = text ? strtoll(text, NULL, 10) : 0;
+	long long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+	return here > 0 ? MIN(here, INT32_MAX) : count > 0 ? MIN(count, cpus) : cpus;
+}
+
 static void find_number(struct rank *rank)
 {
 	for (const struct launcher *at = launchers; at < launchers + ARRAY_SIZE(launchers); at++) {
@@ -68,6 +82,7 @@ static void find_number(struct rank *rank)
 		if (count != 1) {
 			rank->number = number;
 			rank->count = count;
+			rank->on_host = count_on_host(at->on_host, count);
 		}
 		return;
 	}

@@ -7,6 +7,7 @@ struct stream;
 
 struct rank {
 	long long number, count; /* -1 if unknown */
+	unsigned on_host;        /* how many ranks run here, at most; 0 if this is none */
 	char *job;               /* the launcher's name for this job; may be NULL */
 	char *path;              /* of the part; NULL if this recorder is no rank */
 	/* As the facts in job.h; NULL or -1 if unknown. */

@@ -24,6 +24,31 @@ int counter_open_one(const struct perf_event_attr *attr, pid_t pid, int cpu, int
 	return fd < 0 ? -errno : (int)fd;
 }
 
+struct perf_event_attr counter_user_attr(struct perf_event_attr attr, const struct core_pmu *kind)
+{
+	bool generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
+
+	attr.exclude_kernel = attr.exclude_hv = 1;
+	/* Apple's PMU, and a host's while a guest owns it, refuse an event that would count guests.
+	 */
+	attr.exclude_guest = attr.type != PERF_TYPE_SOFTWARE && attr.type != PERF_TYPE_TRACEPOINT;
+	/* Intel must be told the PMU. Arm goes by the CPU, and before Linux 6.6 cannot be told. */
+	if (generic && kind && !strncmp(kind->name, "cpu_", 4))
+		attr.config |= (uint64_t)kind->type << PERF_PMU_TYPE_SHIFT;
+	return attr;
+}
+
+int counter_try(struct perf_event_attr attr, const struct core_pmu *kind)
+{
+	attr = counter_user_attr(attr, kind);
+	attr.disabled = 1;
+	attr.sample_period = NS_PER_MS;
+
+	CLEANUP(fd_closep) int fd = counter_open_one(&attr, 0, kind ? kind->cpus.at[0] : -1, -1);
+
+	return fd < 0 ? fd : 0;
+}
+
 /* Leaves descriptors for the rest of the recorder, whatever the events have taken. */
 static void make_room_for(size_t descriptors)
 {
@@ -42,7 +67,7 @@ static int open_row(struct counter *c, struct counter_place place, pid_t tid)
 {
 	bool first = !c->n_fds;
 
-	vec_each(cpu, place.online) {
+	vec_each(cpu, place.cpus) {
 		size_t index = c->n_fds++;
 
 		c->fds[index] = -1;
@@ -69,7 +94,7 @@ int counter_open(struct counter *c, const struct perf_event_attr *attr, struct c
 	size_t rows = running ? place.threads->n : 1;
 	int rc = 0;
 
-	*c = (struct counter){ .attr = *attr, .n_cpus = place.online->n };
+	*c = (struct counter){ .attr = *attr, .n_cpus = place.cpus->n };
 	c->fds = mem_zeroed(rows * c->n_cpus, sizeof(*c->fds));
 	c->ids = mem_zeroed(rows * c->n_cpus, sizeof(*c->ids));
 	make_room_for(rows * c->n_cpus);
@@ -97,11 +122,11 @@ void counter_enable(const struct counter *c, bool on)
 			ioctl(c->fds[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-int counter_share_rings(const struct counter *c, const struct counter *owner)
+int counter_share_rings(const struct counter *c, const int *owners)
 {
 	for (size_t i = 0; c->n_cpus && i < c->n_fds; i++)
-		if (c->fds[i] >= 0 && (c != owner || i >= c->n_cpus) &&
-		    ioctl(c->fds[i], PERF_EVENT_IOC_SET_OUTPUT, owner->fds[i % c->n_cpus]) < 0)
+		if (c->fds[i] >= 0 && c->fds[i] != owners[i % c->n_cpus] &&
+		    ioctl(c->fds[i], PERF_EVENT_IOC_SET_OUTPUT, owners[i % c->n_cpus]) < 0)
 			return -errno;
 	return 0;
 }
@@ -113,7 +138,8 @@ static void add_reading(struct counter_reading *sum, int fd, uint64_t format)
 	struct cursor c = cursor_over(words, size < 0 ? 0 : size);
 	uint64_t first = cursor_u64(&c);
 
-	/* A group begins with its size, and its leader's value comes after the time. */
+	/* A group begins with its size, and its leader's value comes after the times. */
+	cursor_u64(&c); /* the time enabled */
 	sum->running_ns += cursor_u64(&c);
 	sum->count += format & PERF_FORMAT_GROUP ? cursor_u64(&c) : first;
 	cursor_u64(&c); /* the id */
@@ -128,6 +154,17 @@ struct counter_reading counter_read(const struct counter *c, const struct counte
 	for (size_t i = 0; i < c->n_fds; i++)
 		if (c->fds[i] >= 0 && where->fds[i] >= 0)
 			add_reading(&sum, c->fds[i], c->attr.read_format);
+	return sum;
+}
+
+/* The last CPU's descriptors are the last to be started, so the others have counted all of this. */
+uint64_t counter_enabled_ns(const struct counter *c)
+{
+	uint64_t sum = 0, words[8];
+
+	for (size_t i = c->n_cpus - 1; i < c->n_fds; i += c->n_cpus)
+		if (c->fds[i] >= 0 && read(c->fds[i], words, sizeof(words)) > 0)
+			sum += words[1];
 	return sum;
 }
 

@@ -1,28 +1,47 @@
-/* This machine's CPUs, and on a hybrid one the PMU of each kind of core. */
+/* This machine's CPUs: what they are, the PMU of each kind of core, and which a program may use. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "lib/base/vec.h"
+#include "lib/formats/perfdata/cpu_id.h"
 
+/* The kernel's own numbers. */
 typedef VEC(int) cpu_list;
 
 struct core_pmu {
-	char *name; /* cpu_core, armv8_cortex_a55 */
+	char *name; /* cpu, cpu_core, armv8_cortex_a55 */
 	uint32_t type;
-	cpu_list cpus;
+	cpu_list cpus; /* those of its CPUs that are allowed */
 };
 
 struct cpus {
-	cpu_list online;
-	VEC(struct core_pmu) hybrid; /* empty if all cores are alike */
+	const char *root; /* holds sys/ and proc/ */
+	char *id_text;    /* for cpu_id_parse; NULL if unknown */
+	struct cpu_id id;
+	cpu_list allowed; /* by the program's cpuset; first come the n_home of its affinity */
+	size_t n_home;
+	cpu_list all;               /* the allowed ones, then the other online ones */
+	VEC(struct core_pmu) kinds; /* with an allowed CPU; at least one, even with no PMU */
+	bool hybrid;                /* the machine has several kinds */
 };
 
-/* `sysfs` is normally "/sys". */
-void cpus_read(struct cpus *cpus, const char *sysfs);
+/* For a running process, or with 0 for a child of this one. `root` is normally "", and must last.
+ */
+void cpus_read(struct cpus *cpus, const char *root, pid_t pid);
 
 void cpus_free(struct cpus *cpus);
+
+/* The number in a file of the PMU's folder in sysfs, or 0 if it holds text; -1 if it is missing. */
+long cpus_pmu_number(const struct cpus *cpus, const struct core_pmu *pmu, const char *file);
+
+/* The sysctl kernel.NAME. */
+long cpus_setting(const struct cpus *cpus, const char *name, long otherwise);
+
+/* The bytes of a CPU's data cache at a level, from 1; 0 if that is not known. */
+size_t cpus_cache_size(const struct cpus *cpus, int cpu, int level);
 
 bool cpu_list_has(const cpu_list *list, int cpu);
 

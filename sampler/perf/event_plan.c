@@ -47,12 +47,13 @@ bool event_is_kernel_only(const struct perf_event_attr *attr)
 
 /* Readers add up events of one meaning, so a second clock or cycle counter would count twice. */
 static bool count_the_same(const struct planned_event *known, const char *name,
-			   const struct perf_event_attr *b)
+			   const struct planned_event *event)
 {
-	const struct perf_event_attr *a = &known->attr;
+	const struct perf_event_attr *a = &known->attr, *b = &event->attr;
 	enum perf_meaning meaning = perf_event_meaning(b, name);
 
-	if (perf_event_meaning(a, known->name) != meaning)
+	if (!known->weight || perf_event_meaning(a, known->name) != meaning ||
+	    (known->preset && known->preset == event->preset))
 		return false;
 	return meaning != PERF_MEANS_OTHER ||
 	       (a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
@@ -63,7 +64,7 @@ static bool count_the_same(const struct planned_event *known, const char *name,
 static bool add(event_plan *plan, const char *name, struct planned_event event)
 {
 	vec_each(other, plan)
-		if (count_the_same(other, name, &event.attr))
+		if (count_the_same(other, name, &event))
 			return false;
 	event.name = mem_string(name);
 	*vec_add(plan) = event;
@@ -79,26 +80,52 @@ static void add_default(event_plan *plan, size_t index)
 	add(plan, name, (struct planned_event){ .attr = attr, .weight = 1 });
 }
 
-static void add_preset(event_plan *plan, const struct preset *preset)
+static bool has_preset(const event_plan *plan, const struct preset *preset)
 {
-	for (const struct preset_event *part = preset_events(preset, NULL); part->name; part++) {
-		struct planned_event event = { .weight = part->weight, .requested = true };
-
-		if (!pfm_encode(part->source, &event.attr, sizeof(event.attr)))
-			add(plan, part->name, event);
-	}
+	vec_each(event, plan)
+		if (event->preset == preset)
+			return true;
+	return false;
 }
+
+static void add_preset(event_plan *plan, const struct preset *preset, const struct cpus *cpus)
+{
+	CLEANUP(event_plan_free) event_plan chosen = { 0 };
+
+	if (has_preset(plan, preset))
+		return;
+	vec_each(kind, &cpus->kinds)
+		preset_choose(preset, cpus, kind, &chosen);
+	vec_each(event, &chosen) {
+		event->preset = preset;
+		add(plan, event->name, *event);
+	}
+	if (!chosen.n)
+		*vec_add(plan) = (struct planned_event){ .name = mem_string(preset->name),
+							 .preset = preset,
+							 .requested = true };
+}
+
+struct planning {
+	event_plan *plan;
+	const struct cpus *cpus;
+	bool counters;
+};
 
 /* The events in braces so far, or NO_GROUP outside them. */
 #define NO_GROUP (-1)
 
-static int add_named(event_plan *plan, const char *name, int *members, struct error *err)
+static int add_named(const struct planning *p, const char *name, int *members, struct error *err)
 {
+	event_plan *plan = p->plan;
 	const struct preset *preset = *members == NO_GROUP ? preset_find(name) : NULL;
 	struct planned_event event = { .weight = 1, .requested = true, .follower = *members > 0 };
 
+	if (preset && !p->counters)
+		return error_set(err, -EINVAL,
+				 "-e %s needs the counters that --no-counters turns off", name);
 	if (preset)
-		add_preset(plan, preset);
+		add_preset(plan, preset, p->cpus);
 	else if (event_encode(name, &event.attr, err) < 0)
 		return -EINVAL;
 	else if (add(plan, name, event) && *members != NO_GROUP)
@@ -108,7 +135,7 @@ static int add_named(event_plan *plan, const char *name, int *members, struct er
 	return 0;
 }
 
-static int add_list(event_plan *plan, const char *list, struct error *err)
+static int add_list(const struct planning *p, const char *list, struct error *err)
 {
 	CLEANUP(freep) char *copy = mem_string(list);
 	int members = NO_GROUP;
@@ -128,7 +155,7 @@ static int add_list(event_plan *plan, const char *list, struct error *err)
 					 "cannot read the events '%s': write them as A,B or {A,B}",
 					 list);
 		name[length] = '\0';
-		if (add_named(plan, name, &members, err) < 0)
+		if (add_named(p, name, &members, err) < 0)
 			return -EINVAL;
 		if (closes)
 			members = NO_GROUP;
@@ -136,14 +163,16 @@ static int add_list(event_plan *plan, const char *list, struct error *err)
 	return 0;
 }
 
-int event_plan_make(event_plan *plan, const char *list, struct error *err)
+int event_plan_make(event_plan *plan, const char *list, bool counters, const struct cpus *cpus,
+		    struct error *err)
 {
 	*plan = (event_plan){ 0 };
 	add_default(plan, 0);
-	if (list && add_list(plan, list, err) < 0)
+	if (list && add_list(&(struct planning){ plan, cpus, counters }, list, err) < 0)
 		return -EINVAL;
 	for (size_t i = 1; i < ARRAY_SIZE(defaults); i++)
-		add_default(plan, i);
+		if (counters || defaults[i].type == PERF_TYPE_SOFTWARE)
+			add_default(plan, i);
 	return 0;
 }
 
@@ -152,4 +181,21 @@ void event_plan_free(event_plan *plan)
 	vec_each(event, plan)
 		free(event->name);
 	vec_free(plan);
+}
+
+void event_list_add(char **list, const char *name)
+{
+	CLEANUP(freep) char *before = *list;
+
+	*list = mem_format("%s%s%s", before, *before ? "," : "", name);
+}
+
+char *event_plan_presets(const event_plan *plan)
+{
+	char *list = mem_string("");
+
+	for (const struct preset *preset = presets; preset->name; preset++)
+		if (has_preset(plan, preset))
+			event_list_add(&list, preset->name);
+	return list;
 }

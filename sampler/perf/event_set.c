@@ -1,19 +1,24 @@
 #include "sampler/perf/event_set.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <time.h>
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/unwind/unwind.h"
+#include "sampler/perf/affinity.h"
 #include "sampler/perf/rings.h"
 
 /* A storm of context switches writes about 25 MB/s to a ring. */
 #define RING_SIZE ((size_t)1 << 20)
 #define RING_SIZE_WITH_STACKS ((size_t)4 << 20)
 #define RING_SIZE_DENSE ((size_t)16 << 20)
-#define ALL_RINGS_SIZE ((size_t)64 << 20)
+
+/* The recorder is woken when half of a small ring is full, and the rest is its time to get there.
+ */
+#define STACKS_IN_A_RING 8
 
 /* Each hardware sample is an interrupt, and there are at least four such events. */
 #define HARDWARE_RATE_DIVISOR 4
@@ -51,15 +56,14 @@ void event_set_note(struct event_set *set, enum note_level level, char *text)
 }
 
 /* What events that share a ring must agree on, and what makes them follow the program. */
-static struct perf_event_attr common_attr(const struct planned_event *event, uint64_t read_format)
+static struct perf_event_attr common_attr(struct perf_event_attr what, const struct core_pmu *kind,
+					  uint64_t read_format)
 {
-	struct perf_event_attr attr = event->attr;
+	struct perf_event_attr attr = counter_user_attr(what, kind);
 
 	attr.sample_type = EVENT_SAMPLE_TYPE;
 	attr.read_format = read_format;
 	attr.disabled = attr.enable_on_exec = attr.inherit = attr.sample_id_all = 1;
-	attr.exclude_kernel = attr.exclude_hv = 1;
-	attr.exclude_guest = 0; /* some PMUs cannot, and user mode is never a guest's */
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC_RAW;
 	return attr;
@@ -75,7 +79,7 @@ static int add_event(struct event_set *set, char *name, unsigned weight,
 	int rc = counter_open(&event.counter, attr, place);
 
 	if (!rc && set->rings)
-		rc = counter_share_rings(&event.counter, &set->events.at[0].counter);
+		rc = counter_share_rings(&event.counter, set->ring_owners.at);
 	if (rc < 0) {
 		counter_close(&event.counter);
 		free(name);
@@ -100,19 +104,26 @@ static void ask_for_sideband(struct perf_event_attr *attr)
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 }
 
+static struct perf_event_attr dummy_attr(const struct event_set *set)
+{
+	struct perf_event_attr dummy = { .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY };
+
+	return common_attr(dummy, NULL, set->events.at[0].counter.attr.read_format);
+}
+
 /* Its records pass for the clock's, so that no reader need know of it. */
 static int open_sideband(struct event_set *set, pid_t pid)
 {
 	struct counter *clock = &set->events.at[0].counter, *sideband = &set->sideband;
-	struct planned_event dummy = { .attr = { .type = PERF_TYPE_SOFTWARE,
-						 .config = PERF_COUNT_SW_DUMMY,
-						 .build_id = clock->attr.build_id } };
-	struct perf_event_attr attr = common_attr(&dummy, clock->attr.read_format);
-	struct counter_place place = { pid, &set->cpus.online, .threads = &set->threads };
+	struct perf_event_attr attr = dummy_attr(set);
+	struct counter_place place = { pid, &set->cpus.allowed, .threads = &set->threads };
 
 	ask_for_sideband(&attr);
+	attr.build_id = clock->attr.build_id;
 
-	int rc = counter_open(sideband, &attr, place) ?: counter_share_rings(sideband, clock);
+	int rc = counter_open(sideband, &attr, place)
+			 ?: counter_share_rings(sideband, set->ring_owners.at);
 
 	clock->ids = mem_resize(clock->ids, clock->n_ids + sideband->n_ids, sizeof(*clock->ids));
 	for (size_t i = 0; i < sideband->n_ids; i++)
@@ -123,8 +134,8 @@ static int open_sideband(struct event_set *set, pid_t pid)
 /* The clock also carries the maps, tasks and switches. */
 static int open_clock(struct event_set *set, const struct planned_event *clock, struct sampling s)
 {
-	struct perf_event_attr attr = common_attr(clock, COUNTER_READ_FORMAT);
-	struct counter_place place = { .pid = s.pid, .online = &set->cpus.online };
+	struct perf_event_attr attr = common_attr(clock->attr, NULL, COUNTER_READ_FORMAT);
+	struct counter_place place = { .pid = s.pid, .cpus = &set->cpus.allowed };
 	int rc = -EINVAL;
 
 	attr.sample_period = NS_PER_S / s.frequency;
@@ -145,29 +156,83 @@ static int open_clock(struct event_set *set, const struct planned_event *clock, 
 	return rc;
 }
 
-size_t event_set_ring_size(struct sampling s, size_t cpus)
+size_t event_set_ring_size(struct sampling s)
 {
-	size_t size = s.dense        ? RING_SIZE_DENSE
-		      : s.stack_size ? RING_SIZE_WITH_STACKS
-		      : s.traced     ? 2 * RING_SIZE
-				     : RING_SIZE;
+	return s.dense        ? RING_SIZE_DENSE
+	       : s.stack_size ? RING_SIZE_WITH_STACKS
+	       : s.traced     ? 2 * RING_SIZE
+			      : RING_SIZE;
+}
 
-	while (size > RING_SIZE / 2 && size * cpus > ALL_RINGS_SIZE)
-		size /= 2;
-	return size;
+/* A waker may be on any CPU. If this is refused, so will the scheduler's tracepoints be. */
+static void open_outposts(struct event_set *set)
+{
+	const struct cpus *cpus = &set->cpus;
+	cpu_list others = { cpus->all.at + cpus->allowed.n, cpus->all.n - cpus->allowed.n, 0 };
+	struct perf_event_attr attr = dummy_attr(set);
+
+	attr.enable_on_exec = attr.inherit = 0;
+	if (others.n)
+		counter_open(&set->outposts, &attr,
+			     (struct counter_place){ .pid = -1, .cpus = &others });
 }
 
 static int map_rings(struct event_set *set, struct sampling s, struct error *err)
 {
 	const struct counter *clock = &set->events.at[0].counter;
-	size_t size = event_set_ring_size(s, clock->n_cpus);
-	int rc = rings_map(clock->fds, clock->n_cpus, size, &set->rings);
+
+	if (s.everywhere)
+		open_outposts(set);
+	for (size_t i = 0; i < clock->n_cpus; i++)
+		*vec_add(&set->ring_owners) = clock->fds[i];
+	for (size_t i = 0; i < set->outposts.n_fds; i++)
+		*vec_add(&set->ring_owners) = set->outposts.fds[i];
+	set->ring_plan =
+		ring_plan_make(&set->cpus, set->ring_owners.n, event_set_ring_size(s), s.recorders);
+
+	int rc = rings_map(set->ring_owners.at, &set->ring_plan, &set->rings);
 
 	if (rc < 0)
 		return error_set(err, -ENOMEM,
 				 MISSING "cannot lock memory for perf's rings (%s); stop other "
 					 "profilers, or raise ulimit -l",
 				 strerror(-rc));
+	return 0;
+}
+
+static void close_all(struct event_set *set)
+{
+	rings_unmap(TAKE(set->rings));
+	event_set_truncate(set, 0);
+	counter_close(&set->outposts);
+	vec_free(&set->ring_owners);
+}
+
+/* Where the rings turn out too small for copies of the stack, starts again with shorter ones. */
+static int open_clock_and_rings(struct event_set *set, const struct planned_event *clock,
+				struct sampling s, struct error *err)
+{
+	uint32_t wanted = s.stack_size;
+
+	for (;; close_all(set)) {
+		int rc = open_clock(set, clock, s);
+
+		if (rc < 0)
+			return event_refusal(rc, err);
+		rc = map_rings(set, s, err);
+		if (rc < 0)
+			return rc;
+		if (s.stack_size <= set->ring_plan.home / STACKS_IN_A_RING)
+			break;
+		s.stack_size = set->ring_plan.home / STACKS_IN_A_RING;
+	}
+	if (s.stack_size < wanted)
+		event_set_note(
+			set, NOTE_WARNING,
+			mem_format("stacks are cut at %u of %u bytes, to fit the locked "
+				   "memory; raise ulimit -l%s",
+				   s.stack_size, wanted,
+				   s.recorders > 1 ? ", or bind each rank to its CPUs" : ""));
 	return 0;
 }
 
@@ -188,7 +253,7 @@ static struct perf_event_attr member_attr(const struct event_set *set, struct gr
 {
 	const struct planned_event *event = &group.events[index];
 	struct perf_event_attr attr =
-		common_attr(event, set->events.at[0].counter.attr.read_format);
+		common_attr(event->attr, group.pmu, set->events.at[0].counter.attr.read_format);
 
 	if (index)
 		return attr; /* read by its leader */
@@ -211,30 +276,52 @@ static int open_member(struct event_set *set, struct group group, size_t index, 
 	const struct planned_event *event = &group.events[index];
 	struct perf_event_attr attr = member_attr(set, group, index, s.frequency);
 	struct counter leader = set->events.at[set->events.n - MAX(index, 1)].counter;
-	struct counter_place place = { s.pid, &set->cpus.online, NULL, index ? &leader : NULL,
+	struct counter_place place = { s.pid, &set->cpus.allowed,
+				       group.pmu ? &group.pmu->cpus : NULL, index ? &leader : NULL,
 				       NULL };
+	char *name = group.pmu && set->cpus.hybrid
+			     ? mem_format("%s/%s/", group.pmu->name, event->name)
+			     : mem_string(event->name);
 
-	if (!group.pmu)
-		return add_event(set, mem_string(event->name), event->weight, &attr, place);
+	return add_event(set, name, event->weight, &attr, place);
+}
 
-	CLEANUP(freep) char *name = mem_format("%s/%s/", group.pmu->name, event->name);
+/* Counts the group on this thread for an instant. Returns NULL unless the PMU had no room. */
+static void *find_crowding(void *argument)
+{
+	const struct group *group = argument;
+	struct counter members = { .fds = mem_zeroed(group->count, sizeof(int)) };
+	bool opened = true;
+	uint64_t count;
 
-	/* Intel must be told the PMU of a generic event; Arm before Linux 6.6 goes by the CPU. */
-	place.only = &group.pmu->cpus;
-	if (attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE) {
-		struct perf_event_attr directed = attr;
+	for (size_t i = 0; i < group->count && opened; i++) {
+		struct perf_event_attr attr = counter_user_attr(group->events[i].attr, group->pmu);
 
-		directed.config |= (uint64_t)group.pmu->type << PERF_PMU_TYPE_SHIFT;
-		if (!add_event(set, mem_string(name), event->weight, &directed, place))
-			return 0;
+		attr.disabled = attr.pinned = !i;
+		members.fds[i] =
+			counter_open_one(&attr, 0, group->pmu->cpus.at[0], i ? members.fds[0] : -1);
+		opened = members.fds[members.n_fds++] >= 0;
 	}
-	return add_event(set, TAKE(name), event->weight, &attr, place);
+
+	/* A pinned group that found no room reads as empty. */
+	bool crowded = opened && !ioctl(members.fds[0], PERF_EVENT_IOC_ENABLE, 0) &&
+		       !read(members.fds[0], &count, sizeof(count));
+
+	counter_close(&members);
+	return crowded ? argument : NULL;
+}
+
+/* The kernel accepts a group that fits an empty PMU, though others' events may never leave it. */
+static bool is_crowded_out(struct group group)
+{
+	return group.count > 1 && group.pmu &&
+	       affinity_run_on(&(cpu_list){ group.pmu->cpus.at, 1, 0 }, find_crowding, &group);
 }
 
 static int open_members(struct event_set *set, struct group group, struct sampling s)
 {
 	size_t before = set->events.n;
-	int rc = 0;
+	int rc = is_crowded_out(group) ? -EBUSY : 0;
 
 	for (size_t i = 0; i < group.count && !rc; i++)
 		rc = event_is_kernel_only(&group.events[i].attr) ? -EDOM
@@ -244,21 +331,28 @@ static int open_members(struct event_set *set, struct group group, struct sampli
 	return rc;
 }
 
-/* Succeeds if the group opens on any kind of core. */
+/* A lone event succeeds if it opens on any kind of core, and a group if it does on all. */
 static int open_group(struct event_set *set, struct group group, struct sampling s)
 {
+	size_t before = set->events.n;
 	bool hardware = false;
 	int rc = -ENODEV;
 
 	for (size_t i = 0; i < group.count; i++)
 		hardware |= is_hardware(&group.events[i]);
-	if (!hardware || !set->cpus.hybrid.n)
+	if (!hardware)
 		return open_members(set, group, s);
-	vec_each(pmu, &set->cpus.hybrid) {
+	vec_each(pmu, &set->cpus.kinds) {
+		if (group.events->kind && group.events->kind != pmu)
+			continue;
 		group.pmu = pmu;
 
 		int result = open_members(set, group, s);
 
+		if (result && group.count > 1) {
+			event_set_truncate(set, before);
+			return result;
+		}
 		rc = rc ? result : 0;
 	}
 	return rc;
@@ -283,7 +377,7 @@ static const char *reason_for(int code)
 
 static void open_alone(struct event_set *set, const struct planned_event *event, struct sampling s)
 {
-	int rc = open_group(set, (struct group){ event, 1, NULL }, s);
+	int rc = event->weight ? open_group(set, (struct group){ event, 1, NULL }, s) : -ENOENT;
 	bool absent = rc == -ENOENT || rc == -ENODEV || rc == -EOPNOTSUPP;
 
 	if (rc < 0 && (event->requested || !absent))
@@ -291,35 +385,50 @@ static void open_alone(struct event_set *set, const struct planned_event *event,
 			       mem_format("%s was not recorded: %s", event->name, reason_for(rc)));
 }
 
+const char *event_set_room_advice(const struct event_set *set)
+{
+	return cpus_setting(&set->cpus, "nmi_watchdog", 0)
+		       ? "; the NMI watchdog holds a counter, which sudo sysctl "
+			 "kernel.nmi_watchdog=0 frees"
+		       : "";
+}
+
 static void open_or_split(struct event_set *set, struct group group, struct sampling s)
 {
-	if (group.count > 1 && !open_group(set, group, s))
-		return;
-
+	int rc = group.count > 1 ? open_group(set, group, s) : -EINVAL;
 	size_t before = set->events.n;
 
+	if (!rc)
+		return;
 	for (size_t i = 0; i < group.count; i++)
 		open_alone(set, &group.events[i], s);
 	if (group.count > 1 && set->events.n > before + 1)
 		event_set_note(
 			set, NOTE_INFO,
-			mem_format("the events grouped with %s were sampled each on its own: a "
-				   "group needs Linux 6.12, and must fit the PMU",
-				   group.events->name));
+			mem_format("the events grouped with %s were sampled each on its own: %s%s",
+				   group.events->name,
+				   rc == -EBUSY ? "the PMU has no room for them all"
+						: "a group needs Linux 6.12, and must fit the PMU",
+				   rc == -EBUSY ? event_set_room_advice(set) : ""));
+}
+
+bool event_set_has_hardware(const struct event_set *set)
+{
+	vec_each(event, &set->events)
+		if (event->counter.attr.type != PERF_TYPE_SOFTWARE &&
+		    event->counter.attr.type != PERF_TYPE_TRACEPOINT)
+			return true;
+	return false;
 }
 
 int event_set_open(struct event_set *set, const event_plan *plan, struct sampling s,
 		   struct error *err)
 {
-	int rc = open_clock(set, plan->at, s);
-	bool has_pmu = false;
+	int rc = open_clock_and_rings(set, plan->at, s, err);
 
 	if (rc < 0)
-		return event_refusal(rc, err);
-	rc = map_rings(set, s, err);
-	if (rc < 0)
 		return rc;
-	rc = counter_share_rings(&set->events.at[0].counter, &set->events.at[0].counter);
+	rc = counter_share_rings(&set->events.at[0].counter, set->ring_owners.at);
 	if (rc == 0 && s.pausable)
 		rc = open_sideband(set, s.pid);
 	if (rc < 0)
@@ -329,34 +438,34 @@ int event_set_open(struct event_set *set, const event_plan *plan, struct samplin
 			next++;
 		open_or_split(set, (struct group){ &plan->at[first], next - first, NULL }, s);
 	}
-	vec_each(event, &set->events)
-		has_pmu |= event->counter.attr.type != PERF_TYPE_SOFTWARE;
-	if (!has_pmu)
+	if (!event_set_has_hardware(set))
 		event_set_note(
 			set, NOTE_INFO,
-			mem_string("no hardware counters (PMU) on this machine, so no IPC or "
-				   "miss rates"));
+			mem_format("no hardware counters (PMU) %s, so no IPC or miss rates",
+				   s.no_counters ? "with --no-counters" : "on this machine"));
 	return 0;
 }
 
 int event_set_add_tracepoint(struct event_set *set, char *name, const struct perf_event_attr *attr,
 			     pid_t pid)
 {
-	struct perf_event_attr full = common_attr(&(struct planned_event){ .attr = *attr },
-						  set->events.at[0].counter.attr.read_format);
+	struct perf_event_attr full =
+		common_attr(*attr, NULL, set->events.at[0].counter.attr.read_format);
+	bool everywhere = pid < 0 && set->outposts.n_fds;
 
 	full.sample_type |= attr->sample_type;
 	full.exclude_kernel = 0;
 	if (pid < 0)
 		full.disabled = full.enable_on_exec = full.inherit = 0;
-	return add_event(set, name, 1, &full,
-			 (struct counter_place){ .pid = pid, .online = &set->cpus.online });
+	return add_event(
+		set, name, 1, &full,
+		(struct counter_place){ .pid = pid,
+					.cpus = everywhere ? &set->cpus.all : &set->cpus.allowed });
 }
 
 void event_set_close(struct event_set *set)
 {
-	rings_unmap(set->rings);
-	event_set_truncate(set, 0);
+	close_all(set);
 	counter_close(&set->sideband);
 	vec_free(&set->threads);
 	vec_each(note, &set->notes)

@@ -4,6 +4,7 @@
 #include "lib/formats/recording/records.h"
 #include "sampler/perf/counter.h"
 #include "sampler/perf/event_plan.h"
+#include "sampler/perf/ring_plan.h"
 
 struct error;
 struct rings;
@@ -17,7 +18,10 @@ struct open_event {
 
 struct event_set {
 	struct cpus cpus;
-	struct rings *rings;           /* one for each online CPU, in order */
+	struct rings *rings; /* in the order of cpus.all */
+	struct ring_plan ring_plan;
+	VEC(int) ring_owners;
+	struct counter outposts;       /* own the rings of CPUs where only tracepoints are open */
 	VEC(struct open_event) events; /* the first is task-clock */
 	VEC(struct record_note) notes;
 	tid_list threads;        /* of a running process; else empty */
@@ -32,6 +36,9 @@ struct sampling {
 	uint32_t stack_size; /* 0 for none */
 	bool dense;          /* tracepoints may fire a million times a second */
 	bool traced;         /* a storm of switches may bring theirs too */
+	bool everywhere;     /* the scheduler's may be opened, on all of the machine's CPUs */
+	bool no_counters;    /* the user has left out the default ones */
+	unsigned recorders;  /* on this host, this one among them; 0 is 1 */
 };
 
 /* What every sample holds. */
@@ -55,8 +62,13 @@ void event_set_truncate(struct event_set *set, size_t first);
 
 void event_set_close(struct event_set *set);
 
-/* The bytes that it asks for, for each CPU's ring. */
-size_t event_set_ring_size(struct sampling sampling, size_t cpus);
+/* The bytes that it would like for each CPU's ring. */
+size_t event_set_ring_size(struct sampling sampling);
+
+bool event_set_has_hardware(const struct event_set *set);
+
+/* What to add to a note that the PMU had no room: how to free a counter, or "". */
+const char *event_set_room_advice(const struct event_set *set);
 
 /* Takes over the text. */
 void event_set_note(struct event_set *set, enum note_level level, char *text);

@@ -8,6 +8,7 @@
 #include "lib/formats/perfdata/decode.h"
 #include "lib/formats/perfdata/synthesize.h"
 #include "lib/unwind/unwind.h"
+#include "sampler/perf/event_presets.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/rings.h"
 #include "sampler/perf/tracefs.h"
@@ -15,6 +16,9 @@
 /* Prime, so that samples do not keep step with timers. */
 #define DEFAULT_FREQUENCY 997
 #define FREQUENCY_MAX 100000
+
+/* Descriptors are started, stopped and read one after another, so their times differ a little. */
+#define UNWATCHED_PERCENT_LEAST 1
 
 #define SHIM_FILE "libscaler-shim.so"
 #define STACK_COPY_SIZE 16384
@@ -35,6 +39,7 @@ struct events {
 	struct unwinder *unwinder;  /* NULL without stacks */
 	struct perf_event *written; /* each event, as perf.data describes it */
 	struct record_event_total *totals;
+	char *presets_used;
 	uint64_t lost, throttles;
 	pid_t pid;
 	int64_t attached_ns;
@@ -103,7 +108,9 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 	struct sampling sampling = { .pid = pid,
 				     .dense = options->syscalls || options->sched == SCHED_ALWAYS };
 
-	if (event_plan_make(&plan, options->list, err) < 0 ||
+	cpus_read(&events->set.cpus, "", options->running ? pid : 0);
+	if (event_plan_make(&plan, options->list, !options->no_counters, &events->set.cpus, err) <
+		    0 ||
 	    choose_frequency(options->frequency, &sampling.frequency, err) < 0)
 		return -EINVAL;
 	if (options->stacks) {
@@ -111,21 +118,33 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 		sampling.registers = UNWIND_REGISTERS;
 		sampling.stack_size = STACK_COPY_SIZE;
 	}
-	sampling.traced = options->sched == SCHED_AUTO && tracefs_is_readable();
+	sampling.no_counters = options->no_counters;
+	sampling.recorders = options->recorders;
+
+	/* Every rank would take every switch of the whole machine. */
+	enum sched_mode sched = options->sched == SCHED_AUTO && sampling.recorders > 1
+					? SCHED_NEVER
+					: options->sched;
+
+	sampling.everywhere = sched != SCHED_NEVER && tracefs_is_readable();
+	sampling.traced = sched == SCHED_AUTO && sampling.everywhere;
+	if (sched != options->sched && tracefs_is_readable())
+		event_set_note(&events->set, NOTE_INFO,
+			       mem_string("no wakers or run-queue delay, since ranks share this "
+					  "host; --sched=always records them"));
 	sampling.pausable = options->pausable;
 	events->pid = pid;
 	if (options->running)
 		events->set.threads = running_threads(pid);
 	if (options->running && !events->set.threads.n)
 		return error_set(err, -ESRCH, "process %d has ended", pid);
-	cpus_read(&events->set.cpus, "/sys");
+	events->presets_used = event_plan_presets(&plan);
 
 	int rc = event_set_open(&events->set, &plan, sampling, err);
 
 	if (rc < 0)
 		return rc;
-	events->tracepoints =
-		tracepoints_open(&events->set, pid, options->sched, options->syscalls);
+	events->tracepoints = tracepoints_open(&events->set, pid, sched, options->syscalls);
 	describe_events(events);
 	*out = TAKE(events);
 	return 0;
@@ -141,6 +160,7 @@ void events_close(struct events *events)
 	unwinder_free(events->unwinder);
 	free(events->written);
 	free(events->totals);
+	free(events->presets_used);
 	free(events);
 }
 
@@ -148,6 +168,32 @@ const struct perf_event *events_opened(const struct events *events, size_t *coun
 {
 	*count = events->set.events.n;
 	return events->written;
+}
+
+void events_tell_facts(const struct events *events,
+		       void (*tell)(const char *key, const char *value, void *context),
+		       void *context)
+{
+	const struct event_set *set = &events->set;
+	CLEANUP(freep)
+	char *offered = event_set_has_hardware(set) ? presets_offered(&set->cpus) : NULL;
+
+	if (set->cpus.id_text)
+		tell(FACT_CPU_ID, set->cpus.id_text, context);
+	if (!offered)
+		return;
+	tell(FACT_PRESETS, offered, context);
+	tell(FACT_PRESETS_USED, events->presets_used, context);
+}
+
+int events_alarm_fd(const struct events *events)
+{
+	return events ? rings_alarm_fd(events->set.rings) : -1;
+}
+
+void events_rearm(const struct events *events)
+{
+	rings_rearm(events->set.rings);
 }
 
 struct tracepoints *events_tracepoints(const struct events *events)
@@ -216,7 +262,7 @@ static void take_record(const void *record, size_t ring, void *context)
 		events->lost += item.lost.count;
 	events->throttles += item.kind == PERF_KIND_THROTTLE && item.throttle.on;
 	do {
-		item.cpu = events->set.cpus.online.at[ring];
+		item.cpu = events->set.cpus.all.at[ring];
 		if (item.kind == PERF_KIND_SAMPLE && !item.sample.payload)
 			make_plain(events, &item, header->misc);
 		events->take(&item, events->context);
@@ -299,12 +345,29 @@ static uint64_t read_total(struct event_set *set, size_t index, struct record_ev
 	total->name = event->name;
 	counter_scale(reading, due_ns, &total->count, &total->running_ppm);
 	if (!total->running_ppm)
+		event_set_note(set, NOTE_WARNING,
+			       mem_format("%s was not counted: the PMU never had room for it; ask "
+					  "for fewer events%s",
+					  event->name, event_set_room_advice(set)));
+	return reading.lost;
+}
+
+/* A cpuset can change during the run, a program can leave it, and a CPU can come online. */
+static void note_unwatched(struct event_set *set)
+{
+	const struct counter *clock = &set->events.at[EVENTS_CLOCK].counter;
+	uint64_t ran_ns = counter_enabled_ns(clock);
+	uint64_t missed_ns = ran_ns - MIN(ran_ns, counter_read(clock, clock).running_ns);
+
+	if (missed_ns >= clock->attr.sample_period &&
+	    missed_ns * 100 >= ran_ns * UNWATCHED_PERCENT_LEAST)
 		event_set_note(
 			set, NOTE_WARNING,
-			mem_format("%s was not counted: the PMU never had room for it; ask for "
-				   "fewer events or smaller groups",
-				   event->name));
-	return reading.lost;
+			mem_format(
+				"%.0f%% of the CPU time has no samples and is missing from the "
+				"time on the CPU: it was on CPUs that the program's cpuset did not "
+				"have at the start; start the recorder where the program ends up",
+				100.0 * (double)missed_ns / (double)ran_ns));
 }
 
 struct events_summary events_finish(struct events *events)
@@ -320,6 +383,7 @@ struct events_summary events_finish(struct events *events)
 		else
 			lost += read_total(set, event - set->events.at, &events->totals[totals++]);
 	}
+	note_unwatched(set);
 	if (events->throttles)
 		event_set_note(set, NOTE_WARNING,
 			       mem_format("the kernel paused sampling %ju times because it was too "

@@ -20,8 +20,10 @@ struct events_options {
 	bool stacks;        /* give clock samples a call chain */
 	enum sched_mode sched;
 	bool syscalls;
-	bool pausable; /* make a pause cost the program nothing, for one more event */
-	bool running;  /* the process is no child that waits: follow with events_attach */
+	bool pausable;      /* make a pause cost the program nothing, for one more event */
+	bool running;       /* the process is no child that waits: follow with events_attach */
+	bool no_counters;   /* leave out the default hardware events */
+	unsigned recorders; /* how many run on this host, at most, and 0 for a lone one */
 };
 
 /*
@@ -39,6 +41,15 @@ void events_close(struct events *events);
 
 /* The events that opened, as perf_writer_open takes them. An item's `event` is an index here. */
 const struct perf_event *events_opened(const struct events *events, size_t *count);
+
+/* What a reader needs to interpret them: FACT_PRESETS and FACT_PRESETS_USED, and FACT_CPU_ID. */
+void events_tell_facts(const struct events *events,
+		       void (*tell)(const char *key, const char *value, void *context),
+		       void *context);
+
+/* Readable when a drain cannot wait; then call events_rearm. -1 if that never is, or for NULL. */
+int events_alarm_fd(const struct events *events);
+void events_rearm(const struct events *events);
 
 /* NULL if none opened, or `events` is NULL. */
 struct tracepoints *events_tracepoints(const struct events *events);

@@ -26,16 +26,6 @@ static bool get_present_pmu(pfm_pmu_t pmu, pfm_pmu_info_t *info)
 	       info->is_present;
 }
 
-bool pfm_has_pmu(const char *name)
-{
-	pfm_pmu_info_t info;
-
-	for (pfm_pmu_t pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; pmu++)
-		if (get_present_pmu(pmu, &info) && !strcmp(info.name, name))
-			return true;
-	return false;
-}
-
 static void visit_masks(int index, void (*visit)(const char *, const char *, void *), void *context)
 {
 	pfm_event_info_t event = { .size = sizeof(event) };

@@ -10,9 +10,6 @@
 /* Fills a perf_event_attr of `size` bytes, for user mode. Returns what is wrong, or NULL. */
 const char *pfm_encode(const char *name, void *attr, size_t size);
 
-/* Whether libpfm4 takes this machine to have the PMU that it calls `name`. */
-bool pfm_has_pmu(const char *name);
-
 /* Visits each of this machine's events, once for each unit mask: NAME or NAME:MASK. */
 void pfm_each_event(void (*visit)(const char *name, const char *description, void *context),
 		    void *context);

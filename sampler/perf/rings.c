@@ -1,11 +1,15 @@
 #include "sampler/perf/rings.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
 
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/decode.h"
 #include "sampler/perf/ring.h"
+#include "sampler/perf/ring_plan.h"
+
+#define ALARMS_AT_ONCE 64
 
 /* A ring that has a record to give. */
 struct front {
@@ -16,6 +20,7 @@ struct front {
 struct rings {
 	struct ring *at;
 	size_t count;
+	int alarm;
 	struct front *heap; /* the earliest first */
 	uint64_t spare[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
@@ -26,39 +31,61 @@ static void unmap_all(struct rings *rings)
 		ring_unmap(&rings->at[i]);
 }
 
-static int map_all(struct rings *rings, const int *fds, size_t size)
+static int map_all(struct rings *rings, const int *fds, const struct ring_plan *plan)
 {
 	int rc = 0;
 
 	for (size_t i = 0; i < rings->count && !rc; i++)
-		rc = ring_map(&rings->at[i], fds[i], size);
+		rc = ring_map(&rings->at[i], fds[i], ring_plan_size(plan, i));
 	if (rc < 0)
 		unmap_all(rings);
 	return rc;
 }
 
-int rings_map(const int *fds, size_t count, size_t size, struct rings **out)
+/* By edge, since an event whose threads have all ended is readable for ever. */
+static void set_alarm(struct rings *rings, const int *fds, size_t wanted)
+{
+	for (size_t i = 0; i < rings->count; i++) {
+		if (rings->at[i].size >= wanted)
+			continue;
+		if (rings->alarm < 0)
+			rings->alarm = epoll_create1(EPOLL_CLOEXEC);
+		epoll_ctl(rings->alarm, EPOLL_CTL_ADD, fds[i],
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	}
+}
+
+int rings_map(const int *fds, struct ring_plan *plan, struct rings **out)
 {
 	struct rings *rings = NEW(struct rings);
 	int rc;
 
-	rings->at = mem_zeroed(count, sizeof(*rings->at));
-	rings->heap = mem_zeroed(count, sizeof(*rings->heap));
-	rings->count = count;
-	do {
-		rc = map_all(rings, fds, size);
-		size /= 2;
-	} while ((rc == -EPERM || rc == -ENOMEM) && size >= (size_t)getpagesize());
-	if (rc < 0)
+	rings->at = mem_zeroed(plan->count, sizeof(*rings->at));
+	rings->heap = mem_zeroed(plan->count, sizeof(*rings->heap));
+	rings->count = plan->count;
+	rings->alarm = -1;
+	do
+		rc = map_all(rings, fds, plan);
+	while ((rc == -EPERM || rc == -ENOMEM) && ring_plan_shrink(plan));
+	if (rc < 0) {
 		rings_unmap(rings);
-	else
-		*out = rings;
-	return rc;
+		return rc;
+	}
+	set_alarm(rings, fds, plan->wanted);
+	*out = rings;
+	return 0;
 }
 
-size_t rings_size(const struct rings *rings)
+int rings_alarm_fd(const struct rings *rings)
 {
-	return rings->at->size;
+	return rings->alarm;
+}
+
+void rings_rearm(const struct rings *rings)
+{
+	struct epoll_event rung[ALARMS_AT_ONCE];
+
+	epoll_wait(rings->alarm, rung, ALARMS_AT_ONCE, 0);
 }
 
 void rings_unmap(struct rings *rings)
@@ -66,6 +93,7 @@ void rings_unmap(struct rings *rings)
 	if (!rings)
 		return;
 	unmap_all(rings);
+	fd_closep(&rings->alarm);
 	free(rings->at);
 	free(rings->heap);
 	free(rings);

@@ -5,13 +5,18 @@
 #include <stdint.h>
 
 struct perf_decoder;
+struct ring_plan;
 struct rings;
 
-/* Maps a ring on each descriptor, all of `size` bytes or as near as locked memory allows. */
-int rings_map(const int *fds, size_t count, size_t size, struct rings **out);
+/* Maps a ring on each descriptor, and shrinks the plan until locked memory allows it. */
+int rings_map(const int *fds, struct ring_plan *plan, struct rings **out);
 
-/* The size that each got. */
-size_t rings_size(const struct rings *rings);
+/*
+ * Is readable when a ring that is smaller than was wanted is half full, and should be drained at
+ * once; -1 if there is no such ring. Call rings_rearm when it is.
+ */
+int rings_alarm_fd(const struct rings *rings);
+void rings_rearm(const struct rings *rings);
 
 /* Accepts NULL. */
 void rings_unmap(struct rings *rings);

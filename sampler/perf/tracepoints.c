@@ -151,8 +151,9 @@ struct tracepoints *tracepoints_open(struct event_set *set, pid_t pid, enum sche
 	    sched == SCHED_ALWAYS)
 		note_missing(set, "wakers or run-queue delay", &err);
 	if (sched == SCHED_AUTO && t->of[SCHED_PAIR].event)
-		while (t->cpus.n <= (size_t)set->cpus.online.at[set->cpus.online.n - 1])
-			vec_add(&t->cpus);
+		vec_each(cpu, &set->cpus.all)
+			while (t->cpus.n <= (size_t)*cpu)
+				vec_add(&t->cpus);
 	return tracepoints_run_flags(t) ? TAKE(t) : NULL;
 }
 

@@ -1,10 +1,11 @@
 """-g, -e and --list-events, as the user meets them."""
 
+import os
 import re
 
 import pytest
 
-from harness import run
+from harness import RECORD, run
 
 LIBRARY = """
 #include <time.h>
@@ -76,3 +77,36 @@ def test_unknown_event_stops_the_run(record, tmp_path):
 
 def test_events_are_listed(record):
     assert "page-faults" in record("--list-events").stdout
+
+
+def test_a_program_that_widens_its_affinity_is_still_sampled(report, tmp_path):
+    first, *_, last = sorted(os.sched_getaffinity(0)) * 2
+    run(["taskset", "-c", first, RECORD, "taskset", "-c", last, "./main"], tmp_path)
+    profile = report()
+    assert profile.component("libspin.so")["on_cpu_ns"] > 0.3e9
+    assert not profile.warns("cpuset")
+
+
+def test_the_recording_says_which_cpu_counted(record, report):
+    record("true")
+    facts = {row["key"]: row["value"] for row in report("--info")["facts"]}
+    assert re.fullmatch(r"\w+,\d+,\d+,\d+|0x[0-9a-f]{16}", facts["cpuid"])
+
+
+def test_hardware_counters_can_be_left_out(record, report):
+    assert "with --no-counters" in record("-v", "--no-counters", "./main").stderr
+    assert {row["name"] for row in report()["events"] if ":" not in row["name"]} == {
+        "task-clock", "page-faults"}
+    assert "--no-counters" in record("--no-counters", "-e", "cache", "true", status=125).stderr
+
+
+@pytest.mark.parametrize("variables", [
+    {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "4"},
+    {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "9", "SLURM_STEP_TASKS_PER_NODE": "4(x2),1"}])
+def test_a_rank_locks_only_its_share_of_memory(variables, tmp_path):
+    script = 'ulimit -l 0; exec "$0" -g sh -c \'grep perf_event /proc/$PPID/maps\''
+    maps = run(["sh", "-c", script, RECORD], tmp_path, env={**os.environ, **variables}).stdout
+    locked = sum(int(end, 16) - int(start, 16)
+                 for start, end in re.findall(r"^(\w+)-(\w+)", maps, re.M))
+    with open("/proc/sys/kernel/perf_event_mlock_kb") as setting:
+        assert 0 < locked <= int(setting.read()) * 1024 * os.cpu_count() / 4

@@ -16,6 +16,7 @@
 #include "lib/formats/perfdata/reader.h"
 #include "lib/formats/perfdata/writer.h"
 #include "lib/symbols/symbols.h"
+#include "sampler/perf/affinity.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/events.h"
 #include "tests/unit/support.h"
@@ -259,28 +260,29 @@ START_TEST(instructions_are_counted_wherever_they_open)
 }
 END_TEST
 
-/* Pretends that the first CPU is of one kind, and that all CPUs of another kind are offline. */
-START_TEST(each_kind_of_core_gets_counters_of_its_own)
+START_TEST(time_on_a_cpu_with_no_event_is_known)
 {
-	struct event_set set = { 0 };
-	event_plan plan;
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_TASK_CLOCK,
+					.read_format = COUNTER_READ_FORMAT,
+					.exclude_kernel = 1 };
+	CLEANUP(counter_close) struct counter clock = { 0 };
+	CLEANUP(cpus_free) struct cpus cpus;
 
-	cpus_read(&set.cpus, scratch_folder("sys"));
-	vec_add(&set.cpus.hybrid)->name = mem_string("small");
-	vec_add(&set.cpus.hybrid)->name = mem_string("big");
-	*vec_add(&set.cpus.hybrid.at[1].cpus) = 0;
-	ck_assert_int_eq(event_plan_make(&plan, NULL, &err), 0);
-	ck_assert_int_eq(event_set_open(&set, &plan, (struct sampling){ .frequency = 99 }, &err),
-			 0);
-	vec_each(event, &set.events) {
-		bool hardware = event->counter.attr.type == PERF_TYPE_HARDWARE;
+	cpus_read(&cpus, "", 0);
 
-		ck_assert_int_eq(!strncmp(event->name, "big/", 4), hardware);
-		ck_assert_uint_eq(event->counter.n_ids, hardware ? 1 : set.cpus.online.n);
-	}
-	ck_assert_uint_eq(set.notes.n, set.events.n == 2); /* that there is no PMU */
-	event_plan_free(&plan);
-	event_set_close(&set);
+	cpu_list first = { cpus.allowed.at, 1, 0 };
+	cpu_list last = { cpus.allowed.at + cpus.allowed.n - 1, 1, 0 };
+
+	ck_assert(affinity_set(&last));
+	ck_assert_int_eq(counter_open(&clock, &attr, (struct counter_place){ .cpus = &first }), 0);
+	sort_through_libc();
+
+	uint64_t ran_ns = counter_enabled_ns(&clock);
+	uint64_t watched_ns = counter_read(&clock, &clock).running_ns;
+
+	ck_assert_uint_gt(ran_ns, NS_PER_MS);
+	ck_assert(cpus.allowed.n > 1 ? watched_ns == 0 : watched_ns >= ran_ns);
 }
 END_TEST
 
@@ -417,7 +419,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, threads_faults_and_sleeps_are_seen_in_time_order);
 	tcase_add_test(tests, a_group_gives_each_member_its_periods);
 	tcase_add_test(tests, instructions_are_counted_wherever_they_open);
-	tcase_add_test(tests, each_kind_of_core_gets_counters_of_its_own);
+	tcase_add_test(tests, time_on_a_cpu_with_no_event_is_known);
 	tcase_add_test(tests, chains_cross_a_library_and_no_stack_is_written);
 	tcase_add_test(tests, what_a_full_ring_drops_is_counted);
 	tcase_add_test(tests, few_descriptors_and_no_locked_memory_are_enough);
