@@ -14,9 +14,8 @@
 #define RATIO_MAX 1032  /* deflate's best; it bounds what a crafted header can ask for */
 
 static const char wanted[][24] = {
-	".debug_info",        ".debug_abbrev",     ".debug_line",   ".debug_line_str",
-	".debug_str",         ".debug_addr",       ".debug_ranges", ".debug_rnglists",
-	".debug_str_offsets", ".gnu_debugaltlink",
+	".debug_info", ".debug_abbrev", ".debug_line",     ".debug_line_str",    ".debug_str",
+	".debug_addr", ".debug_ranges", ".debug_rnglists", ".debug_str_offsets",
 };
 
 /* The start of the file that we make. Section 0 is null, and section 1 is `names`. */

@@ -54,8 +54,11 @@ static struct cursor bytes_at(Elf *elf, uint64_t address)
 			continue;
 
 		const Elf_Data *data = elf_rawdata(section, NULL);
-		struct cursor bytes =
-			cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+
+		if (!data || !data->d_buf)
+			break;
+
+		struct cursor bytes = cursor_over(data->d_buf, data->d_size);
 
 		cursor_take(&bytes, address - header.sh_addr);
 		return bytes;

@@ -9,8 +9,6 @@
 #include "lib/base/vec.h"
 #include "lib/symbols/symbols.h"
 
-#define DEBUG_ROOT "/usr/lib/debug"
-
 /* Code at the addresses that the file was linked for. */
 struct range {
 	uint64_t start, end;
@@ -31,7 +29,11 @@ int image_open_regular(const char *path, struct stat *status);
  */
 Elf *image_open(const char *path, struct stat *status);
 
+void image_format_id(const uint8_t *id, ssize_t size, char out[BUILD_ID_TEXT_SIZE]);
 void image_build_id(Elf *elf, char out[BUILD_ID_TEXT_SIZE]);
+
+/* Whether a file's build id is the one that a recording states. */
+bool image_same_build(const char *wanted, const char *found);
 
 /* The first section of that name or type, with its header; NULL if none. */
 Elf_Scn *image_section_named(Elf *elf, const char *name, GElf_Shdr *header);
@@ -39,16 +41,6 @@ Elf_Scn *image_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
 
 /* The separate debug file of the file at `path`, looked for beside it and under `root`; or NULL. */
 Elf *image_open_debug_file(Elf *elf, const char *path, const char *root);
-
-/* The same, and gives its path, for the caller to free. */
-Elf *image_find_debug_file(Elf *elf, const char *path, const char *root, char **found);
-
-/* Whether dwz has moved some of the DWARF to a file that is shared with others, and which. */
-bool image_shared_link(Dwarf *dwarf, const char **name, char build_id[BUILD_ID_TEXT_SIZE]);
-
-/* That file, looked for from the one at `path` that links to it and under `root`; or NULL. */
-Elf *image_open_shared_file(const char *name, const char *build_id, const char *path,
-			    const char *root);
 
 /* Sorts, keeps the best of each start, and leaves no stated range overlapping another. */
 void ranges_settle(range_list *ranges);

@@ -9,22 +9,24 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/symbols/debug_data.h"
+#include "lib/symbols/debug_files.h"
 #include "lib/symbols/go_table.h"
 #include "lib/symbols/image.h"
 #include "lib/symbols/lines.h"
+#include "lib/symbols/mapping.h"
 
 #define VDSO_PATH "[vdso]"
 #define NAMELESS "fn@0x"
 
 struct symbols {
 	char *path;
+	char *root; /* of its process, if that is not ours; or NULL */
 	struct stat status;
 	void *memory; /* behind elf, if that is no file */
 	Elf *elf;
 	char build_id[BUILD_ID_TEXT_SIZE];
 
-	Elf *debug; /* its separate debug file */
-	char *debug_path;
+	struct debug_files debug;
 	bool debug_sought;
 
 	Dwfl *tables;
@@ -33,7 +35,6 @@ struct symbols {
 	bool named_read, unwound_read;
 	bool complete; /* local functions are named too */
 
-	Elf *shared; /* what dwz took from several files */
 	struct debug_data dwarf, shared_dwarf;
 	struct lines *lines;
 	bool lines_read;
@@ -82,16 +83,6 @@ static struct symbols *from_file(const char *path)
 	return symbols;
 }
 
-/* Old versions of perf pad a short id with zeroes, and other tools do not cut a long one. */
-static bool same_build(const char *wanted, const char *found)
-{
-	size_t length = strlen(found);
-
-	if (!length || strncasecmp(wanted, found, length) != 0)
-		return false;
-	return length == BUILD_ID_TEXT_SIZE - 1 || !wanted[length + strspn(wanted + length, "0")];
-}
-
 int symbols_open(const char *path, const char *build_id, struct symbols **out, struct error *err)
 {
 	struct symbols *symbols = strcmp(path, VDSO_PATH) == 0 ? from_vdso() : from_file(path);
@@ -101,12 +92,39 @@ int symbols_open(const char *path, const char *build_id, struct symbols **out, s
 	if (!symbols)
 		return error_from_errno(err, "cannot open %s", path);
 	image_build_id(symbols->elf, symbols->build_id);
-	if (*build_id && !same_build(build_id, symbols->build_id)) {
+	if (*build_id && !image_same_build(build_id, symbols->build_id)) {
 		symbols_close(symbols);
 		return error_set(err, -ESTALE, "%s is not the file that ran: its build id differs",
 				 path);
 	}
 	*out = symbols;
+	return 0;
+}
+
+int symbols_open_mapping(const struct mapping *mapping, struct symbols **out, struct error *err)
+{
+	struct mapping_source source;
+
+	if (strcmp(mapping->path, VDSO_PATH) == 0)
+		return symbols_open(mapping->path, mapping->build_id, out, err);
+
+	Elf *elf = mapping_open(mapping, &source);
+
+	if (!elf)
+		return error_set(err, -ENOENT, "the file that ran as %s is out of reach",
+				 mapping->path);
+
+	struct symbols *symbols = *out = NEW(struct symbols);
+
+	*symbols = (struct symbols){ source.path, source.root, source.status, .elf = elf };
+	image_build_id(elf, symbols->build_id);
+	if (strcmp(source.path, mapping->path) == 0)
+		return 0;
+	/* The way into a container closes when its process ends. */
+	if (*source.root)
+		debug_files_find(&symbols->debug, elf, mapping->path, source.root);
+	debug_files_find(&symbols->debug, elf, mapping->path, "");
+	symbols->debug_sought = true;
 	return 0;
 }
 
@@ -129,22 +147,20 @@ void symbols_close(struct symbols *symbols)
 	debug_data_close(&symbols->shared_dwarf);
 	free(symbols->go);
 	dwfl_end(symbols->tables);
-	elf_end(symbols->shared);
-	elf_end(symbols->debug);
-	free(symbols->debug_path);
+	debug_files_close(&symbols->debug);
 	elf_end(symbols->elf);
 	free(symbols->memory);
 	free(symbols->path);
+	free(symbols->root);
 	free(symbols);
 }
 
-static Elf *debug_file(struct symbols *symbols)
+static const struct debug_files *debug_files(struct symbols *symbols)
 {
 	if (!symbols->debug_sought)
-		symbols->debug = image_find_debug_file(symbols->elf, symbols->path, DEBUG_ROOT,
-						       &symbols->debug_path);
+		debug_files_find(&symbols->debug, symbols->elf, symbols->path, "");
 	symbols->debug_sought = true;
-	return symbols->debug;
+	return &symbols->debug;
 }
 
 static const struct go_table *go_table(struct symbols *symbols)
@@ -164,8 +180,8 @@ static bool has_symtab(Elf *elf)
 static void read_named(struct symbols *symbols)
 {
 	range_list *named = &symbols->named;
-	bool apart = !has_symtab(symbols->elf) && has_symtab(debug_file(symbols));
-	Elf *elf = apart ? symbols->debug : symbols->elf;
+	bool apart = !has_symtab(symbols->elf) && has_symtab(debug_files(symbols)->separate);
+	Elf *elf = apart ? symbols->debug.separate : symbols->elf;
 
 	symbols->named_read = true;
 	symbols->complete = has_symtab(elf);
@@ -260,32 +276,20 @@ bool symbols_find(struct symbols *symbols, uint64_t offset, struct symbol *out)
 	return true;
 }
 
-/* Without the shared file that it was made with, DWARF would give wrong names. */
-static bool link_shared_file(struct symbols *symbols, const char *path)
-{
-	char build_id[BUILD_ID_TEXT_SIZE];
-	const char *name;
-
-	if (!image_shared_link(symbols->dwarf.dwarf, &name, build_id))
-		return true;
-	symbols->shared = image_open_shared_file(name, build_id, path, DEBUG_ROOT);
-	if (!symbols->shared || !debug_data_open(&symbols->shared_dwarf, symbols->shared))
-		return false;
-	dwarf_setalt(symbols->dwarf.dwarf, symbols->shared_dwarf.dwarf);
-	return true;
-}
-
 static void read_lines(struct symbols *symbols)
 {
-	bool apart = !debug_data_is_in(symbols->elf);
-	Elf *elf = apart ? debug_file(symbols) : symbols->elf;
+	const struct debug_files *files = debug_files(symbols);
+	Elf *elf = debug_files_dwarf(files, symbols->elf);
 
 	symbols->lines_read = true;
-	if (debug_data_is_in(elf) && debug_data_open(&symbols->dwarf, elf) &&
-	    link_shared_file(symbols, apart ? symbols->debug_path : symbols->path))
-		symbols->lines = lines_new(symbols->dwarf.dwarf);
-	else
+	if (!elf || !debug_data_open(&symbols->dwarf, elf) ||
+	    (files->shared && !debug_data_open(&symbols->shared_dwarf, files->shared))) {
 		go_table(symbols);
+		return;
+	}
+	if (files->shared)
+		dwarf_setalt(symbols->dwarf.dwarf, symbols->shared_dwarf.dwarf);
+	symbols->lines = lines_new(symbols->dwarf.dwarf);
 }
 
 size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct source_frame **out)
@@ -316,9 +320,15 @@ size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct sou
 	return frames->n;
 }
 
-int64_t symbols_modified_ns(const struct symbols *symbols)
+struct source_state symbols_source(const struct symbols *symbols, const char *path, bool *newer)
 {
-	return symbols->status.st_mtim.tv_sec * NS_PER_S + symbols->status.st_mtim.tv_nsec;
+	const struct timespec *built = &symbols->status.st_mtim;
+	CLEANUP(freep)
+	char *whole = mem_format("%s%s", symbols->root && *path == '/' ? symbols->root : "", path);
+	struct source_state state = source_read_state(whole);
+
+	*newer = state.modified_ns > built->tv_sec * NS_PER_S + built->tv_nsec;
+	return state;
 }
 
 bool symbols_stale(const struct symbols *symbols)
@@ -337,7 +347,7 @@ bool symbols_stale(const struct symbols *symbols)
 	    now.st_mtim.tv_nsec == then->st_mtim.tv_nsec)
 		return false;
 	symbols_build_id(symbols->path, build_id);
-	return !same_build(symbols->build_id, build_id);
+	return !image_same_build(symbols->build_id, build_id);
 }
 
 void symbols_build_id(const char *path, char out[BUILD_ID_TEXT_SIZE])

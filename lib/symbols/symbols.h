@@ -5,7 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "lib/symbols/source.h"
+
 struct error;
+struct mapping;
 struct symbols;
 
 struct symbol {
@@ -18,6 +21,9 @@ struct symbol {
  * Fails if build_id (hex, or "" for any) is not the file's. The path "[vdso]" is this kernel's.
  */
 int symbols_open(const char *path, const char *build_id, struct symbols **out, struct error *err);
+
+/* The same for a file that a running process has mapped, wherever mapping_open finds it. */
+int symbols_open_mapping(const struct mapping *mapping, struct symbols **out, struct error *err);
 
 /* The same for an ELF image, which it copies. NULL if the bytes are none. */
 struct symbols *symbols_from_memory(const void *bytes, size_t size);
@@ -45,8 +51,8 @@ struct source_frame {
  */
 size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct source_frame **out);
 
-/* When the file was last modified, by CLOCK_REALTIME. */
-int64_t symbols_modified_ns(const struct symbols *symbols);
+/* A frame's file as the object's process sees it, and whether it is newer than the object. */
+struct source_state symbols_source(const struct symbols *symbols, const char *path, bool *newer);
 
 /* Whether the file was overwritten in place since it was opened, so that lookups would be wrong. */
 bool symbols_stale(const struct symbols *symbols);

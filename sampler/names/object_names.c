@@ -2,7 +2,6 @@
 
 #include "lib/base/hashmap.h"
 #include "lib/formats/recording/stream.h"
-#include "lib/symbols/source.h"
 #include "lib/symbols/symbols.h"
 
 /* Adds a key to a set, and says whether it is new. */
@@ -56,8 +55,8 @@ static void write_source(struct object_names *names, const char *path,
 	if (!*path || !is_first(&names->sources, path, strlen(path)))
 		return;
 
-	struct source_state state = source_read_state(path);
-	bool newer = state.modified_ns > symbols_modified_ns(symbols);
+	bool newer;
+	struct source_state state = symbols_source(symbols, path, &newer);
 
 	stream_put(names->stream,
 		   &(struct record){ .kind = RECORD_SOURCE,

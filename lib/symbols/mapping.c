@@ -1,0 +1,147 @@
+#include "lib/symbols/mapping.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "lib/base/util.h"
+#include "lib/symbols/image.h"
+
+#define DELETED " (deleted)"
+#define MEMFD "/memfd:"
+
+struct search {
+	const struct mapping *wanted;
+	Elf *elf;
+	struct mapping_source source;
+};
+
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return stat(one, &a) < 0 || stat(other, &b) < 0 ||
+	       (a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
+char *mapping_root(uint32_t pid)
+{
+	CLEANUP(freep) char *root = mem_format("/proc/%u/root", pid);
+	CLEANUP(freep) char *mounts = mem_format("/proc/%u/ns/mnt", pid);
+
+	return is_same_file(root, "/") && is_same_file(mounts, "/proc/self/ns/mnt") ? mem_string("")
+										    : TAKE(root);
+}
+
+static bool is_wanted(const struct mapping *wanted, Elf *elf, const struct stat *status)
+{
+	char build_id[BUILD_ID_TEXT_SIZE];
+
+	image_build_id(elf, build_id);
+	if (*wanted->build_id)
+		return image_same_build(wanted->build_id, build_id);
+	/* overlayfs states another device, and may number its layers in the inode's high bits. */
+	return !wanted->inode || (uint32_t)wanted->inode == (uint32_t)status->st_ino;
+}
+
+/* Takes the path. */
+static bool try_path(struct search *search, char *path)
+{
+	Elf *elf = image_open(path, &search->source.status);
+
+	if (elf && is_wanted(search->wanted, elf, &search->source.status)) {
+		search->elf = elf;
+		search->source.path = path;
+		return true;
+	}
+	elf_end(elf);
+	free(path);
+	return false;
+}
+
+size_t mapping_name_length(const char *path)
+{
+	size_t length = strlen(path), mark = strlen(DELETED);
+
+	return length > mark && strcmp(path + length - mark, DELETED) == 0 ? length - mark : length;
+}
+
+/* By their last parts, since the rest depends on whose root they are seen from. */
+static bool have_one_name(const char *one, const char *other)
+{
+	size_t length = mapping_name_length(one = basename(one));
+
+	return length == mapping_name_length(other = basename(other)) &&
+	       memcmp(one, other, length) == 0;
+}
+
+/* Takes one of /proc's links, and follows it only to a file of the right name. */
+static bool try_link(struct search *search, char *link)
+{
+	const struct mapping *wanted = search->wanted;
+	char target[PATH_MAX] = "";
+	bool named = readlink(link, target, sizeof(target) - 1) > 0 &&
+		     have_one_name(target, wanted->path);
+	/* The shim knows a memfd only by the descriptor that it was loaded from. */
+	bool memfd = *wanted->build_id && strncmp(target, MEMFD, strlen(MEMFD)) == 0;
+
+	if (named || memfd)
+		return try_path(search, link);
+	free(link);
+	return false;
+}
+
+static bool holds_address(const char *range, uint64_t address)
+{
+	char *end;
+
+	return strtoull(range, &end, 16) <= address && *end &&
+	       address < strtoull(end + 1, NULL, 16);
+}
+
+/* Tries the links in a folder of /proc; with an address, only that of the map which holds it. */
+static bool try_folder(struct search *search, uint32_t pid, const char *name, uint64_t address)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%u/%s", pid, name);
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return false;
+	for (const struct dirent *entry; !search->elf && (entry = readdir(folder));)
+		if (!address || holds_address(entry->d_name, address))
+			try_link(search, mem_format("%s/%s", path, entry->d_name));
+	closedir(folder);
+	return search->elf;
+}
+
+static bool find(struct search *search)
+{
+	const struct mapping *wanted = search->wanted;
+	bool identified = *wanted->build_id || wanted->inode;
+	uint32_t pid = wanted->pid;
+
+	/* The plain path comes first because it outlasts the process. */
+	if (identified && try_path(search, mem_string(wanted->path)))
+		return true;
+	search->source.root = mapping_root(pid);
+	/* Only a privileged user may open map_files. */
+	return try_path(search, mem_format("%s%s", search->source.root, wanted->path)) ||
+	       try_link(search, mem_format("/proc/%u/exe", pid)) ||
+	       (wanted->start && try_folder(search, pid, "map_files", wanted->start)) ||
+	       (identified &&
+		(try_folder(search, getpid(), "fd", 0) || try_folder(search, pid, "fd", 0)));
+}
+
+Elf *mapping_open(const struct mapping *mapping, struct mapping_source *source)
+{
+	struct search search = { .wanted = mapping };
+
+	if (*mapping->path == '/' && find(&search) && source) {
+		*source = search.source;
+		source->root = source->root ?: mem_string("");
+		return search.elf;
+	}
+	free(search.source.path);
+	free(search.source.root);
+	return search.elf;
+}

@@ -1,0 +1,36 @@
+/*
+ * Finds the file that a running process has mapped. Its path may be of no use here: the process may
+ * be in a container or a chroot, and the file may be deleted, replaced or a memfd.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+struct mapping {
+	const char *path;     /* as the process knows it */
+	const char *build_id; /* in hex, or "" */
+	uint64_t inode;       /* identifies a file that has no build id; 0 if unknown */
+	uint32_t pid;         /* 0 if unknown */
+	uint64_t start;       /* an address in the map */
+};
+
+/* Where a file was found. Both strings are the caller's to free. */
+struct mapping_source {
+	char *path; /* may lead through /proc, and so last only while the process does */
+	char *root; /* what to put before the process's other paths; "" if they hold here */
+	struct stat status;
+};
+
+/*
+ * Maps that very file, never another at its path, for the caller to elf_end. Descriptors that the
+ * caller holds are searched too. NULL if it is out of reach, or no ELF file.
+ * `source` may be NULL. Safe in any thread.
+ */
+Elf *mapping_open(const struct mapping *mapping, struct mapping_source *source);
+
+/* A process's mapping_source.root, for the caller to free; "" if it has ended. */
+char *mapping_root(uint32_t pid);
+
+/* The length of a path without the " (deleted)" that the kernel may have added. */
+size_t mapping_name_length(const char *path);
