@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "lib/base/util.h"
+#include "lib/formats/perfdata/maps.h"
 #include "lib/symbols/image.h"
 
 #define DELETED " (deleted)"
@@ -144,4 +145,29 @@ Elf *mapping_open(const struct mapping *mapping, struct mapping_source *source)
 	free(search.source.path);
 	free(search.source.root);
 	return search.elf;
+}
+
+/* The rest of a loaded file follows its code, while one that was loaded anew has offset 0. */
+bool mapping_is_loaded(uint32_t pid, uint64_t address, const char *path)
+{
+	CLEANUP(freep) char *name = mem_format("/proc/%u/maps", pid);
+	CLEANUP(freep) char *line = NULL;
+	FILE *maps = fopen(name, "re");
+	bool loaded = false;
+	size_t size;
+
+	if (!maps)
+		return false;
+	while (getline(&line, &size, maps) > 0) {
+		char *at, *next = strchr(line, '/');
+
+		if (strtoull(line, &at, 16) <= address || !next || maps_is_anonymous(next))
+			continue;
+		next[strcspn(next, "\n")] = '\0';
+		strtoull(at + 1, &at, 16);
+		loaded = strtoull(at + strlen(" r-xp "), NULL, 16) && have_one_name(next, path);
+		break;
+	}
+	fclose(maps);
+	return loaded;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <gelf.h>
+#include <stdbool.h>
 #include <sys/stat.h>
 
 struct mapping {
@@ -34,3 +35,6 @@ char *mapping_root(uint32_t pid);
 
 /* The length of a path without the " (deleted)" that the kernel may have added. */
 size_t mapping_name_length(const char *path);
+
+/* Whether a running process still has the file loaded whose code was mapped at an address. */
+bool mapping_is_loaded(uint32_t pid, uint64_t address, const char *path);

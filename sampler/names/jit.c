@@ -14,9 +14,11 @@
 #include "lib/base/vec.h"
 #include "lib/formats/jit/parser.h"
 #include "lib/formats/perfdata/maps.h"
+#include "lib/symbols/mapping.h"
 #include "sampler/arena/time_namespace.h"
 #include "sampler/names/jit_node_log.h"
 #include "sampler/names/jit_source.h"
+#include "sampler/names/namer.h"
 
 /* How the first line of a map looks if node or Python wrote it. */
 #define SWITCHED_ON_MAP "+([0-9a-fx]) +([0-9a-f]) @(py::|Builtin:|Eval:|JS:|LazyCompile:|Script:)*"
@@ -29,7 +31,9 @@
 
 /* One with anonymous code. */
 struct process {
-	uint32_t pid;
+	uint32_t pid, own_pid; /* the second is in its own namespace */
+	char *root;            /* as in a mapping_source */
+	bool has_parents_code;
 	VEC(struct jit_source *) sources;
 	bool map_is_ours;
 	folder_list folders;
@@ -139,8 +143,11 @@ static struct jit_source *follow(struct jit *jit, struct process *process, const
 /* Files are unlinked as soon as both sides have them open, in case the recorder is killed. */
 static void poll_process(struct jit *jit, struct process *process)
 {
-	CLEANUP(freep) char *dump_path = mem_format(AGENT_DUMP_FORMAT, jit->folder, process->pid);
-	CLEANUP(freep) char *map_path = mem_format(PERF_MAP_FORMAT, process->pid);
+	CLEANUP(freep)
+	char *dump_path =
+		mem_format("%s" AGENT_DUMP_FORMAT, process->root, jit->folder, process->own_pid);
+	CLEANUP(freep)
+	char *map_path = mem_format("%s" PERF_MAP_FORMAT, process->root, process->own_pid);
 	struct jit_source *map = follow(jit, process, map_path);
 
 	if (map && !jit->keep_maps && jit_source_begins(map, SWITCHED_ON_MAP)) {
@@ -160,8 +167,9 @@ static void end_process(struct jit *jit, struct process *process)
 		jit->failure = jit_source_close(*source, &jit->err) ?: jit->failure;
 	vec_free(&process->sources);
 	if (process->map_is_ours)
-		node_log_remove(&process->folders, process->pid);
+		node_log_remove(&process->folders, process->own_pid);
 	node_log_free(&process->folders);
+	free(process->root);
 	free(process);
 }
 
@@ -173,6 +181,23 @@ static struct process *find_process(const struct jit *jit, uint32_t pid)
 	return process;
 }
 
+/* The last of a process's ids, which is the one that it knows. */
+static uint32_t own_pid(uint32_t pid)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%u/status", pid);
+	CLEANUP(freep) char *line = NULL;
+	FILE *status = fopen(path, "re");
+	size_t size;
+
+	if (!status)
+		return pid;
+	while (getline(&line, &size, status) > 0)
+		if (strncmp(line, "NSpid:\t", strlen("NSpid:\t")) == 0)
+			pid = strtoul(strrchr(line, '\t'), NULL, 10);
+	fclose(status);
+	return pid;
+}
+
 /* Called when code or a thread appears, which is also when node starts a log. */
 static struct process *add_process(struct jit *jit, uint32_t pid)
 {
@@ -181,19 +206,61 @@ static struct process *add_process(struct jit *jit, uint32_t pid)
 	if (!process) {
 		process = NEW(struct process);
 		process->pid = pid;
+		process->own_pid = own_pid(pid);
+		process->root = mapping_root(pid);
 		HASH_ADD(hh, jit->processes, pid, sizeof(process->pid), process);
 	}
 	node_log_note_folder(&process->folders, pid);
 	return process;
 }
 
+static void follow_dump(struct jit *jit, struct process *process, const char *own_path)
+{
+	CLEANUP(freep) char *path = mem_format("%s%s", process->root, own_path);
+
+	follow(jit, process, path);
+}
+
 static void take_map(struct jit *jit, const struct perf_item *item)
 {
 	/* A runtime announces its jitdump by mapping it as code. */
 	if (fnmatch("/*/jit-+([0-9]).dump", item->map.path, FNM_EXTMATCH) == 0)
-		follow(jit, add_process(jit, item->pid), item->map.path);
+		follow_dump(jit, add_process(jit, item->pid), item->map.path);
 	else if (maps_is_anonymous(item->map.path) || fnmatch("/memfd:*", item->map.path, 0) == 0)
 		add_process(jit, item->pid);
+}
+
+static void put_origin(struct jit *jit, struct process *process, uint32_t parent, uint64_t time)
+{
+	process->has_parents_code = parent != process->pid;
+	namer_code(jit->namer, &(struct record_jit_code){ .pid = process->pid,
+							  .time_ns = (int64_t)time,
+							  .forked_from = parent,
+							  .name = "" });
+}
+
+/* A child runs the code that it inherited, and compiles into that memory, so it may map none. */
+static void take_fork(struct jit *jit, const struct perf_item *item)
+{
+	if (!find_process(jit, item->task.parent_pid))
+		return;
+
+	struct process *process = add_process(jit, item->pid);
+
+	if (item->pid == item->tid)
+		put_origin(jit, process, item->task.parent_pid, item->time);
+}
+
+static void take_exec(struct jit *jit, const struct perf_item *item)
+{
+	struct process *process = find_process(jit, item->pid);
+
+	if (!process)
+		return;
+	free(process->root);
+	process->root = mapping_root(item->pid);
+	if (process->has_parents_code)
+		put_origin(jit, process, item->pid, item->time);
 }
 
 void jit_take(struct jit *jit, const struct perf_item *item)
@@ -202,9 +269,10 @@ void jit_take(struct jit *jit, const struct perf_item *item)
 		return;
 	if (item->kind == PERF_KIND_MAP && item->map.executable)
 		take_map(jit, item);
-	/* A child compiles into memory that it inherited, and so may map none. */
-	else if (item->kind == PERF_KIND_FORK && find_process(jit, item->task.parent_pid))
-		add_process(jit, item->pid);
+	else if (item->kind == PERF_KIND_FORK)
+		take_fork(jit, item);
+	else if (item->kind == PERF_KIND_COMM && item->comm.exec)
+		take_exec(jit, item);
 }
 
 void jit_poll(struct jit *jit)

@@ -97,9 +97,9 @@ END_TEST
 START_TEST(a_reused_address_goes_by_time)
 {
 	static const struct record_jit_code codes[] = {
-		{ 1, 10, 0x1000, 0x1000, "old" },   { 1, 20, 0x1800, 0x10, "new" },
-		{ 1, 30, 0x1808, 0x10, "first" },   { 1, 30, 0x1808, 0x10, "second" },
-		{ 2, 15, 0x1000, 0x1000, "other" },
+		{ 1, 10, 0x1000, 0x1000, 0, "old" },   { 1, 20, 0x1800, 0x10, 0, "new" },
+		{ 1, 30, 0x1808, 0x10, 0, "first" },   { 1, 30, 0x1808, 0x10, 0, "second" },
+		{ 2, 15, 0x1000, 0x1000, 0, "other" },
 	};
 	struct code_map *map = code_map_new();
 
@@ -113,6 +113,25 @@ START_TEST(a_reused_address_goes_by_time)
 	ck_assert_str_eq(code_map_find(map, 2, 0x1808, 30), "other");
 	ck_assert(!code_map_find(map, 1, 0xfff, 30) && !code_map_find(map, 1, 0x2000, 30));
 	ck_assert(!code_map_find(map, 3, 0x1808, 30));
+	code_map_free(map);
+}
+END_TEST
+
+START_TEST(a_child_has_the_code_that_its_parent_had_at_the_fork)
+{
+	static const struct record_jit_code codes[] = {
+		{ 1, 10, 0x1000, 0x10, 0, "inherited" }, { 2, 20, 0, 0, 1, "" },
+		{ 1, 30, 0x1000, 0x10, 0, "parent's" },  { 3, 40, 0, 0, 2, "" },
+		{ 2, 50, 0x1000, 0x10, 0, "child's" },   { 3, 70, 0, 0, 3, "" },
+	};
+	struct code_map *map = code_map_new();
+
+	for (size_t i = 0; i < ARRAY_SIZE(codes); i++)
+		code_map_add(map, &codes[i]);
+	ck_assert_str_eq(code_map_find(map, 2, 0x1000, 35), "inherited");
+	ck_assert_str_eq(code_map_find(map, 2, 0x1000, 60), "child's");
+	ck_assert_str_eq(code_map_find(map, 3, 0x1000, 60), "inherited");
+	ck_assert_ptr_null(code_map_find(map, 3, 0x1000, 80));
 	code_map_free(map);
 }
 END_TEST
@@ -155,6 +174,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_jitdump_gives_loads_and_moves_up_to_its_damage, 0,
 			    ARRAY_SIZE(pieces));
 	tcase_add_test(tests, a_reused_address_goes_by_time);
+	tcase_add_test(tests, a_child_has_the_code_that_its_parent_had_at_the_fork);
 	tcase_add_test(tests, a_method_has_one_name_in_every_tier);
 	tcase_add_test(tests, code_and_threads_have_roles);
 	suite_add_tcase(suite, tests);

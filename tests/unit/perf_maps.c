@@ -19,7 +19,7 @@ static struct mapped_file *map(uint32_t pid, uint64_t start, uint64_t size, uint
 			       const char *path)
 {
 	struct perf_item item = { PERF_KIND_MAP, pid, pid,
-				  .map = { start, size, offset, true, path, "" } };
+				  .map = { start, size, offset, true, path, "", 0 } };
 
 	return maps_update(maps, &item);
 }
@@ -50,6 +50,18 @@ START_TEST(a_new_map_cuts_into_older_ones)
 	map(1, 900, 700, 0, "/c");
 	expect(1, 1450, "/c", 550);
 	expect(1, 1600, "/a", 650);
+}
+END_TEST
+
+START_TEST(an_executable_keeps_the_code_that_it_moves_to_anonymous_memory)
+{
+	map(1, 1000, 1000, 50, "/app");
+	map(1, 3000, 1000, 0, "/unloaded.so");
+	task(PERF_KIND_FORK, 2, 2, 1);
+	map(2, 1200, 400, 0, "//anon");
+	map(2, 3200, 400, 0, "//anon");
+	expect(2, 1300, "/app", 350);
+	expect(2, 3300, "//anon", 3300);
 }
 END_TEST
 
@@ -133,6 +145,7 @@ Suite *test_suite(void)
 
 	tcase_add_checked_fixture(tests, create, destroy);
 	tcase_add_test(tests, a_new_map_cuts_into_older_ones);
+	tcase_add_test(tests, an_executable_keeps_the_code_that_it_moves_to_anonymous_memory);
 	tcase_add_test(tests, random_maps_agree_with_a_flat_table);
 	tcase_add_test(tests, a_child_has_a_copy_until_it_calls_exec);
 	tcase_add_test(tests, a_process_lasts_as_long_as_its_last_thread);

@@ -287,12 +287,17 @@ static void read_map(struct fields *f, struct perf_event_header header, struct p
 	item->map.offset = fields_u64(f);
 	item->map.executable = !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
 	item->map.build_id[0] = '\0';
-	if (header.type == PERF_RECORD_MMAP2) {
+	item->map.inode = 0;
+	if (header.type == PERF_RECORD_MMAP2 && (header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
 		/* The id's size, three spare bytes and the id; then protection and flags. */
 		const uint8_t *identity = cursor_take(&f->c, 4 + PERF_BUILD_ID_MAX + 8);
 
-		if (identity && (header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		if (identity)
 			build_id_to_hex(item->map.build_id, identity + 4, identity[0]);
+	} else if (header.type == PERF_RECORD_MMAP2) {
+		fields_u64(f); /* the device */
+		item->map.inode = fields_u64(f);
+		cursor_take(&f->c, 8 + 8); /* its generation, protection and flags */
 	}
 	item->map.path = cursor_string(&f->c);
 }

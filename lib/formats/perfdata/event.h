@@ -99,7 +99,7 @@ struct perf_sample {
 	const uint64_t *chain;
 	uint32_t frames, kernel_frames;
 	enum stack_reach reach; /* the unwinder's verdict; a record does not hold it */
-	const void *payload; /* a tracepoint's fields, in the recording CPU's byte order */
+	const void *payload;    /* a tracepoint's fields, in the recording CPU's byte order */
 	uint32_t payload_size;
 	/* A 64-bit task's registers, as attr.sample_regs_user lists them, and its stack's top. */
 	const void *registers, *stack;
@@ -121,6 +121,7 @@ struct perf_item {
 			bool executable;
 			const char *path;
 			char build_id[41]; /* in hex, or "" */
+			uint64_t inode;    /* stated only without a build id; or 0 */
 		} map;
 		struct {
 			const char *name;

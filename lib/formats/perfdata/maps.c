@@ -14,7 +14,7 @@
 struct file {
 	struct mapped_file public;
 	UT_hash_handle hh;
-	char key[]; /* the path and the build id, each with its NUL */
+	char key[]; /* the path and the build id, each with its NUL; then the inode */
 };
 
 struct range {
@@ -25,7 +25,8 @@ struct range {
 /* Shared by a parent and its children until one of them maps more code. */
 struct space {
 	size_t users;
-	VEC(struct range) ranges; /* sorted, and disjoint */
+	const struct file *executable; /* the first file that was mapped */
+	VEC(struct range) ranges;      /* sorted, and disjoint */
 };
 
 struct process {
@@ -108,7 +109,8 @@ bool maps_is_anonymous(const char *path)
 	return false;
 }
 
-static struct file *get_file(struct maps *maps, const char *path, const char *build_id)
+static struct file *get_file(struct maps *maps, const char *path, const char *build_id,
+			     uint64_t inode)
 {
 	static const char kernel[] = "[kernel.kallsyms]"; /* then the symbol it starts at */
 
@@ -116,16 +118,19 @@ static struct file *get_file(struct maps *maps, const char *path, const char *bu
 		path = kernel;
 
 	size_t path_size = strlen(path) + 1, size = path_size + strlen(build_id) + 1;
-	struct file *file = mem_zeroed(1, sizeof(*file) + size), *known;
+	struct file *file = mem_zeroed(1, sizeof(*file) + size + sizeof(inode)), *known;
 
 	file->public.path = memcpy(file->key, path, path_size);
 	file->public.build_id = memcpy(file->key + path_size, build_id, size - path_size);
+	file->public.anonymous = maps_is_anonymous(path);
+	file->public.inode = *build_id || file->public.anonymous ? 0 : inode;
+	memcpy(file->key + size, &file->public.inode, sizeof(inode));
+	size += sizeof(inode);
 	HASH_FIND(hh, maps->files, file->key, size, known);
 	if (known) {
 		free(file);
 		return known;
 	}
-	file->public.anonymous = maps_is_anonymous(path);
 	HASH_ADD(hh, maps->files, key, size, file);
 	return file;
 }
@@ -156,9 +161,11 @@ static struct space *unshare_space(struct maps *maps, struct process *process)
 
 	struct space *space = NEW(struct space);
 
-	if (shared)
+	if (shared) {
+		space->executable = shared->executable;
 		vec_each(range, &shared->ranges)
 			*vec_add(&space->ranges) = *range;
+	}
 	maps->ranges += space->ranges.n;
 	set_space(maps, process, space);
 	return space;
@@ -199,9 +206,19 @@ static void insert_range(struct space *space, struct range range)
 	splice_ranges(space, first, last, pieces, count);
 }
 
+/* A library may have been unloaded from the same addresses, but an executable never is. */
+static bool is_moved_code(const struct space *space, const struct range *range)
+{
+	size_t index = first_after(space, range->start);
+
+	return range->file->public.anonymous && index < space->ranges.n &&
+	       space->ranges.at[index].file == space->executable &&
+	       space->ranges.at[index].start < range->end;
+}
+
 static struct mapped_file *add_map(struct maps *maps, const struct perf_item *item)
 {
-	struct file *file = get_file(maps, item->map.path, item->map.build_id);
+	struct file *file = get_file(maps, item->map.path, item->map.build_id, item->map.inode);
 	struct range range = { item->map.start, 0, item->map.offset, file };
 
 	if (file->public.anonymous)
@@ -214,6 +231,10 @@ static struct mapped_file *add_map(struct maps *maps, const struct perf_item *it
 	struct space *space = unshare_space(maps, get_process(maps, item->pid));
 	size_t before = space->ranges.n;
 
+	if (!before && !file->public.anonymous)
+		space->executable = file;
+	if (is_moved_code(space, &range))
+		return NULL;
 	if (before < RANGES_PER_SPACE_MAX)
 		insert_range(space, range);
 	maps->ranges += space->ranges.n - before;
@@ -295,7 +316,8 @@ void maps_each(struct maps *maps, void (*take)(struct perf_item *item, void *con
 							   .size = range->end - range->start,
 							   .offset = range->offset,
 							   .executable = true,
-							   .path = file->path } };
+							   .path = file->path,
+							   .inode = file->inode } };
 
 			strncat(item.map.build_id, file->build_id, sizeof(item.map.build_id) - 1);
 			take(&item, context);

@@ -5,10 +5,11 @@
 
 struct maps;
 
-/* One for each (path, build id); lasts until maps_free. */
+/* One for each (path, build id, inode); lasts until maps_free. */
 struct mapped_file {
 	const char *path;     /* as perf gives it: also "//anon", "[vdso]", "[kernel.kallsyms]" */
 	const char *build_id; /* in hex, or "" */
+	uint64_t inode;       /* tells files without a build id apart; or 0 */
 	bool anonymous;       /* memory that no file backs: generated code */
 	void *user;           /* the caller's; NULL at first */
 };
@@ -20,7 +21,8 @@ void maps_free(struct maps *maps, void (*free_user)(void *));
 
 /*
  * Takes any item, and acts on MAP, FORK, EXIT and exec. Returns the file of an executable MAP,
- * else NULL. A process is forgotten soon after its last thread exits.
+ * else NULL. A process is forgotten soon after its last thread exits. Anonymous memory that is put
+ * over the executable's code is taken for a copy of it, as programs make to run from huge pages.
  */
 struct mapped_file *maps_update(struct maps *maps, const struct perf_item *item);
 

@@ -15,7 +15,14 @@ struct ids {
 
 struct map_body {
 	uint64_t start, size, offset;
-	uint8_t build_id_size, reserved[3], build_id[BUILD_ID_MAX];
+	union {
+		struct {
+			uint8_t build_id_size, reserved[3], build_id[BUILD_ID_MAX];
+		};
+		struct {
+			uint64_t device, inode, generation;
+		};
+	};
 	uint32_t protection, flags;
 };
 
@@ -35,6 +42,7 @@ static void *put_map(void *at, const struct perf_item *item)
 				 .protection = PROT_READ | PROT_EXEC,
 				 .flags = MAP_PRIVATE };
 
+	body.inode = *item->map.build_id ? 0 : item->map.inode;
 	for (const char *hex = item->map.build_id; hex[0] && hex[1]; hex += 2)
 		body.build_id[body.build_id_size++] =
 			strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16);

@@ -339,6 +339,9 @@ struct record_event_total {
 struct record_jit_code {
 	int64_t pid, time_ns;
 	int64_t address, size;
+	/* If set, no code: the process began with that one's code, or if it is itself, with none.
+	 */
+	int64_t forked_from;
 	const char *name; /* as the runtime gave it */
 };
 
