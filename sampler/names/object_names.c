@@ -32,14 +32,14 @@ static struct symbols *symbols_of(const struct object_names *names, int64_t obje
 
 void object_names_ask(struct object_names *names, struct object_offset at)
 {
-	struct symbols *symbols =
-		is_first(&names->asked, &at, sizeof(at)) ? symbols_of(names, at.object) : NULL;
+	if (!is_first(&names->asked, &at, sizeof(at)))
+		return;
+
+	struct symbols *symbols = symbols_of(names, at.object);
 	struct symbol symbol;
 
-	if (!symbols)
-		return;
 	*vec_add(&names->unlined) = at;
-	if (!symbols_find(symbols, at.offset, &symbol))
+	if (!symbols || !symbols_find(symbols, at.offset, &symbol))
 		return;
 	at.offset = symbol.offset;
 	if (is_first(&names->functions, &at, sizeof(at)))
@@ -73,6 +73,10 @@ bool object_names_write_lines(struct object_names *names)
 	const struct source_frame *frames;
 	size_t count = symbols ? symbols_frames(symbols, at.offset, &frames) : 0;
 
+	if (!count)
+		stream_put(names->stream,
+			   &(struct record){ .kind = RECORD_UNRESOLVED,
+					     .unresolved = { at.object, (int64_t)at.offset } });
 	for (size_t i = 0; i < count; i++)
 		write_source(names, frames[i].file, symbols);
 	for (size_t i = 0; i < count; i++)

@@ -231,8 +231,12 @@ static int count_names(const char *name)
 	int count = 0;
 
 	ck_assert_int_eq(recording_open(".", &recording, &err), 0);
-	for (; recording_next(recording, RECORDING_NAMES, &record, &err) > 0; count++)
+	while (recording_next(recording, RECORDING_NAMES, &record, &err) > 0) {
+		if (record.kind != RECORD_FUNCTION)
+			continue;
 		ck_assert_str_eq(record.function.name, name);
+		count++;
+	}
 	recording_close(recording);
 	return count;
 }

@@ -57,6 +57,7 @@ static const struct layout layouts[] = {
 	[RECORD_LINE] = STRINGS_FROM(line, function),
 	[RECORD_SOURCE] = STRINGS_FROM(source, path),
 	[RECORD_UNCOUNTED] = STRINGS_FROM(uncounted, name),
+	[RECORD_UNRESOLVED] = INTEGERS(unresolved),
 };
 
 _Static_assert(ARRAY_SIZE(layouts) == RECORD_KINDS, "every kind needs a line in layouts");

@@ -57,6 +57,7 @@ enum record_kind {
 	RECORD_LINE,
 	RECORD_SOURCE,
 	RECORD_UNCOUNTED,
+	RECORD_UNRESOLVED,
 	RECORD_KINDS
 };
 
@@ -462,6 +463,12 @@ struct record_line {
 	const char *file; /* "" if unknown; relative only if the debug information says no more */
 };
 
+/* An offset that has no record_line, kept so that it can be looked up later. In the names stream.
+ */
+struct record_unresolved {
+	int64_t object, offset;
+};
+
 /* A source file as it was while recording. In the names stream, before the lines that name it. */
 struct record_source {
 	int64_t size;  /* -1 if it could not be read */
@@ -506,5 +513,6 @@ struct record {
 		struct record_gauge gauge;
 		struct record_line line;
 		struct record_source source;
+		struct record_unresolved unresolved;
 	};
 };
