@@ -1,4 +1,5 @@
 /* The moments at which the shim gets to run unasked: a program, an object or a thread begins. */
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "interpose/arena/attach.h"
@@ -26,6 +27,17 @@ static uintptr_t auxiliary_value(char **environment, uint64_t type)
 	return entry->a_un.a_val;
 }
 
+/* The program's limit on data (ulimit -d) is its own: memory that may grow down is not counted. */
+static bool open_tables(void)
+{
+	extern char tables_start[] __attribute__((visibility("hidden")));
+	extern char tables_end[] __attribute__((visibility("hidden")));
+
+	return SYSCALL(SYS_mmap, tables_start, tables_end - tables_start, PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_GROWSDOWN,
+		       -1) >= 0;
+}
+
 /* The shim is linked with -z initfirst, so this runs before any other constructor, even libc's. */
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
@@ -33,7 +45,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 
 	(void)argc, (void)argv;
 
-	if (!session || !attach(session))
+	if (!session || !open_tables() || !attach(session))
 		return;
 	page_size = auxiliary_value(environment, AT_PAGESZ);
 	threads_init();

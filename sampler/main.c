@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "sampler/cli/check.h"
 #include "sampler/launch/launch.h"
+#include "sampler/launch/room.h"
 #include "sampler/launch/running.h"
 #include "sampler/perf/events.h"
 #include "sampler/perf/keeper.h"
@@ -21,6 +22,7 @@ int main(int argc, char **argv)
 	struct error err;
 	int status;
 
+	room_resume(argv);
 	options_parse(argc, argv, &options);
 	if (options.check)
 		return check_machine(stdout) ? 0 : EXIT_RECORDER;
@@ -36,10 +38,15 @@ int main(int argc, char **argv)
 		options.command = running_command(options.pid);
 	if (launch_init(argv, &err) < 0)
 		return fail(&err, EXIT_RECORDER);
+	bool runs_once = !options.pid && options.repeats == 1 && !options.baseline.we_wordc;
+
+	room_make(runs_once ? options.command : NULL);
 	int failure = repeat_record(&options, &status, &err);
 
-	if (failure)
+	if (failure) {
+		room_fall_back();
 		return fail(&err, failure);
+	}
 	options_free(&options);
 	keeper_leave();
 	launch_exit(status);

@@ -17,6 +17,8 @@
 #include "sampler/arena/time_namespace.h"
 #include "sampler/arena/trace_setup.h"
 #include "sampler/arena/troubles.h"
+#include "sampler/launch/inherited.h"
+#include "sampler/launch/room.h"
 #include "sampler/names/jit.h"
 #include "sampler/names/namer.h"
 #include "sampler/output/budget.h"
@@ -297,7 +299,7 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 static char **environment_for_command(struct recorder *r)
 {
 	const char *path = launch_path(r->launch);
-	enum trouble trouble = eligible_check(AT_FDCWD, path);
+	enum trouble trouble = eligible_check(AT_FDCWD, path) ?: inherited_trouble();
 
 	troubles_tell(r->run.notes, trouble, basename(path), "");
 	mishaps_tell_ignored(&r->run, r->session->options);
@@ -466,7 +468,9 @@ int record_run(struct session *session, char *const command[], unsigned flags,
 
 	if (rc < 0)
 		return launch_failure_status(rc);
-	if (prepare(&r, command, err) < 0)
+	rc = prepare(&r, command, err);
+	room_note(rc);
+	if (rc < 0)
 		return EXIT_RECORDER;
 	rc = begin(&r, err);
 	if (rc < 0)

@@ -8,21 +8,6 @@
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 
-/* A program with limited address space gives up a small part of it, or what the tables need. */
-static uint32_t bytes_to_map(void)
-{
-	const uint64_t least = sizeof(struct arena) + (4U << 20);
-	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
-
-	SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &limit);
-	uint64_t share = limit.rlim_cur / 32;
-
-	if (share >= ARENA_SIZE)
-		return ARENA_SIZE;
-
-	return (uint32_t)(share > least ? share : least) & -ARCH_MAX_PAGE;
-}
-
 /* Returns the address, or a negative number. */
 static long map_arena(uint32_t size)
 {
@@ -32,13 +17,13 @@ static long map_arena(uint32_t size)
 		struct shmid_ds status = { 0 };
 
 		/* In another IPC namespace the id may be that of anyone's segment. */
-		if (SYSCALL(SYS_shmctl, id, IPC_STAT, &status) < 0 ||
-		    status.shm_segsz != ARENA_SIZE)
+		if (SYSCALL(SYS_shmctl, id, IPC_STAT, &status) < 0 || status.shm_segsz < size ||
+		    status.shm_segsz > ARENA_SIZE)
 			return -1;
 		long address = SYSCALL(SYS_shmat, id);
 
-		if (address >= 0 && size < ARENA_SIZE)
-			SYSCALL(SYS_munmap, address + size, ARENA_SIZE - size);
+		if (address >= 0 && size < status.shm_segsz)
+			SYSCALL(SYS_munmap, address + size, status.shm_segsz - size);
 		return address;
 	}
 	long fd = reach_open_arena();
@@ -53,7 +38,10 @@ static long map_arena(uint32_t size)
 
 bool attach(const char *session)
 {
-	uint32_t size = bytes_to_map();
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &limit);
+	uint32_t size = arena_size_within(limit.rlim_cur);
 	long address = reach_begin(session) ? map_arena(size) : -1;
 
 	if (address < 0)
@@ -68,6 +56,6 @@ bool attach(const char *session)
 	}
 	SYSCALL(SYS_madvise, address, size, MADV_DONTDUMP);
 	arena = mapped;
-	store_mapped = size;
+	store_mapped = size < mapped->settings.size ? size : mapped->settings.size;
 	return true;
 }

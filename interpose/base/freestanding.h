@@ -10,7 +10,7 @@
 
 #include "arch.h"
 
-/* For large variables. They are linked behind the small ones, which then share a page or two. */
+/* For large variables. They are writable only once `arena` is set; see tables.ld. */
 #define LARGE __attribute__((section(".bss.large")))
 
 #define SYSCALL_(number, a, b, c, d, e, f, ...) \

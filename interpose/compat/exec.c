@@ -58,6 +58,8 @@ static struct next prepare(enum trouble trouble, const char *path, enum start st
 {
 	struct next next = NO_SHIM;
 
+	if (trouble == TROUBLE_NONE)
+		trouble = eligible_limits();
 	if (trouble == TROUBLE_NONE && !reach_prepare(&next.passage.door))
 		trouble = TROUBLE_SANDBOX;
 	if (trouble == TROUBLE_NONE && !find_shim(&next.passage, start))

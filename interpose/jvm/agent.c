@@ -149,7 +149,7 @@ int Agent_OnLoad(struct jvm_interface *vm, char *options, void *reserved)
 /* NULL if the JVM is to get no agent. */
 static char *agent_option(bool is_tool)
 {
-	static char option[PATH_MAX + sizeof("-J-agentpath:")] LARGE;
+	static char option[PATH_MAX + sizeof("-J-agentpath:")];
 	Dl_info self;
 
 	if (!REAL(getenv)(AGENT_FOLDER_VARIABLE) || !REAL(dladdr)(&dump, &self))

@@ -106,6 +106,7 @@ enum trouble {
 	TROUBLE_NO_CLOCK,
 	TROUBLE_SANITIZER,
 	TROUBLE_SANDBOX,
+	TROUBLE_DATA_LIMIT,
 	TROUBLE_LONG_COMMAND,
 	TROUBLE_NO_HEADER,
 	TROUBLE_FOUND_LATE,
@@ -419,6 +420,7 @@ enum trace_use {
 
 struct arena_settings {
 	uint32_t layout, flags;
+	uint32_t size;       /* as much of the arena as the recorder has mapped */
 	uint64_t logged;     /* shorter intervals cannot hold an interrupt */
 	uint64_t brief;      /* calls that average less may be left untimed */
 	uint64_t stall;      /* an untimed call that lasts longer is timed after all */
@@ -466,6 +468,21 @@ struct arena {
 	uint32_t by_id[ENTRY_KINDS][ARENA_MAX_IDS];
 	_Alignas(ARENA_PAGE) char entries[ARENA_ENTRY_BYTES];
 };
+
+/* With less address space, or less room for data, the shim would take over 5% of it. */
+#define SHIM_LEAST_ADDRESS_SPACE (1U << 30)
+#define SHIM_LEAST_DATA (1U << 20)
+
+/* A process with limited address space gives up a small part of it, or what the tables need. */
+static inline uint32_t arena_size_within(uint64_t address_space)
+{
+	const uint64_t least = sizeof(struct arena) + (4U << 20), share = address_space / 32;
+	const uint32_t largest_page = 64U << 10;
+
+	if (share >= ARENA_SIZE)
+		return ARENA_SIZE;
+	return (uint32_t)(share > least ? share : least) & -largest_page;
+}
 
 static inline bool frame_is_watched(const struct arena_frame *frame)
 {

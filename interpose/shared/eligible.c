@@ -12,7 +12,6 @@
 #define FIRST_LINE 256
 #define LEAST_GLIBC "GLIBC_2.35"
 #define VERSIONS_WITHIN (16U << 10)
-#define LEAST_ADDRESS_SPACE (1U << 30)
 
 static bool is_privileged(long fd, const struct stat *status)
 {
@@ -106,7 +105,7 @@ static enum trouble check_file(long fd, const char *path, char interpreter[FIRST
 	return *interpreter ? TROUBLE_NONE : TROUBLES;
 }
 
-static enum trouble check_program(int folder, const char *path)
+enum trouble eligible_check(int folder, const char *path)
 {
 	char interpreter[FIRST_LINE] = "";
 
@@ -133,13 +132,17 @@ static enum trouble check_program(int folder, const char *path)
 	return TROUBLES;
 }
 
-enum trouble eligible_check(int folder, const char *path)
+static bool is_limited_below(int resource, uint64_t least)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
-	enum trouble trouble = check_program(folder, path);
 
-	SYSCALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &limit);
-	return trouble == TROUBLE_NONE && limit.rlim_cur < LEAST_ADDRESS_SPACE
-		       ? TROUBLE_ADDRESS_SPACE
-		       : trouble;
+	SYSCALL(SYS_prlimit64, 0, resource, NULL, &limit);
+	return limit.rlim_cur < least;
+}
+
+enum trouble eligible_limits(void)
+{
+	if (is_limited_below(RLIMIT_AS, SHIM_LEAST_ADDRESS_SPACE))
+		return TROUBLE_ADDRESS_SPACE;
+	return is_limited_below(RLIMIT_DATA, SHIM_LEAST_DATA) ? TROUBLE_DATA_LIMIT : TROUBLE_NONE;
 }

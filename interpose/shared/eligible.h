@@ -12,3 +12,6 @@
  * execveat(), and a script is judged by its interpreter. Leaves errno alone.
  */
 enum trouble eligible_check(int folder, const char *path);
+
+/* Likewise, by the limits on memory that a program would inherit from this process. */
+enum trouble eligible_limits(void);

@@ -17,7 +17,6 @@
 #define PATIENCE_NS (10 * NS_PER_S) /* for a program to be loaded; a door keeps its namespace */
 #define BELL_MS 1                   /* how often it is listened for while doors are open */
 #define RECENT_PIDS 32
-#define STACK_BYTES (256 << 10)
 
 struct porter {
 	const struct sharing *sharing;
@@ -147,16 +146,12 @@ static void *attend(void *argument)
 struct porter *porter_start(const struct sharing *sharing)
 {
 	CLEANUP(freep) struct porter *porter = NEW(struct porter);
-	pthread_attr_t attributes;
 
 	porter->sharing = sharing;
 	porter->shared = &sharing->arena->doors;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 
-	bool started = pthread_create(&porter->thread, &attributes, attend, porter) == 0;
+	bool started = pthread_create(&porter->thread, NULL, attend, porter) == 0;
 
-	pthread_attr_destroy(&attributes);
 	porter->shared->attended = started;
 	return started ? TAKE(porter) : NULL;
 }

@@ -23,6 +23,8 @@
 #define HOT_WINDOW_NS (100 * NS_PER_MS)
 #define MAX_ANSWERS 64 /* at a time, so that a flood cannot stop the recording */
 
+uint32_t arena_mapped;
+
 static bool add_patterns(FILE *out, const pattern_list *patterns, enum pattern_use use)
 {
 	vec_each(pattern, patterns)
@@ -35,6 +37,7 @@ static int configure(struct arena *arena, const struct options *options,
 {
 	arena->settings = (struct arena_settings){
 		.layout = ARENA_LAYOUT,
+		.size = arena_mapped,
 		.flags = options->exact ? ARENA_EXACT : 0,
 		.logged = timebase_cycles_in(base, LOGGED_NS),
 		.brief = timebase_cycles_in(base, BRIEF_NS),
@@ -65,7 +68,7 @@ static int configure(struct arena *arena, const struct options *options,
  */
 static void *map_segment(struct sharing *sharing)
 {
-	sharing->segment = shmget(IPC_PRIVATE, ARENA_SIZE, IPC_CREAT | SHM_NORESERVE | 0600);
+	sharing->segment = shmget(IPC_PRIVATE, arena_mapped, IPC_CREAT | SHM_NORESERVE | 0600);
 	if (sharing->segment < 0)
 		return MAP_FAILED;
 	void *address = shmat(sharing->segment, NULL, 0);
@@ -80,20 +83,25 @@ static void *map_memfd(struct sharing *sharing, const char *name)
 	if (sharing->memory < 0 || ftruncate(sharing->memory, ARENA_SIZE) < 0 ||
 	    fcntl(sharing->memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
 		return MAP_FAILED;
-	return mmap(NULL, ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, sharing->memory, 0);
+	return mmap(NULL, arena_mapped, PROT_READ | PROT_WRITE, MAP_SHARED, sharing->memory, 0);
 }
 
 static int map_memory(struct sharing *sharing, const char *name, struct error *err)
 {
-	struct rlimit file_size;
+	struct rlimit file_size, address_space;
 
+	/* Where no program can be given the shim, there will be no entries or blocks. */
+	getrlimit(RLIMIT_AS, &address_space);
+	arena_mapped = address_space.rlim_cur < SHIM_LEAST_ADDRESS_SPACE
+			       ? offsetof(struct arena, entries)
+			       : arena_size_within(address_space.rlim_cur);
 	getrlimit(RLIMIT_FSIZE, &file_size);
 	void *address =
 		file_size.rlim_cur < ARENA_SIZE ? map_segment(sharing) : map_memfd(sharing, name);
 
 	if (address == MAP_FAILED)
 		return error_from_errno(err, "cannot map %u MiB of shared memory (see ulimit -v)",
-					ARENA_SIZE >> 20);
+					arena_mapped >> 20);
 	sharing->arena = address;
 	return 0;
 }
@@ -143,7 +151,7 @@ void sharing_close(struct sharing *sharing)
 {
 	porter_stop(sharing->porter);
 	if (sharing->arena)
-		munmap(sharing->arena, ARENA_SIZE);
+		munmap(sharing->arena, arena_mapped);
 	fd_closep(&sharing->memory);
 	fd_closep(&sharing->socket);
 	free(sharing->session);
@@ -215,7 +223,7 @@ const struct arena_entry *arena_entry(const struct arena *arena, enum entry_kind
 	uint32_t offset =
 		id < ARENA_MAX_IDS ? __atomic_load_n(&arena->by_id[kind][id], __ATOMIC_ACQUIRE) : 0;
 
-	if (!offset || offset % sizeof(uint64_t) ||
+	if (!offset || arena_mapped < sizeof(*arena) || offset % sizeof(uint64_t) ||
 	    offset >= ARENA_ENTRY_BYTES - sizeof(struct arena_entry))
 		return NULL;
 	const struct arena_entry *entry = (const struct arena_entry *)(arena->entries + offset);

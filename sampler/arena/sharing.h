@@ -29,10 +29,12 @@ void sharing_serve(struct sharing *sharing);
 /* The same at any socket. True if one was given the arena. */
 bool sharing_answer(const struct sharing *sharing, int socket);
 
+extern uint32_t arena_mapped; /* bytes, of every arena that this recorder opens */
+
 /* The program can write anything into the arena. This is NULL unless `size` bytes lie within it. */
 static inline void *arena_at(struct arena *arena, uint32_t offset, size_t size)
 {
-	if (offset < sizeof(*arena) || offset % sizeof(uint64_t) || offset + size > ARENA_SIZE)
+	if (offset < sizeof(*arena) || offset % sizeof(uint64_t) || offset + size > arena_mapped)
 		return NULL;
 	return (char *)arena + offset;
 }

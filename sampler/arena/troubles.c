@@ -31,6 +31,9 @@ static const struct wording {
 	[TROUBLE_ADDRESS_SPACE] = { UNCOUNTED_ALL, "ulimit -v",
 				    "ran with under 1 GiB of address space (ulimit -v), of which "
 				    "the shim would take too much" NO_CALLS },
+	[TROUBLE_DATA_LIMIT] = { UNCOUNTED_ALL, "ulimit -d",
+				 "ran with under 1 MiB for data (ulimit -d), of which the shim "
+				 "would take too much" NO_CALLS },
 	[TROUBLE_LONG_COMMAND] = { UNCOUNTED_ALL, "long command",
 				   "was given a command of over 16 KiB by system() or "
 				   "popen()" NO_CALLS },

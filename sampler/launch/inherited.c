@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "interpose/shared/eligible.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
 
@@ -20,6 +21,7 @@ static struct {
 	struct sigaction actions[NSIG]; /* as room for the kernel's smaller struct */
 	sigset_t mask;
 	struct rlimit limits[RLIM_NLIMITS];
+	enum trouble trouble; /* with those */
 	mode_t umask;
 	number_list descriptors, children;
 } saved;
@@ -65,6 +67,7 @@ void inherited_save(void)
 	syscall(SYS_rt_sigprocmask, SIG_SETMASK, NULL, &saved.mask, KERNEL_SIGSET_SIZE);
 	for (int resource = 0; resource < RLIM_NLIMITS; resource++)
 		getrlimit(resource, &saved.limits[resource]);
+	saved.trouble = eligible_limits();
 	saved.umask = umask(0);
 	umask(saved.umask);
 	list_descriptors(&saved.descriptors);
@@ -72,6 +75,11 @@ void inherited_save(void)
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open_null();
+}
+
+enum trouble inherited_trouble(void)
+{
+	return saved.trouble;
 }
 
 void inherited_restore(void)

@@ -4,8 +4,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "interpose/shared/arena.h"
+
 /* Notes it all, and fills closed standard descriptors so that no file of ours takes their place. */
 void inherited_save(void);
+
+/* What eligible_limits() says of the limits that the command inherits. */
+enum trouble inherited_trouble(void);
 
 /* In the child: puts back the umask, limits, signal dispositions and, last, the signal mask. */
 void inherited_restore(void);

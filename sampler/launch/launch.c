@@ -33,6 +33,13 @@ struct launch {
 };
 
 static int signal_fd = -1;
+static volatile pid_t newest_child;
+static volatile bool begun;
+
+static volatile struct {
+	pid_t pid; /* from its release to its end */
+	int status;
+} last_run = { .status = W_EXITCODE(EXIT_RECORDER, 0) };
 
 int launch_init(char **argv, struct error *err)
 {
@@ -122,6 +129,7 @@ int launch_prepare(char *const command[], unsigned flags, struct launch **out, s
 		close(ends[0]);
 		return error_from_errno(err, "cannot fork");
 	}
+	newest_child = pid;
 	*out = NEW(struct launch);
 	**out = (struct launch){
 		.path = TAKE(path), .flags = flags, .pid = pid, .channel = ends[0]
@@ -140,6 +148,39 @@ int launch_adopt(pid_t pid, struct launch **out, struct error *err)
 	return 0;
 }
 
+struct launch *launch_inherit(pid_t pid)
+{
+	struct launch *launch = NEW(struct launch);
+
+	*launch = (struct launch){ .pid = pid, .channel = -1, .result.status = last_run.status };
+	/* The signal of its end may have been read already. */
+	launch->ended = waitpid(pid, &launch->result.status, WNOHANG) != 0;
+	return launch;
+}
+
+pid_t launch_unfinished(int *status)
+{
+	pid_t pid = last_run.pid;
+
+	*status = last_run.status;
+	return pid;
+}
+
+bool launch_has_begun(void)
+{
+	return begun;
+}
+
+void launch_undo(void)
+{
+	if (newest_child && kill(newest_child, SIGKILL) == 0)
+		waitpid(newest_child, NULL, 0);
+	witness_stop();
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
+	signal(SIGCHLD, SIG_IGN); /* which drops the one that is pending */
+	inherited_restore();
+}
+
 pid_t launch_pid(const struct launch *launch)
 {
 	return launch->pid;
@@ -154,14 +195,17 @@ int launch_release(struct launch *launch, char *const envp[], struct error *err)
 {
 	int cause;
 
+	begun = true;
 	send_environment(launch->channel, envp);
 	/* A successful exec closes the child's end. */
 	if (recv(launch->channel, &cause, sizeof(cause), MSG_WAITALL) == sizeof(cause))
 		return command_failed(launch->path, cause, err);
 	close(launch->channel);
 	launch->channel = -1;
-	if (!(launch->flags & LAUNCH_MORE_RUNS))
-		inherited_drop_descriptors();
+	if (launch->flags & LAUNCH_MORE_RUNS)
+		return 0;
+	last_run.pid = launch->pid;
+	inherited_drop_descriptors();
 	return 0;
 }
 
@@ -286,6 +330,10 @@ static bool reap(struct launch *launch)
 			launch->command_ended = true;
 			launch->result.status = status;
 		}
+		if (pid == last_run.pid) {
+			last_run.status = status;
+			last_run.pid = 0;
+		}
 	}
 	return pid == 0;
 }
@@ -356,6 +404,7 @@ void launch_free(struct launch *launch)
 		return;
 	if (launch->channel >= 0) {
 		kill(launch->pid, SIGKILL);
+		newest_child = 0;
 		waitpid(launch->pid, NULL, 0);
 		close(launch->channel);
 	}

@@ -52,6 +52,22 @@ int launch_prepare(char *const command[], unsigned flags, struct launch **out, s
  */
 int launch_adopt(pid_t pid, struct launch **out, struct error *err);
 
+/* Instead: a released command of the recorder that this process was before an exec. */
+struct launch *launch_inherit(pid_t pid);
+
+/*
+ * For a recorder that cannot go on, even from a signal handler: the last run's command if that is
+ * still to be waited for, or 0. `status` is the one to end with otherwise, as from wait(2).
+ */
+pid_t launch_unfinished(int *status);
+
+/* Whether any command has been released. */
+bool launch_has_begun(void);
+
+/* If none has: leaves the recorder as it was started, with no child, to execute a command itself.
+ */
+void launch_undo(void);
+
 pid_t launch_pid(const struct launch *launch);
 
 /* The file that will be executed. */
