@@ -13,6 +13,7 @@
 #include "interpose/arena/reach.h"
 #include "interpose/arena/store.h"
 #include "interpose/base/real.h"
+#include "interpose/compat/address_limit.h"
 #include "interpose/compat/environment.h"
 #include "interpose/shared/eligible.h"
 #include "interpose/timing/pause.h"
@@ -162,6 +163,27 @@ static struct handed hand_on(char *const environment[], struct next next, size_t
 	__attribute__((cleanup(handed_free))) struct handed handed = \
 		hand_on(environment, words ? (preparation) : NO_SHIM, words, on_stack)
 
+static void after_failed_exec(const bool *unpadded)
+{
+	if (*unpadded)
+		address_limit_pad_again();
+}
+
+/* Likewise, for a program that is to take this one's place. */
+#define HAND_OVER(preparation, environment) \
+	HAND_ON(preparation, environment);  \
+	__attribute__((cleanup(after_failed_exec), unused)) bool unpadded = address_limit_unpad(0)
+
+static int after_spawn(int error, const pid_t *child, pid_t *pid)
+{
+	if (error)
+		return error;
+	address_limit_unpad(*child);
+	if (pid)
+		*pid = *child;
+	return 0;
+}
+
 /* With these the loader only prints what it would load, or its own environment. */
 static bool asks_loader_to_list(const char *path, char *const argv[])
 {
@@ -171,15 +193,15 @@ static bool asks_loader_to_list(const char *path, char *const argv[])
 
 static int exec_path(const char *path, char *const argv[], char *const envp[])
 {
-	HAND_ON(asks_loader_to_list(path, argv) ? NO_SHIM : prepare_at(AT_FDCWD, path, BY_EXEC),
-		envp);
+	HAND_OVER(asks_loader_to_list(path, argv) ? NO_SHIM : prepare_at(AT_FDCWD, path, BY_EXEC),
+		  envp);
 
 	return REAL(execve)(path, argv, handed.entries);
 }
 
 static int exec_search(const char *file, char *const argv[], char *const envp[])
 {
-	HAND_ON(prepare_found(file, BY_EXEC), envp);
+	HAND_OVER(prepare_found(file, BY_EXEC), envp);
 
 	return REAL(execvpe)(file, argv, handed.entries);
 }
@@ -241,7 +263,7 @@ EXPORTED int execvp(const char *file, char *const argv[])
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	HAND_ON(prepare_at(fd, "", BY_EXEC), envp);
+	HAND_OVER(prepare_at(fd, "", BY_EXEC), envp);
 
 	return REAL(fexecve)(fd, argv, handed.entries);
 }
@@ -249,7 +271,7 @@ EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 EXPORTED int execveat(int folder, const char *path, char *const argv[], char *const envp[],
 		      int flags)
 {
-	HAND_ON(prepare_at(folder, path, BY_EXEC), envp);
+	HAND_OVER(prepare_at(folder, path, BY_EXEC), envp);
 
 	return REAL(execveat)(folder, path, argv, handed.entries, flags);
 }
@@ -266,8 +288,10 @@ EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_ac
 			 char *const envp[])
 {
 	HAND_ON(prepare_at(AT_FDCWD, path, BY_SPAWN), envp);
+	pid_t child;
+	int error = REAL(posix_spawn)(&child, path, actions, attributes, argv, handed.entries);
 
-	return REAL(posix_spawn)(pid, path, actions, attributes, argv, handed.entries);
+	return after_spawn(error, &child, pid);
 }
 
 EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
@@ -275,8 +299,10 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_a
 			  char *const envp[])
 {
 	HAND_ON(prepare_found(file, BY_SPAWN), envp);
+	pid_t child;
+	int error = REAL(posix_spawnp)(&child, file, actions, attributes, argv, handed.entries);
 
-	return REAL(posix_spawnp)(pid, file, actions, attributes, argv, handed.entries);
+	return after_spawn(error, &child, pid);
 }
 
 /* Where libc lacks these the shim must too, since programs look them up to learn just that. */
@@ -316,10 +342,12 @@ static size_t room_for(const char *command)
 static const char *with_shim(const char *command, struct builder builder)
 {
 	struct next next = builder.size > 1 ? prepare_at(AT_FDCWD, SHELL, BY_SPAWN) : NO_SHIM;
+	bool unpads = builder.size > 1 && address_limit_add_command(&builder);
 
-	if (!next.takes_shim)
+	if (!next.takes_shim && !unpads)
 		return command;
-	environment_assign(&builder, environ, next.passage);
+	if (next.takes_shim)
+		environment_assign(&builder, environ, next.passage);
 	builder_add(&builder, "exec " SHELL " -c ");
 	builder_add_quoted(&builder, command);
 	builder_add(&builder, " sh");

@@ -39,8 +39,9 @@ enum duty {
 	DUTY_NONE,
 	DUTY_SYSCALL,
 	DUTY_PRCTL,
-	DUTY_SET_LIMIT,    /* the resource is the first argument */
-	DUTY_SET_LIMIT_OF, /* ... or the second */
+	DUTY_GET_LIMIT,
+	DUTY_SET_LIMIT,
+	DUTY_SWAP_LIMIT,
 	DUTY_LOCK_MEMORY,
 	DUTY_CLOSE, /* the descriptor is the first argument */
 	DUTY_CLOSE_SECOND,

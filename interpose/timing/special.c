@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "interpose/compat/address_limit.h"
 #include "interpose/compat/backtrace.h"
 #include "interpose/compat/exec.h"
 #include "interpose/compat/sanitizer.h"
@@ -66,11 +67,10 @@ static void check_syscall(struct call *call)
 	}
 }
 
-/* The arena must not use up a limit on address space, or be locked in memory. */
-static void check_limit(const uintptr_t *argument)
+static void check_limit(struct call *call, uintptr_t resource, uintptr_t replacement)
 {
-	if ((int)argument[0] == RLIMIT_AS && argument[1])
-		store_shrink();
+	if ((int)resource == RLIMIT_AS)
+		call->target = replacement;
 }
 
 void special_prepare(const struct slot *slot, struct call *call)
@@ -84,13 +84,16 @@ void special_prepare(const struct slot *slot, struct call *call)
 	case DUTY_PRCTL:
 		check_prctl(call->argument);
 		break;
+	case DUTY_GET_LIMIT:
+		check_limit(call, call->argument[0], (uintptr_t)address_limit_get);
+		break;
 	case DUTY_SET_LIMIT:
-		check_limit(call->argument);
+		check_limit(call, call->argument[0], (uintptr_t)address_limit_set);
 		break;
-	case DUTY_SET_LIMIT_OF:
-		check_limit(call->argument + 1);
+	case DUTY_SWAP_LIMIT:
+		check_limit(call, call->argument[1], (uintptr_t)address_limit_swap);
 		break;
-	case DUTY_LOCK_MEMORY:
+	case DUTY_LOCK_MEMORY: /* the arena's spare room must not be locked in memory */
 		store_shrink();
 		break;
 	case DUTY_CLOSE:

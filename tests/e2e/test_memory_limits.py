@@ -91,3 +91,34 @@ def test_a_recorder_that_runs_out_still_stands_in_for_the_program(compile, tmp_p
         assert recorder.wait() == -signal.SIGTERM
         assert not os.path.exists(f"/proc/{program}")
     assert read_profile(tmp_path).warns("incomplete")
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.parametrize("which", ["-v", "-Sv"])
+def test_a_shell_that_lowers_its_own_address_space_keeps_it_all(record, tmp_path, shell, which):
+    script = f"ulimit {which} 20000; text=$(seq 100000); echo ${{#text}}; {SCRIPT}"
+    alone = run([shell, "-c", script], tmp_path, status=3)
+    assert record(shell, "-c", script, status=3).stdout == alone.stdout
+
+
+def test_a_lowered_address_space_holds_and_is_handed_on(compile, record, tmp_path):
+    compile("lower", """#include <spawn.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <sys/resource.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(int n) {
+            char *words[] = { "sh", "-c", "read go; ulimit -Sv; ulimit -Hv", NULL };
+            setrlimit(RLIMIT_AS, &(struct rlimit){ 40 << 20, 50 << 20 });
+            system("ulimit -Sv; ulimit -Hv");
+            int ends[2];
+            pipe(ends);
+            dup2(ends[0], 0);
+            posix_spawnp(NULL, "sh", NULL, NULL, words, NULL);
+            write(ends[1], "\\n", 1);
+            wait(NULL);
+            for (n = 0; malloc(10 << 20);) n++;
+            printf("%d", n);
+        }""", "-O0")
+    assert record("./lower").stdout.split() == ["40960", "51200", "40960", "51200", "3"]
