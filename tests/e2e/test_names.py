@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import read_profile, run
+from harness import run
 
 pytestmark = pytest.mark.usefixtures("sampling")
 

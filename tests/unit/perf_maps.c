@@ -125,7 +125,8 @@ END_TEST
 
 START_TEST(files_are_told_apart_by_path_and_build_id)
 {
-	struct perf_item rebuilt = { PERF_KIND_MAP, 3, 3, .map = { 0, 10, 0, true, "/a", "ab" } };
+	struct perf_item rebuilt = { PERF_KIND_MAP, 3, 3,
+				     .map = { 0, 10, 0, true, "/a", "ab", 0 } };
 	struct mapped_file *file = map(1, 100, 10, 0, "/a");
 
 	file->user = malloc(1);
