@@ -39,7 +39,7 @@ def figures(command: list[str]) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-footprint", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench footprint", description=__doc__)
     parser.add_argument("workloads", nargs="*", type=one_of(WORKLOADS), metavar="WORKLOAD",
                         help=f"default: {' '.join(USUAL)}")
     parser.add_argument("-r", "--rounds", type=positive, default=3, help="default: 3")

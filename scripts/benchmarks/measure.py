@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import re
+import resource
 import select
 import signal
 import subprocess
@@ -28,6 +29,7 @@ class Failed(Exception):
 @dataclass
 class Cost:
     wall_s: float
+    cpu_s: float  # user and system, of the command and all that it waited for
     peak_bytes: int | None  # of the command's first process, where it was watched
     output_digest: str
 
@@ -68,9 +70,15 @@ def peak_bytes_of(pid: int) -> int | None:
     return int(found[1]) * 1024 if found else None
 
 
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(command: list[str], limit_s: float, watch_memory: bool = False) -> Cost:
     """Watching memory polls, which takes a little CPU from the command."""
     peak = None
+    cpu_before_s = children_cpu_s()
     with open("output", "w+b") as output, open("errors", "w+", errors="replace") as errors:
         start = time.perf_counter()
         child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors,
@@ -91,7 +99,8 @@ def measure(command: list[str], limit_s: float, watch_memory: bool = False) -> C
         if child.returncode:
             raise Failed(f"status {child.returncode}: {' '.join(errors.read(200).split())}")
         output.seek(0)
-        return Cost(wall_s, peak, hashlib.file_digest(output, "sha256").hexdigest())
+        return Cost(wall_s, children_cpu_s() - cpu_before_s, peak,
+                    hashlib.file_digest(output, "sha256").hexdigest())
 
 
 def calls_recorded(symbol: str | None = None) -> int:

@@ -1,7 +1,10 @@
-"""Wall time under each tool, as a ratio to the program alone.
+"""CPU time and wall time under each tool, less its fixed time, as a ratio to the program alone.
 
-Each round runs the program alone and under every tool, in a new order. A cell is the median of the
-rounds' ratios, and the mean is geometric. A run counts only if its output is unchanged.
+Each round runs the program alone and under every tool, in a new order. The fixed time is what a
+tool adds to `true`, measured beside each run since it too moves with the machine's speed. A cell is
+the median of the rounds' ratios, and the mean is geometric. The tool `again` is the program alone
+once more, so its distance from 1 is the noise. CPU time includes the tool's own. A run counts only
+if its output is unchanged.
 """
 
 import argparse
@@ -11,19 +14,25 @@ import shlex
 import shutil
 import statistics
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from measure import (RECORD, SOURCES, Failed, build, calls_recorded, measure, one_of, positive,
-                     scratch_folder)
+from measure import (RECORD, SOURCES, Cost, Failed, build, calls_recorded, measure, one_of,
+                     positive, scratch_folder)
 
 LIMIT_S = 120
 PARTS = 40  # of the build
-TOOLS = {
+TOOLS: dict[str, list[str]] = {
     "scaler": [RECORD, "-q", "-o", "data", "--"],
     "exact": [RECORD, "-q", "-o", "data", "--exact", "--"],
     # Without these flags perf spends a fixed time on BPF and build ids.
     "perf": ["perf", "record", "-q", "--no-bpf-event", "-B", "-N", "-o", "data/perf.data", "--"],
     "uftrace": ["uftrace", "record", "-d", "data", "--force", "--nest-libcall", "--no-event"],
+    "again": [],
+}
+CLOCKS: dict[str, Callable[[Cost], float]] = {
+    "CPU": lambda cost: cost.cpu_s,
+    "wall": lambda cost: cost.wall_s,
 }
 WORKLOADS = {
     "sqlite": """sqlite3 :memory: 'create table visits(page, visitor, ms)'
@@ -48,10 +57,7 @@ WORKLOADS = {
     "forks": "./load processes 500",
     "build": "make -s -B -j2 " + " ".join(f"part{n}.o" for n in range(PARTS)),
     "shell": "sh -c 'for i in $(seq 300); do echo $i | tr 1 2; done'",
-    "true": "true",
 }
-# This one measures a fixed cost, beside which any ratio is huge.
-OUTSIDE_THE_MEAN = {"true"}
 
 
 def write_inputs() -> None:
@@ -67,65 +73,80 @@ def write_inputs() -> None:
             f'#include <stdio.h>\nint part{n}(int x) {{ return printf("%d", x * {n}); }}\n')
 
 
+def run_under(tool: str, command: list[str]) -> Cost:
+    for old in ("data", "data.old"):
+        shutil.rmtree(old, ignore_errors=True)
+    if tool == "perf":
+        Path("data").mkdir()
+    program = shutil.which(command[0]) or command[0]
+    return measure([*TOOLS.get(tool, []), program, *command[1:]], LIMIT_S)
+
+
 class Comparison:
     """One workload under several tools."""
 
     def __init__(self, name: str, tools: list[str], rounds: int) -> None:
-        self.name = name
         self.command = shlex.split(WORKLOADS[name])
         self.calls: int | None = None
-        self.seconds: dict[str, list[float]] = {tool: [] for tool in ["alone", *tools]}
+        self.costs: dict[str, list[Cost]] = {tool: [] for tool in ["alone", *tools]}
+        self.empty_costs: dict[str, list[Cost]] = {tool: [] for tool in self.costs}
         self.digest = measure(self.command, LIMIT_S).output_digest
         for _ in range(rounds):
-            for tool in random.sample(list(self.seconds), len(self.seconds)):
+            for tool in random.sample(list(self.costs), len(self.costs)):
                 try:
-                    self.run_under(tool)
+                    self.add_run(tool)
                 except Failed as why:
                     print(f"{name} under {tool}: {why}", file=sys.stderr)
-                    del self.seconds[tool]
+                    del self.costs[tool]
 
-    def run_under(self, tool: str) -> None:
-        for old in ("data", "data.old"):
-            shutil.rmtree(old, ignore_errors=True)
-        if tool == "perf":
-            Path("data").mkdir()
-        program = shutil.which(self.command[0]) or self.command[0]
-        cost = measure([*TOOLS.get(tool, []), program, *self.command[1:]], LIMIT_S)
+    def add_run(self, tool: str) -> None:
+        self.empty_costs[tool].append(run_under(tool, ["true"]))
+        cost = run_under(tool, self.command)
         if cost.output_digest != self.digest:
             raise Failed("the output changed")
-        self.seconds[tool].append(cost.wall_s)
+        self.costs[tool].append(cost)
         if tool == "scaler" and self.calls is None:
             self.calls = calls_recorded()
 
-    def ratio(self, tool: str) -> float | None:
-        if tool not in self.seconds:
+    def fixed_times(self, clock: str, tool: str) -> list[float]:
+        seconds = CLOCKS[clock]
+        return [seconds(recorded) - seconds(alone)
+                for recorded, alone in zip(self.empty_costs[tool], self.empty_costs["alone"])]
+
+    def ratio(self, clock: str, tool: str) -> float | None:
+        if tool not in self.costs:
             return None
-        return statistics.median(
-            recorded / alone for recorded, alone in zip(self.seconds[tool], self.seconds["alone"]))
+        seconds = CLOCKS[clock]
+        rounds = zip(self.costs[tool], self.fixed_times(clock, tool), self.costs["alone"])
+        return statistics.median((seconds(recorded) - fixed_s) / seconds(alone)
+                                 for recorded, fixed_s, alone in rounds)
 
 
 def print_row(name: str, alone: str, calls: str, cells: list[str]) -> None:
-    print(f"{name:10}{alone:>10}{calls:>13}", *(f"{cell:>8}" for cell in cells), flush=True)
+    print(f"{name:10}{alone:>10}{calls:>13}", *(f"{cell:>9}" for cell in cells), flush=True)
 
 
 def as_cell(ratio: float | None) -> str:
     return "failed" if ratio is None else f"{ratio:.2f}x"
 
 
-def print_summary(results: list[Comparison], tools: list[str]) -> None:
-    """Over the workloads that every tool could run, so that the columns compare."""
+def print_summary(results: list[Comparison], columns: list[tuple[str, str]]) -> None:
+    """Over the workloads that have a ratio in every column, so that the columns compare."""
     common = [result for result in results
-              if result.name not in OUTSIDE_THE_MEAN and all(map(result.ratio, tools))]
+              if all((result.ratio(*column) or 0) > 0 for column in columns)]
     if not common:
         return
-    columns = [[result.ratio(tool) or 0 for result in common] for tool in tools]
+    ratios = [[result.ratio(*column) or 0 for result in common] for column in columns]
+    fixed = [[time_s for result in common for time_s in result.fixed_times(*column)]
+             for column in columns]
     print_row(f"mean of {len(common)}", "", "",
-              [as_cell(statistics.geometric_mean(column)) for column in columns])
-    print_row("worst", "", "", [as_cell(max(column)) for column in columns])
+              [as_cell(statistics.geometric_mean(each)) for each in ratios])
+    print_row("worst", "", "", [as_cell(max(each)) for each in ratios])
+    print_row("fixed time", "", "", [f"{1000 * statistics.median(each):.1f} ms" for each in fixed])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench overhead", description=__doc__)
     parser.add_argument("workloads", nargs="*", type=one_of(WORKLOADS), metavar="WORKLOAD",
                         help=f"default: {' '.join(WORKLOADS)}")
     parser.add_argument("-t", "--tool", action="append", choices=TOOLS,
@@ -133,20 +154,23 @@ def main() -> None:
     parser.add_argument("-r", "--rounds", type=positive, default=5, help="default: 5")
     options = parser.parse_args()
     tools = options.tool or list(TOOLS)
+    columns = [(clock, tool) for clock in CLOCKS for tool in tools]
 
     results = []
     with scratch_folder():
         write_inputs()
-        print_row("workload", "alone", "calls", tools)
+        print_row("", "", "", [tool for _, tool in columns])
+        print_row("workload", "alone, CPU", "calls", [clock for clock, _ in columns])
         for name in options.workloads or WORKLOADS:
             result = Comparison(name, tools, options.rounds)
             results.append(result)
-            print_row(name, f"{1000 * statistics.median(result.seconds['alone']):.1f} ms",
+            alone_s = statistics.median(cost.cpu_s for cost in result.costs["alone"])
+            print_row(name, f"{1000 * alone_s:.1f} ms",
                       "-" if result.calls is None else f"{result.calls:,}",
-                      [as_cell(result.ratio(tool)) for tool in tools])
-    print_summary(results, tools)
-    if any(result.ratio(tool) is None for result in results for tool in tools
-           if TOOLS[tool][0] == RECORD):
+                      [as_cell(result.ratio(*column)) for column in columns])
+    print_summary(results, columns)
+    if any(tool not in result.costs for result in results for tool in tools
+           if RECORD in TOOLS[tool]):
         sys.exit("scaler-record failed on a workload")
 
 

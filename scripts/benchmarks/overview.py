@@ -52,7 +52,7 @@ def run_size(events: int, rounds: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-overview", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench overview", description=__doc__)
     parser.add_argument("-e", "--events", type=positive, default=100_000_000,
                         help="default: 100000000")
     parser.add_argument("-r", "--rounds", type=positive, default=3, help="default: 3")

@@ -79,7 +79,7 @@ def scales(part: str, size: int, rounds: int) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-scale", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench scale", description=__doc__)
     parser.add_argument("parts", nargs="*", type=one_of(PARTS), metavar="PART",
                         help=f"default: {' '.join(PARTS)}; the last takes 11 minutes")
     parser.add_argument("-s", "--size", type=positive, help="the smaller size, for a quick look")

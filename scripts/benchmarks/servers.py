@@ -123,7 +123,7 @@ def describe(rates: list[float], alone: list[float]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-servers", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench servers", description=__doc__)
     parser.add_argument("servers", nargs="*", type=one_of(SERVERS), help=", ".join(SERVERS))
     parser.add_argument("--rounds", type=positive, default=21)
     options = parser.parse_args()

@@ -100,7 +100,7 @@ def judge(watch: Watch, bound: int) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-soak", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench soak", description=__doc__)
     parser.add_argument("--seconds", type=positive, default=1200)
     parser.add_argument("--rate", type=positive, default=2000, help="requests a second, at most")
     parser.add_argument("--mib", type=positive, default=8, help="the --max-size")

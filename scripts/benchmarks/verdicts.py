@@ -122,7 +122,7 @@ def causes(trials: int | None, paired: bool) -> bool:
 
 def main() -> int:
     parts = {part.__name__: part for part in (same, tenth, causes)}
-    parser = argparse.ArgumentParser(prog="scripts/bench-diff", description=__doc__,
+    parser = argparse.ArgumentParser(prog="scripts/bench diff", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", type=one_of(parts), metavar="PART")
     parser.add_argument("--trials", type=positive, help="comparisons in each part")

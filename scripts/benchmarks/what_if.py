@@ -52,7 +52,7 @@ def gains(case: str, rounds: int, steps: int, options: list[str]) -> tuple[float
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/bench-what-if", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench what-if", description=__doc__)
     parser.add_argument("cases", nargs="*", type=one_of(CASES), help=", ".join(CASES))
     parser.add_argument("--rounds", type=positive, default=5)
     parser.add_argument("--steps", type=positive, default=50, help="of each program")
