@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -217,9 +218,10 @@ bool reach_prepare(uint32_t *door)
 	char path[3 * FIELD_SIZE];
 
 	*door = 0;
+	if (reach_segment() >= 0)
+		return SYSCALL(SYS_shmctl, reach_segment(), IPC_STAT, &(struct shmid_ds){ 0 }) == 0;
 	/* access() leaves out the capabilities that an exec is about to drop. */
-	if (reach_segment() >= 0 ||
-	    (find_in_proc(BUILDER_OVER(path)) &&
+	if ((find_in_proc(BUILDER_OVER(path)) &&
 	     SYSCALL(SYS_faccessat, AT_FDCWD, path, R_OK | W_OK) == 0) ||
 	    is_attended(0))
 		return true;

@@ -16,11 +16,12 @@ struct task {
 	uint32_t marked;     /* the site of its last RECORD_MARK */
 	bool stirred;        /* perf has told of it in this epoch */
 	bool seen_dead;
-	bool shimless;      /* no shim has begun in its program, here or before a fork */
-	bool sampled;       /* since its last exec, it or another thread of its process */
-	struct unmet unmet; /* has a `comm` from an exec until a shim begins */
-	uint32_t cpu;       /* that perf last saw it take */
-	int64_t took_ns;    /* and when */
+	bool shimless;       /* no shim has begun in its program, here or before a fork */
+	bool sampled;        /* since its last exec, it or another thread of its process */
+	struct unmet former; /* the program before that, if no shim began in it either */
+	struct unmet unmet;  /* has a `comm` from an exec until a shim begins */
+	uint32_t cpu;        /* that perf last saw it take */
+	int64_t took_ns;     /* and when */
 
 	int64_t off_ns; /* since when it has been off the CPU, or 0 */
 	int64_t off_written_ns;

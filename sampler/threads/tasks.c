@@ -70,18 +70,27 @@ static void retire(struct tasks *tasks, struct task *task, int64_t end_ns, bool 
 }
 
 /* With the arena full, a shim has no block to show that it ran. */
+static void tell_unmet(const struct tasks *tasks, const struct unmet *unmet)
+{
+	if (*unmet->comm && tasks->launched && !tasks->run->arena->full)
+		*vec_add(&tasks->run->unmet) = *unmet;
+}
+
+/* It is told of only after the next program, since it may have run just to hand that the shim. */
 static void end_program(const struct tasks *tasks, struct task *task)
 {
-	task->unmet.executable = task->executable;
-	if (*task->unmet.comm && tasks->launched && !tasks->run->arena->full)
-		*vec_add(&tasks->run->unmet) = task->unmet;
+	tell_unmet(tasks, &task->former);
+	task->former = task->unmet;
+	task->former.executable = task->executable;
 	task->unmet = (struct unmet){ 0 };
 }
 
 static void end_task(struct tasks *tasks, struct task *task, int64_t end_ns, bool gone)
 {
-	if (gone || task->sampled) /* or else it may still be loading */
+	if (gone || task->sampled) { /* or else it may still be loading */
 		end_program(tasks, task);
+		tell_unmet(tasks, &task->former);
+	}
 	retire(tasks, task, end_ns, gone);
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds the task */
 	HASH_DEL(tasks->by_tid, task);
@@ -223,7 +232,7 @@ static void attach(struct tasks *tasks, struct arena_thread *shared, int64_t bor
 			task_put_process(task, run, born_ns);
 	}
 	task->shimless = false;
-	task->unmet = (struct unmet){ 0 };
+	task->unmet = task->former = (struct unmet){ 0 };
 	task_attach(task, run, shared);
 	tasks->summary.blocks++;
 }

@@ -178,6 +178,12 @@ def test_a_command_too_long_to_wrap_is_named_without_perf(compile, record, lacki
     assert lacking() == {"sh": "long command"}
 
 
+def test_the_shell_that_hands_on_the_shim_for_system_is_no_loss(compile, record, report, lacking):
+    compile("starter", "#include <stdlib.h>\nint main(int n, char **w) { return system(w[1]); }")
+    record("./starter", "./main steps=3")
+    assert report().count("step_once") == 3 and lacking() == {}
+
+
 def test_ignored_calls_are_named(record, lacking):
     record("--ignore", "libstep.so:step_once", "./main", "steps=5")
     assert lacking() == {"libstep.so:step_once": "--ignore"}
