@@ -3,6 +3,7 @@
 
 #include "lib/base/error.h"
 #include "sampler/cli/check.h"
+#include "sampler/cli/check_counters.h"
 #include "sampler/launch/launch.h"
 #include "sampler/launch/room.h"
 #include "sampler/launch/running.h"
@@ -26,6 +27,10 @@ int main(int argc, char **argv)
 	options_parse(argc, argv, &options);
 	if (options.check)
 		return check_machine(stdout) ? 0 : EXIT_RECORDER;
+	if (options.check_counters) {
+		status = check_counters(stdout, &err);
+		return status < 0 ? fail(&err, EXIT_RECORDER) : status;
+	}
 	if (options.list_events)
 		return events_list(stdout, &err) < 0 ? fail(&err, EXIT_RECORDER) : 0;
 	if (options.order)

@@ -47,14 +47,16 @@ static bool check_shim(FILE *out)
 	return found;
 }
 
-static void check_counters(FILE *out, const struct cpus *cpus)
+static void check_pmu(FILE *out, const struct cpus *cpus)
 {
 	struct perf_event_attr cycles = { .type = PERF_TYPE_HARDWARE,
 					  .config = PERF_COUNT_HW_CPU_CYCLES };
 	int rc = counter_try(cycles, cpus->kinds.at);
 
 	if (rc == 0)
-		say(out, "Counters (PMU)", "yes", "%s--list-events lists them",
+		say(out, "Counters (PMU)", "yes",
+		    "%s--list-events lists them; --check-counters says whether they count truly, "
+		    "and at what cost",
 		    cpus->hybrid ? "on a hybrid CPU: " : "");
 	else if (rc == -EOPNOTSUPP)
 		say(out, "Counters (PMU)", "no",
@@ -113,7 +115,7 @@ static void check_events(FILE *out)
 	}
 	say(out, "Perf events", "yes", "samples and context switches (perf_event_paranoid is %ld)",
 	    kernel_number("/proc/sys/kernel/perf_event_paranoid", 0));
-	check_counters(out, &cpus);
+	check_pmu(out, &cpus);
 	check_memory(out, &cpus, &clock);
 }
 

@@ -32,6 +32,7 @@ enum long_option {
 	OPTION_SYSCALLS,
 	OPTION_LIST_EVENTS,
 	OPTION_CHECK,
+	OPTION_CHECK_COUNTERS,
 	OPTION_REPEAT,
 	OPTION_WARM_UP,
 	OPTION_BASELINE,
@@ -100,6 +101,8 @@ static const struct argp_option table[] = {
 	{ "syscalls", OPTION_SYSCALLS, .doc = "count and time every system call" },
 	{ .doc = "Messages:" },
 	{ "check", OPTION_CHECK, .doc = "say what this machine allows, and how to allow more" },
+	{ "check-counters", OPTION_CHECK_COUNTERS,
+	  .doc = "try the hardware counters on programs whose counts are known" },
 	{ "quiet", 'q', .doc = "print only errors" },
 	{ "verbose", 'v', .doc = "print notes too" },
 	{ "help", 'h', .doc = "show this help" },
@@ -227,9 +230,11 @@ static void check_together(const struct options *options, const struct argp_stat
 		argp_error(state, "--list-events takes no command");
 	if (options->check && *options->command)
 		argp_error(state, "--check takes no command");
+	if (options->check_counters && *options->command)
+		argp_error(state, "--check-counters takes no command");
 	long_options_check(options, state);
-	if (!options->list_events && !options->check && !*options->command && !options->pid &&
-	    !options->order)
+	if (!options->list_events && !options->check && !options->check_counters &&
+	    !*options->command && !options->pid && !options->order)
 		argp_error(state, "no command to record");
 }
 
@@ -258,6 +263,8 @@ static bool *switch_of(struct options *options, int key)
 		return &options->jit;
 	case OPTION_CHECK:
 		return &options->check;
+	case OPTION_CHECK_COUNTERS:
+		return &options->check_counters;
 	case OPTION_LIST_EVENTS:
 		return &options->list_events;
 	default:

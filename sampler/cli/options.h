@@ -33,7 +33,7 @@ struct options {
 	wordexp_t baseline; /* a second command; it has no words if not given */
 	const char *pair;   /* what the two recordings of a --baseline have in common; else NULL */
 	enum sched_mode sched;
-	bool syscalls, check;
+	bool syscalls, check, check_counters;
 	VEC(char *) given; /* each option in its long form, for the recording: "--frequency=99" */
 	char **command;    /* ends in NULL; empty only with list_events or check */
 };
