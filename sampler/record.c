@@ -11,6 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/perfdata/writer.h"
+#include "lib/symbols/mapping.h"
 #include "sampler/arena/mishaps.h"
 #include "sampler/arena/sharing.h"
 #include "sampler/arena/ticker.h"
@@ -72,6 +73,19 @@ static void name_address(struct recorder *r, uint32_t pid, uint64_t address)
 		namer_offset(r->session->namer, object, offset);
 }
 
+/* Whether a map only puts a copy of a file's code in its place, as is done to use huge pages. */
+static bool is_moved_code(struct recorder *r, const struct perf_item *item)
+{
+	if (item->kind != PERF_KIND_MAP || !maps_is_anonymous(item->map.path))
+		return false;
+
+	uint64_t offset;
+	const struct mapped_file *file = maps_find(r->maps, item->pid, item->map.start, &offset);
+
+	return file && !file->anonymous &&
+	       mapping_is_loaded(item->pid, item->map.start, file->path);
+}
+
 static void take_item(const struct perf_item *item, void *context)
 {
 	struct recorder *r = context;
@@ -79,7 +93,7 @@ static void take_item(const struct perf_item *item, void *context)
 	if ((item->kind == PERF_KIND_SAMPLE || item->kind == PERF_KIND_SWITCH) &&
 	    !pausing_covers(&r->run, (int64_t)item->time))
 		return;
-	if (tracing_take(r->run.tracing, item, r->writer))
+	if (tracing_take(r->run.tracing, item, r->writer) || is_moved_code(r, item))
 		return;
 	/* Switches are folded into rows, or a storm of them would swell the recording. */
 	if (item->kind != PERF_KIND_SWITCH)

@@ -57,6 +57,13 @@ def test_a_program_that_moves_its_code_keeps_its_names(compile, record, report):
     assert hottest(report("--functions")) == ("main", "grind")
 
 
+def test_a_library_that_is_moved_keeps_its_names(compile, record, report):
+    compile("libwork.so", GRIND)
+    compile("main", "#define _GNU_SOURCE\n" + MOVE, "-lwork")
+    record("./main")
+    assert hottest(report("--functions")) == ("libwork.so", "grind")
+
+
 FORKING_JIT = r"""
 #include <stdio.h>
 #include <string.h>
