@@ -9,6 +9,7 @@
 #include "lib/formats/recording/stream.h"
 #include "sampler/arena/catalog.h"
 #include "sampler/names/namer.h"
+#include "sampler/names/symbolize.h"
 #include "sampler/output/facts.h"
 #include "sampler/output/folder.h"
 
@@ -67,6 +68,9 @@ void session_close(struct session *session)
 	if (stream_close(session->stream, &err) < 0)
 		session_fail(session, &err);
 	folder_close(session->folder);
+	if (session->runs && !session->failed &&
+	    symbolize_from_servers(session->path, session->options->quiet, &err) < 0)
+		fprintf(stderr, "scaler-record: no symbols were fetched: %s\n", err.message);
 	rank_release(&session->rank);
 	catalog_free(session->catalog);
 	handover_close(&session->handover);

@@ -1,5 +1,6 @@
 """Fixtures. Each works in the test's own folder, `tmp_path`."""
 
+import os
 import signal
 from functools import partial
 
@@ -11,6 +12,8 @@ import harness  # noqa: E402
 
 # A shell's background job ignores it, and the programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# No test may reach a server that it did not start.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 @pytest.fixture

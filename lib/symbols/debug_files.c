@@ -156,6 +156,34 @@ void debug_files_find(struct debug_files *files, Elf *elf, const char *path, con
 					    root, debug_root);
 }
 
+static void try_finder(struct search *search, symbols_finder *find, void *context)
+{
+	char *path = *search->build_id ? find(search->build_id, context) : NULL;
+
+	if (path)
+		try_path(search, path);
+}
+
+void debug_files_ask(struct debug_files *files, Elf *elf, symbols_finder *find, void *context)
+{
+	struct search separate = { 0 }, shared = { 0 };
+
+	image_build_id(elf, separate.build_id);
+	if (!holder_of_dwarf(files, elf))
+		try_finder(&separate, find, context);
+	if (separate.found) {
+		Elf *nearby = find_shared(separate.found, separate.path, "", DEBUG_ROOT);
+
+		debug_files_close(files);
+		*files = (struct debug_files){ separate.found, separate.path, nearby };
+	}
+	if (files->shared || !shared_link(holder_of_dwarf(files, elf), shared.build_id))
+		return;
+	try_finder(&shared, find, context);
+	files->shared = shared.found;
+	free(shared.path);
+}
+
 /* Without the shared file that it was made with, DWARF would give wrong names. */
 Elf *debug_files_dwarf(const struct debug_files *files, Elf *elf)
 {

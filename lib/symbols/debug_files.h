@@ -13,6 +13,9 @@ struct debug_files {
 /* Looks for those not yet found, for the object at `path`. `root` goes before every path. */
 void debug_files_find(struct debug_files *files, Elf *elf, const char *path, const char *root);
 
+/* Asks for those that the DWARF still lacks. */
+void debug_files_ask(struct debug_files *files, Elf *elf, symbols_finder *find, void *context);
+
 /* The object or its separate file, whichever has DWARF; NULL if none has, or a part is missing. */
 Elf *debug_files_dwarf(const struct debug_files *files, Elf *elf);
 

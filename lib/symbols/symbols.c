@@ -313,11 +313,33 @@ size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct sou
 	if (frames->n && symbols_find(symbols, offset, &symbol)) {
 		const char **function = &frames->at[frames->n - 1].function;
 
-		if (!**function || strncmp(symbol.name, NAMELESS, strlen(NAMELESS)) != 0)
+		if (!**function || !symbols_is_nameless(symbol.name))
 			*function = symbol.name;
 	}
 	*out = frames->at;
 	return frames->n;
+}
+
+bool symbols_is_nameless(const char *name)
+{
+	return strncmp(name, NAMELESS, strlen(NAMELESS)) == 0;
+}
+
+enum symbols_detail symbols_detail(struct symbols *symbols)
+{
+	if (!symbols->lines_read)
+		read_lines(symbols);
+	if (!symbols->named_read)
+		read_named(symbols);
+	if (symbols->lines || symbols->go)
+		return SYMBOLS_LINES;
+	return symbols->complete ? SYMBOLS_ALL_NAMES : SYMBOLS_EXPORTED;
+}
+
+void symbols_complete(struct symbols *symbols, symbols_finder *find, void *context)
+{
+	debug_files(symbols);
+	debug_files_ask(&symbols->debug, symbols->elf, find, context);
 }
 
 struct source_state symbols_source(const struct symbols *symbols, const char *path, bool *newer)
@@ -359,4 +381,21 @@ void symbols_build_id(const char *path, char out[BUILD_ID_TEXT_SIZE])
 	memcpy(out, symbols ? symbols->build_id : (char[BUILD_ID_TEXT_SIZE]){ 0 },
 	       BUILD_ID_TEXT_SIZE);
 	symbols_close(symbols);
+}
+
+struct symbols_contents symbols_contents(const char *path)
+{
+	struct stat status;
+	GElf_Shdr text;
+	Elf *elf = image_open(path, &status);
+	struct symbols_contents contents = {
+		.has_code = elf && (!image_section_named(elf, ".text", &text) ||
+				    text.sh_type != SHT_NOBITS),
+		.has_symtab = has_symtab(elf),
+		.has_dwarf = debug_data_is_in(elf),
+	};
+
+	image_build_id(elf, contents.build_id);
+	elf_end(elf);
+	return contents;
 }

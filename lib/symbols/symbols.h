@@ -54,6 +54,25 @@ size_t symbols_frames(struct symbols *symbols, uint64_t offset, const struct sou
 /* A frame's file as the object's process sees it, and whether it is newer than the object. */
 struct source_state symbols_source(const struct symbols *symbols, const char *path, bool *newer);
 
+/* Whether a name is one like "fn@0x1a40". */
+bool symbols_is_nameless(const char *name);
+
+enum symbols_detail {
+	SYMBOLS_NONE,
+	SYMBOLS_EXPORTED, /* it was stripped */
+	SYMBOLS_ALL_NAMES,
+	SYMBOLS_LINES,
+};
+
+/* What can be told of the file. Reads its tables. */
+enum symbols_detail symbols_detail(struct symbols *symbols);
+
+/* Gives the path, for the caller to free, of a debug file with this build id; or NULL. */
+typedef char *symbols_finder(const char *build_id, void *context);
+
+/* Before any lookup, asks for the debug files that this machine lacks. */
+void symbols_complete(struct symbols *symbols, symbols_finder *find, void *context);
+
 /* Whether the file was overwritten in place since it was opened, so that lookups would be wrong. */
 bool symbols_stale(const struct symbols *symbols);
 
@@ -62,3 +81,11 @@ bool symbols_stale(const struct symbols *symbols);
 
 /* A file's build id in hex; "" if it has none or cannot be read. Safe in any thread. */
 void symbols_build_id(const char *path, char out[BUILD_ID_TEXT_SIZE]);
+
+struct symbols_contents {
+	char build_id[BUILD_ID_TEXT_SIZE];
+	bool has_code, has_symtab, has_dwarf;
+};
+
+/* What a file holds; all zeroes if it is no ELF file. */
+struct symbols_contents symbols_contents(const char *path);

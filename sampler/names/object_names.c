@@ -49,6 +49,11 @@ void object_names_ask(struct object_names *names, struct object_offset at)
 							   (int64_t)symbol.size, symbol.name } });
 }
 
+void object_names_know_source(struct object_names *names, const char *path)
+{
+	is_first(&names->sources, path, strlen(path));
+}
+
 static void write_source(struct object_names *names, const char *path,
 			 const struct symbols *symbols)
 {

@@ -27,6 +27,9 @@ void object_names_add(struct object_names *names, int64_t object, struct symbols
 /* Writes the function there, and leaves the lines, which cost far more, for later. */
 void object_names_ask(struct object_names *names, struct object_offset at);
 
+/* Notes a source file whose record the stream has already. */
+void object_names_know_source(struct object_names *names, const char *path);
+
 /* Writes the lines of the offset that has waited longest. False if none waits. */
 bool object_names_write_lines(struct object_names *names);
 
