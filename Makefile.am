@@ -15,6 +15,10 @@ include tests/Makemodule.am
 
 ## docs/ and scripts/
 
+EXTRA_PROGRAMS = scripts/benchmarks/unwind
+scripts_benchmarks_unwind_SOURCES = scripts/benchmarks/unwind.c
+scripts_benchmarks_unwind_LDADD = $(SCALER_LIBS)
+
 dist_man1_MANS = \
 	docs/scaler-record.1 \
 	docs/scaler-report.1

@@ -44,6 +44,21 @@ static inline void cursor_copy(struct cursor *c, void *out, size_t size)
 		memset(out, 0, size);
 }
 
+static inline uint8_t cursor_u8(struct cursor *c)
+{
+	const uint8_t *byte = cursor_take(c, 1);
+
+	return byte ? *byte : 0;
+}
+
+static inline uint16_t cursor_u16(struct cursor *c)
+{
+	uint16_t value;
+
+	cursor_copy(c, &value, sizeof(value));
+	return value;
+}
+
 static inline uint32_t cursor_u32(struct cursor *c)
 {
 	uint32_t value;
@@ -58,6 +73,20 @@ static inline uint64_t cursor_u64(struct cursor *c)
 
 	cursor_copy(c, &value, sizeof(value));
 	return value;
+}
+
+/* A number in LEB128: seven bits to a byte, the lowest first. Bits past the 64th are dropped. */
+static inline uint64_t cursor_leb(struct cursor *c, bool is_signed)
+{
+	uint64_t value = 0, shift = 0;
+	uint8_t byte;
+
+	do {
+		byte = cursor_u8(c);
+		value |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
+		shift += 7;
+	} while (byte & 0x80);
+	return is_signed && (byte & 0x40) && shift < 64 ? value | UINT64_MAX << shift : value;
 }
 
 /* A string that ends in a NUL, or "". */

@@ -1,4 +1,4 @@
-/* The files that an object's symbols and DWARF were moved to. Private to lib/symbols/. */
+/* The files that an object's symbols and DWARF were moved to. */
 #pragma once
 
 #include "lib/symbols/image.h"

@@ -8,6 +8,8 @@
 #define MAGIC_1_20 0xfffffff1
 #define PCDATA_INLINE_INDEX 2
 #define FUNCDATA_INLINE_TREE 3
+#define FLAG_TOP_FRAME 1
+#define FLAG_SP_WRITE 2
 #define DEPTH_MAX 256 /* a crafted tree could be a circle */
 
 /* Words of the module's data. */
@@ -265,16 +267,43 @@ static void add_frames(const struct go_table *table, struct cursor bytes, uint64
 	}
 }
 
-void go_table_find(const struct go_table *table, uint64_t address, frame_list *frames)
+static bool find_function(const struct go_table *table, uint64_t address, uint64_t *index)
 {
 	uint64_t low = 0, high = table->header.function_count;
 
 	if (address < function_start(table, low) || address >= function_start(table, high))
-		return;
+		return false;
 	while (high - low > 1) {
 		uint64_t middle = low + (high - low) / 2;
 
 		*(function_start(table, middle) <= address ? &low : &high) = middle;
 	}
-	add_frames(table, function_bytes(table, low), address - function_start(table, low), frames);
+	*index = low;
+	return true;
+}
+
+void go_table_find(const struct go_table *table, uint64_t address, frame_list *frames)
+{
+	uint64_t index;
+
+	if (find_function(table, address, &index))
+		add_frames(table, function_bytes(table, index),
+			   address - function_start(table, index), frames);
+}
+
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame)
+{
+	uint64_t index;
+
+	if (!find_function(table, address, &index))
+		return false;
+
+	struct cursor bytes = function_bytes(table, index);
+	uint8_t flags = u32_at(bytes, table->layout->function_size - 4) >> 8;
+
+	frame->is_first = flags & FLAG_TOP_FRAME;
+	frame->changes_stack = flags & FLAG_SP_WRITE;
+	frame->size = value_at(table, u32_at(bytes, offsetof(struct function, stack_values)),
+			       address - function_start(table, index));
+	return frame->size >= 0;
 }

@@ -1,6 +1,6 @@
 /*
  * The table of functions, lines and inlined calls that the runtime of a 64-bit Go program (1.18 or
- * later) needs, and that stripping therefore leaves. Private to lib/symbols/.
+ * later) needs, and that stripping therefore leaves.
  */
 #pragma once
 
@@ -15,3 +15,12 @@ void go_table_add_functions(const struct go_table *table, range_list *ranges);
 
 /* Adds the frames at an address, innermost first. */
 void go_table_find(const struct go_table *table, uint64_t address, frame_list *frames);
+
+struct go_frame {
+	int32_t size;       /* how far the stack pointer is below where it was on entry */
+	bool is_first;      /* of its stack */
+	bool changes_stack; /* so `size` may not hold */
+};
+
+/* False if the address is not Go's. */
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame);

@@ -5,22 +5,26 @@
 
 struct unwinder;
 
-#define UNWIND_FRAMES_MAX 512
+#define UNWIND_FRAMES_MAX 1024
 
 /* The only CPU whose samples can be unwound, as uname calls it, and the registers needed. */
 #if defined(__x86_64__)
 #define UNWIND_ARCH "x86_64"
 #define UNWIND_REGISTERS 0xff01ffULL /* all but the flags and the segments */
+#define UNWIND_FP 6
+#define UNWIND_SP 7
 #define UNWIND_PC 8
 #elif defined(__aarch64__)
 #define UNWIND_ARCH "aarch64"
 #define UNWIND_REGISTERS 0x1ffffffffULL /* x0 to x30, sp and pc */
+#define UNWIND_FP 29
+#define UNWIND_SP 31
 #define UNWIND_PC 32
 #endif
 
 /*
- * Frames in a file whose base name is `hidden` are stepped through and left out; that may read the
- * sampled process's memory. Give NULL for samples that were not just taken.
+ * Frames in a file with `hidden` in its base name are stepped through and left out; that may read
+ * the sampled process's memory. Give NULL for samples that were not just taken.
  */
 struct unwinder *unwinder_new(const char *hidden);
 
@@ -31,7 +35,17 @@ void unwinder_free(struct unwinder *unwinder);
 void unwinder_follow(struct unwinder *unwinder, const struct perf_item *item);
 
 /*
- * Replaces a sample's copy of the stack with its callers in user code, as far as they can be found.
- * `registers` is its event's sample_regs_user. The chain lasts until the next call.
+ * Says that the samples to come, until the next call, have been taken already, and not long ago.
+ * Only then are stacks that outgrow their copy stitched, from the memory of the process.
+ */
+void unwinder_begin_round(struct unwinder *unwinder);
+
+/* Tells of an entry in the hidden file's table of return addresses, which need not be read then. */
+void unwinder_note_word(struct unwinder *unwinder, uint32_t pid, uint64_t address, uint64_t value);
+
+/*
+ * Replaces a sample's copy of the stack with its callers in user code, as far as they can be found,
+ * and sets its reach. `registers` is its event's sample_regs_user, with UNWIND_PC and UNWIND_SP at
+ * the least. The chain lasts until the next call.
  */
 void unwinder_add_chain(struct unwinder *unwinder, struct perf_item *item, uint64_t registers);

@@ -1,0 +1,15 @@
+/* Tells from the instructions whether one frame can be the caller of another. */
+#pragma once
+
+#include "lib/unwind/binary.h"
+
+struct location {
+	struct binary *binary;
+	uint64_t address; /* as linked */
+};
+
+/*
+ * False if the call that returns to `returns` names a function which neither holds `callee` nor
+ * jumps on to the one that does. A call through a pointer can reach anything.
+ */
+bool call_can_reach(struct location returns, struct location callee);

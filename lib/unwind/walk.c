@@ -1,0 +1,312 @@
+#include "lib/unwind/walk.h"
+
+#include "lib/base/util.h"
+#include "lib/formats/perfdata/maps.h"
+#include "lib/unwind/calls.h"
+
+/* 512 KiB. In a few seconds clang returns to about as many places. */
+#define RULE_BITS 14
+#define CALL_BITS 10
+
+/* On arm64, from the stack pointer at a handler's return: past the siginfo and into the ucontext.
+ */
+#define SIGNAL_REGISTERS_AT (128 + 176 + 8)
+
+struct cached_rule {
+	uint64_t address;
+	uint32_t layout; /* never 0 in one that is in use */
+	bool hidden;
+	struct rule rule;
+};
+
+struct cached_call {
+	uint64_t returns, callee;
+	uint32_t layout;
+	bool can_reach;
+};
+
+struct walker {
+	struct maps *maps;
+	struct cached_rule rules[1 << RULE_BITS];
+	struct cached_call calls[1 << CALL_BITS];
+};
+
+struct walker *walker_new(struct maps *maps)
+{
+	struct walker *walker = NEW(struct walker);
+
+	walker->maps = maps;
+	return walker;
+}
+
+void walker_free(struct walker *walker)
+{
+	free(walker);
+}
+
+static size_t hash(uint64_t key, unsigned bits)
+{
+	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+static size_t rule_index(const struct process *process, uint64_t address)
+{
+	return hash(address + process->layout, RULE_BITS);
+}
+
+/* NULL if no code is mapped there. */
+static const struct walked_file *locate(struct walker *walker, const struct process *process,
+					uint64_t address, struct location *location)
+{
+	uint64_t offset;
+	const struct mapped_file *mapped = maps_find(walker->maps, process->pid, address, &offset);
+	const struct walked_file *file = mapped ? mapped->user : NULL;
+
+	if (file)
+		*location = (struct location){ file->binary, binary_address(file->binary, offset) };
+	return file;
+}
+
+static const struct cached_rule *find_rule(struct walker *walker, const struct process *process,
+					   uint64_t address)
+{
+	struct cached_rule *cached = &walker->rules[rule_index(process, address)];
+	struct location location;
+
+	if (cached->address == address && cached->layout == process->layout)
+		return cached;
+
+	const struct walked_file *file = locate(walker, process, address, &location);
+
+	if (!file)
+		return NULL;
+	*cached = (struct cached_rule){ address, process->layout, file->hidden,
+					binary_rule(location.binary, location.address) };
+	return cached;
+}
+
+static bool can_call(struct walker *walker, const struct process *process, uint64_t returns,
+		     uint64_t callee)
+{
+	struct cached_call *cached = &walker->calls[hash(returns ^ callee << 1, CALL_BITS)];
+	struct location from, to;
+
+	if (cached->returns == returns && cached->callee == callee &&
+	    cached->layout == process->layout)
+		return cached->can_reach;
+	if (!locate(walker, process, returns - 1, &from) || !locate(walker, process, callee, &to))
+		return false;
+	from.address++;
+	*cached =
+		(struct cached_call){ returns, callee, process->layout, call_can_reach(from, to) };
+	return cached->can_reach;
+}
+
+static inline bool read_stack(const struct walk *walk, uint64_t address, size_t size,
+			      uint64_t *value)
+{
+	uint64_t within = address - walk->start;
+
+	if (within >= walk->size || size > walk->size - within)
+		return walk->later && walk->later->read(walk->later, address, size, value);
+	memcpy(value, walk->bytes + within, size);
+	return true;
+}
+
+static void note_slot(struct walk *walk, uint64_t address, uint64_t value)
+{
+	walk->slots[walk->n_slots++] = (struct word){ address, value };
+}
+
+static bool knows(const struct frame *frame, int number)
+{
+	return frame->known & REGISTER_BIT(number);
+}
+
+static inline enum step step_by_offsets(struct walk *walk, uint64_t cfa, int32_t return_slot,
+					int32_t fp_slot)
+{
+	struct frame *frame = &walk->frame;
+	uint64_t sp = frame->registers[REGISTER_SP], fp = frame->registers[REGISTER_FP];
+	uint64_t returns = frame->registers[REGISTER_RETURN];
+	/* After an epilogue has popped it, the rule may still give its slot. */
+	bool has_fp = fp_slot && cfa + fp_slot >= sp;
+
+	if (cfa < sp || (return_slot ? cfa + return_slot < sp : !knows(frame, REGISTER_RETURN)))
+		return STEP_FAILED;
+	if ((return_slot && !read_stack(walk, cfa + return_slot, WORD_SIZE, &returns)) ||
+	    (has_fp && !read_stack(walk, cfa + fp_slot, WORD_SIZE, &fp)))
+		return STEP_LACKS_MEMORY;
+	if (return_slot)
+		note_slot(walk, cfa + return_slot, returns);
+	frame->pc = frame->registers[REGISTER_RETURN] = without_signature(returns);
+	frame->interrupted = false;
+	frame->registers[REGISTER_SP] = cfa;
+	frame->registers[REGISTER_FP] = fp;
+	frame->known = (has_fp || knows(frame, REGISTER_FP) ? REGISTER_BIT(REGISTER_FP) : 0) |
+		       REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_RETURN);
+	return frame->pc ? STEP_TAKEN : STEP_AT_ROOT;
+}
+
+/* On arm64 the pair may be anywhere in its frame, so the caller's stack pointer is only a bound. */
+static enum step step_by_frame_pointer(struct walk *walk)
+{
+	uint64_t fp = walk->frame.registers[REGISTER_FP];
+
+	if (!knows(&walk->frame, REGISTER_FP) || fp % WORD_SIZE ||
+	    fp < walk->frame.registers[REGISTER_SP])
+		return STEP_FAILED;
+
+	enum step step = step_by_offsets(walk, fp + 2UL * WORD_SIZE, -WORD_SIZE, -2 * WORD_SIZE);
+
+	if (HAS_LINK_REGISTER && step == STEP_TAKEN)
+		walk->frame.known &= ~REGISTER_BIT(REGISTER_SP);
+	return step == STEP_AT_ROOT ? STEP_FAILED : step;
+}
+
+/* The registers are saved in the order of their numbers, and then the program counter. */
+static enum step step_out_of_handler(struct walk *walk)
+{
+	uint64_t saved = walk->frame.registers[REGISTER_SP] + SIGNAL_REGISTERS_AT;
+	struct frame frame = { .interrupted = true, .known = UINT32_MAX };
+
+	for (size_t i = 0; i <= REGISTER_COUNT; i++)
+		if (!read_stack(walk, saved + i * WORD_SIZE, WORD_SIZE,
+				i < REGISTER_COUNT ? &frame.registers[i] : &frame.pc))
+			return STEP_LACKS_MEMORY;
+	frame.registers[REGISTER_RETURN] = without_signature(frame.registers[REGISTER_RETURN]);
+	walk->frame = frame;
+	return STEP_TAKEN;
+}
+
+/* What a general rule may read. */
+struct view {
+	struct memory memory;
+	struct walk *walk;
+	const struct binary *shim; /* if the frame is the shim's */
+	uint64_t bias;
+};
+
+static bool is_in_shim(const struct view *view, uint64_t address)
+{
+	return view->shim && binary_spans(view->shim, address - view->bias);
+}
+
+/* A return stub finds its caller by reading its own instructions, and then the shim's table. */
+static bool read_view(struct memory *memory, uint64_t address, size_t size, uint64_t *value)
+{
+	const struct view *view = (const struct view *)memory;
+
+	if (!is_in_shim(view, address))
+		return read_stack(view->walk, address, size, value);
+
+	struct section bytes = binary_at(view->shim, address - view->bias);
+
+	if (bytes.size < size)
+		return size == WORD_SIZE && process_word(view->walk->process, address, value);
+	if (size)
+		memcpy(value, bytes.bytes, size);
+	return true;
+}
+
+static enum step step_in_general(struct walk *walk, const struct general_rule *rule, bool hidden)
+{
+	struct view view = { { read_view },
+			     walk,
+			     hidden ? rule->binary : NULL,
+			     frame_code(&walk->frame) - rule->address };
+	uint64_t slot = 0, value = 0;
+	enum step step = general_step(rule, &view.memory, &walk->frame, &slot);
+
+	if (step == STEP_TAKEN && slot && !is_in_shim(&view, slot) &&
+	    read_stack(walk, slot, WORD_SIZE, &value))
+		note_slot(walk, slot, value);
+	return step == STEP_TAKEN && !walk->frame.pc ? STEP_AT_ROOT : step;
+}
+
+static enum step step_by_rule(struct walk *walk, const struct cached_rule *cached)
+{
+	const struct rule *rule = &cached->rule;
+	const struct frame *frame = &walk->frame;
+	uint64_t fp = frame->registers[REGISTER_FP];
+
+	switch (rule->kind) {
+	case RULE_FROM_SP:
+		if (knows(frame, REGISTER_SP))
+			return step_by_offsets(walk, frame->registers[REGISTER_SP] + rule->cfa,
+					       rule->return_slot, rule->fp_slot);
+		/* The frame pointer points at where the caller's is saved. */
+		return rule->fp_slot ? step_by_offsets(walk, fp - rule->fp_slot, rule->return_slot,
+						       rule->fp_slot)
+				     : STEP_FAILED;
+	case RULE_FROM_FP:
+		if (!knows(frame, REGISTER_FP))
+			return STEP_FAILED;
+		return step_by_offsets(walk, fp + rule->cfa, rule->return_slot, rule->fp_slot);
+	case RULE_GENERAL:
+		return step_in_general(walk, rule->general, cached->hidden);
+	case RULE_GUESS:
+		return step_by_frame_pointer(walk);
+	case RULE_SIGNAL:
+		return step_out_of_handler(walk);
+	case RULE_ROOT:
+		return STEP_AT_ROOT;
+	default:
+		return STEP_FAILED;
+	}
+}
+
+static enum step step_thoroughly(struct walker *walker, struct walk *walk,
+				 const struct cached_rule *cached)
+{
+	const struct general_rule *rule = NULL;
+	struct location location;
+
+	if ((cached->rule.kind == RULE_FROM_SP || cached->rule.kind == RULE_FROM_FP) &&
+	    locate(walker, walk->process, cached->address, &location))
+		rule = binary_general_rule(location.binary, location.address);
+	return rule ? step_in_general(walk, rule, cached->hidden) : step_by_rule(walk, cached);
+}
+
+static bool list_frame(struct walker *walker, struct walk *walk)
+{
+	const struct frame *frame = &walk->frame;
+
+	if (walk->frames == walk->capacity ||
+	    (walk->later && !frame->interrupted && walk->callee &&
+	     !can_call(walker, walk->process, frame->pc, walk->callee)))
+		return false;
+	walk->chain[walk->frames++] = frame->pc;
+	walk->callee = frame_code(frame);
+	return walk->is_listed = true;
+}
+
+void walk_prefetch(const struct walker *walker, const struct walk *walk, size_t count)
+{
+	for (const struct word *slot = walk->slots; slot < walk->slots + count; slot++) {
+		if (slot->address - walk->start < walk->size)
+			__builtin_prefetch(walk->bytes + (slot->address - walk->start));
+		__builtin_prefetch(&walker->rules[rule_index(walk->process, slot->value - 1)]);
+	}
+}
+
+enum step walk_run(struct walker *walker, struct walk *walk)
+{
+	while (walk->steps < STEPS_MAX) {
+		const struct cached_rule *cached =
+			find_rule(walker, walk->process, frame_code(&walk->frame));
+
+		if (!cached || (!cached->hidden && !walk->is_listed && !list_frame(walker, walk)))
+			break;
+		walk->steps++;
+
+		enum step step = walk->steps <= walk->thorough_steps
+					 ? step_thoroughly(walker, walk, cached)
+					 : step_by_rule(walk, cached);
+
+		if (step != STEP_TAKEN)
+			return step;
+		walk->is_listed = false;
+	}
+	return STEP_FAILED;
+}

@@ -1,0 +1,52 @@
+/* Steps from frame to frame, by rules that are cached for each address. */
+#pragma once
+
+#include "lib/unwind/general.h"
+#include "lib/unwind/process.h"
+#include "lib/unwind/unwind.h"
+
+/* Frames that are left out use no room in the chain, so steps need a bound of their own. */
+#define STEPS_MAX (4 * UNWIND_FRAMES_MAX)
+
+struct maps;
+struct walker;
+
+/* A mapped_file's `user`. */
+struct walked_file {
+	struct binary *binary;
+	bool hidden; /* the shim: its frames are left out, and its stubs read its table */
+};
+
+struct walk {
+	struct process *process;
+	struct frame frame;
+
+	/* A copy of the stack. */
+	const uint8_t *bytes;
+	uint64_t start, size;
+	/* If set, where the rest is read. It is of another moment, so each step is checked. */
+	struct memory *later;
+
+	uint64_t *chain;
+	size_t frames, capacity, steps;
+	/* Each place in the stack that a return address was read from; room for STEPS_MAX. */
+	struct word *slots;
+	size_t n_slots;
+
+	bool is_listed;        /* `frame` is in the chain already */
+	size_t thorough_steps; /* the first so many keep track of every register */
+	uint64_t callee;       /* an address in the last frame that was listed */
+};
+
+/* Borrows the maps, whose files all have a walked_file. */
+struct walker *walker_new(struct maps *maps);
+void walker_free(struct walker *walker);
+
+/*
+ * Each step waits for two loads that depend on the step before. Most frames are where the last
+ * sample had them, so this fetches all that its `count` slots, which are still there, would need.
+ */
+void walk_prefetch(const struct walker *walker, const struct walk *walk, size_t count);
+
+/* Walks as far as it can, and says what stopped it. After STEP_LACKS_MEMORY it may be run on. */
+enum step walk_run(struct walker *walker, struct walk *walk);
