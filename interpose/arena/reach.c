@@ -167,17 +167,42 @@ long reach_open_shim(uint32_t door)
 	return ask_recorder(door, WISH_SHIM, 0);
 }
 
-/* Returns once the recorder has dealt with it, or seems not to be going to. */
-static void knock_at(union door_knock *place, union door_knock knock)
+static uint32_t knocks_heard(void)
+{
+	return __atomic_load_n(&arena->doors.heard, __ATOMIC_ACQUIRE);
+}
+
+/* Waits for a word to change. False once the recorder has long dealt with no knock at all. */
+static bool wait_on(uint32_t *word, uint32_t value)
 {
 	struct timespec patience = { .tv_sec = PATIENCE_S };
+	uint32_t heard = knocks_heard();
+	long rc = SYSCALL(SYS_futex, word, FUTEX_WAIT, value, &patience);
 
-	__atomic_add_fetch(&arena->doors.bell, 1, __ATOMIC_RELEASE);
-	SYSCALL(SYS_futex, &arena->doors.bell, FUTEX_WAKE, 1);
-	for (long rc = 0; (rc == 0 || rc == -EINTR) && !pause_is_final();)
-		rc = SYSCALL(SYS_futex, &place->door, FUTEX_WAIT, knock.door, &patience);
-	__atomic_compare_exchange_n(&place->word, &knock.word, 0, false, __ATOMIC_RELAXED,
-				    __ATOMIC_RELAXED);
+	return !pause_is_final() &&
+	       (rc == 0 || rc == -EAGAIN || rc == -EINTR || heard != knocks_heard());
+}
+
+/* False if there is no free place for the knock. */
+static bool knock_and_wait(union door_knock knock)
+{
+	for (union door_knock *place = arena->doors.knocks;
+	     place < arena->doors.knocks + DOOR_KNOCKS; place++) {
+		uint64_t none = 0;
+
+		if (!__atomic_compare_exchange_n(&place->word, &none, knock.word, false,
+						 __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+			continue;
+		__atomic_add_fetch(&arena->doors.bell, 1, __ATOMIC_RELEASE);
+		SYSCALL(SYS_futex, &arena->doors.bell, FUTEX_WAKE, 1);
+		while (__atomic_load_n(&place->word, __ATOMIC_ACQUIRE) == knock.word &&
+		       wait_on(&place->door, knock.door))
+			continue;
+		__atomic_compare_exchange_n(&place->word, &knock.word, 0, false, __ATOMIC_RELAXED,
+					    __ATOMIC_RELAXED);
+		return true;
+	}
+	return false;
 }
 
 /* Makes the socket a door, and asks the recorder to take it. Returns its number, or 0. */
@@ -191,16 +216,14 @@ static uint32_t offer_door(long socket)
 	if (!arena || !arena->doors.attended || !knock.door ||
 	    !address_socket(SYS_bind, socket, knock.door))
 		return 0;
-	for (size_t i = 0; i < DOOR_KNOCKS; i++) {
-		uint64_t none = 0;
+	for (;;) {
+		uint32_t heard = knocks_heard();
 
-		if (__atomic_compare_exchange_n(&arena->doors.knocks[i].word, &none, knock.word,
-						false, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
-			knock_at(&arena->doors.knocks[i], knock);
+		if (knock_and_wait(knock))
 			return knock.door;
-		}
+		if (!wait_on(&arena->doors.heard, heard))
+			return 0;
 	}
-	return 0;
 }
 
 static bool is_attended(uint32_t door)

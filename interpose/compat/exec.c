@@ -37,22 +37,28 @@ struct next {
 
 #define NO_SHIM ((struct next){ .passage.shim = -1 })
 
-/* The loader would complain of a shim that a sandbox or another user has put out of reach. */
-static bool find_shim(struct passage *passage, enum start start)
+static bool can_read(const char *path)
 {
+	return SYSCALL(SYS_faccessat, AT_FDCWD, path, R_OK) == 0;
+}
+
+/* The loader would complain of a shim that a sandbox or another user has put out of reach. */
+static enum trouble find_passage(struct passage *passage, enum start start)
+{
+	bool by_path = can_read(environment_shim());
 	char path[DESCRIPTOR_PATH_SIZE];
 
-	if (SYSCALL(SYS_faccessat, AT_FDCWD, environment_shim(), R_OK) == 0)
-		return true;
-	passage->shim = start == BY_EXEC ? (int)reach_open_shim(passage->door) : -1;
+	if (!by_path && (start != BY_EXEC || !can_read("/proc/self/status")))
+		return TROUBLE_SHIM_UNREACHABLE;
+	if (!reach_prepare(&passage->door))
+		return TROUBLE_SANDBOX;
+	if (by_path)
+		return TROUBLE_NONE;
+	passage->shim = (int)reach_open_shim(passage->door);
 	if (passage->shim < 0)
-		return false;
+		return TROUBLE_SHIM_UNREACHABLE;
 	environment_add_descriptor(&BUILDER_OVER(path), passage->shim);
-	if (SYSCALL(SYS_faccessat, AT_FDCWD, path, R_OK) == 0)
-		return true;
-	SYSCALL(SYS_close, passage->shim);
-	passage->shim = -1;
-	return false;
+	return can_read(path) ? TROUBLE_NONE : TROUBLE_SHIM_UNREACHABLE;
 }
 
 static struct next prepare(enum trouble trouble, const char *path, enum start start)
@@ -61,10 +67,8 @@ static struct next prepare(enum trouble trouble, const char *path, enum start st
 
 	if (trouble == TROUBLE_NONE)
 		trouble = eligible_limits();
-	if (trouble == TROUBLE_NONE && !reach_prepare(&next.passage.door))
-		trouble = TROUBLE_SANDBOX;
-	if (trouble == TROUBLE_NONE && !find_shim(&next.passage, start))
-		trouble = TROUBLE_SHIM_UNREACHABLE;
+	if (trouble == TROUBLE_NONE)
+		trouble = find_passage(&next.passage, start);
 	if (trouble != TROUBLE_NONE && trouble != TROUBLES)
 		store_trouble(trouble, text_base_name(path));
 	next.takes_shim = trouble == TROUBLE_NONE;

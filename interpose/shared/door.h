@@ -22,5 +22,6 @@ union door_knock {
 struct door_knocks {
 	uint32_t attended; /* by a thread of the recorder's */
 	uint32_t bell;     /* a futex, which changes at each knock */
+	uint32_t heard;    /* a futex, which changes as each is dealt with */
 	union door_knock knocks[DOOR_KNOCKS];
 };

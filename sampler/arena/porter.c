@@ -18,24 +18,32 @@
 #define BELL_MS 1                   /* how often it is listened for while doors are open */
 #define RECENT_PIDS 32
 
+struct waiting {
+	union door_knock *place, knock;
+};
+
 struct porter {
 	const struct sharing *sharing;
 	struct door_knocks *shared;
 	pthread_t thread;
 	bool stopping;
-	size_t open;
+	size_t n_waiting, open;
+	struct waiting waiting[DOOR_KNOCKS];
 	struct pollfd doors[DOOR_KNOCKS];
 	int64_t closing_ns[DOOR_KNOCKS];
 };
 
-static bool holds(long pid, union door_knock knock)
+/* The number of the socket that a process has open as `fd`, or 0. */
+static uint32_t socket_at(long pid, int fd)
 {
+	static const char prefix[] = "socket:[";
 	char path[64], link[64] = "";
 
-	snprintf(path, sizeof(path), "/proc/%ld/fd/%d", pid, knock.fd);
-	return readlink(path, link, sizeof(link) - 1) > 0 &&
-	       strncmp(link, "socket:[", strlen("socket:[")) == 0 &&
-	       (uint32_t)strtoull(link + strlen("socket:["), NULL, 10) == knock.door;
+	snprintf(path, sizeof(path), "/proc/%ld/fd/%d", pid, fd);
+	if (readlink(path, link, sizeof(link) - 1) < 0 ||
+	    strncmp(link, prefix, strlen(prefix)) != 0)
+		return 0;
+	return (uint32_t)strtoull(link + strlen(prefix), NULL, 10);
 }
 
 static long newest_pid(void)
@@ -45,26 +53,6 @@ static long newest_pid(void)
 	const char *last = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ' ') : NULL;
 
 	return last ? strtol(last, NULL, 10) : 0;
-}
-
-/* A process does not know its id outside its PID namespace. It is usually among the newest. */
-static long find_holder(union door_knock knock)
-{
-	long newest = newest_pid(), found = 0;
-
-	for (long pid = newest; pid > 0 && pid > newest - RECENT_PIDS; pid--)
-		if (holds(pid, knock))
-			return pid;
-	DIR *folder = opendir("/proc");
-
-	for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
-		long pid = strtol(entry->d_name, NULL, 10);
-
-		found = pid > 0 && holds(pid, knock) ? pid : 0;
-	}
-	if (folder)
-		closedir(folder);
-	return found;
 }
 
 /* The knock is untrusted, and could name anyone's socket. */
@@ -79,9 +67,9 @@ static bool is_door(const struct porter *porter, int fd, uint32_t door)
 	       memcmp(&is, &wanted, sizeof(is)) == 0;
 }
 
-static void take_door(struct porter *porter, union door_knock knock)
+static void take_door(struct porter *porter, long pid, union door_knock knock)
 {
-	CLEANUP(fd_closep) int process = (int)syscall(SYS_pidfd_open, find_holder(knock), 0);
+	CLEANUP(fd_closep) int process = (int)syscall(SYS_pidfd_open, pid, 0);
 	int fd = (int)syscall(SYS_pidfd_getfd, process, knock.fd, 0);
 
 	if (fd < 0 || !is_door(porter, fd, knock.door)) {
@@ -92,20 +80,65 @@ static void take_door(struct porter *porter, union door_knock knock)
 	porter->doors[porter->open++] = (struct pollfd){ .fd = fd, .events = POLLIN };
 }
 
+static void dismiss(struct porter *porter, size_t index)
+{
+	struct waiting done = porter->waiting[index];
+
+	porter->waiting[index] = porter->waiting[--porter->n_waiting];
+	__atomic_compare_exchange_n(&done.place->word, &done.knock.word, 0, false, __ATOMIC_RELEASE,
+				    __ATOMIC_RELAXED);
+	__atomic_add_fetch(&porter->shared->heard, 1, __ATOMIC_RELEASE);
+	syscall(SYS_futex, &done.place->door, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+	syscall(SYS_futex, &porter->shared->heard, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+/* Processes that knock together mostly use one descriptor, so that takes one look. */
+static void visit(struct porter *porter, long pid)
+{
+	int fd = -1;
+	uint32_t socket = 0;
+
+	for (size_t i = porter->n_waiting; pid > 0 && i-- > 0;) {
+		union door_knock knock = porter->waiting[i].knock;
+
+		if (knock.fd != fd)
+			socket = socket_at(pid, fd = knock.fd);
+		if (socket != knock.door)
+			continue;
+		take_door(porter, pid, knock);
+		dismiss(porter, i);
+	}
+}
+
+/* A process does not know its id outside its PID namespace. It is usually among the newest. */
+static void find_knockers(struct porter *porter)
+{
+	long newest = newest_pid();
+
+	for (long pid = newest; pid > newest - RECENT_PIDS; pid--)
+		visit(porter, pid);
+	DIR *folder = porter->n_waiting ? opendir("/proc") : NULL;
+
+	for (const struct dirent *entry; folder && porter->n_waiting && (entry = readdir(folder));)
+		visit(porter, strtol(entry->d_name, NULL, 10));
+	if (folder)
+		closedir(folder);
+}
+
 static void take_knocks(struct porter *porter)
 {
-	for (size_t i = 0; i < DOOR_KNOCKS && porter->open < DOOR_KNOCKS; i++) {
-		union door_knock *shared = &porter->shared->knocks[i];
-		union door_knock knock = { .word = __atomic_load_n(&shared->word,
+	for (size_t i = 0; i < DOOR_KNOCKS && porter->open + porter->n_waiting < DOOR_KNOCKS; i++) {
+		union door_knock *place = &porter->shared->knocks[i];
+		union door_knock knock = { .word = __atomic_load_n(&place->word,
 								   __ATOMIC_ACQUIRE) };
 
-		if (!knock.word)
-			continue;
-		take_door(porter, knock);
-		__atomic_compare_exchange_n(&shared->word, &knock.word, 0, false, __ATOMIC_RELEASE,
-					    __ATOMIC_RELAXED);
-		syscall(SYS_futex, &shared->door, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+		if (knock.word)
+			porter->waiting[porter->n_waiting++] = (struct waiting){ place, knock };
 	}
+	if (porter->n_waiting)
+		find_knockers(porter);
+	while (porter->n_waiting)
+		dismiss(porter, 0);
 }
 
 static void answer_doors(struct porter *porter)

@@ -4,6 +4,8 @@
 #include "lib/base/table.h"
 #include "sampler/arena/block.h"
 
+#define TASK_STAYS 4 /* it may be preempted between making its block and publishing that */
+
 struct task {
 	struct record_thread record;
 	char name[16];
@@ -20,8 +22,11 @@ struct task {
 	bool sampled;        /* since its last exec, it or another thread of its process */
 	struct unmet former; /* the program before that, if no shim began in it either */
 	struct unmet unmet;  /* has a `comm` from an exec until a shim begins */
-	uint32_t cpu;        /* that perf last saw it take */
-	int64_t took_ns;     /* and when */
+
+	struct stay { /* its last few on a CPU, the latest first */
+		uint32_t cpu;
+		int64_t start_ns, end_ns;
+	} stays[TASK_STAYS];
 
 	int64_t off_ns; /* since when it has been off the CPU, or 0 */
 	int64_t off_written_ns;

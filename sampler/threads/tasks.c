@@ -1,6 +1,7 @@
 #include "sampler/threads/tasks.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "lib/base/util.h"
 #include "sampler/perf/events.h"
@@ -29,7 +30,6 @@ struct tasks {
 	uint32_t last_key;  /* without perf, ids may be of any namespace and so are not the keys */
 	VEC(struct arena_thread *) born;
 	size_t attached;
-	VEC(uint32_t) on_cpu; /* the task that perf last saw take each */
 	VEC(struct retired) retired;
 	size_t epochs;
 	struct tasks_summary summary;
@@ -119,6 +119,19 @@ struct tasks *tasks_new(struct run *run, int64_t *last_thread, uint32_t pid, con
 	return tasks;
 }
 
+/* They are published nearly in order. */
+static void sort_by_birth(struct arena_thread **blocks, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct arena_thread *moved = blocks[i];
+		size_t k = i;
+
+		for (; k > 0 && blocks[k - 1]->born > moved->born; k--)
+			blocks[k] = blocks[k - 1];
+		blocks[k] = moved;
+	}
+}
+
 void tasks_collect(struct tasks *tasks)
 {
 	struct arena *arena = tasks->run->arena;
@@ -135,6 +148,7 @@ void tasks_collect(struct tasks *tasks)
 		tasks->born.at[first] = tasks->born.at[last - 1];
 		tasks->born.at[last - 1] = shared;
 	}
+	sort_by_birth(tasks->born.at + tasks->attached, tasks->born.n - tasks->attached);
 }
 
 /* The id that the task has in its own PID namespace, or 0 if it is gone. */
@@ -159,15 +173,24 @@ static bool may_own(const struct task *task, const struct arena_thread *shared)
 	return !task->block && (task->record.pid == task->tid) == (shared->pid == shared->tid);
 }
 
-/* The task that had the block's CPU as that was made. A pause leaves this unknown. */
-static struct task *find_by_cpu(const struct tasks *tasks, const struct arena_thread *shared)
+/* Whether perf saw the task have the block's CPU as that was made. A pause hides the switches. */
+static bool was_running(const struct tasks *tasks, const struct task *task,
+			const struct arena_thread *shared, int64_t born_ns)
 {
-	uint32_t cpu = (uint32_t)shared->cpu;
-	struct task *task = cpu < tasks->on_cpu.n ? find_task(tasks, tasks->on_cpu.at[cpu]) : NULL;
+	for (const struct stay *stay = task->stays; stay < task->stays + TASK_STAYS; stay++)
+		if (stay->cpu == (uint32_t)shared->cpu && stay->start_ns <= born_ns &&
+		    born_ns <= stay->end_ns && stay->start_ns >= tasks->run->resumed_ns)
+			return true;
+	return false;
+}
 
-	if (!task || tasks->run->paused || task->took_ns < tasks->run->resumed_ns)
-		return NULL;
-	return task->cpu == cpu && !task->off_ns && may_own(task, shared) ? task : NULL;
+static struct task *find_by_cpu(const struct tasks *tasks, const struct arena_thread *shared,
+				int64_t born_ns)
+{
+	for (struct task *task = tasks->by_tid; task && !tasks->run->paused; task = task->hh.next)
+		if (may_own(task, shared) && was_running(tasks, task, shared, born_ns))
+			return task;
+	return NULL;
 }
 
 /* The kernel can tell of the tasks that are alive. Failing those, it is one that has ended. */
@@ -193,16 +216,21 @@ static struct task *find_by_inner_tid(const struct tasks *tasks, const struct ar
 }
 
 /* In a PID namespace the block's ids are not perf's, and may even be those of another task. */
-static struct task *find_owner(struct tasks *tasks, const struct arena_thread *shared)
+static struct task *find_owner(struct tasks *tasks, const struct arena_thread *shared,
+			       int64_t born_ns)
 {
 	if (!tasks->run->has_perf)
 		return tasks->first && tasks->first->record.tid == shared->tid ? TAKE(tasks->first)
 									       : NULL;
-	struct task *named = find_task(tasks, shared->tid), *running = find_by_cpu(tasks, shared);
+	struct task *named = find_task(tasks, shared->tid);
 
 	if (named && named->record.pid != shared->pid)
 		named = NULL;
-	if (running && running != named) {
+	if (named && was_running(tasks, named, shared, born_ns))
+		return named;
+	struct task *running = find_by_cpu(tasks, shared, born_ns);
+
+	if (running) {
 		long tid = inner_tid(running);
 		bool all_ids_agree =
 			named && !named->block &&
@@ -217,7 +245,7 @@ static struct task *find_owner(struct tasks *tasks, const struct arena_thread *s
 static void attach(struct tasks *tasks, struct arena_thread *shared, int64_t born_ns)
 {
 	struct run *run = tasks->run;
-	struct task *task = find_owner(tasks, shared);
+	struct task *task = find_owner(tasks, shared, born_ns);
 	uint32_t executable = catalog_object(run->catalog, shared->executable);
 
 	if (!task) {
@@ -298,14 +326,18 @@ static void take_exec(struct tasks *tasks, struct task *task, const struct perf_
 	task_rename(task, tasks->run, item->comm.name);
 }
 
-static void take_cpu(struct tasks *tasks, struct task *task, const struct perf_item *item)
+static void take_switch(struct task *task, struct run *run, const struct perf_item *item)
 {
-	task->cpu = item->cpu;
-	task->took_ns = (int64_t)item->time;
-	while (tasks->on_cpu.n <= task->cpu)
-		vec_add(&tasks->on_cpu);
-	tasks->on_cpu.at[task->cpu] = task->tid;
-	task_switch_in(task, tasks->run, task->took_ns);
+	int64_t time_ns = (int64_t)item->time;
+
+	task->stays->end_ns = MIN(task->stays->end_ns, time_ns);
+	if (item->context_switch.out) {
+		task_switch_out(task, time_ns, item->context_switch.preempted);
+		return;
+	}
+	memmove(task->stays + 1, task->stays, sizeof(task->stays) - sizeof(*task->stays));
+	*task->stays = (struct stay){ item->cpu, time_ns, INT64_MAX };
+	task_switch_in(task, run, time_ns);
 }
 
 static void take_for_task(struct tasks *tasks, struct task *task, const struct perf_item *item,
@@ -321,10 +353,7 @@ static void take_for_task(struct tasks *tasks, struct task *task, const struct p
 			(find_task(tasks, item->pid) ?: task)->sampled = true;
 		break;
 	case PERF_KIND_SWITCH:
-		if (item->context_switch.out)
-			task_switch_out(task, time_ns, item->context_switch.preempted);
-		else
-			take_cpu(tasks, task, item);
+		take_switch(task, run, item);
 		break;
 	case PERF_KIND_MAP:
 		if (object && !task->executable) {
@@ -425,7 +454,6 @@ struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
 
 	vec_free(&tasks->retired);
 	vec_free(&tasks->born);
-	vec_free(&tasks->on_cpu);
 	free(tasks);
 	return summary;
 }

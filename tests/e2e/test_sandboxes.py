@@ -129,3 +129,25 @@ def test_without_the_shim_or_proc_the_program_runs_and_is_named(record, report, 
     require(BARE, tmp_path)
     assert record("-q", *BARE, "./main", "steps=7").stderr == ""
     assert report().warns("main ran in a sandbox")
+
+
+def test_a_crowd_of_programs_that_start_at_once_are_all_let_in(compile, record, report, tmp_path):
+    require(OWN_PIDS, tmp_path)
+    compile("crowd", """#include <sys/wait.h>
+        #include <unistd.h>
+        int main(void) {
+            int gate[2];
+            pipe(gate);
+            for (int i = 0; i < 400; i++)
+                if (!fork()) {
+                    close(gate[1]);
+                    read(gate[0], gate, 1);
+                    return execl("./main", "main", "steps=1", NULL);
+                }
+            close(gate[1]);
+            while (wait(NULL) > 0) continue;
+        }""")
+    record(*OWN_PIDS, "./crowd")
+    profile = report()
+    assert profile.count("step_once") == 400 and not profile["uncounted"]
+    assert not profile.warns("PID namespace")
