@@ -249,6 +249,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	const struct options *options = r->session->options;
 	struct events_options wanted = { .frequency = options->frequency,
 					 .list = options->events,
+					 .cpus = options->cpus,
 					 .stacks = options->call_stacks || options->jit,
 					 .sched = options->sched,
 					 .syscalls = options->syscalls,

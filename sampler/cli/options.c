@@ -23,6 +23,7 @@ enum long_option {
 	OPTION_REQUEST,
 	OPTION_PROGRESS,
 	OPTION_FOCUS,
+	OPTION_CPUS,
 	OPTION_NO_PERF,
 	OPTION_NO_COUNTERS,
 	OPTION_PART,
@@ -90,6 +91,8 @@ static const struct argp_option table[] = {
 	{ "call-graph", 'g', .doc = "record the call stack of each clock sample" },
 	{ "jit", OPTION_JIT,
 	  .doc = "name code compiled by the JVM, node and Python 3.12 or later" },
+	{ "cpus", OPTION_CPUS, "LIST",
+	  .doc = "open events on these CPUs, not on the cpuset: 0-3,8, affinity or all" },
 	{ "no-counters", OPTION_NO_COUNTERS,
 	  .doc = "open no hardware counter that -e does not name; a VM makes them dear" },
 	{ "no-perf", OPTION_NO_PERF, .doc = "open no perf events: record only calls" },
@@ -214,6 +217,7 @@ static void check_together(const struct options *options, const struct argp_stat
 {
 	const char *sampling = options->frequency               ? "-F"
 			       : options->events                ? "-e"
+			       : options->cpus                  ? "--cpus"
 			       : options->call_stacks           ? "-g"
 			       : options->syscalls              ? "--syscalls"
 			       : options->sched == SCHED_ALWAYS ? "--sched=always"
@@ -325,6 +329,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case 'e':
 		add_events(options, value, state);
+		return 0;
+	case OPTION_CPUS:
+		options->cpus = value;
 		return 0;
 	case OPTION_SCHED:
 		options->sched = parse_sched(value, state);

@@ -20,6 +20,7 @@ struct options {
 	const char *part;   /* NULL without --part; "" if that has no name */
 	unsigned frequency; /* in Hz; 0 if not given */
 	char *events;       /* every -e, joined by commas; NULL if none */
+	const char *cpus;   /* NULL if not given */
 	pattern_list count_only, ignore, focus;
 	pattern_list request, request_end, progress; /* at most one in each */
 	bool call_stacks, quiet, verbose, exact, no_perf, no_counters, wait_all, jit, list_events;

@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <linux/perf_event.h>
+#include <regex.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -246,13 +247,58 @@ void cpus_read(struct cpus *cpus, const char *root, pid_t pid)
 	cpus->id = cpu_id_parse(cpus->id_text);
 }
 
-void cpus_free(struct cpus *cpus)
+static void free_kinds(struct cpus *cpus)
 {
 	vec_each(pmu, &cpus->kinds) {
 		free(pmu->name);
 		vec_free(&pmu->cpus);
 	}
 	vec_free(&cpus->kinds);
+}
+
+static bool is_ranges(const char *text)
+{
+	regex_t form;
+
+	regcomp(&form, "^[0-9]+(-[0-9]+)?(,[0-9]+(-[0-9]+)?)*$", REG_EXTENDED | REG_NOSUB);
+
+	bool matches = !regexec(&form, text, 0, NULL, 0);
+
+	regfree(&form);
+	return matches;
+}
+
+bool cpus_choose(struct cpus *cpus, const char *choice)
+{
+	cpu_list named = { 0 }, before = cpus->all;
+	size_t n_home = cpus->n_home;
+
+	if (!strcmp(choice, "all"))
+		add_all(&named, &before);
+	else if (!strcmp(choice, "affinity"))
+		add_all(&named, &(cpu_list){ before.at, n_home, 0 });
+	else if (is_ranges(choice))
+		add_ranges(&named, mem_string(choice));
+	cpus->allowed.n = cpus->n_home = 0;
+	for (size_t i = 0; i < before.n; i++) {
+		if (cpu_list_has(&named, before.at[i])) {
+			*vec_add(&cpus->allowed) = before.at[i];
+			cpus->n_home += i < n_home;
+		}
+	}
+	cpus->all = (cpu_list){ 0 };
+	add_all(&cpus->all, &cpus->allowed);
+	add_all(&cpus->all, &before);
+	vec_free(&before);
+	vec_free(&named);
+	free_kinds(cpus);
+	find_kinds(cpus);
+	return cpus->allowed.n;
+}
+
+void cpus_free(struct cpus *cpus)
+{
+	free_kinds(cpus);
 	vec_free(&cpus->allowed);
 	vec_free(&cpus->all);
 	free(TAKE(cpus->id_text));

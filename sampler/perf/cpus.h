@@ -32,6 +32,12 @@ struct cpus {
  */
 void cpus_read(struct cpus *cpus, const char *root, pid_t pid);
 
+/*
+ * Allows other CPUs than the cpuset's: "all", "affinity", or a list such as "0-3,8". Returns false
+ * if `choice` is none of these, or names no CPU that is online.
+ */
+bool cpus_choose(struct cpus *cpus, const char *choice);
+
 void cpus_free(struct cpus *cpus);
 
 /* The number in a file of the PMU's folder in sysfs, or 0 if it holds text; -1 if it is missing. */

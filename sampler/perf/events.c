@@ -109,6 +109,11 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 				     .dense = options->syscalls || options->sched == SCHED_ALWAYS };
 
 	cpus_read(&events->set.cpus, "", options->running ? pid : 0);
+	if (options->cpus && !cpus_choose(&events->set.cpus, options->cpus))
+		return error_set(
+			err, -EINVAL,
+			"--cpus takes all, affinity, or online CPUs such as 0-3,8, not '%s'",
+			options->cpus);
 	if (event_plan_make(&plan, options->list, !options->no_counters, &events->set.cpus, err) <
 		    0 ||
 	    choose_frequency(options->frequency, &sampling.frequency, err) < 0)
@@ -363,11 +368,10 @@ static void note_unwatched(struct event_set *set)
 	    missed_ns * 100 >= ran_ns * UNWATCHED_PERCENT_LEAST)
 		event_set_note(
 			set, NOTE_WARNING,
-			mem_format(
-				"%.0f%% of the CPU time has no samples and is missing from the "
-				"time on the CPU: it was on CPUs that the program's cpuset did not "
-				"have at the start; start the recorder where the program ends up",
-				100.0 * (double)missed_ns / (double)ran_ns));
+			mem_format("%.0f%% of the CPU time has no samples or context switches, so "
+				   "times on and off the CPU may be wrong: the program left its "
+				   "first cpuset, or --cpus; record with --cpus=all",
+				   100.0 * (double)missed_ns / (double)ran_ns));
 }
 
 struct events_summary events_finish(struct events *events)

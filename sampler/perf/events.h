@@ -17,6 +17,7 @@ struct events;
 struct events_options {
 	unsigned frequency; /* of clock samples, in Hz; 0 for the default */
 	const char *list;   /* events and presets to add, with commas between; may be NULL */
+	const char *cpus;   /* as cpus_choose takes them; NULL for the cpuset */
 	bool stacks;        /* give clock samples a call chain */
 	enum sched_mode sched;
 	bool syscalls;

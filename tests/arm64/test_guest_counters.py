@@ -84,4 +84,4 @@ def test_events_keep_to_the_cpuset_and_leaving_it_is_told(compile, guest):
     assert output.text("rings") == "1\n"
     assert inside["run"]["ipc"] and not inside.warns("cpuset")
     assert any(row["name"] == "sched:sched_waking" for row in inside["events"])
-    assert output.profile("outside").warns("cpuset did not have")
+    assert output.profile("outside").warns("--cpus=all")

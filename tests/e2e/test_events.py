@@ -87,6 +87,20 @@ def test_a_program_that_widens_its_affinity_is_still_sampled(report, tmp_path):
     assert not profile.warns("cpuset")
 
 
+def test_time_outside_the_chosen_cpus_is_told(report, tmp_path):
+    first, *_, last = sorted(os.sched_getaffinity(0)) * 2
+    for cpus, left in [("affinity", first != last), (f"{first},{last}-{last}", False),
+                       ("all", False)]:
+        run(["taskset", "-c", first, RECORD, f"--cpus={cpus}", "taskset", "-c", last, "./main"],
+            tmp_path)
+        assert bool(report().warns("record with --cpus=all")) == left
+
+
+@pytest.mark.parametrize("cpus", ["", "0-", "0,x", "8000", "99999999999999999999", "1-0"])
+def test_bad_cpus_stop_the_run(record, cpus):
+    assert "--cpus takes" in record(f"--cpus={cpus}", "true", status=125).stderr
+
+
 def test_the_recording_says_which_cpu_counted(record, report):
     record("true")
     facts = {row["key"]: row["value"] for row in report("--info")["facts"]}

@@ -331,6 +331,21 @@ START_TEST(events_open_where_the_program_can_run)
 }
 END_TEST
 
+START_TEST(chosen_cpus_replace_the_cpuset)
+{
+	struct machine machine = alder_lake;
+
+	machine.cpuset = "0-1";
+	cpus_read(&set.cpus, machine_boot(&machine), 0);
+	ck_assert(cpus_choose(&set.cpus, "1,3-9"));
+	ck_assert_int_eq(event_plan_make(&plan, NULL, true, &set.cpus, &err), 0);
+	ck_assert_int_eq(event_set_open(&set, &plan, (struct sampling){ .frequency = 99 }, &err),
+			 0);
+	expect_cpus("task-clock", "1 3 ");
+	expect_cpus("cpu_atom/cycles/", "3 ");
+}
+END_TEST
+
 START_TEST(a_running_process_has_the_cpus_of_its_own_cgroup)
 {
 	struct machine machine = zen5;
@@ -439,6 +454,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, the_last_rank_gets_as_much_locked_memory_as_the_first, 0,
 			    getpagesize() == 4 * KIB ? ARRAY_SIZE(jobs) : 2);
 	tcase_add_loop_test(tests, a_group_that_the_watchdog_would_keep_out_is_split, 0, 2);
+	tcase_add_test(tests, chosen_cpus_replace_the_cpuset);
 	suite_add_tcase(suite, tests);
 	return suite;
 }
