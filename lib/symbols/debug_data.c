@@ -5,6 +5,8 @@
 #include "lib/symbols/debug_data.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <zstd.h>
 
 #include "lib/base/util.h"
@@ -12,6 +14,7 @@
 
 #define COMPRESS_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define RATIO_MAX 1032  /* deflate's best; it bounds what a crafted header can ask for */
+#define HUGE_PAGE (2 << 20)
 
 static const char wanted[][24] = {
 	".debug_info", ".debug_abbrev", ".debug_line",     ".debug_line_str",    ".debug_str",
@@ -86,6 +89,20 @@ static void start_headers(struct headers *headers, const GElf_Ehdr *original)
 					     .sh_size = sizeof(wanted) };
 }
 
+/* In small pages, the faults would cost half as much as inflating does. */
+static void *allocate(size_t size)
+{
+	if (size < HUGE_PAGE)
+		return malloc(size);
+	size = roundup(size, HUGE_PAGE);
+
+	void *memory = aligned_alloc(HUGE_PAGE, size);
+
+	if (memory)
+		madvise(memory, size, MADV_HUGEPAGE);
+	return memory;
+}
+
 static Elf *inflate_file(Elf *elf, void **memory)
 {
 	struct section sections[ARRAY_SIZE(wanted)];
@@ -97,7 +114,7 @@ static Elf *inflate_file(Elf *elf, void **memory)
 		size += sections[i].full_size;
 	}
 
-	struct headers *headers = *memory = malloc(size);
+	struct headers *headers = *memory = allocate(size);
 
 	if (!headers || !gelf_getehdr(elf, &original))
 		return NULL;
