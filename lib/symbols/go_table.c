@@ -65,7 +65,7 @@ static struct cursor bytes_at(Elf *elf, uint64_t address)
 		cursor_take(&bytes, address - header.sh_addr);
 		return bytes;
 	}
-	return cursor_over(NULL, 0);
+	return cursor_over("", 0);
 }
 
 static struct cursor skip(struct cursor bytes, uint64_t offset)
@@ -83,7 +83,7 @@ static uint32_t u32_at(struct cursor bytes, uint64_t offset)
 static const char *string_at(struct cursor bytes, uint64_t offset)
 {
 	bytes = skip(bytes, offset);
-	return bytes.at ? cursor_string(&bytes) : "";
+	return cursor_string(&bytes);
 }
 
 /* A copy of a section, and some zeroes, with the pointers that lld leaves to the loader. */

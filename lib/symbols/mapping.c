@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "lib/base/util.h"
@@ -9,7 +10,18 @@
 #include "lib/symbols/image.h"
 
 #define DELETED " (deleted)"
-#define MEMFD "/memfd:"
+#define KEPT_MAX 64 /* each takes a descriptor, and is wanted within a few milliseconds */
+
+static struct {
+	pthread_mutex_t lock;
+	size_t count; /* ever */
+	struct kept_file {
+		int fd;
+		uint32_t pid;
+		uint64_t inode;
+		char build_id[BUILD_ID_TEXT_SIZE];
+	} files[KEPT_MAX];
+} kept = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 struct search {
 	const struct mapping *wanted;
@@ -34,23 +46,22 @@ char *mapping_root(uint32_t pid)
 										    : TAKE(root);
 }
 
-static bool is_wanted(const struct mapping *wanted, Elf *elf, const struct stat *status)
+static bool is_wanted(const struct mapping *wanted, const char *build_id, uint64_t inode)
 {
-	char build_id[BUILD_ID_TEXT_SIZE];
-
-	image_build_id(elf, build_id);
 	if (*wanted->build_id)
 		return image_same_build(wanted->build_id, build_id);
 	/* overlayfs states another device, and may number its layers in the inode's high bits. */
-	return !wanted->inode || (uint32_t)wanted->inode == (uint32_t)status->st_ino;
+	return !wanted->inode || (uint32_t)wanted->inode == (uint32_t)inode;
 }
 
 /* Takes the path. */
 static bool try_path(struct search *search, char *path)
 {
 	Elf *elf = image_open(path, &search->source.status);
+	char build_id[BUILD_ID_TEXT_SIZE];
 
-	if (elf && is_wanted(search->wanted, elf, &search->source.status)) {
+	image_build_id(elf, build_id);
+	if (elf && is_wanted(search->wanted, build_id, search->source.status.st_ino)) {
 		search->elf = elf;
 		search->source.path = path;
 		return true;
@@ -79,14 +90,10 @@ static bool have_one_name(const char *one, const char *other)
 /* Takes one of /proc's links, and follows it only to a file of the right name. */
 static bool try_link(struct search *search, char *link)
 {
-	const struct mapping *wanted = search->wanted;
 	char target[PATH_MAX] = "";
-	bool named = readlink(link, target, sizeof(target) - 1) > 0 &&
-		     have_one_name(target, wanted->path);
-	/* The shim knows a memfd only by the descriptor that it was loaded from. */
-	bool memfd = *wanted->build_id && strncmp(target, MEMFD, strlen(MEMFD)) == 0;
 
-	if (named || memfd)
+	if (readlink(link, target, sizeof(target) - 1) > 0 &&
+	    have_one_name(target, search->wanted->path))
 		return try_path(search, link);
 	free(link);
 	return false;
@@ -115,6 +122,45 @@ static bool try_folder(struct search *search, uint32_t pid, const char *name, ui
 	return search->elf;
 }
 
+static char *own_link(int fd)
+{
+	return mem_format("/proc/self/fd/%d", fd);
+}
+
+void mapping_keep(uint32_t pid, const char *link)
+{
+	struct stat status;
+	int fd = image_open_regular(link, &status);
+
+	if (fd < 0)
+		return;
+
+	CLEANUP(freep) char *path = own_link(fd);
+	struct kept_file file = { .fd = fd, .pid = pid, .inode = status.st_ino };
+
+	symbols_build_id(path, file.build_id);
+	pthread_mutex_lock(&kept.lock);
+	if (kept.count >= KEPT_MAX)
+		close(kept.files[kept.count % KEPT_MAX].fd);
+	kept.files[kept.count++ % KEPT_MAX] = file;
+	pthread_mutex_unlock(&kept.lock);
+}
+
+/* Also learns whose file it is, if *pid does not say. */
+static bool try_kept(struct search *search, uint32_t *pid)
+{
+	pthread_mutex_lock(&kept.lock);
+	for (size_t i = 0; i < kept.count && i < KEPT_MAX && !search->elf; i++) {
+		const struct kept_file *file = &kept.files[i];
+
+		if (is_wanted(search->wanted, file->build_id, file->inode) &&
+		    try_path(search, own_link(file->fd)) && !*pid)
+			*pid = file->pid;
+	}
+	pthread_mutex_unlock(&kept.lock);
+	return search->elf;
+}
+
 static bool find(struct search *search)
 {
 	const struct mapping *wanted = search->wanted;
@@ -124,13 +170,16 @@ static bool find(struct search *search)
 	/* The plain path comes first because it outlasts the process. */
 	if (identified && try_path(search, mem_string(wanted->path)))
 		return true;
+
+	bool was_kept = identified && try_kept(search, &pid);
+
 	search->source.root = mapping_root(pid);
 	/* Only a privileged user may open map_files. */
-	return try_path(search, mem_format("%s%s", search->source.root, wanted->path)) ||
+	return was_kept ||
+	       try_path(search, mem_format("%s%s", search->source.root, wanted->path)) ||
 	       try_link(search, mem_format("/proc/%u/exe", pid)) ||
 	       (wanted->start && try_folder(search, pid, "map_files", wanted->start)) ||
-	       (identified &&
-		(try_folder(search, getpid(), "fd", 0) || try_folder(search, pid, "fd", 0)));
+	       (identified && try_folder(search, pid, "fd", 0));
 }
 
 Elf *mapping_open(const struct mapping *mapping, struct mapping_source *source)

@@ -24,11 +24,17 @@ struct mapping_source {
 };
 
 /*
- * Maps that very file, never another at its path, for the caller to elf_end. Descriptors that the
- * caller holds are searched too. NULL if it is out of reach, or no ELF file.
+ * Maps that very file, never another at its path, for the caller to elf_end.
+ * NULL if it is out of reach, or no ELF file.
  * `source` may be NULL. Safe in any thread.
  */
 Elf *mapping_open(const struct mapping *mapping, struct mapping_source *source);
+
+/*
+ * Has mapping_open remember a file that a process has just loaded, in case the file or the process
+ * is gone by then. `link` is a descriptor's in /proc. Only the latest few are kept, and kept open.
+ */
+void mapping_keep(uint32_t pid, const char *link);
 
 /* A process's mapping_source.root, for the caller to free; "" if it has ended. */
 char *mapping_root(uint32_t pid);

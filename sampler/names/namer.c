@@ -154,6 +154,7 @@ static void *work(void *context)
 		}
 		vec_free(&requests);
 	}
+	object_names_stop_waiting(&namer->objects);
 	while (object_names_write_lines(&namer->objects))
 		deadline_ns = flush_if_due(namer, deadline_ns);
 	return NULL;

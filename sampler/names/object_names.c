@@ -4,6 +4,12 @@
 #include "lib/formats/recording/stream.h"
 #include "lib/symbols/symbols.h"
 
+struct named_object {
+	struct symbols *symbols;
+	int64_t id;
+	VEC(uint64_t) waiting; /* offsets that were asked for while it had no symbols */
+};
+
 /* Adds a key to a set, and says whether it is new. */
 static bool is_first(struct index **set, const void *key, size_t size)
 {
@@ -14,27 +20,29 @@ static bool is_first(struct index **set, const void *key, size_t size)
 	return first;
 }
 
-void object_names_add(struct object_names *names, int64_t object, struct symbols *symbols)
+static struct named_object *get_object(struct object_names *names, int64_t id)
 {
-	void **slot = index_slot(&names->objects, &object, sizeof(object));
+	void **slot = index_slot(&names->objects, &id, sizeof(id));
 
-	symbols_close(*slot);
-	*slot = symbols;
+	if (!*slot) {
+		struct named_object *object = *slot = *vec_add(&names->all) =
+			NEW(struct named_object);
+
+		object->id = id;
+	}
+	return *slot;
 }
 
 /* NULL if the object's file is unknown, or no longer holds its code. */
-static struct symbols *symbols_of(const struct object_names *names, int64_t object)
+static struct symbols *symbols_of(struct object_names *names, int64_t id)
 {
-	struct symbols *symbols = index_find(names->objects, &object, sizeof(object));
+	struct symbols *symbols = get_object(names, id)->symbols;
 
 	return symbols && !symbols_stale(symbols) ? symbols : NULL;
 }
 
-void object_names_ask(struct object_names *names, struct object_offset at)
+static void write_function(struct object_names *names, struct object_offset at)
 {
-	if (!is_first(&names->asked, &at, sizeof(at)))
-		return;
-
 	struct symbols *symbols = symbols_of(names, at.object);
 	struct symbol symbol;
 
@@ -47,6 +55,41 @@ void object_names_ask(struct object_names *names, struct object_offset at)
 			   &(struct record){ .kind = RECORD_FUNCTION,
 					     .function = { at.object, (int64_t)symbol.offset,
 							   (int64_t)symbol.size, symbol.name } });
+}
+
+static void end_waiting(struct object_names *names, struct named_object *object)
+{
+	vec_each(offset, &object->waiting)
+		write_function(names, (struct object_offset){ object->id, *offset });
+	vec_free(&object->waiting);
+}
+
+void object_names_add(struct object_names *names, int64_t id, struct symbols *symbols)
+{
+	struct named_object *object = get_object(names, id);
+
+	symbols_close(object->symbols);
+	object->symbols = symbols;
+	end_waiting(names, object);
+}
+
+void object_names_ask(struct object_names *names, struct object_offset at)
+{
+	if (!is_first(&names->asked, &at, sizeof(at)))
+		return;
+
+	struct named_object *object = get_object(names, at.object);
+
+	if (object->symbols)
+		write_function(names, at);
+	else
+		*vec_add(&object->waiting) = at.offset;
+}
+
+void object_names_stop_waiting(struct object_names *names)
+{
+	for (size_t i = 0; i < names->all.n; i++)
+		end_waiting(names, names->all.at[i]);
 }
 
 void object_names_know_source(struct object_names *names, const char *path)
@@ -93,14 +136,15 @@ bool object_names_write_lines(struct object_names *names)
 	return true;
 }
 
-static void close_symbols(void *symbols)
-{
-	symbols_close(symbols);
-}
-
 void object_names_free(struct object_names *names)
 {
-	index_free(&names->objects, close_symbols);
+	vec_each(object, &names->all) {
+		symbols_close((*object)->symbols);
+		vec_free(&(*object)->waiting);
+		free(*object);
+	}
+	vec_free(&names->all);
+	index_free(&names->objects, NULL);
 	index_free(&names->asked, NULL);
 	index_free(&names->functions, NULL);
 	index_free(&names->sources, NULL);

@@ -16,16 +16,23 @@ struct object_offset {
 /* All zeroes, but for the stream, is an empty one. */
 struct object_names {
 	struct stream *stream;
+	VEC(struct named_object *) all;
 	struct index *objects, *asked, *functions, *sources;
 	VEC(struct object_offset) unlined; /* whose lines are still to be written */
 	size_t lined;                      /* how many of those are done */
 };
 
 /* Takes the symbols, in place of any that the object had. */
-void object_names_add(struct object_names *names, int64_t object, struct symbols *symbols);
+void object_names_add(struct object_names *names, int64_t id, struct symbols *symbols);
 
-/* Writes the function there, and leaves the lines, which cost far more, for later. */
+/*
+ * Writes the function there, once the object has symbols. Leaves the lines, which cost far more,
+ * for later.
+ */
 void object_names_ask(struct object_names *names, struct object_offset at);
+
+/* No more objects will get symbols: their offsets are written as unresolved. */
+void object_names_stop_waiting(struct object_names *names);
 
 /* Notes a source file whose record the stream has already. */
 void object_names_know_source(struct object_names *names, const char *path);

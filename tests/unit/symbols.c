@@ -290,6 +290,7 @@ START_TEST(the_namer_writes_lines_and_their_source_once)
 
 	uint64_t hidden = offset_of("lib.so", "hidden");
 
+	namer_offset(namer, 1, hidden); /* its file may be found only later */
 	ck_assert_int_eq(namer_object(namer, 1, "lib.so", "", &err), 0);
 	for (int i = 0; i < 100; i++)
 		namer_offset(namer, 1, hidden + i % 2);
