@@ -50,7 +50,6 @@ struct recorder {
 	struct ticker *ticker;
 	struct events *events;
 	struct jit *jit;
-	struct maps *maps;
 	struct perf_writer *writer;
 	char *perf_file;
 	struct tasks *tasks;
@@ -63,16 +62,6 @@ struct recorder {
 	bool has_shim, costs_written;
 };
 
-static void name_address(struct recorder *r, uint32_t pid, uint64_t address)
-{
-	uint64_t offset;
-	uint32_t object =
-		catalog_mapped_file(r->run.catalog, maps_find(r->maps, pid, address, &offset));
-
-	if (object)
-		namer_offset(r->session->namer, object, offset);
-}
-
 /* Whether a map only puts a copy of a file's code in its place, as is done to use huge pages. */
 static bool is_moved_code(struct recorder *r, const struct perf_item *item)
 {
@@ -80,7 +69,8 @@ static bool is_moved_code(struct recorder *r, const struct perf_item *item)
 		return false;
 
 	uint64_t offset;
-	const struct mapped_file *file = maps_find(r->maps, item->pid, item->map.start, &offset);
+	const struct mapped_file *file =
+		maps_find(r->run.maps, item->pid, item->map.start, &offset);
 
 	return file && !file->anonymous &&
 	       mapping_is_loaded(item->pid, item->map.start, file->path);
@@ -98,14 +88,10 @@ static void take_item(const struct perf_item *item, void *context)
 	/* Switches are folded into rows, or a storm of them would swell the recording. */
 	if (item->kind != PERF_KIND_SWITCH)
 		perf_writer_add(r->writer, item->raw);
-	tasks_take(r->tasks, item, catalog_mapped_file(r->run.catalog, maps_update(r->maps, item)));
+	tasks_take(r->tasks, item,
+		   catalog_mapped_file(r->run.catalog, maps_update(r->run.maps, item)));
 	jit_take(r->jit, item);
-	if (item->kind != PERF_KIND_SAMPLE)
-		return;
-	r->session->samples += item->event == EVENTS_CLOCK;
-	name_address(r, item->pid, item->sample.ip);
-	for (uint32_t i = 1; i < item->sample.frames; i++)
-		name_address(r, item->pid, item->sample.chain[i] - 1);
+	r->session->samples += item->kind == PERF_KIND_SAMPLE && item->event == EVENTS_CLOCK;
 }
 
 static void drain(struct recorder *r, int64_t until_ns)
@@ -116,6 +102,16 @@ static void drain(struct recorder *r, int64_t until_ns)
 	tasks_catch_up(r->tasks, until_ns);
 	tracing_catch_up(r->run.tracing, until_ns);
 	jit_poll(r->jit);
+}
+
+static void put_events(struct recorder *r)
+{
+	size_t count = 0;
+	const struct perf_event *events = r->events ? events_opened(r->events, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		RUN_PUT(&r->run, RECORD_EVENT, event, events[i].meaning, events[i].attr.type,
+			(int64_t)events[i].attr.config, events[i].name);
 }
 
 static void put_costs(struct recorder *r)
@@ -275,7 +271,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	if (!r->session->runs)
 		facts_put_events(r->run.stream, r->events);
 	r->run.has_perf = true;
-	r->maps = maps_new();
+	r->run.maps = maps_new();
 	rc = open_writer(r, err);
 	return rc == 0 && options->jit ? jit_start(r->session->namer, command, &r->jit, err) : rc;
 }
@@ -289,6 +285,8 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 		return rc;
 	r->run = (struct run){ .stream = session->stream,
 			       .catalog = session->catalog,
+			       .namer = session->namer,
+			       .stacks = &session->stacks,
 			       .notes = &session->notes,
 			       .time = &session->time };
 	rc = open_events(r, command, err);
@@ -369,6 +367,7 @@ static int begin(struct recorder *r, struct error *err)
 	if (!session->runs++)
 		folder_commit(session->folder);
 	stream_put(r->run.stream, &(struct record){ .kind = RECORD_RUN, .run = record });
+	put_events(r);
 	r->run.labels.stream = r->run.stream;
 	r->run.waits.budget =
 		(size_t)WAITS_KEPT * (cpus < WAITS_KEPT_CPUS ? cpus : WAITS_KEPT_CPUS);
@@ -462,7 +461,8 @@ static void recorder_free(struct recorder *r)
 		session_fail(r->session, &err);
 	tracing_free(r->run.tracing);
 	events_close(r->events);
-	maps_free(r->maps, NULL);
+	stacks_forget(&r->session->stacks);
+	maps_free(r->run.maps, NULL);
 	sharing_close(&r->sharing);
 	launch_free(r->launch);
 	rows_free(&r->run.rows);

@@ -6,6 +6,7 @@
 #include "sampler/arena/timebase.h"
 #include "sampler/names/labels.h"
 #include "sampler/output/notes.h"
+#include "sampler/output/stacks.h"
 #include "sampler/requests/spans.h"
 #include "sampler/threads/peek.h"
 #include "sampler/threads/rows.h"
@@ -22,10 +23,13 @@ struct run {
 	/* These outlast the run. */
 	struct stream *stream;
 	struct catalog *catalog;
+	struct namer *namer;
+	struct stacks *stacks;
 	struct notes *notes;
 	struct timebase *time;
 
 	struct arena *arena;
+	struct maps *maps;
 	bool has_perf;
 	bool paused;
 	int64_t resumed_ns; /* when the last pause ended; 0 if there has been none */

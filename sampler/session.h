@@ -7,6 +7,7 @@
 #include "sampler/launch/launch.h"
 #include "sampler/output/notes.h"
 #include "sampler/output/rank.h"
+#include "sampler/output/stacks.h"
 
 struct session {
 	const struct options *options;
@@ -19,6 +20,7 @@ struct session {
 	struct stream *stream;
 	struct namer *namer;
 	struct catalog *catalog;
+	struct stacks stacks;
 	struct notes notes;
 
 	unsigned runs;

@@ -5,6 +5,8 @@
 
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/profile/charge.h"
+#include "lib/profile/timeline.h"
 
 /* Appends a new member to a list, and yields it. */
 #define ADD_NUMBERED(list, type)                 \
@@ -61,8 +63,18 @@ void profile_free(struct profile *profile)
 	}
 	profile_each(process, &profile->processes)
 		free(process);
-	profile_each(run, &profile->runs)
+	profile_each(run, &profile->runs) {
+		timeline_free(run->timeline);
+		vec_free(&run->totals);
+		vec_free(&run->threads);
 		free(run);
+	}
+	profile_each(location, &profile->locations) {
+		vec_free(&location->frames);
+		free(location);
+	}
+	profile_each(stack, &profile->stacks)
+		free(stack);
 	vec_each(fact, &profile->facts) {
 		free(fact->key);
 		free(fact->value);
@@ -72,13 +84,13 @@ void profile_free(struct profile *profile)
 	vec_free(&profile->components);
 	vec_free(&profile->all_components);
 	vec_free(&profile->edges);
-	vec_each(label, &profile->labels)
-		free(*label);
-	vec_free(&profile->labels);
 	vec_free(&profile->all_edges);
 	vec_free(&profile->functions);
 	vec_free(&profile->sites);
-	vec_free(&profile->overlaps);
+	vec_free(&profile->locations);
+	vec_free(&profile->stacks);
+	vec_free(&profile->charges);
+	vec_free(&profile->selected);
 	vec_free(&profile->threads);
 	vec_free(&profile->processes);
 	vec_free(&profile->events);
@@ -92,6 +104,9 @@ void profile_free(struct profile *profile)
 	index_free(&profile->edge_index, NULL);
 	index_free(&profile->event_index, NULL);
 	index_free(&profile->note_index, NULL);
+	index_free(&profile->stack_index, NULL);
+	index_free(&profile->source_index, free);
+	index_free(&profile->texts, free);
 	free(profile);
 }
 
@@ -143,6 +158,7 @@ struct edge *profile_edge(struct profile *profile, struct component *caller,
 		edge->caller = caller;
 		edge->callee = callee;
 		edge->symbol = mem_string(symbol);
+		edge->function = profile_function(profile, callee, symbol);
 		*slot = edge;
 	}
 	return *slot;
@@ -178,6 +194,22 @@ struct event *profile_event(struct profile *profile, const char *name)
 	return *slot;
 }
 
+const char *profile_text(struct profile *profile, const char *text)
+{
+	void **slot = index_slot(&profile->texts, text, strlen(text) + 1);
+
+	return *slot = *slot ?: mem_string(text);
+}
+
+struct run *profile_add_run(struct profile *profile)
+{
+	struct run *run = *vec_add(&profile->runs) = NEW(struct run);
+
+	run->user_ns = run->system_ns = run->max_rss_kb = NAN;
+	run->timeline = NEW(struct timeline);
+	return run;
+}
+
 struct site *profile_add_site(struct profile *profile)
 {
 	return ADD_NUMBERED(&profile->sites, struct site);
@@ -185,7 +217,10 @@ struct site *profile_add_site(struct profile *profile)
 
 struct thread *profile_add_thread(struct profile *profile)
 {
-	return ADD_NUMBERED(&profile->threads, struct thread);
+	struct thread *thread = ADD_NUMBERED(&profile->threads, struct thread);
+
+	thread->run = profile->runs.n - 1;
+	return *vec_add(&profile->runs.at[thread->run]->threads) = thread;
 }
 
 struct process *profile_add_process(struct profile *profile)
@@ -246,4 +281,26 @@ const char *timing_name(enum timing timing)
 	static const char *const names[] = { "none", "estimated", "exact" };
 
 	return names[timing];
+}
+
+void figures_add(struct call_figures *into, const struct call_figures *from, double times)
+{
+	into->count += times * from->count;
+	into->timed += times * from->timed;
+	into->probes += times * from->probes;
+	into->represented += times * from->represented;
+	into->open += times * from->open;
+	into->total_ns += times * from->total_ns;
+	into->max_ns = fmax(into->max_ns, from->max_ns);
+	into->context_ns += times * from->context_ns;
+	into->estimated_ns += times * from->estimated_ns;
+	into->overhead_ns += times * from->overhead_ns;
+	into->blocked_ns += times * from->blocked_ns;
+	into->preempted_ns += times * from->preempted_ns;
+	into->blocks += times * from->blocks;
+	into->preemptions += times * from->preemptions;
+	into->kernel_ns += times * from->kernel_ns;
+	into->self_ns += times * from->self_ns;
+	if (from->tally)
+		tally_merge(tally_needed(&into->tally), from->tally);
 }

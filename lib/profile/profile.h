@@ -1,5 +1,7 @@
 /*
- * One merged profile, whatever it was read from; lib/profile/load/load.h makes one.
+ * One merged profile, whatever it was read from; load/load.h makes one. It holds the things that
+ * the input names, each run's timeline (timeline.h), and the figures of the selected part of that
+ * (select.h), which are sums over one attribution of time (charge.h).
  *
  * Figures are doubles, summed over threads and averaged over the selected runs. NAN means "not
  * measured". The profile owns everything that it points to, and nothing moves until profile_free.
@@ -40,11 +42,10 @@ struct component {
 	double kernel_ns;                /* part of on_cpu_ns */
 	double blocked_ns, preempted_ns; /* the parts of off_cpu_ns */
 	double waiting_ns;               /* in functions known to wait; needs no perf */
-	double idle_ns; /* of its waiting, an estimate of the part during which other threads ran */
 	double calls_in, calls_out;
 
 	/* sampled = exact - off_cpu - kernel + indirect + unexplained */
-	double exact_ns; /* the shim's raw view */
+	double exact_ns; /* in the calls to it, with their callbacks */
 	double sampled_ns, sampling_error_ns;
 	double indirect_ns, unexplained_ns;
 	double overruled_ns; /* by how much samples cut the estimate of its untimed calls */
@@ -53,12 +54,17 @@ struct component {
 	struct function *unknown;
 };
 
-/* A function that a sample or a call site fell in. */
+/* A function that a sample, a stack or a call names. */
 struct function {
 	size_t index;
 	struct component *component;
-	char *name; /* as linked */
+	char *name;             /* as linked */
+	struct location *whole; /* see profile_location_of */
+
+	double self_ns; /* on and off the CPU */
+	bool sampled;
 	struct tally tally;
+	double with_callees; /* the clock of the samples that have it anywhere on their stack */
 };
 
 /* What was measured at a site, or at all the sites of an edge. Fields are as in record_calls. */
@@ -67,10 +73,13 @@ struct call_figures {
 	double total_ns, max_ns;
 	double context_ns, estimated_ns, overhead_ns;
 	double blocked_ns, preempted_ns, blocks, preemptions;
-	double kernel_ns;    /* like the four above, without that of nested timed calls */
-	double self_ns;      /* the shim's view: without nested calls, but with callbacks */
-	struct tally *tally; /* of the samples taken in this context; NULL if none */
+	double kernel_ns;    /* like the four above, without that of nested calls */
+	double self_ns;      /* without nested calls, but with callbacks */
+	struct tally *tally; /* of the samples taken in it; NULL if none */
 };
+
+/* Adds `from`, so many times, to `into`. */
+void figures_add(struct call_figures *into, const struct call_figures *from, double times);
 
 enum timing {
 	TIMING_NONE,
@@ -83,28 +92,23 @@ struct edge {
 	size_t index;
 	struct component *caller, *callee;
 	char *symbol;
+	struct function *function; /* the callee's function of that name */
 	enum wait_kind wait_kind;
 	enum timing timing;
-	double idle_ns; /* as in a component */
 	struct call_figures figures;
 };
 
 /* A place that calls are made from, or a thread's root. Each is a context. */
 struct site {
 	size_t index;
-	int64_t flags;             /* enum site_flags */
-	struct edge *edge;         /* NULL for a root */
-	struct component *callee;  /* whose context this is */
-	struct function *function; /* the calling function; NULL if unknown */
-	double count;              /* figures.count, with the edge's untimed calls shared out */
+	int64_t flags;                   /* enum site_flags */
+	struct edge *edge;               /* NULL for a root */
+	struct component *callee;        /* whose context this is */
+	struct function *function;       /* the calling function; NULL if unknown */
+	const struct location *location; /* of the call; NULL if unknown */
+	enum wait_kind blocks_in;        /* what its time blocked is mostly for */
+	double count; /* figures.count, with the edge's untimed calls shared out */
 	struct call_figures figures;
-};
-
-/* The samples taken in one context at the addresses of one component. */
-struct overlap {
-	struct site *context;
-	struct component *address;
-	double time_ns, faults;
 };
 
 /* One program in one process: an exec begins another. */
@@ -122,13 +126,15 @@ struct thread {
 	char *name;
 	struct thread *creator;  /* may be NULL */
 	struct process *process; /* the last program it ran; may be NULL */
+	bool selected;           /* if its run is */
 	double time_ns, blocked_ns, preempted_ns, waiting_ns, calls;
 	struct component *busiest; /* where most of time_ns went; may be NULL */
 	double busiest_ns;
 	struct tally tally;
 };
 
-/* A perf event. Samples and periods are summed over runs, as perf would show them. */
+/* A perf event. Samples and periods are summed over all that was loaded, as perf would show them.
+ */
 struct event {
 	char *name;
 	enum perf_meaning counter;
@@ -138,11 +144,17 @@ struct event {
 	double count;   /* for a whole run, whatever the selection */
 	double running; /* the share of the time that it counted */
 
+	double runs; /* that counted it */
+
 	/* From perf stat only. */
 	const char *unit;
 	double spread; /* the count's standard error, as a share */
-	double runs;   /* that counted it */
 	bool unsupported;
+};
+
+struct event_total {
+	struct event *event;
+	double count;
 };
 
 /* In a merged profile, each part's runs are runs of their own. */
@@ -152,10 +164,31 @@ struct run {
 	int64_t offset_ns;           /* how long after the earliest part's it began */
 	struct record_run start;     /* without perf_file */
 	int64_t end_ns;              /* without an end record, the last instant recorded */
-	bool selected, complete;
-	int64_t folded_until_ns;   /* before it there are only sums; 0 if there is all the detail */
-	struct record_run_end end; /* if complete */
-	double wall_ns;            /* of the selected range */
+	bool complete;
+	struct record_run_end end;             /* if complete */
+	double user_ns, system_ns, max_rss_kb; /* the kernel's account */
+	VEC(struct event_total) totals;        /* likewise */
+	double sampled[COUNTERS];              /* the periods of all its samples, loaded or not */
+	VEC(struct thread *) threads;
+	struct timeline *timeline;
+
+	bool selected;
+	int64_t from_ns, to_ns; /* what the selection cuts its timeline to */
+	double wall_ns;         /* of the selected range */
+};
+
+/* All zeroes selects everything. */
+struct selection {
+	/* From each run's start; a to_ns of 0 is its end. An interval that is cut counts in part.
+	 */
+	int64_t from_ns, to_ns;
+	size_t run; /* counted from 1; 0 averages all */
+	/* May be NULL. While loading, it is asked again when a thread is renamed. */
+	bool (*keep_thread)(const struct thread *thread, const void *context);
+	const void *context;
+	struct job_choice parts; /* only for loading */
+	/* Only for profile_select: these spans' rows and samples stand in for the intervals'. */
+	const struct span_choice *spans;
 };
 
 struct fact {
@@ -169,7 +202,7 @@ struct note {
 
 struct uncounted {
 	enum uncounted_extent extent;
-	const char *name, *symbol, *cause; /* as in record_uncounted; among the labels */
+	const char *name, *symbol, *cause; /* as in record_uncounted */
 };
 
 enum profile_source {
@@ -190,6 +223,11 @@ struct profile {
 	bool complete;                 /* every selected run ended, and nothing was damaged */
 	bool partial;                  /* a time range or some threads were selected */
 
+	struct selection loaded, selection; /* each without its threads and parts */
+	bool narrowed;                      /* the selection is not all that was loaded */
+	bool some_threads;                  /* were loaded, and not all */
+	VEC(struct run *) selected;
+
 	struct job job;       /* without parts for a lone recording; figures are summed over them */
 	size_t selected_runs; /* of each part */
 	double from_ns;       /* where the selected range begins in each run */
@@ -198,7 +236,7 @@ struct profile {
 			   */
 	double folded_ns; /* the part of wall_ns that is known only by its totals */
 	double thread_ns; /* the components' self_ns and overhead_ns together */
-	double overhead_ns, idle_ns;
+	double overhead_ns;
 	double user_ns, system_ns, max_rss_kb; /* the kernel's account of whole runs */
 	double lost_records;
 	struct record_cost cost;
@@ -209,17 +247,20 @@ struct profile {
 
 	/* The event whose periods fill PERF_MEANS_CLOCK: as nanoseconds, where has_time. */
 	struct event *main_event; /* NULL without samples */
-	double ns_per_weight;   /* turns a joined_sample's weight into time; NAN unless has_time */
-	bool counted[COUNTERS]; /* whether any sample has this counter */
-	struct tally tally;     /* of all samples */
+	double ns_per_weight;     /* turns a sample's weight into time; NAN unless has_time */
+	double ns_per_sample;     /* where cycles stand in for a clock; else 0 */
+	bool counted[COUNTERS];   /* whether any sample has this counter */
+	struct tally tally;       /* of all samples */
 	char kinds[CORE_KINDS][CORE_NAME_SIZE]; /* of core, where events name them; else "" */
 
-	/* Once loaded, components and edges are the ones that have figures, dearest first. */
+	/* Components and edges are the ones that have figures, longest first. */
 	VEC(struct component *) components;
 	VEC(struct edge *) edges;
 	VEC(struct function *) functions;
 	VEC(struct site *) sites;
-	VEC(struct overlap) overlaps;
+	VEC(struct location *) locations;
+	VEC(struct stack *) stacks; /* each after its caller */
+	VEC(struct charge) charges; /* by thread */
 	VEC(struct thread *) threads;
 	VEC(struct process *) processes;
 	VEC(struct event *) events;
@@ -231,8 +272,8 @@ struct profile {
 
 	VEC(struct component *) all_components; /* by index */
 	VEC(struct edge *) all_edges;
-	VEC(char *) labels;
 	struct index *component_index, *function_index, *edge_index, *event_index, *note_index;
+	struct index *stack_index, *source_index, *texts;
 };
 
 struct profile *profile_new(enum profile_source source);
@@ -253,8 +294,12 @@ struct edge *profile_edge(struct profile *profile, struct component *caller,
 			  struct component *callee, const char *symbol);
 struct event *profile_event(struct profile *profile, const char *name);
 
+/* The profile's one copy of a text. */
+const char *profile_text(struct profile *profile, const char *text);
+
+struct run *profile_add_run(struct profile *profile);
 struct site *profile_add_site(struct profile *profile);
-struct thread *profile_add_thread(struct profile *profile);
+struct thread *profile_add_thread(struct profile *profile); /* to the last run */
 struct process *profile_add_process(struct profile *profile);
 void profile_add_fact(struct profile *profile, const char *key, const char *value);
 

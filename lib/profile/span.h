@@ -4,7 +4,8 @@
 #include "lib/profile/profile.h"
 
 struct span_row {
-	const struct site *site;
+	const struct thread *thread;
+	struct site *site;
 	struct record_span_calls record;
 };
 
@@ -23,7 +24,13 @@ struct span {
 	VEC(struct span_step) steps; /* by their starts */
 };
 
-/* Makes a profile of some spans alone. Each function says how many times to count; 0 is never. */
+static inline void span_release(struct span *span)
+{
+	vec_free(&span->rows);
+	vec_free(&span->steps);
+}
+
+/* Selects some spans alone. Each function says how many times to count; 0 is never. */
 struct span_choice {
 	double (*weight)(const struct span *span, const void *context);
 	double (*weight_at)(const struct thread *thread, int64_t time_ns, const void *context);

@@ -58,12 +58,8 @@ void tally_add(struct tally *tally, enum perf_meaning counter, double value, dou
 
 void tally_merge(struct tally *into, const struct tally *from)
 {
-	for (int i = 0; i < COUNTERS; i++) {
-		into->of[i].samples += from->of[i].samples;
-		into->of[i].sum += from->of[i].sum;
-		into->of[i].squares += from->of[i].squares;
-		into->of[i].products += from->of[i].products;
-	}
+	for (int i = 0; i < COUNTERS; i++)
+		counter_add(&into->of[i], &from->of[i]);
 }
 
 void tally_scale(struct tally *tally, const double factors[COUNTERS])

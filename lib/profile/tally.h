@@ -11,6 +11,21 @@ struct counter_sum {
 	double products; /* of each value and the counter_base value read at the same instant */
 };
 
+static inline void counter_add(struct counter_sum *into, const struct counter_sum *from)
+{
+	into->samples += from->samples;
+	into->sum += from->sum;
+	into->squares += from->squares;
+	into->products += from->products;
+}
+
+/* Keeps a share of the samples, each as it is. */
+static inline void counter_scale_samples(struct counter_sum *sum, double share)
+{
+	*sum = (struct counter_sum){ share * sum->samples, share * sum->sum, share * sum->squares,
+				     share * sum->products };
+}
+
 /* All zeroes is an empty one. */
 struct tally {
 	struct counter_sum of[COUNTERS];

@@ -271,6 +271,7 @@ static void finish(const struct argp_state *state, struct options *options)
 	if (!request->inputs.n)
 		*vec_add(&request->inputs) = DEFAULT_INPUT;
 	request->load = profile_load;
+	request->shelf = &options->shelf;
 	request->progress = options->quiet ? NULL : terminal_progress;
 }
 
@@ -386,4 +387,5 @@ void options_release(struct options *options)
 	vec_free(&options->request.inputs);
 	vec_free(&options->request.operands);
 	vec_free(&options->request.flags);
+	shelf_release(&options->shelf);
 }

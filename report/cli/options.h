@@ -11,6 +11,7 @@
 struct options {
 	const struct view *view;
 	struct request request;
+	shelf shelf;
 	struct arrangement arrangement;
 	struct export_choice export; /* its format is NULL without --export */
 	const char *output, *html;

@@ -31,6 +31,8 @@ void export_warn(const struct profile *profile)
 		if (note->level == NOTE_WARNING)
 			fprintf(stderr, "scaler-report: warning: %s\n", text);
 	}
+	if (segments_note(profile))
+		fprintf(stderr, "scaler-report: warning: %s\n", segments_note(profile));
 }
 
 bool stack_source_has(const struct stack_source *source, enum stack_time time)
@@ -40,16 +42,13 @@ bool stack_source_has(const struct stack_source *source, enum stack_time time)
 
 int stack_source_load(struct stack_source *source, const struct export_job *job, struct error *err)
 {
-	struct observer observer = flames_observer(&source->flames);
-
-	observer.knows_parts = true; /* stacks have no place in time */
 	while (*job->variant && strcmp(job->variant, stack_time_names[source->chosen]) != 0)
 		if (++source->chosen == STACK_TIMES)
 			return error_set(err, -EINVAL,
 					 "stacks are of cpu, off-cpu or wall, not '%s'",
 					 job->variant);
 
-	int rc = request_load(job->request, &observer, &source->profile, err);
+	int rc = request_load(job->request, &source->profile, err);
 
 	if (rc < 0)
 		return rc;
@@ -57,7 +56,7 @@ int stack_source_load(struct stack_source *source, const struct export_job *job,
 		return error_set(err, -ENODATA,
 				 "only a recording has %s time; this input has just samples",
 				 job->variant);
-	flames_finish(&source->flames, source->profile);
+	flames_init(&source->flames, source->profile, (struct slicing){ 0 });
 	export_warn(source->profile);
 	return 0;
 }
@@ -65,7 +64,6 @@ int stack_source_load(struct stack_source *source, const struct export_job *job,
 void stack_source_release(struct stack_source *source)
 {
 	flames_release(&source->flames);
-	profile_free(source->profile);
 }
 
 static uint64_t whole(double time)
@@ -92,13 +90,11 @@ char *frame_name(const struct flame *frame)
 int trace_source_load(struct trace_source *source, const struct export_job *job, bool functions,
 		      struct error *err)
 {
-	struct load_options options;
-	int rc = request_load_options(job->request, &options, err);
-
 	source->spool = spool_new(functions);
-	rc = rc
-		     ?: segments_load(job->request->inputs.at[0], &options, spool_add,
-				      source->spool, &source->profile, err);
+
+	int rc = request_load(job->request, &source->profile, err)
+			 ?: segments_lay(source->profile, spool_add, source->spool, err);
+
 	if (rc < 0)
 		return rc;
 	places_find(&source->places, source->profile, spool_has_thread, source->spool);
@@ -112,5 +108,4 @@ void trace_source_release(struct trace_source *source)
 {
 	places_release(&source->places);
 	spool_free(source->spool);
-	profile_free(source->profile);
 }

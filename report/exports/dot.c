@@ -27,9 +27,9 @@ static void write_figure(const char *key, double figure, FILE *out)
 		fprintf(out, ", %s=\"%.0f\"", key, figure);
 }
 
-static void write_node(const struct profile *profile, const struct component *component, FILE *out)
+static void write_node(const struct study *study, const struct component *component, FILE *out)
 {
-	double share = share_of_time(profile, component);
+	double share = share_of_time(study, component);
 
 	fprintf(out, "\tc%zu [label=\"", component->index);
 	write_label_text(component->name, out);
@@ -55,8 +55,9 @@ static void write_edge(const struct flow *flow, double longest_ns, FILE *out)
 
 static int write_dot(const struct export_job *job, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	int rc = request_load(job->request, NULL, &profile, err);
+	struct study study = { 0 };
+	int rc = request_study(job->request, &study, err);
+	const struct profile *profile = study.profile;
 
 	if (rc < 0)
 		return rc;
@@ -70,7 +71,7 @@ static int write_dot(const struct export_job *job, struct error *err)
 	      "\tedge [fontname=sans, fontsize=10];\n",
 	      job->out);
 	profile_each(component, &profile->components)
-		write_node(profile, component, job->out);
+		write_node(&study, component, job->out);
 	for (size_t i = 0; i < count; i++)
 		longest_ns = fmax(longest_ns, flows[i].total_ns);
 	for (size_t i = 0; i < count; i++)

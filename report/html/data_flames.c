@@ -75,7 +75,7 @@ static void fold(struct flame *into, const struct flame *frame)
 json_t *data_flames(const struct flames *flames)
 {
 	CLEANUP(freep) struct place *places = mem_zeroed(flames->frames.n, sizeof(*places));
-	size_t slices = flames->slicer.slicing.slices;
+	size_t slices = flames->slicing.slices;
 	double share = least_share(flames);
 	json_t *frames = json_array();
 

@@ -46,7 +46,7 @@ static json_t *take_dearest(ranking *rows, const struct spreads *spreads)
 	vec_sort(rows, largest_first);
 	vec_each(row, rows) {
 		if (json_array_size(list) < ROWS_MAX)
-			json_array_append_new(list, of_row(row, spreads->slicer.slicing.slices));
+			json_array_append_new(list, of_row(row, spreads->slicing.slices));
 		json_decref(row->key);
 	}
 	vec_free(rows);

@@ -25,18 +25,6 @@ static void note_sides(void *context, const char *base, const char *new)
 	gathering->sides[1] = mem_string(new);
 }
 
-/* Each view reads the input anew, which a pipe does not allow. */
-static bool can_reread(const struct request *request)
-{
-	struct stat status;
-
-	profile_each(path, &request->inputs)
-		if (!strcmp(path, "-") || stat(path, &status) < 0 ||
-		    !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
-			return false;
-	return true;
-}
-
 static void add_page(struct gathering *gathering, const struct view *view, const struct page *page)
 {
 	json_array_append_new(json_object_get(gathering->data, "views"),
@@ -120,27 +108,25 @@ static bool needs_arguments(const struct view *view)
 static void add_flames(struct gathering *gathering, const char *key, const struct request *request,
 		       struct slicing slicing)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	CLEANUP(flames_release) struct flames flames = { .slicer.slicing = slicing };
-	struct observer observer = flames_observer(&flames);
+	struct profile *profile = NULL;
+	CLEANUP(flames_release) struct flames flames = { 0 };
 	struct error err;
 
-	if (request_load(request, &observer, &profile, &err) < 0)
+	if (request_load(request, &profile, &err) < 0)
 		return;
-	flames_finish(&flames, profile);
+	flames_init(&flames, profile, slicing);
 	json_object_set_new(gathering->data, key, data_flames(&flames));
 }
 
 /* Also loads the profile, unless the input has none. */
 static void add_spreads(struct gathering *gathering)
 {
-	CLEANUP(spreads_release) struct spreads spreads = { .slicer.slicing = gathering->slicing };
-	struct observer observer = spreads_observer(&spreads);
+	CLEANUP(spreads_release) struct spreads spreads = { 0 };
 	struct error err;
 
-	if (request_load(&gathering->subject, &observer, &gathering->profile, &err) < 0)
+	if (request_load(&gathering->subject, &gathering->profile, &err) < 0)
 		return;
-	spreads_finish(&spreads, gathering->profile);
+	spreads_init(&spreads, gathering->profile, gathering->slicing);
 	json_object_set_new(gathering->data, "spreads", data_spreads(&spreads, gathering->profile));
 }
 
@@ -181,8 +167,7 @@ static void add_the_rest(struct gathering *gathering)
 	if (gathering->sides[0]) {
 		struct request base = request_for(&gathering->subject, &gathering->sides[0]);
 
-		if (can_reread(&base))
-			add_flames(gathering, "baseFlames", &base, (struct slicing){ 0 });
+		add_flames(gathering, "baseFlames", &base, (struct slicing){ 0 });
 	}
 }
 
@@ -202,9 +187,8 @@ static int gather(const struct html_job *job, json_t *data, struct error *err)
 	CLEANUP(freep) char *command = request_command(&gathering.subject, "html", "range.html");
 
 	json_object_set_new(data, "command", data_text(command));
-	if (status >= 0 && can_reread(&gathering.subject))
+	if (status >= 0)
 		add_the_rest(&gathering);
-	profile_free(gathering.profile);
 	free(gathering.sides[0]);
 	free(gathering.sides[1]);
 	return status;

@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/formats/foreign_traces/trace.h"
+#include "lib/profile/select.h"
 #include "report/page/names.h"
 
 #define LIST_VIEW(name) &(name),
@@ -19,49 +20,55 @@ const char *request_flag(const struct request *request, const char *name)
 	return NULL;
 }
 
-static int prepare(const struct request *request, const char *const *paths, size_t count,
-		   struct load_options *options, struct error *err)
+static int load(const struct request *request, const char *const *paths, size_t count,
+		struct profile **out, struct error *err)
 {
-	*options = (struct load_options){ .more_paths = paths + 1,
-					  .more_count = count - 1,
-					  .selection = request->selection,
-					  .progress = request->progress };
-	if (trace_is_foreign(paths[0]))
+	struct shelved *input = shelf_find(request->shelf, paths, count);
+	const struct load_options options = { .more_paths = paths + 1,
+					      .more_count = count - 1,
+					      .selection = request->selection,
+					      .progress = request->progress };
+
+	if (!input->profile && trace_is_foreign(paths[0]))
 		return error_set(err, -EINVAL,
 				 "%s is another tool's trace, which only --overview reads",
 				 paths[0]);
+
+	int rc = input->profile ? 0 : request->load(paths[0], &options, &input->profile, err);
+
+	if (rc < 0)
+		return rc;
+	if (input->profile->narrowed)
+		profile_select(input->profile, NULL);
+	*out = input->profile;
 	return 0;
 }
 
-int request_load_options(const struct request *request, struct load_options *options,
-			 struct error *err)
-{
-	return prepare(request, request->inputs.at, request->inputs.n, options, err);
-}
-
-static int load(const struct request *request, const char *const *paths, size_t count,
-		const struct observer *observer, struct profile **out, struct error *err)
-{
-	struct load_options options;
-	int rc = prepare(request, paths, count, &options, err);
-
-	if (observer)
-		options.observer = *observer;
-	return rc < 0 ? rc : request->load(paths[0], &options, out, err);
-}
-
-int request_load_path(const struct request *request, const char *path,
-		      const struct observer *observer, struct profile **out, struct error *err)
+int request_load_path(const struct request *request, const char *path, struct profile **out,
+		      struct error *err)
 {
 	if (request->inputs.n && path == request->inputs.at[0])
-		return request_load(request, observer, out, err);
-	return load(request, &path, 1, observer, out, err);
+		return request_load(request, out, err);
+	return load(request, &path, 1, out, err);
 }
 
-int request_load(const struct request *request, const struct observer *observer,
-		 struct profile **out, struct error *err)
+int request_load(const struct request *request, struct profile **out, struct error *err)
 {
-	return load(request, request->inputs.at, request->inputs.n, observer, out, err);
+	return load(request, request->inputs.at, request->inputs.n, out, err);
+}
+
+int request_study(const struct request *request, struct study *study, struct error *err)
+{
+	struct shelved *input = shelf_find(request->shelf, request->inputs.at, request->inputs.n);
+	struct profile *profile = NULL;
+	int rc = request_load(request, &profile, err);
+
+	if (rc < 0)
+		return rc;
+	if (!input->study.profile)
+		study_init(&input->study, profile);
+	*study = input->study;
+	return 0;
 }
 
 static void append_word(char **command, const char *lead, const char *word)

@@ -6,6 +6,7 @@
 
 #include "lib/profile/load/load.h"
 #include "report/page/page.h"
+#include "report/page/shelf.h"
 
 /* In the order of --help. The first is the default. */
 #define VIEWS(X)          \
@@ -68,6 +69,7 @@ struct request {
 	VEC(char *) selection_flags; /* as typed, for the commands that a page suggests */
 	void (*progress)(double share);
 	const struct canvas *canvas; /* NULL except for --html */
+	shelf *shelf;
 	/* Where profiles come from: profile_load, except in tests. */
 	int (*load)(const char *path, const struct load_options *options, struct profile **out,
 		    struct error *err);
@@ -92,17 +94,15 @@ extern const struct view *const views[];
 /* The last value given for a flag; NULL if it was not given. */
 const char *request_flag(const struct request *request, const char *name);
 
-/* Loads the inputs, merged, with the user's selection. `observer` may be NULL. */
-int request_load(const struct request *request, const struct observer *observer,
-		 struct profile **out, struct error *err);
+/* The inputs, merged, with all of the user's selection selected. The profile is the shelf's. */
+int request_load(const struct request *request, struct profile **out, struct error *err);
 
 /* Likewise, any path. The request's own first input stands for all of them. */
-int request_load_path(const struct request *request, const char *path,
-		      const struct observer *observer, struct profile **out, struct error *err);
+int request_load_path(const struct request *request, const char *path, struct profile **out,
+		      struct error *err);
 
-/* What request_load would read the first input with. */
-int request_load_options(const struct request *request, struct load_options *options,
-			 struct error *err);
+/* The inputs' profile, with its waits analysed. What `study` points to is the shelf's. */
+int request_study(const struct request *request, struct study *study, struct error *err);
 
 /* Suggests scaler-report on the same input and selection, with a flag. `value` may be NULL. */
 void request_suggest(const struct request *request, struct page *page, const char *flag,

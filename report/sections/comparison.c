@@ -30,20 +30,6 @@ int request_percent(const struct request *request, const char *flag, double *sha
 	return 0;
 }
 
-static int load_source(const struct ledger_source *source, const struct observer *observer,
-		       struct profile **out, struct error *err)
-{
-	struct request request = *(const struct request *)source->context;
-
-	request.selection = source->selection;
-	return request_load_path(&request, source->path, observer, out, err);
-}
-
-struct ledger_source request_source(const struct request *request, const char *path)
-{
-	return (struct ledger_source){ request->selection, load_source, path, request };
-}
-
 static const char *direction(double change)
 {
 	return change < 0 ? "faster" : "slower";

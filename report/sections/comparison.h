@@ -1,7 +1,7 @@
 /* What the views that compare two profiles share. */
 #pragma once
 
-#include "lib/analysis/diff/load.h"
+#include "lib/analysis/diff/weigh.h"
 #include "report/page/view.h"
 
 #define MIN_EFFECT_FLAG                                                             \
@@ -13,9 +13,6 @@
 /* Reads a flag's percentage as a share. Leaves `share` alone if the flag was not given. */
 int request_percent(const struct request *request, const char *flag, double *share,
 		    struct error *err);
-
-/* A path, with the user's selection. */
-struct ledger_source request_source(const struct request *request, const char *path);
 
 /* "libmodel.so calls store_query 40 times as often"; NULL if no cause is known. To be freed. */
 char *comparison_reason(const struct comparison *comparison);

@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "lib/formats/foreign_traces/trace.h"
 #include "report/page/format.h"
 
 #define ODD_GROUPS_NAMED 5
@@ -21,7 +22,10 @@ int request_grid(const struct request *request, enum grid_basis basis, struct gr
 		       options.slices > GRID_SLICES_MAX))
 		return error_set(err, -EINVAL, "--slices takes a number from 2 to %d, not '%s'",
 				 GRID_SLICES_MAX, slices);
-	return grid_read(request->inputs.at, request->inputs.n, &options, grid, profile, err);
+	if (request->inputs.n == 1 && trace_is_foreign(request->inputs.at[0]))
+		return grid_of_trace(request->inputs.at[0], &options, grid, err);
+	return request_load(request, profile, err)
+		       ?: grid_of_profile(*profile, &options, grid, err);
 }
 
 char state_letter(size_t state, double dominance)

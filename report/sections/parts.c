@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include "lib/analysis/hot/counters.h"
-#include "lib/analysis/hot/stacks.h"
 #include "lib/base/secrets.h"
 #include "lib/base/util.h"
 #include "report/page/arrange.h"
@@ -181,6 +180,16 @@ void page_introduce(struct page *page, const struct profile *profile)
 	page_notes(page, profile, NOTE_WARNING);
 }
 
+void page_parts_apart(struct page *page, const struct profile *profile)
+{
+	if (profile->job.parts.n > 1)
+		page_add(page, SECTION_WARNING,
+			 "This analysis cannot follow one part's effect on another, and sums over "
+			 "all %zu; "
+			 "--rank chooses one.",
+			 profile->job.parts.n);
+}
+
 bool page_needs_calls(struct page *page, const struct profile *profile)
 {
 	if (!profile->has_calls)
@@ -191,12 +200,20 @@ bool page_needs_calls(struct page *page, const struct profile *profile)
 	return profile->has_calls;
 }
 
-double share_of_time(const struct profile *profile, const struct component *component)
+double share_of_time(const struct study *study, const struct component *component)
 {
+	const struct profile *profile = study->profile;
+
 	if (profile->has_calls)
-		return fmax(0, component->self_ns - component->idle_ns) /
-		       (profile->thread_ns - profile->overhead_ns - profile->idle_ns);
+		return fmax(0, component->self_ns -
+				       study->waits->component_idle_ns[component->index]) /
+		       (profile->thread_ns - profile->overhead_ns - study->waits->idle_ns);
 	return component->tally.of[PERF_MEANS_CLOCK].sum / profile->tally.of[PERF_MEANS_CLOCK].sum;
+}
+
+bool idling_is_notable(const struct study *study)
+{
+	return study->waits->idle_ns >= NOTABLE_SHARE * study->profile->thread_ns;
 }
 
 static double sampled_time(const struct profile *profile, double weight)
@@ -221,26 +238,30 @@ static const struct column component_columns[] = {
 	{ 0 },
 };
 
-struct table *page_components(struct page *page, const struct profile *profile,
+struct table *page_components(struct page *page, const struct study *study,
 			      const struct component *only)
 {
+	const struct profile *profile = study->profile;
 	struct table *table = page_table(page, "components", component_columns);
 
 	table_extend(table, counter_columns);
 	table_hide(table, profile->has_calls ? "samples" : "on_cpu_ns");
 	if (profile->has_switches)
 		table_hide(table, "waiting_ns");
+	if (!idling_is_notable(study))
+		table_hide(table, "idle_ns");
 	profile_each(component, &profile->components) {
 		if (only && component != only)
 			continue;
 		table_row(table);
 		table_text(table, "name", component->name);
 		table_number(table, "self_ns", component->self_ns);
-		table_number(table, "share", share_of_time(profile, component));
+		table_number(table, "share", share_of_time(study, component));
 		table_number(table, "on_cpu_ns", component->on_cpu_ns);
 		table_number(table, "off_cpu_ns", component->off_cpu_ns);
 		if (profile->has_calls)
-			table_guess(table, "idle_ns", component->idle_ns, component->idle_ns > 0);
+			table_number(table, "idle_ns",
+				     study->waits->component_idle_ns[component->index]);
 		table_number(table, "kernel_ns", component->kernel_ns);
 		table_number(table, "blocked_ns", component->blocked_ns);
 		table_number(table, "preempted_ns", component->preempted_ns);
@@ -308,7 +329,7 @@ void table_call(struct table *table, const struct profile *profile, const struct
 	table_text(table, "timing", timing_name(edge->timing));
 	table_number(table, "timed", sum->timed);
 	if (profile->counted[PERF_MEANS_CYCLES])
-		table_counters(table, profile, counters_of_edge(profile, edge));
+		table_counters(table, profile, tally_or_empty(sum->tally));
 }
 
 void page_call_legend(struct page *page, const struct profile *profile)
@@ -331,6 +352,7 @@ void page_call_legend(struct page *page, const struct profile *profile)
 static const struct column function_columns[] = {
 	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
 	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
+	{ .key = "self_ns", .unit = UNIT_NS },
 	{ .key = "sampled_ns", .title = "Sampled", .unit = UNIT_NS },
 	{ .key = "sampling_error_ns", .title = "+-", .unit = UNIT_NS, .spare = 2 },
 	{ .key = "share", .title = "Share", .unit = UNIT_SHARE },
@@ -353,6 +375,8 @@ static void table_function(struct table *table, const struct profile *profile,
 	table_row(table);
 	table_text(table, "function", function->name);
 	table_text(table, "component", function->component->name);
+	table_number(table, "self_ns",
+		     profile->has_calls || profile->has_time ? function->self_ns : NAN);
 	table_number(table, "sampled_ns", sampled_time(profile, sampled.value));
 	if (sampled.value > 0)
 		table_number(table, "sampling_error_ns", sampled_time(profile, sampled.error));
@@ -366,7 +390,7 @@ static void table_function(struct table *table, const struct profile *profile,
 }
 
 struct table *page_functions(struct page *page, const struct profile *profile,
-			     const struct component *component, const struct stacks *stacks)
+			     const struct component *component)
 {
 	struct table *table = page_table(page, "functions", function_columns);
 
@@ -374,9 +398,10 @@ struct table *page_functions(struct page *page, const struct profile *profile,
 	if (component)
 		table_hide(table, "component");
 	profile_each(function, &profile->functions) {
-		double inclusive = stacks && profile->has_stacks
-					   ? stacks_inclusive_share(stacks, function)
-					   : NAN;
+		double inclusive =
+			profile->has_stacks
+				? function->with_callees / profile->tally.of[PERF_MEANS_CLOCK].sum
+				: NAN;
 		const struct counter_sum *sums = function->tally.of;
 
 		if (component ? function->component != component

@@ -1,6 +1,7 @@
 /* The pieces of a page that several views share. */
 #pragma once
 
+#include "lib/analysis/scaling/scaling.h"
 #include "lib/profile/profile.h"
 #include "report/page/page.h"
 
@@ -29,10 +30,17 @@ char *ending_of(const struct run *run);
 bool thread_is_shown(const struct thread *thread);
 
 /* A share of the time of all components, idling aside; of their samples where there is no time. */
-double share_of_time(const struct profile *profile, const struct component *component);
+double share_of_time(const struct study *study, const struct component *component);
+
+/* Less than this share of the threads' time is not worth a line or a column of the first screen. */
+#define NOTABLE_SHARE 0.005
+bool idling_is_notable(const struct study *study);
+
+/* Warns, in a job, that an analysis takes each part on its own. */
+void page_parts_apart(struct page *page, const struct profile *profile);
 
 /* "components": one, or all if `only` is NULL. */
-struct table *page_components(struct page *page, const struct profile *profile,
+struct table *page_components(struct page *page, const struct study *study,
 			      const struct component *only);
 
 /* A table of calls, to be filled with table_call. */
@@ -42,10 +50,9 @@ void table_call(struct table *table, const struct profile *profile, const struct
 /* Says what the marks in tables of calls mean, if any of the profile's calls has one. */
 void page_call_legend(struct page *page, const struct profile *profile);
 
-/* "functions": those of a component, or of all if it is NULL. `stacks` may be NULL. */
-struct stacks;
+/* "functions": those of a component, or of all if it is NULL. */
 struct table *page_functions(struct page *page, const struct profile *profile,
-			     const struct component *component, const struct stacks *stacks);
+			     const struct component *component);
 
 /* "events": every perf event. */
 struct table *page_events(struct page *page, const struct profile *profile);

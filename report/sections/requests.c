@@ -80,7 +80,7 @@ struct sample_run {
 	double count;
 };
 
-struct timeline {
+struct story {
 	const struct span *span;
 	VEC(struct sample_run) samples;
 	size_t next_step;
@@ -88,13 +88,13 @@ struct timeline {
 	VEC(const struct span_step *) open;
 };
 
-static void timeline_release(struct timeline *timeline)
+static void story_release(struct story *story)
 {
-	vec_free(&timeline->samples);
-	vec_free(&timeline->open);
+	vec_free(&story->samples);
+	vec_free(&story->open);
 }
 
-static bool is_within(const struct span *span, const struct joined_sample *sample)
+static bool is_within(const struct span *span, const struct sample *sample)
 {
 	vec_each(step, &span->steps)
 		if (step->kind == STEP_LEG && step->thread->index == sample->thread->index &&
@@ -103,62 +103,62 @@ static bool is_within(const struct span *span, const struct joined_sample *sampl
 	return false;
 }
 
-static void on_sample(void *context, const struct joined_sample *sample)
+static void add_sample(struct story *story, const struct sample *sample)
 {
-	struct timeline *timeline = context;
-	const struct span *span = timeline->span;
+	const struct function *function = stack_function(sample->stack);
+	const struct span *span = story->span;
 	bool faults = sample->event->counter == PERF_MEANS_PAGE_FAULTS;
-	size_t step = timeline->next_step;
+	size_t step = story->next_step;
 
-	if ((sample->weight <= 0 && !faults) || sample->time_ns < span->record.start_ns ||
+	if ((!sample->main && !faults) || sample->time_ns < span->record.start_ns ||
 	    (double)sample->time_ns - (double)span->record.start_ns >
 		    (double)span->record.duration_ns ||
 	    !is_within(span, sample))
 		return;
-	while (timeline->next_step < span->steps.n &&
-	       span->steps.at[timeline->next_step].start_ns <= sample->time_ns)
-		timeline->next_step++;
+	while (story->next_step < span->steps.n &&
+	       span->steps.at[story->next_step].start_ns <= sample->time_ns)
+		story->next_step++;
 
-	size_t count = timeline->samples.n;
-	struct sample_run *last = count ? timeline->samples.at + count - 1 : NULL;
+	size_t count = story->samples.n;
+	struct sample_run *last = count ? story->samples.at + count - 1 : NULL;
 
-	assert(!count || timeline->samples.at);
-	if (last && step == timeline->next_step && last->function == sample->function &&
+	assert(!count || story->samples.at);
+	if (last && step == story->next_step && last->function == function &&
 	    last->faults == faults && last->tid == sample->thread->tid)
-		last->count++;
+		last->count += sample->periods.samples;
 	else
-		*vec_add(&timeline->samples) =
-			(struct sample_run){ sample->time_ns, sample->thread->tid, sample->function,
-					     faults, 1 };
+		*vec_add(&story->samples) =
+			(struct sample_run){ sample->time_ns, sample->thread->tid, function, faults,
+					     sample->periods.samples };
 }
 
-static void begin_row(struct timeline *timeline, int64_t time_ns, int64_t tid, const char *kind)
+static void begin_row(struct story *story, int64_t time_ns, int64_t tid, const char *kind)
 {
-	struct table *table = timeline->table;
+	struct table *table = story->table;
 	size_t depth = 0, still_open = 0;
 
-	profile_each(step, &timeline->open) {
+	profile_each(step, &story->open) {
 		if (step->end_ns <= time_ns)
 			continue;
-		timeline->open.at[still_open++] = step;
+		story->open.at[still_open++] = step;
 		depth += step->thread->tid == tid;
 	}
-	timeline->open.n = still_open;
+	story->open.n = still_open;
 	table_row(table);
-	table_number(table, "at_ns", (double)time_ns - (double)timeline->span->record.start_ns);
+	table_number(table, "at_ns", (double)time_ns - (double)story->span->record.start_ns);
 	table_number(table, "tid", (double)tid);
 	table_text(table, "kind", kind);
 	table_number(table, "depth", (double)depth);
 	table_indent(table, "function", depth < INDENT_MAX ? (int)depth : INDENT_MAX);
 }
 
-static void add_step(struct timeline *timeline, const struct span_step *step)
+static void add_step(struct story *story, const struct span_step *step)
 {
 	static const char *const kinds[STEP_KINDS] = { "call", "blocked", "preempted", "taken up" };
-	struct table *table = timeline->table;
+	struct table *table = story->table;
 	const struct site *site = step->kind == STEP_LEG ? NULL : step->site;
 
-	begin_row(timeline, step->start_ns, step->thread->tid, kinds[step->kind]);
+	begin_row(story, step->start_ns, step->thread->tid, kinds[step->kind]);
 	table_number(table, "duration_ns", (double)step->end_ns - (double)step->start_ns);
 	if (!site)
 		return;
@@ -168,38 +168,38 @@ static void add_step(struct timeline *timeline, const struct span_step *step)
 		return;
 	table_text(table, "caller",
 		   site->function ? site->function->name : site->edge->caller->name);
-	*vec_add(&timeline->open) = step;
+	*vec_add(&story->open) = step;
 }
 
-static void add_samples(struct timeline *timeline, const struct sample_run *run)
+static void add_samples(struct story *story, const struct sample_run *run)
 {
-	begin_row(timeline, run->time_ns, run->tid, run->faults ? "fault" : "sample");
-	table_text(timeline->table, "function", run->function->name);
-	table_text(timeline->table, "component", run->function->component->name);
-	table_number(timeline->table, "samples", run->count);
+	begin_row(story, run->time_ns, run->tid, run->faults ? "fault" : "sample");
+	table_text(story->table, "function", run->function->name);
+	table_text(story->table, "component", run->function->component->name);
+	table_number(story->table, "samples", run->count);
 }
 
-static void add_steps(struct timeline *timeline, struct page *page)
+static void add_steps(struct story *story, struct page *page)
 {
-	const struct span *span = timeline->span;
+	const struct span *span = story->span;
 	size_t legs = 0, sample = 0;
 
-	timeline->table = page_table(page, "timeline", step_columns);
-	timeline->table->shown = STEPS_SHOWN;
+	story->table = page_table(page, "timeline", step_columns);
+	story->table->shown = STEPS_SHOWN;
 	vec_each(step, &span->steps)
 		legs += step->kind == STEP_LEG;
 	if (legs < 2)
-		table_hide(timeline->table, "tid");
+		table_hide(story->table, "tid");
 	vec_each(step, &span->steps) {
-		for (; sample < timeline->samples.n &&
-		       timeline->samples.at[sample].time_ns < step->start_ns;
+		for (; sample < story->samples.n &&
+		       story->samples.at[sample].time_ns < step->start_ns;
 		     sample++)
-			add_samples(timeline, &timeline->samples.at[sample]);
+			add_samples(story, &story->samples.at[sample]);
 		if (step->kind != STEP_LEG || (span->record.flags & SPAN_HAS_ID))
-			add_step(timeline, step);
+			add_step(story, step);
 	}
-	for (; sample < timeline->samples.n; sample++)
-		add_samples(timeline, &timeline->samples.at[sample]);
+	for (; sample < story->samples.n; sample++)
+		add_samples(story, &story->samples.at[sample]);
 }
 
 static void add_untimed_calls(struct page *page, const struct span *span)
@@ -222,26 +222,20 @@ static void add_untimed_calls(struct page *page, const struct span *span)
 	table->json_only = !table->rows.n;
 }
 
-int page_request_timeline(struct page *page, const struct request *request,
-			  const struct profile *profile, const struct span *span, struct error *err)
+void page_request_timeline(struct page *page, const struct profile *profile,
+			   const struct span *span)
 {
 	static const struct column columns[] = {
 		{ .key = "index", .unit = UNIT_ID },    { .key = "id", .unit = UNIT_NAME },
 		{ .key = "start_ns", .unit = UNIT_NS }, { .key = "duration_ns", .unit = UNIT_NS },
 		{ .key = "tid", .unit = UNIT_ID },      { 0 },
 	};
-	CLEANUP(profile_freep) struct profile *sampled = NULL;
-	CLEANUP(timeline_release) struct timeline timeline = { .span = span };
+	CLEANUP(story_release) struct story story = { .span = span };
 	const struct record_span *record = &span->record;
-	const struct load_options options = {
-		.selection = { .parts = request->selection.parts },
-		.observer = { .context = &timeline, .sample = on_sample },
-		.progress = request->progress,
-	};
-	int rc = request->load(request->inputs.at[0], &options, &sampled, err);
 
-	if (rc < 0)
-		return rc;
+	vec_each(interval, &profile->runs.at[span->thread->run]->timeline->intervals)
+		vec_each(sample, &interval->samples)
+			add_sample(&story, sample);
 
 	CLEANUP(freep)
 	char *id = record->flags & SPAN_HAS_ID ? mem_format("%llu", (unsigned long long)record->id)
@@ -261,7 +255,6 @@ int page_request_timeline(struct page *page, const struct request *request,
 	if (record->flags & SPAN_THINNED)
 		page_add(page, SECTION_NOTE,
 			 "It made so many calls that only the longer are listed.");
-	add_steps(&timeline, page);
+	add_steps(&story, page);
 	add_untimed_calls(page, span);
-	return 0;
 }

@@ -15,6 +15,5 @@ void table_histogram(struct table *table, struct distribution *durations);
 double span_offset_ns(const struct profile *profile, const struct thread *thread, int64_t time_ns);
 
 /* One request's calls, waits and samples, in order. Reads the input again, for the samples. */
-int page_request_timeline(struct page *page, const struct request *request,
-			  const struct profile *profile, const struct span *span,
-			  struct error *err);
+void page_request_timeline(struct page *page, const struct profile *profile,
+			   const struct span *span);

@@ -15,18 +15,6 @@ static const struct column allocator_columns[] = {
 	{ .key = "syscall_ns", .unit = UNIT_NS },  { 0 },
 };
 
-int request_study(const struct request *request, struct study *study, struct error *err)
-{
-	study->history = history_new(&request->selection);
-
-	struct observer observer = history_observer(study->history);
-	int rc = request_load(request, &observer, &study->profile, err);
-
-	if (rc == 0)
-		study_finish(study);
-	return rc;
-}
-
 bool page_wait_limits(struct page *page, const struct profile *profile)
 {
 	if (profile->has_calls && !profile->has_switches)
@@ -34,6 +22,7 @@ bool page_wait_limits(struct page *page, const struct profile *profile)
 			 "Without perf events, only calls known to wait are seen, each as a wait "
 			 "from "
 			 "end to end, and what ran is placed to within 100 ms.");
+	page_parts_apart(page, profile);
 	return page_needs_calls(page, profile);
 }
 

@@ -4,9 +4,6 @@
 #include "lib/analysis/scaling/scaling.h"
 #include "report/page/view.h"
 
-/* Loads and analyses the inputs as one. Release `study` also after a failure. */
-int request_study(const struct request *request, struct study *study, struct error *err);
-
 /* Says what the recording could not see of waits. False if it has nothing to go on. */
 bool page_wait_limits(struct page *page, const struct profile *profile);
 

@@ -5,8 +5,8 @@
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	int rc = request_load(request, NULL, &profile, err);
+	struct profile *profile = NULL;
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "lib/analysis/hot/callers.h"
-#include "lib/analysis/hot/stacks.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "report/page/arrange.h"
@@ -74,11 +73,10 @@ static void add_calls(struct page *page, const struct profile *profile,
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	CLEANUP(stacks_release) struct stacks stacks = { 0 };
-	struct observer observer = stacks_observer(&stacks);
+	struct study study = { 0 };
 	const char *name = request_flag(request, "component");
-	int rc = request_load(request, &observer, &profile, err);
+	int rc = request_study(request, &study, err);
+	const struct profile *profile = study.profile;
 
 	if (rc < 0)
 		return rc;
@@ -89,9 +87,9 @@ static int build(const struct request *request, struct page *page, struct error 
 		return error_set(err, -ENOENT,
 				 "no component matches '%s'; --limit=0 lists them all", name);
 	page_introduce(page, profile);
-	page_components(page, profile, component)->fixed = true;
+	page_components(page, &study, component)->fixed = true;
 
-	struct table *functions = page_functions(page, profile, component, &stacks);
+	struct table *functions = page_functions(page, profile, component);
 
 	table_title(functions, "Functions of %s, by samples", component->name);
 	functions->shown = ROWS_SHOWN;

@@ -7,7 +7,7 @@
 #include "report/sections/parts.h"
 #include "report/sections/perf_stat.h"
 
-#define NOTABLE_SHARE 0.01
+#define NOTABLE_CYCLES 0.01
 
 static const struct column name_columns[] = {
 	{ .key = "name", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
@@ -29,8 +29,8 @@ static void add_run(struct page *page, const struct profile *profile)
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	int rc = request_load(request, NULL, &profile, err);
+	struct profile *profile = NULL;
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;
@@ -64,7 +64,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	}
 	double own = profile->shim->tally.of[PERF_MEANS_CYCLES].sum / cycles;
 
-	if (own >= NOTABLE_SHARE)
+	if (own >= NOTABLE_CYCLES)
 		page_add(
 			page, SECTION_SENTENCE,
 			"Scaler's own code ran %s of the cycles. The run's figures include it; the "

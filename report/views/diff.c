@@ -1,7 +1,7 @@
 /* Whether one recording is slower than another, and why. */
 #include <errno.h>
 
-#include "lib/analysis/diff/load.h"
+#include "lib/analysis/diff/weigh.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/files.h"
@@ -20,7 +20,7 @@
 struct input {
 	char *path;
 	struct side_runs runs;
-	struct profile *profile; /* of its first run */
+	struct profile *profile;
 };
 
 static const struct column verdict_columns[] = {
@@ -49,14 +49,15 @@ static void input_release(struct input *input)
 {
 	free(input->path);
 	side_runs_release(&input->runs);
-	profile_free(input->profile);
 }
 
 static int input_load(struct input *input, const struct request *request, struct error *err)
 {
-	const struct ledger_source source = request_source(request, input->path);
+	int rc = request_load_path(request, input->path, &input->profile, err);
 
-	return ledgers_load_runs(&source, &input->runs, &input->profile, err);
+	if (rc == 0)
+		ledgers_of_runs(input->profile, &input->runs);
+	return rc;
 }
 
 static bool has_option(const struct profile *profile, const char *prefix)
@@ -203,6 +204,11 @@ static void warn_of_inputs(struct page *page, const struct input *base, const st
 	vec_each(note, &new->profile->notes)
 		if (note->level == NOTE_WARNING && !has_note(base->profile, note->text))
 			page_add(page, SECTION_WARNING, "New: %s", note->text);
+	if (base->profile->coverage < 1 || new->profile->coverage < 1)
+		page_add(page, SECTION_WARNING,
+			 "For this comparison they are scaled to the whole run, and so are "
+			 "estimates.");
+	page_parts_apart(page, new->profile);
 }
 
 static void warn_of_noise(struct page *page, const struct comparison *c)

@@ -177,7 +177,7 @@ static void table_counts(struct table *table, const struct profile *profile,
 			 struct focus_edge *sums)
 {
 	bool exact = sums->cycles > 0;
-	const struct tally *sampled = counters_of_edge(profile, sums->edge);
+	const struct tally *sampled = tally_or_empty(sums->edge->figures.tally);
 
 	table_number(table, "counted", sums->cycles_each.count);
 	table_number(table, "ipc_exact", exact);
@@ -295,16 +295,15 @@ static struct focus_edge *chosen_edge(const struct focus *focus, const char *sym
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
+	struct profile *profile = NULL;
 	CLEANUP(focus_release)
-	struct focus focus = { .calls_wanted = request_flag(request, "each") ? CALLS_LISTED : 0 };
-	const struct observer observer = focus_observer(&focus);
+	struct focus focus = { 0 };
 	const char *symbol = request_flag(request, "focus") ?: "";
-	int rc = request_load(request, &observer, &profile, err);
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;
-	focus_finish(&focus);
+	focus_init(&focus, profile, request_flag(request, "each") ? CALLS_LISTED : 0);
 
 	struct focus_edge *chosen = chosen_edge(&focus, symbol);
 

@@ -226,12 +226,6 @@ static const struct freeze *worst_of(const struct freezes *freezes)
 	return worst;
 }
 
-static int load(const void *request, const struct observer *observer, struct profile **out,
-		struct error *err)
-{
-	return request_load(request, observer, out, err);
-}
-
 static int build(const struct request *request, struct page *page, struct error *err)
 {
 	CLEANUP(freezes_release) struct freezes freezes = { 0 };
@@ -244,10 +238,12 @@ static int build(const struct request *request, struct page *page, struct error 
 				 "stalls, use --tail",
 				 given);
 
-	int rc = freezes_find(load, request, least_ns, &freezes, err);
+	struct profile *profile = NULL;
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;
+	freezes_find(profile, least_ns, &freezes);
 	page_introduce(page, freezes.profile);
 	if (freezes.found)
 		tell_worst(page, &freezes, worst_of(&freezes));

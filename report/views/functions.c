@@ -1,5 +1,4 @@
 /* The functions that samples fell in. */
-#include "lib/analysis/hot/stacks.h"
 #include "lib/base/util.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"
@@ -8,15 +7,13 @@
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	CLEANUP(stacks_release) struct stacks stacks = { 0 };
-	struct observer observer = stacks_observer(&stacks);
-	int rc = request_load(request, &observer, &profile, err);
+	struct profile *profile = NULL;
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;
 	page_introduce(page, profile);
-	page_functions(page, profile, NULL, &stacks)->shown = ROWS_SHOWN;
+	page_functions(page, profile, NULL)->shown = ROWS_SHOWN;
 	if (!profile->has_samples) {
 		page_add(page, SECTION_SENTENCE, "Without samples, only calls name functions.");
 		request_suggest(request, page, "calls", NULL);

@@ -85,8 +85,8 @@ static void add_cost(struct page *page, const struct record_cost *cost)
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	int rc = request_load(request, NULL, &profile, err);
+	struct profile *profile = NULL;
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;

@@ -27,45 +27,39 @@ static const struct column slice_columns[] = {
 };
 
 /* Slices double in length whenever the run outgrows them. */
-struct timeline {
-	int64_t start_ns, skipped_ns, slice_ns;
+struct slices {
+	int64_t skipped_ns, slice_ns;
 	double weights[SLICES][JIT_ROLES];
 	size_t used;
 	jit_role_cache roles;
 };
 
-static void double_slices(struct timeline *timeline)
+static void double_slices(struct slices *slices)
 {
 	for (size_t i = 1; i < SLICES; i++)
 		for (int role = 0; role < JIT_ROLES; role++) {
-			timeline->weights[i / 2][role] += timeline->weights[i][role];
-			timeline->weights[i][role] = 0;
+			slices->weights[i / 2][role] += slices->weights[i][role];
+			slices->weights[i][role] = 0;
 		}
-	timeline->used = (timeline->used + 1) / 2;
-	timeline->slice_ns *= 2;
+	slices->used = (slices->used + 1) / 2;
+	slices->slice_ns *= 2;
 }
 
-static void on_run(void *context, const struct run *run)
+static void add_sample(struct slices *slices, const struct run *run, const struct sample *sample)
 {
-	((struct timeline *)context)->start_ns = run->start.start_ns;
-}
-
-static void on_sample(void *context, const struct joined_sample *sample)
-{
-	struct timeline *timeline = context;
 	int64_t at_ns;
 
-	if (sample->weight <= 0 ||
-	    __builtin_sub_overflow(sample->time_ns, timeline->start_ns, &at_ns))
+	if (sample_weight(sample) <= 0 ||
+	    __builtin_sub_overflow(sample->time_ns, run->start.start_ns, &at_ns))
 		return;
-	at_ns = MAX(at_ns, timeline->skipped_ns) - timeline->skipped_ns;
-	while (at_ns / timeline->slice_ns >= SLICES)
-		double_slices(timeline);
+	at_ns = MAX(at_ns, slices->skipped_ns) - slices->skipped_ns;
+	while (at_ns / slices->slice_ns >= SLICES)
+		double_slices(slices);
 
-	size_t slice = at_ns / timeline->slice_ns;
+	size_t slice = at_ns / slices->slice_ns;
 
-	timeline->weights[slice][jit_sample_role(&timeline->roles, sample)] += sample->weight;
-	timeline->used = MAX(timeline->used, slice + 1);
+	slices->weights[slice][jit_sample_role(&slices->roles, sample)] += sample_weight(sample);
+	slices->used = MAX(slices->used, slice + 1);
 }
 
 static void set_roles(struct table *table, const struct profile *profile, const double *weights)
@@ -76,44 +70,43 @@ static void set_roles(struct table *table, const struct profile *profile, const 
 				     (double)profile->selected_runs);
 }
 
-static void add_timeline(struct page *page, const struct profile *profile,
-			 const struct timeline *timeline)
+static void add_slices(struct page *page, const struct profile *profile,
+		       const struct slices *slices)
 {
 	struct table *totals = page_figures(page, "jit", role_columns);
 	struct table *table = page_table(page, "jit_timeline", slice_columns);
-	double sums[JIT_ROLES] = { 0 }, slice_ns = (double)timeline->slice_ns;
+	double sums[JIT_ROLES] = { 0 }, slice_ns = (double)slices->slice_ns;
 
 	table_extend(table, role_columns);
 	table_title(table, "Sampled CPU time of all threads, through the run");
 	table->fixed = totals->json_only = true;
-	for (size_t i = 0; i < timeline->used; i++) {
-		double from_ns = (double)timeline->skipped_ns + (double)i * slice_ns;
+	for (size_t i = 0; i < slices->used; i++) {
+		double from_ns = (double)slices->skipped_ns + (double)i * slice_ns;
 
 		table_row(table);
 		table_number(table, "from_ns", from_ns);
 		table_number(table, "to_ns", from_ns + slice_ns);
-		set_roles(table, profile, timeline->weights[i]);
+		set_roles(table, profile, slices->weights[i]);
 		for (int role = 0; role < JIT_ROLES; role++)
-			sums[role] += timeline->weights[i][role];
+			sums[role] += slices->weights[i][role];
 	}
 	set_roles(totals, profile, sums);
 }
 
-static void timeline_release(struct timeline *timeline)
+static void slices_release(struct slices *slices)
 {
-	vec_free(&timeline->roles);
+	vec_free(&slices->roles);
 }
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	CLEANUP(timeline_release)
-	struct timeline timeline = {
+	struct profile *profile = NULL;
+	CLEANUP(slices_release)
+	struct slices slices = {
 		.skipped_ns = request->selection.from_ns,
 		.slice_ns = FIRST_SLICE_NS,
 	};
-	struct observer observer = { .context = &timeline, .run = on_run, .sample = on_sample };
-	int rc = request_load(request, &observer, &profile, err);
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;
@@ -126,9 +119,11 @@ static int build(const struct request *request, struct page *page, struct error 
 			 "This view needs clock samples, and there are none.");
 		return 0;
 	}
-	add_timeline(page, profile, &timeline);
+	each_interval(interval, run, profile) vec_each(sample, &interval->samples)
+		add_sample(&slices, run, sample);
+	add_slices(page, profile, &slices);
 	if (jit)
-		page_functions(page, profile, jit, NULL)->shown = METHODS_SHOWN;
+		page_functions(page, profile, jit)->shown = METHODS_SHOWN;
 	else
 		page_add(page, SECTION_SENTENCE,
 			 "No sample fell in JIT code. Python has such code only from 3.12 on.");

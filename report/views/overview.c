@@ -90,7 +90,7 @@ static void add_partition(struct page *page, const struct grid *grid,
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
+	struct profile *profile = NULL;
 	CLEANUP(grid_freep) struct grid *grid = NULL;
 	CLEANUP(aggregation_release) struct aggregation time = { 0 };
 	CLEANUP(aggregation_release) struct aggregation space = { 0 };

@@ -385,6 +385,10 @@ static void add_scope(struct page *page, const struct changes *changes)
 	table_number(table, "iterations", pace || !course->points.n ? NAN : iterations);
 	table_text(table, "pace", pace ? course->pace->symbol : NULL);
 	page_notes(page, changes->profile, NOTE_WARNING);
+	if (changes->skipped_ns > 0)
+		page_add(page, SECTION_WARNING,
+			 "The first %.1f s are left out: --max-size folded them into totals.",
+			 changes->skipped_ns / NS_PER_S);
 	if (pace)
 		page_add(page, SECTION_NOTE,
 			 "No iterations were marked, so the time from one call of %s to the next "
@@ -417,7 +421,7 @@ static void suggest(struct page *page, const struct request *request, const stru
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	const struct ledger_source source = request_source(request, request->inputs.at[0]);
+	struct profile *profile = NULL;
 	CLEANUP(changes_release) struct changes changes = { 0 };
 	double min_effect = CHANGES_MIN_EFFECT;
 	int rc = request_percent(request, "min-effect", &min_effect, err);
@@ -426,7 +430,8 @@ static int build(const struct request *request, struct page *page, struct error 
 		return rc;
 	if (request->inputs.n > 1)
 		return error_set(err, -EINVAL, "--phases reads one input");
-	rc = changes_find(&source, min_effect, &changes, err);
+	rc = request_load(request, &profile, err)
+		     ?: changes_find(profile, min_effect, &changes, err);
 	if (rc < 0)
 		return rc;
 	if (!changes.profile->has_calls)

@@ -65,8 +65,6 @@ typedef VEC(struct input) input_list;
 
 static void inputs_release(input_list *inputs)
 {
-	vec_each(input, inputs)
-		study_release(&input->study);
 	vec_free(inputs);
 }
 

@@ -206,14 +206,13 @@ static void add_reading(struct page *page, const struct profile *profile,
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
+	struct profile *profile = NULL;
 	CLEANUP(trace_totals_release) struct trace_totals totals = { 0 };
-	struct observer observer = trace_totals_observer(&totals);
-	int rc = request_load(request, &observer, &profile, err);
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;
-	trace_totals_finish(&totals, profile);
+	trace_totals_init(&totals, profile);
 	page_introduce(page, profile);
 	add_reading(page, profile, &totals);
 	add_wakes(page, profile, &totals, false);

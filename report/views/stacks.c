@@ -1,10 +1,10 @@
-/* The call stacks that samples were most often taken in. */
-#include "lib/analysis/hot/stacks.h"
+/* The call tree: where the time on the CPU was spent, and where threads waited. */
+#include "lib/analysis/hot/flames.h"
 #include "lib/base/util.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 
-/* A branch with less than this share of the samples is left out. */
+/* A branch with less than this share of the time, on the CPU and off it, is left out. */
 #define SHARE_MIN 0.005
 #define DEPTH_MAX 256
 
@@ -12,6 +12,11 @@ static const struct column columns[] = {
 	{ .key = "share", .title = "Total", .unit = UNIT_SHARE },
 	{ .key = "self_share", .title = "Self", .unit = UNIT_SHARE },
 	{ .key = "total_ns", .title = "Time", .unit = UNIT_NS, .spare = 1 },
+	{ .key = "off_cpu_ns",
+	  .title = "Off CPU",
+	  .unit = UNIT_NS,
+	  .flags = COLUMN_SPARSE,
+	  .spare = 2 },
 	{ .key = "depth", .title = "Depth", .unit = UNIT_ID },
 	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
 	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
@@ -19,63 +24,82 @@ static const struct column columns[] = {
 };
 
 struct tree {
-	VEC(const struct stack_node *) nodes; /* the heavy ones, heaviest first */
-	const struct profile *profile;
+	const struct flames *flames;
+	VEC(const struct flame *) frames; /* the wide ones, widest first */
 	struct table *table;
-	double weight;
 };
 
-static int heaviest_first(const void *a, const void *b)
+static double share_on(const struct tree *tree, const double ns[FLAME_SIDES], enum flame_side side)
 {
-	return COMPARE((*(const struct stack_node *const *)b)->total,
-		       (*(const struct stack_node *const *)a)->total);
+	return ns[side] / tree->flames->frames.at[0]->total_ns[side];
+}
+
+static int widest_first(const void *first, const void *second)
+{
+	const struct flame *a = *(const struct flame *const *)first,
+			   *b = *(const struct flame *const *)second;
+
+	return COMPARE(b->total_ns[FLAME_ON_CPU], a->total_ns[FLAME_ON_CPU])
+		       ?: COMPARE(b->total_ns[FLAME_OFF_CPU], a->total_ns[FLAME_OFF_CPU]);
+}
+
+static void add_frame(const struct tree *tree, const struct flame *frame, int depth, int indent)
+{
+	const struct flames *flames = tree->flames;
+
+	table_row(tree->table);
+	table_number(tree->table, "share", share_on(tree, frame->total_ns, FLAME_ON_CPU));
+	table_number(tree->table, "self_share", share_on(tree, frame->self_ns, FLAME_ON_CPU));
+	table_number(tree->table, "total_ns", flames->timed ? frame->total_ns[FLAME_ON_CPU] : NAN);
+	table_number(tree->table, "off_cpu_ns",
+		     flames->has_switches ? frame->total_ns[FLAME_OFF_CPU] : NAN);
+	table_number(tree->table, "depth", depth);
+	table_text(tree->table, "function", frame->name);
+	table_indent(tree->table, "function", indent);
+	table_text(tree->table, "component", frame->component ? frame->component->name : NULL);
 }
 
 /* `indent` grows only where the tree branches, so that a long chain stays readable. */
-static void add_callees(struct tree *tree, const struct stack_node *caller, int depth, int indent)
+static void add_callees(const struct tree *tree, const struct flame *caller, int depth, int indent)
 {
 	size_t callees = 0;
 
-	profile_each(node, &tree->nodes)
-		callees += node->caller == caller;
-	indent += caller && (callees > 1 || caller->self >= SHARE_MIN * tree->weight);
-	profile_each(node, &tree->nodes) {
-		if (node->caller != caller)
+	profile_each(frame, &tree->frames)
+		callees += frame->parent == caller;
+	indent += caller->parent &&
+		  (callees > 1 || share_on(tree, caller->self_ns, FLAME_ON_CPU) >= SHARE_MIN);
+	profile_each(frame, &tree->frames) {
+		if (frame->parent != caller)
 			continue;
-		table_row(tree->table);
-		table_number(tree->table, "share", node->total / tree->weight);
-		table_number(tree->table, "self_share", node->self / tree->weight);
-		table_number(tree->table, "total_ns",
-			     node->total * tree->profile->ns_per_weight /
-				     (double)tree->profile->selected_runs);
-		table_number(tree->table, "depth", depth);
-		table_text(tree->table, "function", node->function->name);
-		table_indent(tree->table, "function", indent);
-		table_text(tree->table, "component", node->function->component->name);
+		add_frame(tree, frame, depth, indent);
 		if (depth < DEPTH_MAX)
-			add_callees(tree, node, depth + 1, indent);
+			add_callees(tree, frame, depth + 1, indent);
 	}
 }
 
-static void add_tree(struct table *table, const struct profile *profile,
-		     const struct stacks *stacks)
+static void add_tree(struct table *table, const struct profile *profile)
 {
-	struct tree tree = { .profile = profile, .table = table, .weight = stacks->weight };
+	CLEANUP(flames_release) struct flames flames;
+	struct tree tree = { &flames, .table = table };
 
-	profile_each(node, &stacks->nodes)
-		if (node->total >= SHARE_MIN * tree.weight)
-			*vec_add(&tree.nodes) = node;
-	vec_sort(&tree.nodes, heaviest_first);
-	add_callees(&tree, NULL, 0, 0);
-	vec_free(&tree.nodes);
+	flames_init(&flames, profile, (struct slicing){ 0 });
+
+	const double *all_ns = flames.frames.at[0]->total_ns;
+
+	profile_each(frame, &flames.frames)
+		if (share_on(&tree, frame->total_ns, FLAME_ON_CPU) >= SHARE_MIN ||
+		    frame->total_ns[FLAME_OFF_CPU] >
+			    SHARE_MIN * (all_ns[FLAME_ON_CPU] + all_ns[FLAME_OFF_CPU]))
+			*vec_add(&tree.frames) = frame;
+	vec_sort(&tree.frames, widest_first);
+	add_callees(&tree, flames.frames.at[0], 0, 0);
+	vec_free(&tree.frames);
 }
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	CLEANUP(stacks_release) struct stacks stacks = { 0 };
-	struct observer observer = stacks_observer(&stacks);
-	int rc = request_load(request, &observer, &profile, err);
+	struct profile *profile = NULL;
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;
@@ -87,10 +111,10 @@ static int build(const struct request *request, struct page *page, struct error 
 		page_add(page, SECTION_WARNING, "The samples have no call stacks; record with -g.");
 		return 0;
 	}
-	add_tree(table, profile, &stacks);
+	add_tree(table, profile);
 	page_add(page, SECTION_SENTENCE,
 		 "Each function is called by the nearest one above it of less depth. Branches "
-		 "under %g%% of the samples are left out.",
+		 "under %g%% of the time are left out.",
 		 100 * SHARE_MIN);
 	return 0;
 }

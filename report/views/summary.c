@@ -12,7 +12,6 @@
 
 /* From this share of the threads' time on, being preempted distorts every figure. */
 #define CROWDED_SHARE 0.1
-#define NOTABLE_SHARE 0.005
 
 static const struct column run_columns[] = {
 	{ .key = "command", .unit = UNIT_NAME },
@@ -54,8 +53,9 @@ static void add_run(struct page *page, const struct profile *profile)
 	table_counters(run, profile, &profile->tally);
 }
 
-static void add_trust(struct page *page, const struct profile *profile)
+static void add_trust(struct page *page, const struct study *study)
 {
+	const struct profile *profile = study->profile;
 	CLEANUP(freep) char *counts = uncounted_sentence(profile);
 	double preempted_ns = 0;
 	bool estimated = false;
@@ -79,58 +79,72 @@ static void add_trust(struct page *page, const struct profile *profile)
 	else
 		page_add(page, SECTION_SENTENCE,
 			 "All figures are estimates from samples; time off the CPU is unseen.");
-	if (profile->idle_ns > 0)
+	if (idling_is_notable(study))
 		page_add(page, SECTION_SENTENCE,
-			 "Shares and order leave out Idle: waiting while other threads ran.");
-	if (preempted_ns > CROWDED_SHARE * (profile->thread_ns - profile->idle_ns))
+			 "Shares and order leave out Idle: waiting that did not lengthen the run.");
+	if (preempted_ns > CROWDED_SHARE * (profile->thread_ns - study->waits->idle_ns))
 		page_add(page, SECTION_NOTE,
 			 "Threads waited %s for a free CPU, which is part of Off CPU.",
 			 format_ns(preempted_ns).text);
 }
 
-static int dearest_without_idling(const void *first, const void *second)
-{
-	const struct edge *a = *(struct edge *const *)first, *b = *(struct edge *const *)second;
+struct ranked_call {
+	const struct edge *edge;
+	double ns; /* without idling */
+	size_t place;
+};
 
-	return COMPARE(or_zero(b->figures.total_ns) - b->idle_ns,
-		       or_zero(a->figures.total_ns) - a->idle_ns);
+static int longer_call(const void *first, const void *second)
+{
+	const struct ranked_call *a = first, *b = second;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->place, b->place);
 }
 
-static void add_calls(struct page *page, struct profile *profile)
+static void add_calls(struct page *page, const struct study *study)
 {
-	struct table *calls = page_calls(page, "calls");
+	struct table *table = page_calls(page, "calls");
+	VEC(struct ranked_call) calls = { 0 };
 
-	calls->more = "--calls";
-	if (profile->idle_ns > 0)
-		vec_sort(&profile->edges, dearest_without_idling);
-	profile_each(edge, &profile->edges)
-		table_call(calls, profile, edge);
+	table->more = "--calls";
+	for (size_t i = 0; i < study->profile->edges.n; i++) {
+		const struct edge *edge = study->profile->edges.at[i];
+
+		*vec_add(&calls) = (struct ranked_call){
+			edge,
+			or_zero(edge->figures.total_ns) - study->waits->edge_idle_ns[edge->index], i
+		};
+	}
+	vec_sort(&calls, longer_call);
+	vec_each(call, &calls)
+		table_call(table, study->profile, call->edge);
+	vec_free(&calls);
 }
 
-static const struct component *leader_of(const struct profile *profile)
+static const struct component *leader_of(const struct study *study)
 {
-	const struct component *leader = profile->components.at[0];
+	const struct component *leader = study->profile->components.at[0];
 
-	profile_each(component, &profile->components)
-		if (share_of_time(profile, component) > share_of_time(profile, leader))
+	profile_each(component, &study->profile->components)
+		if (share_of_time(study, component) > share_of_time(study, leader))
 			leader = component;
 	return leader;
 }
 
 /* Components too small to matter leave their lines to the calls. */
-static size_t count_notable(const struct profile *profile)
+static size_t count_notable(const struct study *study)
 {
 	size_t count = 0;
 
-	profile_each(component, &profile->components)
-		count += share_of_time(profile, component) >= NOTABLE_SHARE;
+	profile_each(component, &study->profile->components)
+		count += share_of_time(study, component) >= NOTABLE_SHARE;
 	return count;
 }
 
 static bool names_a_function(const struct profile *profile)
 {
 	profile_each(function, &profile->functions)
-		if (function != function->component->unknown)
+		if (function->sampled && function != function->component->unknown)
 			return true;
 	return false;
 }
@@ -159,47 +173,53 @@ static double left_at_locks(const struct profile *profile)
 	return cut_off ? waiters : 0;
 }
 
-static bool threads_mostly_wait(const struct profile *profile)
+static bool threads_mostly_wait(const struct study *study)
 {
-	double waiting_ns = -profile->idle_ns;
+	const struct profile *profile = study->profile;
+	double waiting_ns = -study->waits->idle_ns;
 
 	profile_each(component, &profile->components)
 		waiting_ns += or_zero(component->waiting_ns);
 	return profile->threads.n > profile->selected_runs &&
-	       2 * waiting_ns > profile->thread_ns - profile->idle_ns;
+	       2 * waiting_ns > profile->thread_ns - study->waits->idle_ns;
 }
 
-static const char *next_view(const struct profile *profile)
+static const char *next_view(const struct study *study)
 {
+	const struct profile *profile = study->profile;
+
 	if (left_at_locks(profile) > 0)
 		return "freezes";
 	if (profile->job.parts.n > 1)
 		return "overview";
 	if (mostly_runs_jit_code(profile))
 		return "jit";
-	if (threads_mostly_wait(profile))
+	if (threads_mostly_wait(study))
 		return "waits";
 	return profile->has_calls && profile->has_time ? "vs-perf" : NULL;
 }
 
-static void add_stat(struct page *page, const struct profile *profile)
+static void add_stat(struct page *page, const struct study *study)
 {
+	const struct profile *profile = study->profile;
+
 	page_introduce(page, profile);
 	add_run(page, profile);
-	page_components(page, profile, NULL);
+	page_components(page, study, NULL);
 	page_calls(page, "calls");
 	page_stat_counts(page, profile);
 }
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	int rc = request_load(request, NULL, &profile, err);
+	struct study study = { 0 };
+	int rc = request_study(request, &study, err);
+	const struct profile *profile = study.profile;
 
 	if (rc < 0)
 		return rc;
 	if (profile->source == SOURCE_PERF_STAT) {
-		add_stat(page, profile);
+		add_stat(page, &study);
 		return 0;
 	}
 	page->one_screen = true;
@@ -207,20 +227,20 @@ static int build(const struct request *request, struct page *page, struct error 
 	if (left_at_locks(profile) > 0)
 		page_add(page, SECTION_WARNING, "%s thread%s never got a lock, as in a deadlock.",
 			 format_count(left_at_locks(profile)).text, plural(left_at_locks(profile)));
-	add_trust(page, profile);
+	add_trust(page, &study);
 	page_notes(page, profile, NOTE_INFO);
 	add_run(page, profile);
-	page_components(page, profile, NULL)->shown = count_notable(profile);
-	add_calls(page, profile);
+	page_components(page, &study, NULL)->shown = count_notable(&study);
+	add_calls(page, &study);
 	if (!profile->edges.n && names_a_function(profile))
-		page_functions(page, profile, NULL, NULL)->more = "--functions";
+		page_functions(page, profile, NULL)->more = "--functions";
 	page_events(page, profile)->json_only = true;
 	page_uncounted(page, profile)->json_only = true;
 	page_reading(page, profile);
 	if (profile->components.n)
-		request_suggest(request, page, "component", leader_of(profile)->name);
-	if (next_view(profile))
-		request_suggest(request, page, next_view(profile), NULL);
+		request_suggest(request, page, "component", leader_of(&study)->name);
+	if (next_view(&study))
+		request_suggest(request, page, next_view(&study), NULL);
 	return 0;
 }
 

@@ -265,44 +265,39 @@ static int parse_slow(const char *text, double *time_ns, double *share, struct e
 			 "--slow takes a time or a percentile, as in 5ms or p99.9, not '%s'", text);
 }
 
-static int parse_shown(const char *text, struct requests *requests, struct error *err)
+static int parse_shown(const char *text, int64_t *shown, struct error *err)
 {
 	size_t index = 0;
 
-	requests->wants_shown = text && *text;
-	requests->shown_index = REQUEST_SLOWEST;
-	if (!requests->wants_shown || !strcmp(text, "slowest"))
+	*shown = REQUEST_SLOWEST;
+	if (!*text || !strcmp(text, "slowest"))
 		return 0;
 	if (!parse_count(text, &index) || index > INT64_MAX)
 		return error_set(err, -EINVAL,
 				 "--tail takes a request's number or 'slowest', not '%s'", text);
-	requests->shown_index = (int64_t)index;
+	*shown = (int64_t)index;
 	return 0;
 }
 
-static int show_one(const struct request *request, struct page *page, const struct profile *profile,
-		    const struct requests *requests, struct error *err)
+static int show_one(struct page *page, const struct profile *profile, int64_t index,
+		    struct error *err)
 {
-	if (!requests->shown.thread)
+	const struct span *span = requests_find(profile, index);
+
+	if (!span)
 		return error_set(err, -ESRCH,
 				 "no such request was kept in detail; --tail --json lists the "
 				 "slowest that were");
-	return page_request_timeline(page, request, profile, &requests->shown, err);
+	page_request_timeline(page, profile, span);
+	return 0;
 }
 
-static int explain(const struct request *request, struct page *page, const struct profile *profile,
-		   struct requests *requests, double threshold_ns, struct error *err)
+static int explain(const struct request *request, struct page *page, struct profile *profile,
+		   struct requests *requests, double threshold_ns)
 {
 	CLEANUP(tail_release) struct tail tail = { 0 };
-	const struct tail_source source = {
-		.load = request->load,
-		.path = request->inputs.at[0],
-		.options = { .selection = request->selection, .progress = request->progress },
-	};
-	int rc = tail_analyse(&tail, requests, threshold_ns, &source, err);
 
-	if (rc < 0)
-		return rc;
+	tail_analyse(&tail, requests, threshold_ns, profile);
 	add_groups(page, &tail, requests->count);
 	add_findings(page, &tail, request);
 	add_functions(page, &tail);
@@ -317,30 +312,33 @@ static int explain(const struct request *request, struct page *page, const struc
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
+	struct profile *profile = NULL;
 	CLEANUP(requests_release) struct requests requests = { 0 };
-	const struct observer observer = requests_observer(&requests);
+	const char *wanted = request_flag(request, "tail") ?: "";
 	double slow_ns, slow_share;
+	int64_t shown = 0;
 	int rc = parse_slow(request_flag(request, "slow"), &slow_ns, &slow_share, err);
 
 	if (rc == 0)
-		rc = parse_shown(request_flag(request, "tail"), &requests, err);
+		rc = parse_shown(wanted, &shown, err);
 	if (rc == 0)
-		rc = request_load(request, &observer, &profile, err);
+		rc = request_load(request, &profile, err);
 	if (rc < 0)
 		return rc;
+	requests_init(&requests, profile);
 	page_introduce(page, profile);
+	page_parts_apart(page, profile);
 	if (requests.mixed_threads && request->selection.keep_thread)
 		page_add(page, SECTION_WARNING,
 			 "There were so many requests that the percentiles are those of all "
 			 "threads.");
-	if (requests.wants_shown)
-		return show_one(request, page, profile, &requests, err);
+	if (*wanted)
+		return show_one(page, profile, shown, err);
 	add_latencies(page, &requests);
 	if (isnan(slow_ns))
 		slow_ns = isnan(slow_share) ? tail_threshold(&requests)
 					    : percentile(&requests, slow_share);
-	return explain(request, page, profile, &requests, requests.count > 0 ? slow_ns : NAN, err);
+	return explain(request, page, profile, &requests, requests.count > 0 ? slow_ns : NAN);
 }
 
 static const struct flag flags[] = {

@@ -153,8 +153,8 @@ static void add_processes(struct page *page, const struct profile *profile)
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
-	int rc = request_load(request, NULL, &profile, err);
+	struct profile *profile = NULL;
+	int rc = request_load(request, &profile, err);
 
 	if (rc < 0)
 		return rc;

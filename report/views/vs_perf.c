@@ -118,20 +118,20 @@ static char *shortfall_of(const struct versus_row *row)
 					      : "in the kernel, which user-mode samples miss");
 }
 
-static bool matters(const struct profile *profile, double time_ns)
+static bool matters(const struct study *study, double time_ns)
 {
-	return time_ns > 0 && time_ns >= SHARE_MIN * (profile->thread_ns - profile->idle_ns);
+	return time_ns > 0 &&
+	       time_ns >= SHARE_MIN * (study->profile->thread_ns - study->waits->idle_ns);
 }
 
-static void say_ranking(struct page *page, const struct profile *profile,
-			const struct versus *versus)
+static void say_ranking(struct page *page, const struct study *study, const struct versus *versus)
 {
 	size_t differences = 0;
 
 	for (size_t i = 0; i < versus->rows.n && differences < TOP; i++) {
 		const struct versus_row *row = &versus->rows.at[i];
 
-		if (!matters(profile, row->component->self_ns))
+		if (!matters(study, row->component->self_ns))
 			break;
 
 		const struct versus_row *overtaker = versus_overtaker(versus, row);
@@ -142,8 +142,11 @@ static void say_ranking(struct page *page, const struct profile *profile,
 			page_add(page, SECTION_SENTENCE,
 				 "%s is %zu%s by time%s, but perf ranks it %zu%s, below %s: %s.",
 				 row->component->name, i + 1, ordinal_suffix(i + 1),
-				 row->component->idle_ns > 0 ? ", idling included" : "", rank,
-				 ordinal_suffix(rank), overtaker->component->name, why);
+				 matters(study,
+					 study->waits->component_idle_ns[row->component->index])
+					 ? ", idling included"
+					 : "",
+				 rank, ordinal_suffix(rank), overtaker->component->name, why);
 			differences++;
 		}
 	}
@@ -152,24 +155,24 @@ static void say_ranking(struct page *page, const struct profile *profile,
 			 "perf ranks the main components in the same order, within its error.");
 }
 
-static void say_unseen(struct page *page, const struct profile *profile)
+static void say_unseen(struct page *page, const struct study *study)
 {
 	double off_ns = 0, kernel_ns = 0;
 	const struct component *gainer = NULL;
 
-	profile_each(component, &profile->components) {
+	profile_each(component, &study->profile->components) {
 		off_ns += or_zero(component->off_cpu_ns);
 		kernel_ns += or_zero(component->kernel_ns);
 		if (!gainer || component->indirect_ns > gainer->indirect_ns)
 			gainer = component;
 	}
-	if (profile->has_switches && matters(profile, off_ns + kernel_ns))
+	if (study->profile->has_switches && matters(study, off_ns + kernel_ns))
 		page_add(
 			page, SECTION_SENTENCE,
 			"perf misses %s of the threads' time: %s off the CPU and %s in the kernel.",
-			format_share((off_ns + kernel_ns) / profile->thread_ns).text,
+			format_share((off_ns + kernel_ns) / study->profile->thread_ns).text,
 			format_ns(off_ns).text, format_ns(kernel_ns).text);
-	if (gainer && matters(profile, gainer->indirect_ns))
+	if (gainer && matters(study, gainer->indirect_ns))
 		page_add(
 			page, SECTION_SENTENCE,
 			"Timing calls alone would miss %s of %s, reached by callbacks, pointers or "
@@ -177,14 +180,14 @@ static void say_unseen(struct page *page, const struct profile *profile)
 			format_ns(gainer->indirect_ns).text, gainer->name, gainer->name);
 }
 
-static void say_overruled(struct page *page, const struct profile *profile)
+static void say_overruled(struct page *page, const struct study *study)
 {
 	const struct component *worst = NULL;
 
-	profile_each(component, &profile->components)
+	profile_each(component, &study->profile->components)
 		if (!worst || component->overruled_ns > worst->overruled_ns)
 			worst = component;
-	if (worst && matters(profile, worst->overruled_ns))
+	if (worst && matters(study, worst->overruled_ns))
 		page_add(page, SECTION_SENTENCE,
 			 "Calls to %s that are too short to time were estimated %s above their "
 			 "samples. That is unexplained here; the summary follows the samples.",
@@ -220,7 +223,7 @@ static void say_precision(struct page *page, const struct versus *versus)
 		 format_count(runs).text, plural(runs), top, 100 * PRECISION);
 }
 
-static void explain(struct page *page, const struct profile *profile, const struct versus *versus)
+static void explain(struct page *page, const struct study *study, const struct versus *versus)
 {
 	if (!(versus->sampled_ns > 0)) {
 		page_add(
@@ -231,9 +234,9 @@ static void explain(struct page *page, const struct profile *profile, const stru
 	}
 	page_add(page, SECTION_SENTENCE,
 		 "Sampled = exact - off CPU - kernel + indirect + unexplained.");
-	say_ranking(page, profile, versus);
-	say_unseen(page, profile);
-	say_overruled(page, profile);
+	say_ranking(page, study, versus);
+	say_unseen(page, study);
+	say_overruled(page, study);
 	say_precision(page, versus);
 	page_reading(page, versus->sampler);
 }
@@ -271,11 +274,12 @@ static int load_other(const struct request *request, const char *path, struct pr
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
+	struct profile *profile = NULL;
 	CLEANUP(profile_freep) struct profile *other = NULL;
 	CLEANUP(versus_release) struct versus versus = { 0 };
 	const char *other_path = request_flag(request, "vs-perf");
-	int rc = request_load(request, NULL, &profile, err);
+	struct study study = { 0 };
+	int rc = request_load(request, &profile, err) ?: request_study(request, &study, err);
 
 	if (rc == 0 && !profile->has_calls)
 		rc = error_set(err, -EMEDIUMTYPE,
@@ -291,7 +295,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		introduce_other(page, other_path, &versus);
 	add_gaps(page, &versus);
 	add_counters(page, &versus);
-	explain(page, profile, &versus);
+	explain(page, &study, &versus);
 	return 0;
 }
 

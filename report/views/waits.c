@@ -270,7 +270,7 @@ static void add_next(const struct request *request, struct page *page,
 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
-	CLEANUP(study_release) struct study study = { 0 };
+	struct study study = { 0 };
 	int rc = request_study(request, &study, err);
 
 	if (rc < 0)

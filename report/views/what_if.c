@@ -201,7 +201,7 @@ static void add_ranking(const struct request *request, struct page *page, const 
 static int build(const struct request *request, struct page *page, struct error *err)
 {
 	CLEANUP(question_release) struct question question = { 0 };
-	CLEANUP(study_release) struct study study = { 0 };
+	struct study study = { 0 };
 	CLEANUP(what_if_freep) struct what_if *what_if = NULL;
 	int rc = read_question(request, &question, err);
 

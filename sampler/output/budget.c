@@ -138,6 +138,7 @@ static int begin_fold(struct budget *b, double detail)
 	while (cut < b->cuts.n && bytes_of(b->last) - bytes_of(b->cuts.at[cut]) > detail)
 		cut++;
 	b->from = cut < b->cuts.n ? b->cuts.at[cut] : b->last;
+	stacks_forget(&b->session->stacks);
 	b->copied = b->last;
 	b->job.bytes = b->from.calls;
 	b->old_calls = openat(folder_of(b), RECORDING_CALLS_FILE, O_RDONLY | O_CLOEXEC);
@@ -218,8 +219,10 @@ static void note_cut(struct budget *b)
 
 	b->step = MAX(b->step * 0.99, bytes_of(now) - bytes_of(b->last));
 	b->last = now;
-	if (!b->cuts.n || bytes_of(now) - bytes_of(b->cuts.at[b->cuts.n - 1]) > b->most * CUT_GAP)
-		*vec_add(&b->cuts) = now;
+	if (b->cuts.n && bytes_of(now) - bytes_of(b->cuts.at[b->cuts.n - 1]) <= b->most * CUT_GAP)
+		return;
+	*vec_add(&b->cuts) = now;
+	stacks_forget(&b->session->stacks);
 }
 
 static bool give_up(struct budget *b, const char *why)

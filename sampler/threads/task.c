@@ -1,5 +1,6 @@
 #include "sampler/threads/task.h"
 
+#include "lib/formats/perfdata/event.h"
 #include <stdio.h>
 
 #include "lib/base/util.h"
@@ -101,16 +102,20 @@ void task_peek(struct task *task, struct run *run)
 		peek_at(&run->peeker, &run->labels, task->record.pid, task->tid, &task->peek);
 }
 
-void task_sample(struct task *task, struct run *run, int64_t time_ns)
+void task_sample(struct task *task, struct run *run, const struct perf_item *item)
 {
-	uint32_t site = task_context(task, run, time_ns);
+	const struct perf_sample *sample = &item->sample;
+	uint32_t site = task_context(task, run, (int64_t)item->time);
+	int64_t stack = sample->frames
+				? stacks_intern(run, item->pid, sample->chain, sample->frames,
+						sample->kernel_frames, reach_of(sample->reach))
+				: stacks_intern(run, item->pid, &sample->ip, 1, sample->kernel,
+						REACH_UNKNOWN);
 
 	task->off_ns = 0; /* if it was not, the record of its return was lost */
 	task->stirred = true;
-	if (site && site != task->marked)
-		RUN_PUT(run, RECORD_MARK, mark, .thread = task->record.id, .site = site,
-			.time_ns = time_ns);
-	task->marked = site;
+	RUN_PUT(run, RECORD_SAMPLE, sample, task->record.id, site, (int64_t)item->event,
+		(int64_t)sample->period, stack, (int64_t)item->time, item->cpu, sample->derived);
 }
 
 static void tally_unseen(struct task *task, struct run *run, int64_t until_ns)

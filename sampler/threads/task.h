@@ -6,6 +6,8 @@
 
 #define TASK_STAYS 4 /* it may be preempted between making its block and publishing that */
 
+struct perf_item;
+
 struct task {
 	struct record_thread record;
 	char name[16];
@@ -15,7 +17,6 @@ struct task {
 
 	struct block *block; /* NULL while no shim runs in it */
 	int64_t unseen_ns;   /* without a block: since when its time has not been written */
-	uint32_t marked;     /* the site of its last RECORD_MARK */
 	bool stirred;        /* perf has told of it in this epoch */
 	bool seen_dead;
 	bool shimless;       /* no shim has begun in its program, here or before a fork */
@@ -51,7 +52,7 @@ void task_put_process(const struct task *task, struct run *run, int64_t time_ns)
 void task_switch_out(struct task *task, int64_t time_ns, bool preempted);
 void task_switch_in(struct task *task, struct run *run, int64_t time_ns);
 void task_peek(struct task *task, struct run *run);
-void task_sample(struct task *task, struct run *run, int64_t time_ns);
+void task_sample(struct task *task, struct run *run, const struct perf_item *item);
 uint32_t task_context(struct task *task, struct run *run, int64_t time_ns); /* a site */
 
 /* A shim has begun to run in it. */

@@ -348,7 +348,7 @@ static void take_for_task(struct tasks *tasks, struct task *task, const struct p
 
 	switch (item->kind) {
 	case PERF_KIND_SAMPLE:
-		task_sample(task, run, time_ns);
+		task_sample(task, run, item);
 		if (task->shimless && item->event == EVENTS_CLOCK)
 			(find_task(tasks, item->pid) ?: task)->sampled = true;
 		break;

@@ -169,8 +169,11 @@ bool tracing_take(struct tracing *t, const struct perf_item *item, struct perf_w
 		take_exit(t, item);
 	if (!t || item->kind != PERF_KIND_SAMPLE || !item->sample.payload)
 		return false;
-	if (tracepoints_decode(t->tracepoints, item, &event) && take_event(t, item, &event))
-		perf_writer_add(writer, tracepoints_keep(t->tracepoints, item, event.kind));
+	if (!tracepoints_decode(t->tracepoints, item, &event) || !take_event(t, item, &event))
+		return true;
+	perf_writer_add(writer, tracepoints_keep(t->tracepoints, item, event.kind));
+	RUN_PUT(t->run, RECORD_SAMPLE, sample, .event = (int64_t)item->event,
+		.period = (int64_t)item->sample.period, .time_ns = (int64_t)item->time);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/stream.h"
+#include "lib/formats/recording/waits.h"
 
 #define UNJOINED_NS (60 * NS_PER_S) /* how long a thread's end is kept for its join */
 #define HOLDS_SEARCHED 256
@@ -70,16 +71,23 @@ static int wake_order(const void *left, const void *right)
 	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->time_ns, b->time_ns);
 }
 
-static int earlier_wait(const void *a, const void *b)
+static int wait_order(const void *left, const void *right)
 {
-	return COMPARE(((const struct wait *)a)->record.start_ns,
-		       ((const struct wait *)b)->record.start_ns);
+	const struct record_wait *a = &((const struct wait *)left)->record;
+	const struct record_wait *b = &((const struct wait *)right)->record;
+
+	return COMPARE(a->thread, b->thread) ?: COMPARE(a->start_ns, b->start_ns);
 }
 
-static int earlier_stretch(const void *a, const void *b)
+/* Where a time off the CPU lies against a call. The two clocks may differ a little at its ends. */
+static int place_in_call(const void *key, const void *member)
 {
-	return COMPARE(((const struct record_stretch *)a)->start_ns,
-		       ((const struct record_stretch *)b)->start_ns);
+	const struct record_wait *off = key, *call = &((const struct wait *)member)->record;
+	int64_t offset_ns = off->start_ns + off->duration_ns / 2 - call->start_ns;
+
+	return COMPARE(off->thread, call->thread)
+		       ?: offset_ns < 0 ? -1
+					: offset_ns > call->duration_ns;
 }
 
 static bool same_object(const struct wake *wake, const struct wait *wait)
@@ -159,8 +167,9 @@ static struct record_wait *find_sum(struct sums *sums, const struct record_wait 
 				   .waker_thread = wait->waker_thread,
 				   .waker_site = wait->waker_site,
 				   .holder_site = wait->holder_site,
-				   .of_stretches = wait->of_stretches,
-				   .name = wait->name };
+				   .uncalled = wait->uncalled,
+				   .name = wait->name,
+				   .stack = wait->stack };
 
 	if (sums->list.n >= SUMS_MAX && !index_find(sums->index, &key, sizeof(key)))
 		key.object = key.waker_thread = 0;
@@ -179,7 +188,8 @@ static bool belongs_to(const struct record_wait *wait, const struct record_wait 
 	return sum && sum->thread == wait->thread && sum->site == wait->site &&
 	       sum->object == wait->object && sum->waker_thread == wait->waker_thread &&
 	       sum->waker_site == wait->waker_site && sum->holder_site == wait->holder_site &&
-	       sum->of_stretches == wait->of_stretches && sum->name == wait->name;
+	       sum->uncalled == wait->uncalled && sum->name == wait->name &&
+	       sum->stack == wait->stack;
 }
 
 static void add_to_sums(struct sums *sums, const struct record_wait *wait)
@@ -199,7 +209,7 @@ static void add_to_sums(struct sums *sums, const struct record_wait *wait)
 		sum->hold_ns = wait->hold_ns;
 }
 
-static void write_waits(struct waits *waits, struct sums *sums, struct stream *stream)
+static void sift_calls(struct waits *waits, struct sums *sums)
 {
 	size_t kept = 0;
 
@@ -218,15 +228,34 @@ static void write_waits(struct waits *waits, struct sums *sums, struct stream *s
 			add_to_sums(sums, &wait->record);
 	}
 	waits->waits.n = kept;
-	vec_sort(&waits->waits, earlier_wait);
-	vec_each(wait, &waits->waits)
-		stream_put(stream, &(struct record){ .kind = RECORD_WAIT, .wait = wait->record });
-	waits->waits.n = 0;
+	vec_sort(&waits->waits, wait_order);
 }
 
-static void write_stretches(struct waits *waits, struct sums *sums, struct stream *stream)
+/* Makes one record of a call and of its time blocked. False if that is not the call's first. */
+static bool join(struct record_wait *call, const struct record_wait *off)
 {
-	size_t kept = 0;
+	if (!call || call->site != off->site || call->off_ns || off->kind == WAIT_PREEMPTED)
+		return false;
+	call->off_offset_ns = off->start_ns - call->start_ns;
+	call->off_ns = off->duration_ns;
+	call->kind = off->kind;
+	call->name = off->name ?: call->name;
+	call->stack = call->stack ?: off->stack;
+	call->uninterruptible = off->uninterruptible;
+	if (call->waker_thread)
+		return true;
+	call->waker_source = off->waker_source;
+	call->waker_thread = off->waker_thread;
+	call->waker_site = off->waker_site;
+	call->outsider = off->outsider;
+	call->wake_ns = off->wake_ns;
+	return true;
+}
+
+/* Adds those that are kept to the calls: each to the call that it lay in, or else on its own. */
+static void sift_stretches(struct waits *waits, struct sums *sums)
+{
+	size_t calls = waits->waits.n;
 
 	if (!waits->stretches.n)
 		return;
@@ -235,22 +264,20 @@ static void write_stretches(struct waits *waits, struct sums *sums, struct strea
 					sizeof(*waits->stretches.at), waits->budget);
 
 	vec_each(stretch, &waits->stretches) {
-		if (admits(&sieve, stretch->duration_ns))
-			waits->stretches.at[kept++] = *stretch;
-		else if (!stretch->preempted)
-			add_to_sums(sums,
-				    &(struct record_wait){ .thread = stretch->thread,
-							   .site = stretch->site,
-							   .duration_ns = stretch->duration_ns,
-							   .waker_thread = stretch->waker.thread,
-							   .waker_site = stretch->waker.site,
-							   .of_stretches = true,
-							   .name = stretch->peek.name });
+		struct record_wait off = wait_of_stretch(stretch);
+
+		if (admits(&sieve, stretch->duration_ns)) {
+			struct wait *call = calls ? bsearch(&off, waits->waits.at, calls,
+							    sizeof(*call), place_in_call)
+						  : NULL;
+
+			if (!join(call ? &call->record : NULL, &off))
+				vec_add(&waits->waits)->record = off;
+		} else if (!stretch->preempted) {
+			off.object = 0;
+			add_to_sums(sums, &off);
+		}
 	}
-	waits->stretches.n = kept;
-	vec_sort(&waits->stretches, earlier_stretch);
-	vec_each(stretch, &waits->stretches)
-		stream_put(stream, &(struct record){ .kind = RECORD_STRETCH, .stretch = *stretch });
 	waits->stretches.n = 0;
 }
 
@@ -276,8 +303,11 @@ void waits_write(struct waits *waits, int64_t keep_ns, struct stream *stream)
 {
 	struct sums sums = { 0 };
 
-	write_waits(waits, &sums, stream);
-	write_stretches(waits, &sums, stream);
+	sift_calls(waits, &sums);
+	sift_stretches(waits, &sums);
+	vec_each(wait, &waits->waits)
+		stream_put(stream, &(struct record){ .kind = RECORD_WAIT, .wait = wait->record });
+	waits->waits.n = 0;
 	for (size_t i = 0; i < sums.list.n; i++)
 		stream_put(stream,
 			   &(struct record){ .kind = RECORD_WAIT_SUM, .wait = *sums.list.at[i] });

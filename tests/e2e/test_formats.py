@@ -9,6 +9,9 @@ TOTALS = {
     "1": {"wall_ns": 792871696, "calls": 1628181, "usleep_ns": 306134561,
           "samples": {"task-clock": 468, "page-faults": 367},
           "lock_ns": 80229490, "slowest_ns": 83198035, "focused_ns": 401275457},
+    "2": {"wall_ns": 470456658, "calls": 1628181, "usleep_ns": 282660750,
+          "samples": {"task-clock": 230, "page-faults": 264},
+          "lock_ns": 80434671, "slowest_ns": 39028925, "focused_ns": 220760327},
 }
 VERSIONS = pytest.mark.parametrize("version", TOTALS)
 

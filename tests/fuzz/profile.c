@@ -61,9 +61,10 @@ static void write_file(const char *name, const void *bytes, size_t size)
 	must(fd >= 0 && write(fd, bytes, size) == (ssize_t)size);
 }
 
-static void write_recording(struct cursor in)
+static void write_recording(struct cursor in, bool has_perf)
 {
-	static const char format[] = RECORDING_MAGIC "1\n";
+	/* Samples come from a perf.data only in format 1. */
+	const char *format = has_perf ? RECORDING_MAGIC "1\n" : RECORDING_MAGIC "2\n";
 	struct stream *calls, *names;
 	struct record record;
 	struct error err;
@@ -89,10 +90,12 @@ static void show(const struct view *view, const char *input, size_t variant)
 	const char *operands[] = { input, input };
 	const char *optional = variant & 1 && view == &vs_perf_view ? perf_path : "";
 	struct given_flag flag = { &view->flag, view->flag.optional ? optional : "*" };
+	CLEANUP(shelf_release) shelf inputs = { 0 };
 	struct request request = {
 		.inputs = { &input, 1, 1 },
 		.operands = { operands, view->operands_max == 2 ? 2 : 0, 2 },
 		.flags = { &flag, 1, 1 },
+		.shelf = &inputs,
 		.load = profile_load,
 	};
 	const struct arrangement arrangement = { .sort = variant & 2 ? "count" : NULL,
@@ -113,7 +116,10 @@ static void export(const char *input, size_t variant)
 {
 	static const char *const words[] = { "pprof", "folded:wall", "trace",
 					     "paje",  "paraver",     "dot" };
-	const struct request request = { .inputs = { &input, 1, 1 }, .load = profile_load };
+	CLEANUP(shelf_release) shelf inputs = { 0 };
+	const struct request request = { .inputs = { &input, 1, 1 },
+					 .shelf = &inputs,
+					 .load = profile_load };
 	CLEANUP(freep) char *path = mem_format("%s/out.prv", folder);
 	struct export_choice choice;
 	struct error err;
@@ -133,7 +139,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (folder_fd < 0)
 		set_up();
 	empty_folder();
-	write_recording(cursor_over(data, records_size));
+	write_recording(cursor_over(data, records_size), perf);
 	if (perf)
 		write_file(RECORDING_PERF_FILE, perf, size - records_size);
 	for (const struct view *const *view = views; *view; view++)

@@ -66,7 +66,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t trace_size = labels ? (size_t)(labels - data) : size;
 	struct grid_options options = { .slices = 2 + size % 11 };
 	CLEANUP(grid_freep) struct grid *grid = NULL;
-	CLEANUP(profile_freep) struct profile *profile = NULL;
 	disturbance_list disturbances = { 0 };
 	struct error err;
 
@@ -77,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	write_file(paths[2], data + trace_size, size - trace_size);
 	if (size % 7 == 0)
 		options.selection = (struct selection){ .from_ns = 100, .to_ns = NS_PER_S };
-	if (grid_read((const char *const *)paths, 1, &options, &grid, &profile, &err) < 0)
+	if (grid_of_trace(paths[0], &options, &grid, &err) < 0)
 		return 0;
 	check_cover(grid, AGGREGATE_TIME);
 	check_cover(grid, AGGREGATE_SPACE_TIME);

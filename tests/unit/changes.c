@@ -104,21 +104,11 @@ START_TEST(slow_iterations_that_recur_are_a_step)
 }
 END_TEST
 
-static int load_made(const struct ledger_source *source, const struct observer *observer,
-		     struct profile **out, struct error *err)
-{
-	const struct load_options options = { .selection = source->selection,
-					      .observer = *observer };
-
-	return profile_load(source->path, &options, out, err);
-}
-
 static void find_changes(struct changes *changes)
 {
-	const struct ledger_source source = { .load = load_made, .path = made_close() };
 	struct error err;
 
-	ck_assert_int_eq(changes_find(&source, CHANGES_MIN_EFFECT, changes, &err), 0);
+	ck_assert_int_eq(changes_find(made_load(NULL), CHANGES_MIN_EFFECT, changes, &err), 0);
 }
 
 /* An iteration is 4 ms in liba and 1 ms in libb, which from iteration 200 on takes 6 ms. */

@@ -102,8 +102,7 @@ START_TEST(unequal_ipc_is_attributed)
 	assert_ratio(profile, tally_of(profile, "libb.so"), PERF_MEANS_INSTRUCTIONS, 3);
 	assert_ratio(profile, &profile_find_function(profile, liba, "first")->tally,
 		     PERF_MEANS_INSTRUCTIONS, 0.4);
-	assert_ratio(profile, counters_of_edge(profile, profile->edges.at[1]),
-		     PERF_MEANS_INSTRUCTIONS, 3);
+	assert_ratio(profile, profile->edges.at[1]->figures.tally, PERF_MEANS_INSTRUCTIONS, 3);
 	assert_ratio(profile, &profile->threads.at[0]->tally, PERF_MEANS_INSTRUCTIONS, 1.7);
 	assert_ratio(profile, &profile->tally, PERF_MEANS_INSTRUCTIONS, 1.7);
 }

@@ -89,10 +89,7 @@ int put_deeds(const struct deed *deeds, bool perf)
 
 void analyse(void)
 {
-	study.history = history_new(&selection);
-	study.profile = made_load(&(struct load_options){
-		.selection = selection, .observer = history_observer(study.history) });
-	study_finish(&study);
+	study_init(&study, made_load(&(struct load_options){ .selection = selection }));
 }
 
 void play(const struct deed *deeds, bool perf)

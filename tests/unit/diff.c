@@ -1,6 +1,6 @@
 /* The engine, on ledgers whose answer is known and on made-up recordings. */
-#include "lib/analysis/diff/load.h"
 #include "lib/analysis/diff/match.h"
+#include "lib/analysis/diff/weigh.h"
 #include "lib/base/error.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
@@ -426,15 +426,6 @@ START_TEST(names_match_across_builds)
 }
 END_TEST
 
-static int load_made(const struct ledger_source *source, const struct observer *observer,
-		     struct profile **out, struct error *err)
-{
-	const struct load_options options = { .selection = source->selection,
-					      .observer = *observer };
-
-	return profile_load(source->path, &options, out, err);
-}
-
 /* 100 ms of a sort's own code, then 100 ms of its callback in the first run and 400 in the next. */
 START_TEST(a_callback_is_the_executables_own_code)
 {
@@ -451,13 +442,10 @@ START_TEST(a_callback_is_the_executables_own_code)
 		made_run_end(end, 0);
 	}
 
-	struct ledger_source source = { .load = load_made, .path = made_close() };
-	struct error err;
+	struct profile *profile = made_load(NULL);
 
-	for (int side = 0; side < 2; side++) {
-		source.selection.run = side + 1;
-		ck_assert_int_eq(ledgers_load(&source, &sides[side], NULL, &err), 0);
-	}
+	for (size_t side = 0; side < 2; side++)
+		ledgers_add(&sides[side], profile, &(struct selection){ .run = side + 1 });
 	ck_assert_int_eq(compare(false), VERDICT_SLOWER);
 	ck_assert_uint_eq(result.findings.n, 1);
 	ck_assert_int_eq(result.findings.at->cause, CAUSE_OWN_CODE);

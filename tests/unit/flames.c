@@ -49,11 +49,10 @@ static const struct flame *frame_of(const struct flames *flames, const char *par
 
 START_TEST(time_stands_under_its_context)
 {
-	CLEANUP(flames_release) struct flames flames = { .slicer.slicing = halves };
+	CLEANUP(flames_release) struct flames flames = { 0 };
 
 	make_two_acts();
-	flames_finish(&flames,
-		      made_load(&(struct load_options){ .observer = flames_observer(&flames) }));
+	flames_init(&flames, made_load(NULL), halves);
 
 	const struct flame *work = frame_of(&flames, "first", "work");
 	const struct flame *blocked = frame_of(&flames, "read", "[blocked]");
@@ -69,14 +68,13 @@ END_TEST
 
 START_TEST(samples_move_a_components_time)
 {
-	CLEANUP(spreads_release) struct spreads spreads = { .slicer.slicing = halves };
+	CLEANUP(spreads_release) struct spreads spreads = { 0 };
 
 	make_two_acts();
 
-	struct profile *profile =
-		made_load(&(struct load_options){ .observer = spreads_observer(&spreads) });
+	struct profile *profile = made_load(NULL);
 
-	spreads_finish(&spreads, profile);
+	spreads_init(&spreads, profile, halves);
 
 	const series *own =
 		spreads.components.at[profile_find_component(profile, "main")->index].of;
@@ -90,10 +88,9 @@ END_TEST
 
 START_TEST(a_long_row_reaches_back)
 {
-	struct slicer slicer = { .slicing = halves };
+	struct slicer slicer = { halves, .start_ns = 200 * MS, .end_ns = 250 * MS };
 	series amounts = { 0 };
 
-	slicer_epoch(&slicer, 200 * MS, 250 * MS);
 	series_add_row(&amounts, &slicer, 200 * MS, 8);
 	ck_assert_double_eq_tol(share_in(&amounts, 0), 0.25, 1e-6);
 	ck_assert_double_eq_tol(share_in(&amounts, 1), 0.5, 1e-6);

@@ -45,7 +45,7 @@ static struct {
 	struct stream *calls;
 	struct perf_writer *perf;
 	int64_t runs;
-	bool hybrid;
+	bool hybrid, format_2;
 	struct profile *profile;
 } made;
 
@@ -71,7 +71,7 @@ static void add_function(struct stream *names, int64_t object, int64_t offset, c
 
 static void begin_recording(void)
 {
-	static const char format[] = RECORDING_MAGIC "1\n";
+	const char *format = made.format_2 ? RECORDING_MAGIC "2\n" : RECORDING_MAGIC "1\n";
 	struct stream *names;
 
 	made.folder = scratch_folder("made");
@@ -160,6 +160,11 @@ void made_hybrid(void)
 	made.hybrid = true;
 }
 
+void made_in_format_2(void)
+{
+	made.format_2 = true;
+}
+
 void made_run(bool perf)
 {
 	CLEANUP(freep)
@@ -169,10 +174,13 @@ void made_run(bool perf)
 	if (!made.runs++)
 		begin_recording();
 	MUST(perf_writer_close(TAKE(made.perf), &err));
-	if (perf)
+	if (perf && !made.format_2)
 		begin_perf(name);
 	MADE(RUN, run, .start_ns = made_time(0), .pid = MADE_PID, .flags = perf ? RUN_SWITCHES : 0,
 	     .cpus = 2, .perf_file = perf ? name : "");
+	for (size_t i = 0; perf && made.format_2 && i < ARRAY_SIZE(events); i++)
+		MADE(EVENT, event, events[i].meaning, events[i].type, (int64_t)events[i].config,
+		     events[i].name);
 	MADE(PROCESS, process, MADE_PID, 1, made_time(0), MADE_MAIN);
 	MADE(THREAD, thread, made.runs, MADE_PID, MADE_PID, made_time(0), 0, "main");
 }

@@ -39,6 +39,10 @@ void made_run(bool perf);
 void made_hybrid(void);
 #define MADE_ON_ATOM 100
 
+/* Before made_run: the test writes its own stacks and samples. Event 0 is the clock, 1 page faults.
+ */
+void made_in_format_2(void);
+
 /* An instant on the recording's clock. */
 int64_t made_time(int64_t ns);
 

@@ -1,9 +1,13 @@
 /* The merge of calls and samples, on made-up recordings whose answers are known. */
 #include "lib/analysis/hot/callers.h"
+#include "lib/profile/timeline.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 
 #define assert_ms(ns, ms) ck_assert_double_eq_tol((ns) / MS, ms, 0.01)
+
+/* As near as so many samples, one each millisecond, can tell. */
+#define assert_sampled(ns, ms) ck_assert_double_eq_tol((ns) / MS, ms, Z_95 * sqrt(ms))
 
 static const struct component *named(const struct profile *profile, const char *name)
 {
@@ -91,22 +95,6 @@ START_TEST(callback_goes_to_its_owner_with_its_faults_and_preemption)
 }
 END_TEST
 
-START_TEST(mark_written_epochs_later_still_joins_its_samples)
-{
-	made_run(true);
-	made_site(2, MADE_MAIN, MADE_LIBA, "work");
-	made_samples(1, MADE_LIBA, 0, 9000 * MS);
-	for (int64_t end = 1000; end <= 9000; end += 1000) {
-		made_epoch(end * MS);
-		made_calls(1, MADE_ROOT, 0, 0);
-		made_calls(1, 2, 1, 1000 * MS);
-		if (end == 2000)
-			made_mark(1, 2, 0);
-	}
-	assert_ms(named(merged(9000, 0), "liba.so.1")->indirect_ns, 0);
-}
-END_TEST
-
 START_TEST(kernel_time_is_the_gap_up_to_the_system_time)
 {
 	made_run(true);
@@ -126,7 +114,7 @@ START_TEST(kernel_time_is_the_gap_up_to_the_system_time)
 }
 END_TEST
 
-START_TEST(estimate_within_sampling_noise_stands)
+START_TEST(untimed_calls_take_their_time_from_samples)
 {
 	make_untimed_calls(400);
 	made_samples(1, MADE_LIBA, 0, 380 * MS);
@@ -134,9 +122,10 @@ START_TEST(estimate_within_sampling_noise_stands)
 
 	struct profile *profile = merged(1000, 0);
 
-	assert_ms(named(profile, "liba.so.1")->self_ns, 400);
+	ck_assert_double_eq_tol(named(profile, "liba.so.1")->self_ns / MS, 380, 1);
 	assert_ms(named(profile, "liba.so.1")->indirect_ns, 0);
-	assert_ms(profile->edges.at[0]->figures.total_ns, 400);
+	assert_ms(profile->edges.at[0]->figures.total_ns,
+		  named(profile, "liba.so.1")->self_ns / MS);
 	ck_assert_int_eq(profile->edges.at[0]->timing, TIMING_ESTIMATED);
 }
 END_TEST
@@ -149,27 +138,21 @@ START_TEST(samples_overrule_an_estimate_that_is_too_high)
 
 	struct profile *profile = merged(1000, 0);
 
-	assert_ms(named(profile, "liba.so.1")->self_ns, 100);
-	assert_ms(named(profile, "liba.so.1")->unexplained_ns, -300);
+	const struct component *callee = named(profile, "liba.so.1");
+
+	assert_sampled(callee->self_ns, 100);
+	ck_assert_double_le(fabs(callee->unexplained_ns), callee->sampling_error_ns);
+	assert_sampled(callee->overruled_ns, 300);
 	assert_ms(named(profile, "main")->indirect_ns, 0);
-	assert_ms(profile->edges.at[0]->figures.total_ns, 100);
+	assert_sampled(profile->edges.at[0]->figures.total_ns, 100);
 }
 END_TEST
 
-START_TEST(excess_comes_off_each_call_alike)
+START_TEST(calls_too_rare_for_a_sample_keep_their_estimate)
 {
-	make_untimed_calls(400);
-	made_site(3, MADE_MAIN, MADE_LIBA, "tiny");
-	MADE(CALLS, calls, 1, MADE_ROOT, .estimated_ns = -250 * MS);
-	MADE(CALLS, calls, 1, 3, .count = 49000000, .probes = 100, .represented = 49000000,
-	     .total_ns = 250 * MS, .estimated_ns = 250 * MS);
-	made_samples(1, MADE_LIBA, 0, 450 * MS);
-	made_samples(1, MADE_MAIN, 450 * MS, 1000 * MS);
-
-	struct profile *profile = merged(1000, 0);
-
-	assert_ms(profile->edges.at[0]->figures.total_ns, 400 - 4);
-	assert_ms(profile->edges.at[1]->figures.total_ns, 250 - 49 * 4);
+	make_untimed_calls(1);
+	made_samples(1, MADE_MAIN, 0, 1000 * MS);
+	ck_assert_double_eq_tol(merged(1000, 0)->edges.at[0]->figures.total_ns / MS, 1, 0.1);
 }
 END_TEST
 
@@ -185,15 +168,14 @@ START_TEST(overruled_time_goes_where_the_samples_are)
 	struct profile *profile = merged(1000, 0);
 
 	assert_ms(named(profile, "main")->self_ns, 0);
-	assert_ms(named(profile, "liba.so.1")->self_ns, 800);
-	assert_ms(named(profile, "libc.so.6")->self_ns, 200);
+	assert_sampled(named(profile, "liba.so.1")->self_ns, 800);
+	assert_sampled(named(profile, "libc.so.6")->self_ns, 200);
 }
 END_TEST
 
 START_TEST(estimate_stands_where_threads_were_too_short_for_samples)
 {
 	make_untimed_calls(400);
-	made_samples(1, MADE_MAIN, 0, MS);
 	MADE(RUN_END, run_end, .end_ns = made_time(1000 * MS), .user_ns = 400 * MS,
 	     .system_ns = 900 * MS);
 
@@ -403,27 +385,6 @@ START_TEST(range_cuts_epochs_and_long_waits)
 }
 END_TEST
 
-START_TEST(waiting_is_idle_only_while_another_thread_runs)
-{
-	made_run(true);
-	made_thread(2, "worker");
-	MADE(SITE, site, 2, 0, MADE_MAIN, MADE_LIBC, 0, WAIT_CONDITION, "wait");
-	made_samples(1, MADE_MAIN, 0, 400 * MS);
-	made_epoch(1000 * MS);
-	made_calls(1, MADE_ROOT, 0, 400 * MS);
-	made_calls(1, 2, 1, 600 * MS);
-	MADE(OFF_CPU, off_cpu, 1, 2, .blocked_ns = 600 * MS);
-	made_calls(2, 2, 1, 1000 * MS);
-	MADE(OFF_CPU, off_cpu, 2, 2, .blocked_ns = 1000 * MS);
-	made_run_end(1000 * MS, 0);
-	assert_ms(named(made_load(NULL), "libc.so.6")->idle_ns, 1000);
-	assert_ms(made_load(&(struct load_options){
-				    .selection = { .keep_thread = is_worker, .context = "main" } })
-			  ->idle_ns,
-		  0);
-}
-END_TEST
-
 START_TEST(call_lasts_at_least_as_long_as_it_was_off_the_cpu)
 {
 	make_untimed_calls(200);
@@ -452,49 +413,32 @@ START_TEST(threads_can_be_selected)
 }
 END_TEST
 
-struct seen {
-	int64_t start_ns, end_ns;
-	int samples, waits;
-};
-
-static void see_epoch(void *context, int64_t start_ns, int64_t end_ns)
+START_TEST(the_timeline_holds_samples_and_waits_in_their_intervals)
 {
-	struct seen *seen = context;
-
-	seen->start_ns = start_ns;
-	seen->end_ns = end_ns;
-}
-
-static void see_sample(void *context, const struct joined_sample *sample)
-{
-	struct seen *seen = context;
-
-	seen->samples += sample->time_ns > seen->start_ns && sample->time_ns <= seen->end_ns &&
-			 !strcmp(sample->site->edge->symbol, "work") &&
-			 !strcmp(sample->function->name, "first");
-}
-
-static void see_wait(void *context, const struct thread *thread, const struct site *site,
-		     const struct record_wait *wait, const struct thread *waker,
-		     const struct site *waker_site)
-{
-	ck_assert_str_eq(thread->name, "worker");
-	ck_assert_str_eq(site->edge->symbol, "sleep");
-	ck_assert_int_eq(wait->duration_ns, 1000 * MS);
-	ck_assert_str_eq(waker->name, "main");
-	ck_assert_str_eq(waker_site->edge->symbol, "work");
-	((struct seen *)context)->waits++;
-}
-
-START_TEST(observer_gets_samples_within_their_epochs)
-{
-	struct seen seen = { 0 };
+	int samples = 0, waits = 0;
 
 	make_two_threads();
-	made_load(&(struct load_options){ .observer = { &seen, .epoch = see_epoch,
-							.sample = see_sample, .wait = see_wait } });
-	ck_assert_int_eq(seen.samples, 1000);
-	ck_assert_int_eq(seen.waits, 1);
+
+	const struct profile *profile = made_load(NULL);
+
+	each_interval(interval, run, profile)
+	{
+		vec_each(sample, &interval->samples)
+			samples += sample->time_ns > interval->start_ns &&
+				   sample->time_ns <= interval->end_ns &&
+				   !strcmp(sample->site->edge->symbol, "work") &&
+				   !strcmp(stack_function(sample->stack)->name, "first");
+		vec_each(wait, &interval->waits) {
+			ck_assert_str_eq(wait->thread->name, "worker");
+			ck_assert_str_eq(wait->site->edge->symbol, "sleep");
+			ck_assert_int_eq(wait->duration_ns, 1000 * MS);
+			ck_assert_str_eq(wait->waker.thread->name, "main");
+			ck_assert_str_eq(wait->waker.site->edge->symbol, "work");
+			waits++;
+		}
+	}
+	ck_assert_int_eq(samples, 1000);
+	ck_assert_int_eq(waits, 1);
 }
 END_TEST
 
@@ -519,11 +463,10 @@ Suite *test_suite(void)
 
 	tcase_add_test(tests, sleep_is_off_the_cpu_in_the_component_that_slept);
 	tcase_add_test(tests, callback_goes_to_its_owner_with_its_faults_and_preemption);
-	tcase_add_test(tests, mark_written_epochs_later_still_joins_its_samples);
 	tcase_add_test(tests, kernel_time_is_the_gap_up_to_the_system_time);
-	tcase_add_test(tests, estimate_within_sampling_noise_stands);
+	tcase_add_test(tests, untimed_calls_take_their_time_from_samples);
 	tcase_add_test(tests, samples_overrule_an_estimate_that_is_too_high);
-	tcase_add_test(tests, excess_comes_off_each_call_alike);
+	tcase_add_test(tests, calls_too_rare_for_a_sample_keep_their_estimate);
 	tcase_add_test(tests, overruled_time_goes_where_the_samples_are);
 	tcase_add_test(tests, estimate_stands_where_threads_were_too_short_for_samples);
 	tcase_add_loop_test(tests, untimed_calls_get_their_preemption_once, 0, 2);
@@ -536,10 +479,9 @@ Suite *test_suite(void)
 	tcase_add_test(tests, probes_share_untimed_calls_among_calling_functions);
 	tcase_add_test(tests, runs_are_averaged_or_chosen);
 	tcase_add_test(tests, range_cuts_epochs_and_long_waits);
-	tcase_add_test(tests, waiting_is_idle_only_while_another_thread_runs);
 	tcase_add_test(tests, call_lasts_at_least_as_long_as_it_was_off_the_cpu);
 	tcase_add_test(tests, threads_can_be_selected);
-	tcase_add_test(tests, observer_gets_samples_within_their_epochs);
+	tcase_add_test(tests, the_timeline_holds_samples_and_waits_in_their_intervals);
 	tcase_add_test(tests, row_of_an_undefined_site_is_damage);
 	suite_add_tcase(suite, tests);
 	return suite;

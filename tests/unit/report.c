@@ -55,8 +55,10 @@ static char *shown(const struct view *view, const char *value, const struct arra
 {
 	const char *input = made_close();
 	struct given_flag flag = { &view->flag, value };
+	CLEANUP(shelf_release) shelf inputs = { 0 };
 	struct request request = { .inputs = { &input, 1, 1 },
 				   .flags = { &flag, 1, 1 },
+				   .shelf = &inputs,
 				   .load = profile_load };
 	CLEANUP(page_release) struct page page = { 0 };
 	struct error err;

@@ -68,13 +68,12 @@ static void compare_runs(void)
 	made_run_end(115 * MS, 0);
 	selection.run = 2;
 	analyse();
-	fewer.history = history_new(NULL);
-	ck_assert(
-		!profile_load(scratch_path("made"),
-			      &(struct load_options){ .selection.run = 1,
-						      .observer = history_observer(fewer.history) },
-			      &fewer.profile, &err));
-	study_finish(&fewer);
+
+	struct profile *first;
+
+	ck_assert(!profile_load(scratch_path("made"), &(struct load_options){ .selection.run = 1 },
+				&first, &err));
+	study_init(&fewer, first);
 	scaling_compare(&fewer, &study, &components, &growths);
 }
 

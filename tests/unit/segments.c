@@ -23,10 +23,8 @@ static void load(struct selection selection)
 {
 	struct error err;
 
-	ck_assert_int_eq(segments_load(made_close(),
-				       &(struct load_options){ .selection = selection }, keep, NULL,
-				       &profile, &err),
-			 0);
+	profile = made_load(&(struct load_options){ .selection = selection });
+	ck_assert_int_eq(segments_lay(profile, keep, NULL, &err), 0);
 }
 
 /* In a state, between two times. */

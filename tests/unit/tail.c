@@ -57,11 +57,8 @@ static struct profile *gather(const char *path, struct requests *requests)
 	struct profile *profile;
 	struct error err;
 
-	ck_assert_int_eq(
-		profile_load(path,
-			     &(struct load_options){ .observer = requests_observer(requests) },
-			     &profile, &err),
-		0);
+	ck_assert_int_eq(profile_load(path, &(struct load_options){ 0 }, &profile, &err), 0);
+	requests_init(requests, profile);
 	return profile;
 }
 
@@ -97,12 +94,9 @@ START_TEST(kept_requests_stand_for_their_weight)
 {
 	CLEANUP(requests_release) struct requests requests = { 0 };
 	CLEANUP(tail_release) struct tail tail = { 0 };
-	const struct tail_source source = { .load = profile_load, .path = make_recording() };
-	CLEANUP(profile_freep) struct profile *profile = gather(source.path, &requests);
-	struct error err;
+	CLEANUP(profile_freep) struct profile *profile = gather(make_recording(), &requests);
 
-	ck_assert_int_eq(tail_analyse(&tail, &requests, tail_threshold(&requests), &source, &err),
-			 0);
+	tail_analyse(&tail, &requests, tail_threshold(&requests), profile);
 	ck_assert(profile->complete);
 	ck_assert_double_eq(tail.slow_count, 10);
 	ck_assert_double_eq(tail.typical.mean_ns, 100 * US);

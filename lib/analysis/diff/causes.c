@@ -4,6 +4,7 @@
  * its consequences.
  */
 #include "lib/analysis/diff/claims.h"
+#include "lib/profile/charge.h"
 
 /* Shares of wall time: a row below the first is not tested, an effect below the second not told. */
 #define ROW_MIN 0.005
@@ -15,7 +16,6 @@
 #define UNSEEN_MIN 0.2   /* likewise, for what is unexplained to be more than noise */
 
 #define KERNEL_SHARE_MIN 0.4 /* of added CPU time, for the kernel to be its cause */
-#define FAULT_NS_MAX 20000   /* what a page fault costs, on a virtual machine's bad day */
 #define PARALLEL_MIN 1.1     /* CPUs in use, for a program to have parallelism to lose */
 
 static double clamp(double value, double a, double b)

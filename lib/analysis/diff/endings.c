@@ -21,10 +21,10 @@ static int status_of(const struct profile *profile, const struct run *run)
 
 static struct ended_run *find(const struct side_runs *side, size_t number)
 {
-	vec_each(ended, &side->ended)
-		if (ended->number == number)
-			return ended;
-	return NULL;
+	size_t after = count_upto(&side->ended, .number, number);
+
+	return after && side->ended.at[after - 1].number == number ? &side->ended.at[after - 1]
+								   : NULL;
 }
 
 void endings_list(const struct profile *profile, size_t only, struct side_runs *out)

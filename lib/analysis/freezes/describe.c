@@ -48,10 +48,8 @@ static struct testimony *testimony_of(struct describer *d, struct freeze *freeze
 }
 
 /* An idle thread's row may come a second late, and a wait is told when it ends: at any time. */
-static void take_epoch(void *context, int64_t start_ns, int64_t end_ns)
+static void enter_interval(struct describer *d, int64_t start_ns, int64_t end_ns)
 {
-	struct describer *d = context;
-
 	d->start = (double)start_ns;
 	d->end = (double)end_ns;
 	d->current.n = 0;
@@ -68,83 +66,53 @@ static double share_of(const struct describer *d, const struct freeze *freeze, d
 	return d->end > start ? overlap_with(freeze, start, d->end) / (d->end - start) : 0;
 }
 
-static void take_calls(void *context, const struct thread *thread, const struct site *site,
-		       const struct record_calls *row)
+static void add_usage(struct describer *d, struct freeze *freeze, const struct usage *usage)
 {
-	struct describer *d = context;
+	const struct call_figures *sum = &usage->sum;
+	double share = share_of(d, freeze, sum->context_ns);
+	double off_share = share_of(d, freeze, sum->blocked_ns + sum->preempted_ns);
+	struct testimony *t = share > 0 ? testimony_of(d, freeze, usage->thread) : NULL;
 
-	profile_each(freeze, &d->current) {
-		double share = share_of(d, freeze, (double)row->context_ns);
-		struct testimony *t = share > 0 ? testimony_of(d, freeze, thread) : NULL;
-
-		if (!t)
-			continue;
-		t->witness.time_ns += share * (double)row->context_ns;
-		votes_add(&t->sites, site, NULL, share * (double)row->context_ns);
-		t->has_inner_epoch |= share == 1;
-		if (site->edge && !site->edge->wait_kind)
-			*(share == 1 ? &t->witness.calls : &t->edge_calls) += (double)row->count;
-	}
+	if (!t)
+		return;
+	t->witness.time_ns += share * sum->context_ns;
+	t->witness.blocked_ns += off_share * sum->blocked_ns;
+	t->witness.preempted_ns += off_share * sum->preempted_ns;
+	votes_add(&t->sites, usage->site, NULL, share * sum->context_ns);
+	t->has_inner_epoch |= share == 1;
+	if (usage->site->edge && !site_waits(usage->site))
+		*(share == 1 ? &t->witness.calls : &t->edge_calls) += sum->count;
 }
 
-static void take_off_cpu(void *context, const struct thread *thread, const struct site *site,
-			 const struct record_off_cpu *row)
+static void add_sample(struct describer *d, struct freeze *freeze, const struct sample *sample)
 {
-	struct describer *d = context;
+	bool within = sample->time_ns >= freeze->start_ns && sample->time_ns < freeze->end_ns;
+	struct testimony *t = within && sample_weight(sample) > 0
+				      ? testimony_of(d, freeze, sample->thread)
+				      : NULL;
 
-	(void)site;
-	profile_each(freeze, &d->current) {
-		double share =
-			share_of(d, freeze, (double)row->blocked_ns + (double)row->preempted_ns);
-		struct testimony *t = share > 0 ? testimony_of(d, freeze, thread) : NULL;
-
-		if (!t)
-			continue;
-		t->witness.blocked_ns += share * (double)row->blocked_ns;
-		t->witness.preempted_ns += share * (double)row->preempted_ns;
-	}
+	if (t)
+		votes_add(&t->functions, stack_function(sample->stack), NULL,
+			  sample_weight(sample));
 }
 
-static void take_sample(void *context, const struct joined_sample *sample)
+static void add_held(struct describer *d, struct freeze *freeze, const struct held *held)
 {
-	struct describer *d = context;
+	double ns = overlap_with(freeze, (double)held->start_ns, (double)held->seen_ns);
+	struct testimony *t = ns > 0 ? testimony_of(d, freeze, held->thread) : NULL;
 
-	profile_each(freeze, &d->current) {
-		bool within =
-			sample->time_ns >= freeze->start_ns && sample->time_ns < freeze->end_ns;
-		struct testimony *t = within && sample->weight > 0
-					      ? testimony_of(d, freeze, sample->thread)
-					      : NULL;
-
-		if (t)
-			votes_add(&t->functions, sample->function, NULL, sample->weight);
-	}
+	if (!t || !held->site->edge || (!freeze->open && ns < t->witness.waited_ns))
+		return;
+	t->held_since_ns = held->start_ns;
+	t->witness.waited_ns = ns;
+	t->witness.object = held->site->edge->wait_kind == WAIT_LOCK ? held->object : 0;
+	t->witness.holder = held->holder;
+	t->witness.holder_tid = held->holder ? 0 : held->holder_tid;
+	t->witness.still_waits = freeze->open;
 }
 
-static void take_held(void *context, const struct thread *thread, const struct site *site,
-		      const struct record_held *held, const struct thread *holder)
+static void add_call(struct testimony *t, const struct freeze *freeze, const struct wait *wait)
 {
-	struct describer *d = context;
-
-	profile_each(freeze, &d->current) {
-		double ns = overlap_with(freeze, (double)held->start_ns, d->end);
-		struct testimony *t = ns > 0 ? testimony_of(d, freeze, thread) : NULL;
-
-		if (!t || !site->edge || (!freeze->open && ns < t->witness.waited_ns))
-			continue;
-		t->held_since_ns = held->start_ns;
-		t->witness.waited_ns = ns;
-		t->witness.object = site->edge->wait_kind == WAIT_LOCK ? held->object : 0;
-		t->witness.holder = holder;
-		t->witness.holder_tid = holder ? 0 : held->holder_tid;
-		t->witness.still_waits = freeze->open;
-	}
-}
-
-static void add_wait(struct testimony *t, const struct freeze *freeze,
-		     const struct joined_wait *joined)
-{
-	const struct record_wait *wait = joined->wait;
 	struct witness *witness = &t->witness;
 	double end = (double)wait->start_ns + (double)wait->duration_ns;
 	double ns = overlap_with(freeze, (double)wait->start_ns, end);
@@ -160,31 +128,44 @@ static void add_wait(struct testimony *t, const struct freeze *freeze,
 		witness->holder = NULL;
 		witness->object = witness->holder_tid = 0;
 	}
-	if (!joined->site->edge || joined->site->edge->wait_kind != WAIT_LOCK)
+	if (!wait->site->edge || wait->site->edge->wait_kind != WAIT_LOCK)
 		return;
 	witness->object = wait->object;
-	witness->holder = witness->holder ?: joined->waker.thread;
-	witness->holder_site = joined->holder_site ?: joined->waker.site;
+	witness->holder = witness->holder ?: wait->waker.thread;
+	witness->holder_site = wait->holder_site ?: wait->waker.site;
 }
 
-static void take_wait(void *context, const struct joined_wait *joined)
+static void add_wait(struct describer *d, const struct wait *wait)
 {
-	struct describer *d = context;
-	const struct record_stretch *stretch = joined->stretch;
-	double start = (double)(stretch ? stretch->start_ns : joined->wait->start_ns);
-	double ns = (double)(stretch ? stretch->duration_ns : joined->wait->duration_ns);
+	double start = (double)wait->start_ns;
 
-	if (ns < NS_PER_MS || (!stretch && joined->wait->count))
+	if (wait->duration_ns < NS_PER_MS || wait->count > 0)
 		return;
 	vec_each(freeze, &d->freezes->list) {
-		double shared = overlap_with(freeze, start, start + ns);
-		struct testimony *t = shared > 0 ? testimony_of(d, freeze, joined->thread) : NULL;
+		double shared = overlap_with(freeze, start, start + (double)wait->duration_ns);
+		struct testimony *t = shared > 0 ? testimony_of(d, freeze, wait->thread) : NULL;
 
-		if (t && !stretch)
-			add_wait(t, freeze, joined);
-		else if (t && 2 * shared > (double)freeze->end_ns - (double)freeze->start_ns)
-			t->witness.file = joined->name;
+		if (t && wait->called)
+			add_call(t, freeze, wait);
+		if (t && wait->off_ns &&
+		    2 * shared > (double)freeze->end_ns - (double)freeze->start_ns)
+			t->witness.file = wait->name;
 	}
+}
+
+static void add_interval(struct describer *d, const struct interval *interval)
+{
+	enter_interval(d, interval->start_ns, interval->end_ns);
+	profile_each(freeze, &d->current) {
+		vec_each(sample, &interval->samples)
+			add_sample(d, freeze, sample);
+		vec_each(usage, &interval->usages)
+			add_usage(d, freeze, usage);
+		vec_each(held, &interval->held)
+			add_held(d, freeze, held);
+	}
+	vec_each(wait, &interval->waits)
+		add_wait(d, wait);
 }
 
 const struct witness *freeze_holder(const struct freeze *freeze, const struct witness *witness)
@@ -299,38 +280,31 @@ static void free_freeze(struct freeze *freeze)
 	vec_free(&freeze->frozen);
 }
 
-int freezes_find(freezes_loader *load, const void *context, int64_t least_ns, struct freezes *out,
-		 struct error *err)
+void freezes_find(const struct profile *profile, int64_t least_ns, struct freezes *out)
 {
 	struct describer d = { .freezes = out };
-	struct observer observer = { .context = &d,
-				     .knows_parts = true,
-				     .epoch = take_epoch,
-				     .sample = take_sample,
-				     .calls = take_calls,
-				     .off_cpu = take_off_cpu,
-				     .held = take_held,
-				     .any_wait = take_wait };
-	int rc = freezes_detect(load, context, least_ns, out, err);
 
+	*out = (struct freezes){ .profile = profile };
+	freezes_detect(least_ns, out);
 	out->found = out->list.n;
-	if (rc < 0 || !out->found)
-		return rc;
 	vec_sort(&out->list, longest);
 	while (out->list.n > FREEZES_DESCRIBED)
 		free_freeze(&out->list.at[--out->list.n]);
 	vec_sort(&out->list, earliest);
-	profile_free(TAKE(out->profile));
-	rc = load(context, &observer, &out->profile, err);
-	for (size_t i = 0; rc == 0 && i < out->list.n; i++) {
+	if (out->found)
+		each_interval(interval, run, profile) add_interval(&d, interval);
+	for (size_t i = out->list.n; i-- > 0;) {
 		conclude(&d, &out->list.at[i]);
-		if (!out->list.at[i].witnesses.n)
-			rc = error_set(err, -EAGAIN,
-				       "the recording was replaced while it was read");
+		/* Only damage can put a freeze outside its thread's life. */
+		if (!out->list.at[i].witnesses.n) {
+			free_freeze(&out->list.at[i]);
+			memmove(&out->list.at[i], &out->list.at[i + 1],
+				(--out->list.n - i) * sizeof(*out->list.at));
+			out->found = out->list.n ? out->found - 1 : 0;
+		}
 	}
 	index_free(&d.testimonies, NULL);
 	vec_free(&d.current);
-	return rc;
 }
 
 void freezes_release(struct freezes *freezes)
@@ -338,5 +312,4 @@ void freezes_release(struct freezes *freezes)
 	vec_each(freeze, &freezes->list)
 		free_freeze(freeze);
 	vec_free(&freezes->list);
-	profile_free(freezes->profile);
 }

@@ -130,10 +130,8 @@ static void note_rest(struct detector *d, struct watch *watch, int64_t start_ns,
 	watch->rested_ns = MAX(watch->rested_ns, end_ns);
 }
 
-static void close_epoch(void *context)
+static void close_epoch(struct detector *d)
 {
-	struct detector *d = context;
-
 	profile_each(watch, &d->stirred) {
 		/* Its rests were too short to be kept singly, or have not ended. */
 		if (watch->epoch.rest_ns > 0 && !watch->epoch.has_wait)
@@ -153,60 +151,37 @@ static void close_epoch(void *context)
 			(*watch)->rested_ns = (*watch)->silent_ns = 0;
 }
 
-static void take_epoch(void *context, int64_t start_ns, int64_t end_ns)
-{
-	struct detector *d = context;
-
-	close_epoch(d);
-	(void)start_ns;
-	d->end_ns = end_ns;
-	d->in_gap = false;
-}
-
 /* A turn that a pause cuts short has lasted at least until then. */
-static void take_gap(void *context, int64_t start_ns, const struct record_epoch *epoch)
+static void begin_gap(struct detector *d, int64_t start_ns)
 {
-	struct detector *d = context;
-
-	(void)epoch;
-	d->in_gap = true;
 	vec_each(watch, &d->watches)
 		if (*watch && (*watch)->seen_ns == start_ns && !(*watch)->thread->end_ns)
 			note_rest(d, *watch, start_ns, start_ns);
 }
 
-static void take_calls(void *context, const struct thread *thread, const struct site *site,
-		       const struct record_calls *row)
+static void add_usage(struct detector *d, const struct usage *usage)
 {
-	struct detector *d = context;
-	struct watch *watch = watch_of(d, thread);
+	const struct call_figures *sum = &usage->sum;
+	const struct site *site = usage->site;
+	struct watch *watch = watch_of(d, usage->thread);
 
-	watch->epoch.calls += (double)row->count;
-	if ((double)row->context_ns > watch->epoch.longest_ns) {
-		watch->epoch.longest_ns = (double)row->context_ns;
+	watch->epoch.calls += sum->count;
+	if (sum->context_ns > watch->epoch.longest_ns) {
+		watch->epoch.longest_ns = sum->context_ns;
 		watch->epoch.site = site;
-		watch->epoch.call_ns = row->max_ns;
+		watch->epoch.call_ns = (int64_t)fmin(sum->max_ns, 0x1p62);
 	}
-	if (purpose_of(d, site) < PURPOSE_REST || d->in_gap)
+	if (d->in_gap)
 		return;
-	watch->rests += (double)row->count;
-	*rests_at(d, watch, site) += (double)row->count;
-	watch->epoch.rest_ns += fmax((double)row->context_ns, 0);
-}
-
-/* Without a shim, a thread rests whenever it blocks. */
-static void take_off_cpu(void *context, const struct thread *thread, const struct site *site,
-			 const struct record_off_cpu *row)
-{
-	struct detector *d = context;
-
-	if (!(site->flags & SITE_UNSEEN) || d->in_gap)
-		return;
-
-	struct watch *watch = watch_of(d, thread);
-
-	watch->rests += (double)row->blocks;
-	watch->epoch.rest_ns += (double)row->blocked_ns;
+	/* Without a shim, a thread rests whenever it blocks. */
+	if (site->flags & SITE_UNSEEN) {
+		watch->rests += sum->blocks;
+		watch->epoch.rest_ns += sum->blocked_ns;
+	} else if (purpose_of(d, site) >= PURPOSE_REST) {
+		watch->rests += sum->count;
+		*rests_at(d, watch, site) += sum->count;
+		watch->epoch.rest_ns += fmax(sum->context_ns, 0);
+	}
 }
 
 static void take_single(struct detector *d, struct candidate wait)
@@ -219,33 +194,43 @@ static void take_single(struct detector *d, struct candidate wait)
 		propose(d, wait);
 }
 
-static enum purpose purpose_of_stretch(const struct joined_wait *joined)
+static enum purpose purpose_of_uncalled(const struct wait *wait)
 {
-	const struct record_stretch *stretch = joined->stretch;
-	enum wait_kind kind = kind_of_peek(&stretch->peek, joined->name);
-
-	if (stretch->uninterruptible || kind == WAIT_FILE || kind == WAIT_FAULT)
+	if (wait->uninterruptible || wait->kind == WAIT_FILE || wait->kind == WAIT_FAULT)
 		return PURPOSE_HINDRANCE;
-	if (!(joined->site->flags & SITE_UNSEEN))
+	if (!(wait->site->flags & SITE_UNSEEN))
 		return PURPOSE_WORK;
-	return kind == WAIT_SLEEP ? PURPOSE_EITHER : PURPOSE_REST;
+	return wait->kind == WAIT_SLEEP ? PURPOSE_EITHER : PURPOSE_REST;
 }
 
-static void take_wait(void *context, const struct joined_wait *joined)
+static void add_wait(struct detector *d, const struct wait *wait)
 {
-	struct detector *d = context;
-	const struct record_stretch *stretch = joined->stretch;
-	struct candidate wait = { watch_of(d, joined->thread), .site = joined->site };
+	struct candidate candidate = { watch_of(d, wait->thread), wait->site,
+				       purpose_of(d, wait->site), wait->start_ns,
+				       .end_ns =
+					       shifted(wait->start_ns, (double)wait->duration_ns) };
 
-	if (stretch ? stretch->preempted || purpose_of(d, joined->site) : joined->wait->count)
+	if (wait->count > 0 ||
+	    (!wait->called && (wait->kind == WAIT_PREEMPTED || candidate.purpose)))
 		return;
-	wait.purpose = stretch ? purpose_of_stretch(joined) : purpose_of(d, joined->site);
-	wait.start_ns = stretch ? stretch->start_ns : joined->wait->start_ns;
-	wait.end_ns = shifted(wait.start_ns,
-			      (double)(stretch ? stretch->duration_ns : joined->wait->duration_ns));
-	if (stretch && wait.purpose == PURPOSE_EITHER)
-		++*rests_at(d, wait.watch, wait.site);
-	take_single(d, wait);
+	if (!wait->called)
+		candidate.purpose = purpose_of_uncalled(wait);
+	if (!wait->called && candidate.purpose == PURPOSE_EITHER)
+		++*rests_at(d, candidate.watch, wait->site);
+	take_single(d, candidate);
+}
+
+static void add_interval(struct detector *d, const struct interval *interval)
+{
+	d->end_ns = interval->end_ns;
+	d->in_gap = interval->paused_ns > 0 || interval->folded;
+	if (d->in_gap)
+		begin_gap(d, interval->start_ns);
+	vec_each(usage, &interval->usages)
+		add_usage(d, usage);
+	vec_each(wait, &interval->waits)
+		add_wait(d, wait);
+	close_epoch(d);
 }
 
 /* Only another thread can end it. */
@@ -369,22 +354,11 @@ static void detector_release(struct detector *d)
 	index_free(&d->rests, free);
 }
 
-int freezes_detect(freezes_loader *load, const void *context, int64_t least_ns, struct freezes *out,
-		   struct error *err)
+void freezes_detect(int64_t least_ns, struct freezes *out)
 {
 	CLEANUP(detector_release) struct detector d = { .least_ns = least_ns };
-	struct observer observer = { .context = &d,
-				     .knows_parts = true,
-				     .run_end = close_epoch,
-				     .epoch = take_epoch,
-				     .gap = take_gap,
-				     .calls = take_calls,
-				     .off_cpu = take_off_cpu,
-				     .any_wait = take_wait };
-	int rc = load(context, &observer, &out->profile, err);
 
-	if (rc < 0)
-		return rc;
+	each_interval(interval, run, out->profile) add_interval(&d, interval);
 	for (size_t i = 0; i < out->profile->runs.n; i++)
 		if (was_cut_off(out->profile->runs.at[i]))
 			add_unended(&d, out->profile->runs.at[i], i);
@@ -392,5 +366,4 @@ int freezes_detect(freezes_loader *load, const void *context, int64_t least_ns, 
 	vec_each(candidate, &d.candidates)
 		if (is_freeze(&d, candidate))
 			add_to_freezes(out, candidate);
-	return 0;
 }

@@ -1,11 +1,11 @@
 /*
  * Stretches in which a thread made no progress, what all threads were in meanwhile, and deadlocks.
- * docs/long-runs.md has the rules. It reads the input twice: to find them, and to describe them.
+ * docs/long-runs.md has the rules.
  */
 #pragma once
 
 #include "lib/base/util.h"
-#include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
 
 #define FREEZE_LEAST_NS (100 * NS_PER_MS) /* an epoch */
 #define FREEZES_DESCRIBED 100
@@ -41,24 +41,16 @@ struct freeze {
 };
 
 struct freezes {
-	struct profile *profile;
+	const struct profile *profile;
 	VEC(struct freeze) list; /* the longest FREEZES_DESCRIBED, in order of time */
 	size_t found;
 };
 
-/* Loads the input with an observer. */
-typedef int freezes_loader(const void *context, const struct observer *observer,
-			   struct profile **out, struct error *err);
-
-/* `out` is zeroed, and must be released in any case. */
-int freezes_find(freezes_loader *load, const void *context, int64_t least_ns, struct freezes *out,
-		 struct error *err);
-
+void freezes_find(const struct profile *profile, int64_t least_ns, struct freezes *out);
 void freezes_release(struct freezes *freezes);
 
 /* The witness that holds what this one waits for, or NULL. */
 const struct witness *freeze_holder(const struct freeze *freeze, const struct witness *witness);
 
 /* The first pass of freezes_find, which leaves the witnesses out. */
-int freezes_detect(freezes_loader *load, const void *context, int64_t least_ns, struct freezes *out,
-		   struct error *err);
+void freezes_detect(int64_t least_ns, struct freezes *out);

@@ -124,15 +124,6 @@ struct estimate counters_ratio(const struct profile *profile, const struct tally
 	return isnan(ratios[counter]) ? unknown : (struct estimate){ ratios[counter], ratio.error };
 }
 
-const struct tally *counters_of_edge(const struct profile *profile, const struct edge *edge)
-{
-	const struct function *function = NULL;
-
-	if (edge->timing != TIMING_EXACT)
-		function = profile_find_function(profile, edge->callee, edge->symbol);
-	return function ? &function->tally : tally_or_empty(edge->figures.tally);
-}
-
 struct losses {
 	struct pmu pmu;
 	double ratio[COUNTERS];

@@ -19,9 +19,6 @@ struct estimate counters_ratio(const struct profile *profile, const struct tally
 /* For all that the profile covers, on one kind of core: a counter's sum, or NAN. */
 double counters_kind_sum(const struct profile *profile, int kind, enum perf_meaning counter);
 
-/* The samples that best describe a call: its context's if it was timed, else its function's. */
-const struct tally *counters_of_edge(const struct profile *profile, const struct edge *edge);
-
 enum bound {
 	BOUND_UNKNOWN,
 	BOUND_FRONT_END,

@@ -1,234 +1,229 @@
 #include "lib/analysis/hot/flames.h"
 
 #include "lib/base/hashmap.h"
-
-/* Samples as they were taken: a site's calling function is not known until the profile is done. */
-struct trail {
-	const struct trail *caller; /* NULL for an outermost frame */
-	const struct site *site;    /* of a sample without a stack */
-	const struct function *function;
-	bool stacked;
-	double weight;
-	series when;
-	struct flame *frame;
-};
+#include "lib/base/util.h"
+#include "lib/profile/charge.h"
 
 /* When threads were in one context. */
 struct stay {
-	series on_cpu, blocked, preempted;
+	series of[PREEMPTED + 1]; /* by state, with the kernel's time under IN_USER_CODE */
 };
 
-static void on_run(void *context, const struct run *run)
-{
-	slicer_run(&((struct flames *)context)->slicer, run);
-}
+struct planting {
+	struct flames *flames;
+	const struct profile *profile;
+	struct flame **of_stack; /* by a stack's index */
+	struct stay *stays;      /* by a site's */
+	struct index *frames;
+	struct index *sampled; /* a series for each context and stack */
+};
 
-static void on_epoch(void *context, int64_t start_ns, int64_t end_ns)
-{
-	slicer_epoch(&((struct flames *)context)->slicer, start_ns, end_ns);
-}
-
-static struct trail *trail_like(struct flames *flames, struct trail wanted)
-{
-	const uintptr_t key[] = { (uintptr_t)wanted.caller, (uintptr_t)wanted.site,
-				  (uintptr_t)wanted.function, wanted.stacked };
-	void **slot = index_slot(&flames->trail_index, key, sizeof(key));
-
-	if (!*slot) {
-		struct trail *trail = NEW(struct trail);
-
-		*trail = wanted;
-		*slot = *vec_add(&flames->trails) = trail;
-	}
-	return *slot;
-}
-
-static void on_sample(void *context, const struct joined_sample *sample)
-{
-	struct flames *flames = context;
-	struct trail *trail = NULL;
-	bool stacked = sample->depth > 1;
-
-	/* A context's kernel time comes from the merge, with or without samples of the kernel. */
-	if (sample->weight == 0 || (sample->kernel && sample->site) || !sample->depth)
-		return;
-	for (size_t i = sample->depth; i-- > 0;)
-		trail = trail_like(flames, (struct trail){ .caller = trail,
-							   .site = stacked ? NULL : sample->site,
-							   .function = sample->stack[i],
-							   .stacked = stacked });
-	trail->weight += sample->weight;
-	series_add_at(&trail->when, &flames->slicer, sample->time_ns, sample->weight);
-}
-
-static struct stay *stay_at(struct flames *flames, const struct site *site)
-{
-	while (flames->stays.n <= site->index)
-		vec_add(&flames->stays);
-	return &flames->stays.at[site->index];
-}
-
-static void on_calls(void *context, const struct thread *thread, const struct site *site,
-		     const struct record_calls *row)
-{
-	struct flames *flames = context;
-
-	(void)thread;
-	series_add_row(&stay_at(flames, site)->on_cpu, &flames->slicer, (double)row->context_ns,
-		       (double)row->context_ns + (double)row->estimated_ns);
-}
-
-static void on_off_cpu(void *context, const struct thread *thread, const struct site *site,
-		       const struct record_off_cpu *row)
-{
-	struct flames *flames = context;
-	struct stay *stay = stay_at(flames, site);
-	double off_ns = (double)row->blocked_ns + (double)row->preempted_ns;
-
-	(void)thread;
-	series_add_row(&stay->on_cpu, &flames->slicer, off_ns, -off_ns);
-	series_add_row(&stay->blocked, &flames->slicer, off_ns, (double)row->blocked_ns);
-	series_add_row(&stay->preempted, &flames->slicer, off_ns, (double)row->preempted_ns);
-}
-
-struct observer flames_observer(struct flames *flames)
-{
-	return (struct observer){ .context = flames,
-				  .wants_stacks = true,
-				  .knows_parts = true,
-				  .run = on_run,
-				  .epoch = on_epoch,
-				  .sample = on_sample,
-				  .calls = on_calls,
-				  .off_cpu = on_off_cpu };
-}
-
-static struct flame *frame_under(struct flames *flames, const struct flame *parent,
+static struct flame *frame_under(struct planting *p, const struct flame *parent,
 				 enum flame_kind kind, const char *name,
 				 const struct component *component)
 {
-	char *key = mem_format("%p %d %p %s", (void *)parent, kind, (void *)component, name);
-	void **slot = index_slot(&flames->frame_index, key, strlen(key));
+	CLEANUP(freep)
+	char *key = mem_format("%zx %d %zx %s", parent ? parent->index : 0, kind,
+			       component ? component->index : 0, name);
+	void **slot = index_slot(&p->frames, key, strlen(key));
 
-	free(key);
 	if (!*slot) {
 		struct flame *frame = NEW(struct flame);
 
-		*frame = (struct flame){ flames->frames.n, parent, kind, name,
+		*frame = (struct flame){ p->flames->frames.n, parent, kind, name,
 					 .component = component };
-		*slot = *vec_add(&flames->frames) = frame;
+		*slot = *vec_add(&p->flames->frames) = frame;
 	}
 	return *slot;
 }
 
-static struct flame *component_frame(struct flames *flames, const struct component *component)
+static struct flame *component_frame(struct planting *p, const struct component *component)
 {
-	return frame_under(flames, flames->frames.at[0], FLAME_COMPONENT, component->name,
-			   component);
+	return frame_under(p, p->flames->frames.at[0], FLAME_COMPONENT, component->name, component);
 }
 
-static struct flame *function_frame(struct flames *flames, const struct flame *parent,
+static struct flame *function_frame(struct planting *p, struct flame *parent,
 				    const struct function *function)
 {
-	return frame_under(flames, parent, FLAME_FUNCTION, function->name, function->component);
+	bool again = parent->kind == FLAME_FUNCTION && parent->name == function->name;
+
+	/* Frames without names cannot be told apart, so a row of them is one. */
+	if (again && function == function->component->unknown)
+		return parent;
+	return frame_under(p, parent, FLAME_FUNCTION, function->name, function->component);
 }
 
-static struct flame *context_frame(struct flames *flames, const struct site *site)
+static struct flame *location_frame(struct planting *p, struct flame *parent,
+				    const struct location *location)
+{
+	struct flame *frame = function_frame(p, parent, location->function);
+
+	for (size_t i = location->frames.n; i-- > 0;) {
+		const struct frame *source = &location->frames.at[i];
+
+		if (i + 1 < location->frames.n) {
+			frame = frame_under(p, frame, FLAME_FUNCTION, source->function,
+					    frame->component);
+			frame->inlined = true;
+		}
+		frame->source = frame->source ?: source;
+	}
+	return frame;
+}
+
+static struct flame *stack_frame(struct planting *p, const struct stack *stack)
+{
+	VEC(const struct stack *) missing = { 0 };
+	struct flame *frame = p->flames->frames.at[0];
+
+	for (; stack && !p->of_stack[stack->index]; stack = stack->caller)
+		*vec_add(&missing) = stack;
+	if (stack)
+		frame = p->of_stack[stack->index];
+	else if (missing.n && missing.at[0]->reach == REACH_CUT)
+		frame = frame_under(p, frame, FLAME_MARKER, FLAME_TRUNCATED, NULL);
+	while (missing.n--)
+		frame = p->of_stack[missing.at[missing.n]->index] =
+			location_frame(p, frame, missing.at[missing.n]->location);
+	vec_free(&missing);
+	return frame;
+}
+
+static struct flame *call_frame(struct planting *p, const struct site *site)
 {
 	if (!site->edge)
-		return component_frame(flames, site->callee);
+		return component_frame(p, site->callee);
 
-	struct flame *caller = component_frame(flames, site->edge->caller);
+	struct flame *caller = component_frame(p, site->edge->caller);
 
-	if (site->function && site->function != site->function->component->unknown)
-		caller = function_frame(flames, caller, site->function);
-	return frame_under(flames, caller, FLAME_FUNCTION, site->edge->symbol, site->callee);
+	if (site->function)
+		caller = location_frame(p, caller, site->location);
+	return function_frame(p, caller, site->edge->function);
 }
 
-static struct flame *trail_frame(struct flames *flames, const struct trail *trail)
+static struct flame *code_frame(struct planting *p, const struct charge *charge)
 {
-	const struct function *function = trail->function;
+	if (stack_has_callers(charge->stack))
+		return stack_frame(p, charge->stack);
+	if (!charge->stack)
+		return call_frame(p, charge->call);
 
-	if (trail->stacked)
-		return function_frame(flames,
-				      trail->caller ? trail->caller->frame : flames->frames.at[0],
-				      function);
+	struct flame *context = charge->context ? call_frame(p, charge->context)
+						: component_frame(p, charge->function->component);
+	bool itself = context->kind == FLAME_FUNCTION && context->name == charge->function->name;
 
-	struct flame *context = trail->site ? context_frame(flames, trail->site)
-					    : component_frame(flames, function->component);
-	bool itself = context->component == function->component &&
-		      context->kind == FLAME_FUNCTION && !strcmp(context->name, function->name);
-
-	return itself ? context : function_frame(flames, context, function);
+	return location_frame(p, itself ? p->flames->frames.at[context->parent->index] : context,
+			      charge->stack->location);
 }
 
-/* `shape` tells only when the time was spent. */
-static void charge(struct flame *frame, enum flame_side side, double time_ns, const series *shape)
+static const char *marker_of(const struct profile *profile, const struct charge *charge)
 {
+	if (charge->state == BLOCKED)
+		return profile->has_switches ? "[blocked]" : "[waiting]";
+	if (charge->state == PREEMPTED)
+		return "[preempted]";
+	return charge->state == IN_KERNEL && charge->context ? COMPONENT_KERNEL : NULL;
+}
+
+/* It tells only when the time was spent, and may be empty. */
+static const series *shape_of(const struct planting *p, const struct charge *charge)
+{
+	static const series none;
+	const void *key[] = { charge->context, charge->stack };
+	const series *sampled = index_find(p->sampled, key, sizeof(key));
+	const struct site *site = charge->state >= BLOCKED ? charge->context : charge->call;
+
+	if (sampled && (charge->state == IN_USER_CODE || !site))
+		return sampled;
+	if (!site)
+		return &none;
+	return &p->stays[site->index]
+			.of[charge->state >= BLOCKED && p->profile->has_switches ? charge->state
+										 : IN_USER_CODE];
+}
+
+static void add_charge(struct planting *p, const struct charge *charge)
+{
+	enum flame_side side = charge->state >= BLOCKED ? FLAME_OFF_CPU : FLAME_ON_CPU;
+	const char *marker = marker_of(p->profile, charge);
+	struct flame *frame = code_frame(p, charge);
+	const series *shape = shape_of(p, charge);
 	double sum = series_sum(shape);
 
-	frame->self_ns[side] += time_ns;
-	if (sum > 0)
-		series_merge(&frame->when[side], shape, time_ns / sum);
-}
-
-static void charge_site(struct flames *flames, const struct site *site, const char *marker,
-			enum flame_side side, double time_ns, const series *shape)
-{
-	if (!(time_ns > 0))
-		return;
-
-	struct flame *frame = context_frame(flames, site);
-
 	if (marker)
-		frame = frame_under(flames, frame, FLAME_MARKER, marker, NULL);
-	charge(frame, side, time_ns, shape);
+		frame = frame_under(p, frame, FLAME_MARKER, marker, NULL);
+	frame->self_ns[side] += charge->ns;
+	if (sum > 0)
+		series_merge(&frame->when[side], shape, charge->ns / sum);
 }
 
-static void add_site(struct flames *flames, const struct profile *profile, const struct site *site)
+static void note_times(struct planting *p, const struct slicer *slicer,
+		       const struct interval *interval)
 {
-	const struct call_figures *sum = &site->figures;
-	const struct stay *stay = stay_at(flames, site);
-	double off_ns = or_zero(sum->blocked_ns) + or_zero(sum->preempted_ns);
+	vec_each(sample, &interval->samples) {
+		void **slot = sample->main
+				      ? index_pair_slot(&p->sampled, sample->site, sample->stack)
+				      : NULL;
 
-	if (!profile->has_switches && site->edge && site->edge->wait_kind)
-		charge_site(flames, site, "[waiting]", FLAME_OFF_CPU, sum->context_ns,
-			    &stay->on_cpu);
-	else if (flames->sampled)
-		charge_site(flames, site, COMPONENT_KERNEL, FLAME_ON_CPU, sum->kernel_ns,
-			    &stay->on_cpu);
-	else
-		charge_site(flames, site, NULL, FLAME_ON_CPU, sum->self_ns - off_ns, &stay->on_cpu);
-	charge_site(flames, site, "[blocked]", FLAME_OFF_CPU, sum->blocked_ns, &stay->blocked);
-	charge_site(flames, site, "[preempted]", FLAME_OFF_CPU, sum->preempted_ns,
-		    &stay->preempted);
-}
+		if (slot)
+			series_add_at(*slot = *slot ?: NEW(series), slicer, sample->time_ns,
+				      sample->periods.sum);
+	}
+	vec_each(usage, &interval->usages) {
+		const struct call_figures *sum = &usage->sum;
+		series *of = p->stays[usage->site->index].of;
+		double off_ns = sum->blocked_ns + sum->preempted_ns;
 
-static void add_samples(struct flames *flames, const struct profile *profile)
-{
-	double factor =
-		(profile->has_time ? profile->ns_per_weight : 1) / (double)profile->selected_runs;
-
-	profile_each(trail, &flames->trails) {
-		if (trail->function->component == profile->shim)
-			continue;
-		trail->frame = trail_frame(flames, trail);
-		charge(trail->frame, FLAME_ON_CPU, trail->weight * factor, &trail->when);
+		series_add_row(&of[IN_USER_CODE], slicer, sum->context_ns,
+			       sum->context_ns + sum->estimated_ns - off_ns);
+		series_add_row(&of[BLOCKED], slicer, off_ns, sum->blocked_ns);
+		series_add_row(&of[PREEMPTED], slicer, off_ns, sum->preempted_ns);
 	}
 }
 
-void flames_finish(struct flames *flames, const struct profile *profile)
+static void free_series(void *amounts)
 {
-	flames->timed = profile->has_time || profile->has_calls;
-	flames->has_stacks = profile->has_stacks;
-	flames->has_switches = profile->has_switches;
-	flames->sampled = flames->trails.n && (profile->has_time || !profile->has_calls);
-	frame_under(flames, NULL, FLAME_ROOT, "all", NULL);
-	if (flames->sampled)
-		add_samples(flames, profile);
-	profile_each(site, &profile->sites)
-		if (site->callee != profile->shim)
-			add_site(flames, profile, site);
+	vec_free((series *)amounts);
+	free(amounts);
+}
+
+static void planting_release(struct planting *p)
+{
+	for (size_t i = 0; i < p->profile->sites.n; i++)
+		for (int state = 0; state <= PREEMPTED; state++)
+			vec_free(&p->stays[i].of[state]);
+	index_free(&p->sampled, free_series);
+	index_free(&p->frames, NULL);
+	free(p->of_stack);
+	free(p->stays);
+}
+
+void flames_init(struct flames *flames, const struct profile *profile, struct slicing slicing)
+{
+	CLEANUP(planting_release)
+	struct planting p = { flames, profile,
+			      mem_zeroed(profile->stacks.n, sizeof(struct flame *)),
+			      .stays = mem_zeroed(profile->sites.n, sizeof(struct stay)) };
+
+	*flames = (struct flames){
+		.timed = profile->has_time || profile->has_calls,
+		.sampled = profile->tally.of[PERF_MEANS_CLOCK].samples > 0 &&
+			   (profile->has_time || !profile->has_calls),
+		.has_stacks = profile->has_stacks,
+		.has_switches = profile->has_switches,
+		.slicing = slicing,
+	};
+	frame_under(&p, NULL, FLAME_ROOT, "all", NULL);
+	if (slicing.slices)
+		each_interval(interval, run, profile)
+		{
+			const struct slicer slicer = slicer_at(slicing, run, interval);
+
+			note_times(&p, &slicer, interval);
+		}
+	vec_each(charge, &profile->charges)
+		if (charge->ns > 0 && charge->function->component != profile->shim)
+			add_charge(&p, charge);
 	for (size_t i = flames->frames.n; i-- > 0;) {
 		struct flame *frame = flames->frames.at[i];
 
@@ -243,19 +238,10 @@ void flames_finish(struct flames *flames, const struct profile *profile)
 
 void flames_release(struct flames *flames)
 {
-	profile_each(trail, &flames->trails)
-		vec_free(&trail->when);
-	profile_each(frame, &flames->frames)
+	profile_each(frame, &flames->frames) {
 		for (int side = 0; side < FLAME_SIDES; side++)
 			vec_free(&frame->when[side]);
-	vec_each(stay, &flames->stays) {
-		vec_free(&stay->on_cpu);
-		vec_free(&stay->blocked);
-		vec_free(&stay->preempted);
+		free(frame);
 	}
-	index_free(&flames->trail_index, free);
-	index_free(&flames->frame_index, free);
-	vec_free(&flames->trails);
 	vec_free(&flames->frames);
-	vec_free(&flames->stays);
 }

@@ -1,14 +1,16 @@
 /*
- * A profile's time on and off the CPU as one tree, for flame graphs.
+ * A profile's charges as one call tree, for flame graphs and exports.
  *
- * A sample with a call stack stands under that stack. All else stands under its context: the
- * calling component, the calling function, the function called. Below that comes the sampled
- * function, or a marker such as [kernel] or [blocked]. Scaler's own time is left out.
+ * Time with a call stack stands under that stack, inlined frames included. All else stands under
+ * its call: the calling component, the calling function, the function called, the function sampled.
+ * Below that may come a marker such as [kernel] or [blocked]. Scaler's own time is left out.
  */
 #pragma once
 
 #include "lib/analysis/hot/series.h"
-#include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
+
+#define FLAME_TRUNCATED "[truncated]" /* stands for the missing callers of a stack that was cut */
 
 enum flame_side {
 	FLAME_ON_CPU,
@@ -29,29 +31,22 @@ struct flame {
 	enum flame_kind kind;
 	const char *name;
 	const struct component *component; /* NULL for the root and for markers */
+	const struct frame *source; /* of a function: a place in it that was seen; may be NULL */
+	bool inlined;
 	/* Averaged over runs. In the main event's periods where the tree is not `timed`. */
 	double self_ns[FLAME_SIDES], total_ns[FLAME_SIDES];
 	series when[FLAME_SIDES]; /* of self_ns */
 };
 
-/*
- * All zeroes is an empty one; set slicer.slicing to have `when` filled. It points into its
- * profile, and must not outlast that.
- */
+/* It points into its profile, and must not outlast that. */
 struct flames {
 	VEC(struct flame *) frames; /* the root first, and each after its parent */
 	bool timed;
 	bool sampled;                  /* otherwise the time on the CPU is the shim's */
 	bool has_stacks, has_switches; /* as in the profile */
-	struct slicer slicer;
-
-	VEC(struct trail *) trails;
-	VEC(struct stay) stays;
-	struct index *trail_index, *frame_index;
+	struct slicing slicing;
 };
 
-/* Load a profile with this observer, and then call flames_finish. */
-struct observer flames_observer(struct flames *flames);
-void flames_finish(struct flames *flames, const struct profile *profile);
-
+/* With slices, `when` is filled. */
+void flames_init(struct flames *flames, const struct profile *profile, struct slicing slicing);
 void flames_release(struct flames *flames);

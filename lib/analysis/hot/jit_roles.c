@@ -1,8 +1,8 @@
 #include "lib/analysis/hot/jit_roles.h"
 
-enum jit_role jit_sample_role(jit_role_cache *cache, const struct joined_sample *sample)
+enum jit_role jit_sample_role(jit_role_cache *cache, const struct sample *sample)
 {
-	const struct function *function = sample->function;
+	const struct function *function = stack_function(sample->stack);
 	enum jit_role role = jit_thread_role(sample->thread->name);
 
 	if (role != JIT_OTHER || function == function->component->unknown)

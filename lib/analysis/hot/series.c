@@ -1,27 +1,24 @@
 #include "lib/analysis/hot/series.h"
 
-void slicer_run(struct slicer *slicer, const struct run *run)
+struct slicer slicer_at(struct slicing slicing, const struct run *run,
+			const struct interval *interval)
 {
-	slicer->run_ns = (double)run->start.start_ns - (double)run->offset_ns;
-}
-
-void slicer_epoch(struct slicer *slicer, int64_t start_ns, int64_t end_ns)
-{
-	slicer->epoch_start_ns = (double)start_ns;
-	slicer->epoch_end_ns = (double)end_ns;
+	return (struct slicer){ slicing, (double)run->start.start_ns - (double)run->offset_ns,
+				(double)interval->start_ns, (double)interval->end_ns };
 }
 
 static void add(series *to, size_t slice, double amount)
 {
+	size_t after = count_upto(to, .slice, slice);
+
 	if (amount == 0)
 		return;
-	for (size_t i = to->n; i-- > 0;) {
-		if (to->at[i].slice == slice) {
-			to->at[i].amount += (float)amount;
-			return;
-		}
+	if (!after || to->at[after - 1].slice != slice) {
+		vec_add(to);
+		memmove(&to->at[after + 1], &to->at[after], (to->n - 1 - after) * sizeof(*to->at));
+		to->at[after++] = (struct portion){ .slice = (uint32_t)slice };
 	}
-	*vec_add(to) = (struct portion){ (uint32_t)slice, (float)amount };
+	to->at[after - 1].amount += (float)amount;
 }
 
 /* In slices, from the start of the first. */
@@ -48,9 +45,8 @@ void series_add_row(series *to, const struct slicer *slicer, double reach_ns, do
 	if (!slices || amount == 0)
 		return;
 
-	double from =
-		position(slicer, fmin(slicer->epoch_start_ns, slicer->epoch_end_ns - reach_ns));
-	double end = position(slicer, slicer->epoch_end_ns);
+	double from = position(slicer, fmin(slicer->start_ns, slicer->end_ns - reach_ns));
+	double end = position(slicer, slicer->end_ns);
 	double first = fmax(from, 0), last = fmin(end, (double)slices);
 
 	if (!(first < last)) {

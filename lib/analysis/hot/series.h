@@ -1,7 +1,7 @@
 /* When in a run an amount arose: its parts in equal slices of time. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "lib/profile/timeline.h"
 
 /* With no slices, nothing is kept. */
 struct slicing {
@@ -9,10 +9,10 @@ struct slicing {
 	size_t slices;
 };
 
-/* Follows an observer's `run` and `epoch`, so as to place what comes after them. */
+/* Places what lies in one interval of a run. */
 struct slicer {
 	struct slicing slicing;
-	double run_ns, epoch_start_ns, epoch_end_ns;
+	double run_ns, start_ns, end_ns;
 };
 
 struct portion {
@@ -20,15 +20,16 @@ struct portion {
 	float amount;
 };
 
-/* All zeroes is an empty one; vec_free releases it. Only slices that hold something are listed. */
+/* All zeroes is an empty one; vec_free releases it. It lists, in order, the slices that hold
+ * something. */
 typedef VEC(struct portion) series;
 
-void slicer_run(struct slicer *slicer, const struct run *run);
-void slicer_epoch(struct slicer *slicer, int64_t start_ns, int64_t end_ns);
+struct slicer slicer_at(struct slicing slicing, const struct run *run,
+			const struct interval *interval);
 
 void series_add_at(series *to, const struct slicer *slicer, int64_t time_ns, double amount);
 
-/* Spreads evenly over the epoch, or over the last `reach_ns` if that is longer. */
+/* Spreads evenly over the interval, or over the last `reach_ns` if that is longer. */
 void series_add_row(series *to, const struct slicer *slicer, double reach_ns, double amount);
 
 void series_merge(series *to, const series *from, double factor);

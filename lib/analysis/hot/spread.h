@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/analysis/hot/series.h"
-#include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
 
 enum spread_measure {
 	SPREAD_TIME, /* on and off the CPU; of a call, with nested ones */
@@ -25,14 +25,10 @@ struct spread {
 /* By the index of a profile's member. Those past the end are empty. */
 typedef VEC(struct spread) spread_list;
 
-/* All zeroes is an empty one, but for slicer.slicing. */
 struct spreads {
-	struct slicer slicer;
+	struct slicing slicing;
 	spread_list components, edges, functions, threads;
 };
 
-/* Load a profile with this observer, and then call spreads_finish. */
-struct observer spreads_observer(struct spreads *spreads);
-void spreads_finish(struct spreads *spreads, const struct profile *profile);
-
+void spreads_init(struct spreads *spreads, const struct profile *profile, struct slicing slicing);
 void spreads_release(struct spreads *spreads);

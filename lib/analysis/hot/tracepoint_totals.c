@@ -42,13 +42,15 @@ static struct wake_total *untraced(struct trace_totals *totals, const struct thr
 	return wake_total(totals, thread, site, &(struct waker){ .source = WAKE_UNTRACED }, false);
 }
 
-static void take_off_cpu(void *context, const struct thread *thread, const struct site *site,
-			 const struct record_off_cpu *row)
+static void add_usage(struct trace_totals *totals, const struct usage *usage)
 {
-	struct wake_total *rest = untraced(context, thread, site);
+	if (usage->sum.blocks == 0 && usage->sum.blocked_ns == 0)
+		return;
 
-	rest->count += (double)row->blocks;
-	rest->blocked_ns += (double)row->blocked_ns;
+	struct wake_total *rest = untraced(totals, usage->thread, usage->site);
+
+	rest->count += usage->sum.blocks;
+	rest->blocked_ns += usage->sum.blocked_ns;
 }
 
 static void add_to_queue(struct trace_totals *totals, const struct thread *thread,
@@ -64,58 +66,58 @@ static void add_to_queue(struct trace_totals *totals, const struct thread *threa
 	queue->max_ns = fmax(queue->max_ns, (double)row->max_queued_ns);
 }
 
-static void take_wakes(void *context, const struct thread *thread, const struct site *site,
-		       const struct record_wakes *row, const struct waker *waker)
+static void add_wakes(struct trace_totals *totals, const struct wakes *wakes)
 {
-	struct wake_total *sum = wake_total(context, thread, site, waker, row->preempted);
+	const struct record_wakes *row = &wakes->sum;
+	struct wake_total *sum =
+		wake_total(totals, wakes->thread, wakes->site, &wakes->waker, row->preempted);
 
 	sum->count += (double)row->count;
 	sum->blocked_ns += (double)row->blocked_ns;
 	sum->uninterruptible_ns += (double)row->uninterruptible_ns;
 	sum->queued_ns += (double)row->queued_ns;
 	sum->max_queued_ns = fmax(sum->max_queued_ns, (double)row->max_queued_ns);
-	add_to_queue(context, thread, row);
+	add_to_queue(totals, wakes->thread, row);
 	if (row->preempted)
 		return;
-	sum = untraced(context, thread, site);
+	sum = untraced(totals, wakes->thread, wakes->site);
 	sum->count -= (double)row->count;
 	sum->blocked_ns -= (double)row->blocked_ns + (double)row->queued_ns;
 }
 
-static void take_syscalls(void *context, const struct thread *thread, const struct site *site,
-			  const struct record_syscalls *row, const char *name)
+static void add_syscalls(struct trace_totals *totals, const struct syscalls *row)
 {
-	struct trace_totals *totals = context;
+	const struct site *site = row->site;
 	bool in_libc = site->edge && !strcmp(site->callee->name, COMPONENT_LIBC);
 	struct syscall_key key = { in_libc ? site->edge->caller : site->callee,
-				   in_libc ? site->edge : NULL, name };
-	/* Each run has its own copy of a name. */
-	CLEANUP(freep) char *text = mem_format("%p %p %s", key.component, key.through, name);
-	void **slot = index_slot(&totals->syscall_index, text, strlen(text));
+				   in_libc ? site->edge : NULL, row->name };
+	void **slot = index_slot(&totals->syscall_index, &key, sizeof(key));
 	struct syscall_total *sum = *slot;
 
-	(void)thread;
 	if (!sum) {
 		*slot = *vec_add(&totals->syscalls) = sum = NEW(struct syscall_total);
 		sum->key = key;
 	}
-	sum->count += (double)row->count;
-	sum->errors += (double)row->errors;
-	sum->total_ns += (double)row->total_ns;
-	sum->off_cpu_ns += (double)row->off_cpu_ns;
-	sum->max_ns = fmax(sum->max_ns, (double)row->max_ns);
+	sum->count += row->count;
+	sum->errors += row->errors;
+	sum->total_ns += row->total_ns;
+	sum->off_cpu_ns += row->off_cpu_ns;
+	sum->max_ns = fmax(sum->max_ns, row->max_ns);
 }
 
-struct observer trace_totals_observer(struct trace_totals *totals)
-{
-	return (struct observer){ totals, .off_cpu = take_off_cpu, .wakes = take_wakes,
-				  .syscalls = take_syscalls };
-}
-
-void trace_totals_finish(struct trace_totals *totals, const struct profile *profile)
+void trace_totals_init(struct trace_totals *totals, const struct profile *profile)
 {
 	double runs = fmax(1, (double)profile->selected_runs);
 
+	*totals = (struct trace_totals){ 0 };
+	each_interval(interval, run, profile) vec_each(usage, &interval->usages)
+		add_usage(totals, usage);
+	profile_each(run, &profile->selected) {
+		profile_each(wakes, &run->timeline->wakes)
+			add_wakes(totals, wakes);
+		profile_each(calls, &run->timeline->syscalls)
+			add_syscalls(totals, calls);
+	}
 	profile_each(sum, &totals->wakes) {
 		sum->count /= runs;
 		sum->blocked_ns /= runs;

@@ -1,7 +1,7 @@
 /* Sums a profile's wakers and system calls over threads of one name, and averages over runs. */
 #pragma once
 
-#include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
 
 #define PARTY_NAME_SIZE 32
 
@@ -38,7 +38,7 @@ struct syscall_total {
 	double count, errors, total_ns, off_cpu_ns, max_ns;
 };
 
-/* All zeroes is an empty one. It points into the profile. */
+/* It points into the profile. */
 struct trace_totals {
 	VEC(struct wake_total *) wakes;
 	VEC(struct queue_total) queues; /* by a thread's index; may be shorter than the threads */
@@ -46,9 +46,5 @@ struct trace_totals {
 	struct index *wake_index, *syscall_index;
 };
 
-struct observer trace_totals_observer(struct trace_totals *totals);
-
-/* Once the profile is loaded. */
-void trace_totals_finish(struct trace_totals *totals, const struct profile *profile);
-
+void trace_totals_init(struct trace_totals *totals, const struct profile *profile);
 void trace_totals_release(struct trace_totals *totals);

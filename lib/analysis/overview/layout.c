@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
+#include "lib/profile/wait_kinds.h"
 
 /* Time whose place is unknown is spread in pieces of this share of the window. */
 #define PIECES 32
@@ -10,8 +11,8 @@
 /* Time that has yet to be placed. */
 struct budget {
 	struct segment what;
-	const struct site *site;
 	double whole_ns, left_ns;
+	double turn; /* the budget with the highest is spent next */
 };
 
 struct layout {
@@ -20,28 +21,42 @@ struct layout {
 	segment_list placed; /* in order */
 };
 
-struct segment layout_segment(const struct site *site, enum state_kind kind)
-{
-	static const enum state_kind kinds[] = {
-		[WAIT_NONE] = STATE_BLOCKED,        [WAIT_LOCK] = STATE_LOCK_WAIT,
-		[WAIT_CONDITION] = STATE_LOCK_WAIT, [WAIT_BARRIER] = STATE_LOCK_WAIT,
-		[WAIT_JOIN] = STATE_LOCK_WAIT,      [WAIT_FUTEX] = STATE_LOCK_WAIT,
-		[WAIT_IO] = STATE_IO_WAIT,          [WAIT_SLEEP] = STATE_SLEEP,
-	};
+/* The budgets that each usage has, in this order. */
+enum {
+	FOR_BLOCKED,
+	FOR_PREEMPTED,
+	FOR_RUNNING,
+	BUDGETS_EACH
+};
 
-	return (struct segment){
-		.kind = kind == STATE_BLOCKED && site->edge ? kinds[site->edge->wait_kind] : kind,
-		.component = site->callee,
-		.function = site->edge ? site->edge->symbol : NULL,
-	};
+static enum state_kind state_of(enum wait_kind wait)
+{
+	switch (wait) {
+	case WAIT_NONE:
+		return STATE_RUNNING;
+	case WAIT_PREEMPTED:
+		return STATE_PREEMPTED;
+	case WAIT_SLEEP:
+		return STATE_SLEEP;
+	default:
+		return wait_is_for_a_thread(wait) ? STATE_LOCK_WAIT
+		       : wait_is_io(wait)         ? STATE_IO_WAIT
+						  : STATE_BLOCKED;
+	}
 }
 
-static void add_budget(struct layout *layout, const struct site *site, enum state_kind kind,
+struct segment layout_segment(const struct site *site, enum wait_kind wait)
+{
+	return (struct segment){ .kind = state_of(wait),
+				 .component = site->callee,
+				 .function = site->edge ? site->edge->symbol : NULL };
+}
+
+static void add_budget(struct layout *layout, const struct site *site, enum wait_kind wait,
 		       double time_ns)
 {
-	if (time_ns > 0)
-		*vec_add(&layout->budgets) =
-			(struct budget){ layout_segment(site, kind), site, time_ns, time_ns };
+	*vec_add(&layout->budgets) =
+		(struct budget){ layout_segment(site, wait), .left_ns = fmax(0, time_ns) };
 }
 
 /* Without switches, a call that is known to wait is taken to have waited throughout. */
@@ -49,27 +64,33 @@ static void open_budgets(struct layout *layout)
 {
 	const struct window *window = layout->window;
 
-	vec_each(context, &window->contexts) {
-		const struct site *site = context->site;
-		bool waits = !window->has_switches && site->edge && site->edge->wait_kind;
-		double rest_ns = context->time_ns - context->blocked_ns - context->preempted_ns;
+	profile_each(usage, &window->usages) {
+		const struct call_figures *sum = &usage->sum;
+		const struct site *site = usage->site;
+		double rest_ns = sum->context_ns - sum->blocked_ns - sum->preempted_ns +
+				 (window->has_samples ? 0 : sum->estimated_ns);
+		bool waits = !window->has_switches && site_waits(site);
 
-		add_budget(layout, site, STATE_BLOCKED, context->blocked_ns);
-		add_budget(layout, site, STATE_PREEMPTED, context->preempted_ns);
-		add_budget(layout, site, waits ? STATE_BLOCKED : STATE_RUNNING,
-			   rest_ns + (window->has_samples ? 0 : context->estimated_ns));
+		add_budget(layout, site, site->blocks_in, waits ? rest_ns : sum->blocked_ns);
+		add_budget(layout, site, WAIT_PREEMPTED, sum->preempted_ns);
+		add_budget(layout, site, WAIT_NONE, waits ? 0 : rest_ns);
 	}
 }
 
 static void spend(struct layout *layout, const struct site *site, enum state_kind kind,
 		  int64_t time_ns)
 {
-	vec_each(budget, &layout->budgets) {
-		if (budget->site == site && budget->what.kind == kind) {
-			budget->left_ns = fmax(0, budget->left_ns - (double)time_ns);
-			return;
-		}
-	}
+	size_t after = site ? count_upto(&layout->window->usages, ->site->index, site->index) : 0;
+	int which = kind == STATE_RUNNING     ? FOR_RUNNING
+		    : kind == STATE_PREEMPTED ? FOR_PREEMPTED
+					      : FOR_BLOCKED;
+
+	if (!after || layout->window->usages.at[after - 1]->site != site)
+		return;
+
+	struct budget *budget = &layout->budgets.at[BUDGETS_EACH * (after - 1) + which];
+
+	budget->left_ns = fmax(0, budget->left_ns - (double)time_ns);
 }
 
 static int earliest_first(const void *a, const void *b)
@@ -203,7 +224,7 @@ static void place_samples(struct layout *layout)
 		/* It is still evidence of whose code ran. */
 		if (wanted_ns > 0)
 			*vec_add(&layout->budgets) =
-				(struct budget){ sample->segment, NULL, 0, (double)wanted_ns };
+				(struct budget){ sample->segment, .left_ns = (double)wanted_ns };
 	}
 	merge_in(layout, &claims);
 }
@@ -222,47 +243,55 @@ static void fit_budgets(struct layout *layout)
 {
 	double free_ns = free_time(layout), off_ns = fmin(left_in(layout, false), free_ns);
 
-	if (left_in(layout, true) <= 0 && layout->window->contexts.n)
-		add_budget(layout, layout->window->contexts.at[0].site, STATE_RUNNING, 1);
+	if (left_in(layout, true) <= 0 && layout->window->usages.n)
+		add_budget(layout, layout->window->usages.at[0]->site, WAIT_NONE, 1);
 	scale_budgets(layout, false, off_ns);
 	scale_budgets(layout, true, free_ns - off_ns);
 }
 
-/* The budget whose turn it is: each is spent evenly over the window. NULL if all are spent. */
-static struct budget *next_budget(struct layout *layout, double piece_ns)
+/* Each budget is spent evenly over the window. They are a heap, and this mends it below `at`. */
+static void sift_down(struct layout *layout, size_t at)
 {
-	struct budget *next = NULL;
-	double most = -INFINITY;
+	struct budget *heap = layout->budgets.at;
 
-	vec_each(budget, &layout->budgets) {
-		double share =
-			(budget->left_ns - fmin(piece_ns, budget->left_ns) / 2) / budget->whole_ns;
-
-		if (budget->left_ns >= 1 && share > most) {
-			most = share;
-			next = budget;
-		}
+	for (size_t child; (child = 2 * at + 1) < layout->budgets.n; at = child) {
+		child += child + 1 < layout->budgets.n && heap[child + 1].turn > heap[child].turn;
+		if (heap[child].turn <= heap[at].turn)
+			return;
+		SWAP(heap[at], heap[child]);
 	}
-	return next;
+}
+
+static void set_turn(struct budget *budget, double piece_ns)
+{
+	budget->turn =
+		budget->left_ns >= 1
+			? (budget->left_ns - fmin(piece_ns, budget->left_ns) / 2) / budget->whole_ns
+			: -INFINITY;
 }
 
 static void fill_gaps(struct layout *layout, segment_list *out)
 {
 	const struct window *window = layout->window;
 	int64_t piece_ns = (window->end_ns - window->start_ns) / PIECES + 1;
+	struct budget *next = layout->budgets.at;
 
+	vec_each(budget, &layout->budgets)
+		set_turn(budget, (double)piece_ns);
+	for (size_t i = layout->budgets.n / 2; i-- > 0;)
+		sift_down(layout, i);
 	for (size_t i = 0; i <= layout->placed.n; i++) {
 		struct segment gap = gap_before(layout, i);
-		struct budget *budget;
 
-		while (gap.start_ns < gap.end_ns &&
-		       (budget = next_budget(layout, (double)piece_ns))) {
+		while (gap.start_ns < gap.end_ns && next && next->left_ns >= 1) {
 			int64_t time_ns = MIN(MIN(piece_ns, gap.end_ns - gap.start_ns),
-					      (int64_t)ceil(budget->left_ns));
+					      (int64_t)ceil(next->left_ns));
 
-			place(out, budget->what, gap.start_ns, gap.start_ns + time_ns);
-			budget->left_ns -= (double)time_ns;
+			place(out, next->what, gap.start_ns, gap.start_ns + time_ns);
+			next->left_ns -= (double)time_ns;
 			gap.start_ns += time_ns;
+			set_turn(next, (double)piece_ns);
+			sift_down(layout, 0);
 		}
 		if (i < layout->placed.n)
 			*vec_add(out) = layout->placed.at[i];

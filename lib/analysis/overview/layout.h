@@ -3,12 +3,6 @@
 
 #include "lib/analysis/overview/segments.h"
 
-/* The sums of one context. */
-struct context_time {
-	const struct site *site;
-	double time_ns, estimated_ns, blocked_ns, preempted_ns;
-};
-
 struct placed {
 	struct segment segment; /* a sample's is the time that it stands for, up to its instant */
 	const struct site *site;
@@ -19,7 +13,7 @@ typedef VEC(struct segment) segment_list;
 /* Times are those of segments. */
 struct window {
 	int64_t start_ns, end_ns;
-	VEC(struct context_time) contexts;
+	VEC(const struct usage *) usages; /* by site */
 	VEC(struct placed) stretches, samples;
 	bool has_switches, has_samples;
 };
@@ -27,5 +21,5 @@ struct window {
 /* Fills the window from end to end with segments, in order. They have no thread yet. */
 void layout_window(struct window *window, segment_list *out);
 
-/* Time in a context. Where it is not preempted or running, its kind is that of the call. */
-struct segment layout_segment(const struct site *site, enum state_kind kind);
+/* Time in a context: on the CPU if `wait` is WAIT_NONE. */
+struct segment layout_segment(const struct site *site, enum wait_kind wait);

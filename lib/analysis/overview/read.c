@@ -8,6 +8,7 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/formats/foreign_traces/trace.h"
+#include "lib/profile/select.h"
 
 /* Among several processes, a helper thread that ran for less of its life than this is left out. */
 #define IDLE_SHARE 0.02
@@ -15,8 +16,7 @@
 #define FILL_MIN 0.5
 
 struct reader {
-	const char *const *paths;
-	size_t count;
+	const char *path; /* of a trace; or else there is a profile */
 	const struct grid_options *options;
 	struct builder builder;
 	VEC(struct branch *) rows; /* by thread */
@@ -27,7 +27,6 @@ static void reader_release(struct reader *reader)
 {
 	builder_release(&reader->builder);
 	vec_free(&reader->rows);
-	profile_free(TAKE(reader->profile));
 }
 
 static void reader_start(struct reader *reader)
@@ -104,45 +103,38 @@ static void place_rows(struct reader *reader)
 			idle, idle > 1 ? "s" : "", idle > 1 ? "are" : "is");
 }
 
-/* A recording says how long it is, for much less than it takes to read its samples. */
-static void expect_recording(struct reader *reader)
-{
-	const struct selection *selection = &reader->options->selection;
-	CLEANUP(job_release) struct job job = { 0 };
-	struct error unused;
-
-	if (!profile_is_perf_data(reader->paths[0]) &&
-	    job_open(&job, reader->paths, reader->count, &selection->parts, &unused) == 0)
-		builder_expect(&reader->builder, 0, job_duration(&job, selection->run ?: 1));
-}
-
 static int read_profile(struct reader *reader, struct error *err)
 {
-	const struct load_options options = { .more_paths = reader->paths + 1,
-					      .more_count = reader->count - 1,
-					      .selection = reader->options->selection,
-					      .progress = reader->options->progress };
+	struct profile *profile = reader->profile;
+	size_t number = profile->selection.run ?: 1;
+	double length_ns = 0;
 
-	expect_recording(reader);
+	profile_each(run, &profile->selected)
+		if (run->number == number && profile->has_calls)
+			length_ns =
+				fmax(length_ns, run_selected_wall(run, &(struct selection){ 0 }));
+	builder_expect(&reader->builder, 0, length_ns);
 
-	int rc = segments_load(reader->paths[0], &options, add_segment, reader, &reader->profile,
-			       err);
+	int rc = segments_lay(profile, add_segment, reader, err);
 
-	if (rc == 0)
-		place_rows(reader);
-	return rc;
+	if (rc < 0)
+		return rc;
+	place_rows(reader);
+	if (segments_note(profile))
+		grid_note(reader->builder.grid, NOTE_WARNING, "%s", segments_note(profile));
+	return 0;
 }
 
 static int read_input(struct reader *reader, struct error *err)
 {
 	const struct selection *selection = &reader->options->selection;
 
-	if (reader->count > 1 || !trace_is_foreign(reader->paths[0]))
+	if (reader->profile)
 		return read_profile(reader, err);
 	if (selection->keep_thread || selection->run || selection->parts.part)
 		return error_set(err, -EINVAL,
 				 "another tool's trace can be cut only by --from and --to");
-	return trace_read(reader->paths[0], &reader->builder, reader->options->progress, err);
+	return trace_read(reader->path, &reader->builder, reader->options->progress, err);
 }
 
 /* Whether the slices fit the time badly, and the input is one that can be read again. */
@@ -156,30 +148,36 @@ static bool is_worth_rereading(const struct reader *reader)
 		return false;
 	return (builder->grown ||
 		used_ns < FILL_MIN * builder->slice_ns * (double)builder->slices) &&
-	       strcmp(reader->paths[0], "-") != 0 && stat(reader->paths[0], &status) == 0 &&
-	       (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+	       (reader->profile || (stat(reader->path, &status) == 0 && S_ISREG(status.st_mode)));
 }
 
-int grid_read(const char *const *paths, size_t count, const struct grid_options *options,
-	      struct grid **out, struct profile **profile, struct error *err)
+static int read_grid(struct reader *reader, struct grid **out, struct error *err)
 {
-	CLEANUP(reader_release)
-	struct reader reader = { .paths = paths, .count = count, .options = options };
+	reader_start(reader);
 
-	reader_start(&reader);
+	int rc = read_input(reader, err);
 
-	int rc = read_input(&reader, err);
+	if (rc == 0 && is_worth_rereading(reader)) {
+		double first_ns = reader->builder.first_ns, last_ns = reader->builder.last_ns;
 
-	if (rc == 0 && is_worth_rereading(&reader)) {
-		double first_ns = reader.builder.first_ns, last_ns = reader.builder.last_ns;
-
-		reader_release(&reader);
-		reader_start(&reader);
-		builder_expect(&reader.builder, first_ns, last_ns);
-		rc = read_input(&reader, err);
+		reader_release(reader);
+		reader_start(reader);
+		builder_expect(&reader->builder, first_ns, last_ns);
+		rc = read_input(reader, err);
 	}
-	rc = rc ?: builder_finish(&reader.builder, out, err);
-	if (rc == 0)
-		*profile = TAKE(reader.profile);
+	rc = rc ?: builder_finish(&reader->builder, out, err);
+	reader_release(reader);
 	return rc;
+}
+
+int grid_of_profile(struct profile *profile, const struct grid_options *options, struct grid **out,
+		    struct error *err)
+{
+	return read_grid(&(struct reader){ .options = options, .profile = profile }, out, err);
+}
+
+int grid_of_trace(const char *path, const struct grid_options *options, struct grid **out,
+		  struct error *err)
+{
+	return read_grid(&(struct reader){ .path = path, .options = options }, out, err);
 }

@@ -6,6 +6,7 @@
 #include "lib/analysis/overview/layout.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "lib/profile/select.h"
 
 /* No real time reaches this, and sums of a few times below it cannot overflow. */
 #define TIME_MAX ((int64_t)1 << 60)
@@ -17,15 +18,13 @@ struct lane {
 	double owed_ns;  /* a correction that was more than its epoch's time */
 	struct segment
 		held; /* the last segment, which the next may continue; none if it has no thread */
-	bool has_rows;
 };
 
 struct segments {
-	const struct selection *selection;
+	const struct profile *profile;
 	segment_handler *handler;
 	void *context;
 	const struct run *run;
-	bool has_epochs;
 	int64_t epoch_end_ns;
 	VEC(struct lane *) lanes; /* by thread */
 	VEC(struct lane *) open;  /* those with rows in this epoch */
@@ -59,9 +58,9 @@ static void release_held(const struct segments *segments, struct lane *lane)
 {
 	struct segment segment = lane->held;
 
-	segment.start_ns = MAX(segment.start_ns, segments->selection->from_ns);
-	if (segments->selection->to_ns)
-		segment.end_ns = MIN(segment.end_ns, segments->selection->to_ns);
+	segment.start_ns = MAX(segment.start_ns, segments->profile->selection.from_ns);
+	if (segments->profile->selection.to_ns)
+		segment.end_ns = MIN(segment.end_ns, segments->profile->selection.to_ns);
 	if (segment.thread && segment.end_ns > segment.start_ns)
 		segments->handler(segments->context, &segment);
 	lane->held = (struct segment){ 0 };
@@ -84,7 +83,7 @@ static void emit(const struct segments *segments, struct lane *lane, const struc
 
 static void release_window(struct window *window)
 {
-	vec_free(&window->contexts);
+	vec_free(&window->usages);
 	vec_free(&window->stretches);
 	vec_free(&window->samples);
 }
@@ -97,8 +96,8 @@ static void close_window(struct segments *segments, struct lane *lane)
 	int64_t end_ns = segments->epoch_end_ns;
 	double time_ns = lane->owed_ns;
 
-	vec_each(context, &window->contexts)
-		time_ns += context->time_ns;
+	profile_each(usage, &window->usages)
+		time_ns += usage->sum.context_ns;
 	lane->owed_ns = fmin(time_ns, 0);
 	time_ns = fmin(fmax(time_ns, 0), (double)TIME_MAX);
 	if (thread->end_ns)
@@ -112,7 +111,6 @@ static void close_window(struct segments *segments, struct lane *lane)
 	vec_each(segment, &segments->laid)
 		emit(segments, lane, segment);
 	release_window(window);
-	lane->has_rows = false;
 }
 
 static void close_windows(struct segments *segments)
@@ -122,11 +120,8 @@ static void close_windows(struct segments *segments)
 	segments->open.n = 0;
 }
 
-static void on_run_end(void *context)
+static void close_lanes(struct segments *segments)
 {
-	struct segments *segments = context;
-
-	close_windows(segments);
 	for (; segments->first_lane < segments->lanes.n; segments->first_lane++) {
 		struct lane *lane = segments->lanes.at[segments->first_lane];
 
@@ -136,24 +131,6 @@ static void on_run_end(void *context)
 		release_window(&lane->window);
 		free(TAKE(segments->lanes.at[segments->first_lane]));
 	}
-}
-
-static void on_run(void *context, const struct run *run)
-{
-	struct segments *segments = context;
-
-	segments->run = run;
-	segments->epoch_end_ns = run->offset_ns;
-}
-
-static void on_epoch(void *context, int64_t start_ns, int64_t end_ns)
-{
-	struct segments *segments = context;
-
-	(void)start_ns;
-	close_windows(segments);
-	segments->has_epochs = true;
-	segments->epoch_end_ns = from_start(segments, end_ns);
 }
 
 /* A perf.data has only samples. Each follows the one before it, and may run a little late. */
@@ -170,138 +147,101 @@ static void lay_sample(const struct segments *segments, struct lane *lane, struc
 	emit(segments, lane, &segment);
 }
 
-static void on_sample(void *context, const struct joined_sample *sample)
+static void add_sample(struct segments *segments, const struct sample *sample)
 {
-	struct segments *segments = context;
-	const struct function *function = sample->function;
+	const struct profile *profile = segments->profile;
+	const struct function *function = stack_function(sample->stack);
 	struct segment segment = { .kind = STATE_RUNNING, .component = function->component };
+	double ns = profile->ns_per_sample > 0 ? profile->ns_per_sample * sample->periods.samples
+					       : sample->periods.sum;
 
-	if (!(sample->ns >= 1))
+	if (!sample->main || !profile->has_time || !(ns >= 1))
 		return;
 	if (sample->kernel && sample->site)
-		segment = layout_segment(sample->site, STATE_RUNNING);
+		segment = layout_segment(sample->site, WAIT_NONE);
 	else if (function != function->component->unknown)
 		segment.function = function->name;
 	segment.end_ns = from_start(segments, sample->time_ns);
-	segment.start_ns = segment.end_ns - (int64_t)fmin(sample->ns, (double)TIME_MAX);
+	segment.start_ns = segment.end_ns - (int64_t)fmin(ns, (double)TIME_MAX);
 
 	struct lane *lane = lane_of(segments, sample->thread);
 
-	if (segments->has_epochs)
+	if (profile->has_calls)
 		*vec_add(&lane->window.samples) = (struct placed){ segment, sample->site };
 	else
 		lay_sample(segments, lane, segment);
 }
 
-/* Rows come sorted by site, so the one wanted is mostly the last. */
-static struct context_time *context_of(struct segments *segments, const struct thread *thread,
-				       const struct site *site)
+static void add_usage(struct segments *segments, const struct usage *usage)
 {
-	struct lane *lane = lane_of(segments, thread);
-	struct window *window = &lane->window;
+	const struct call_figures *sum = &usage->sum;
 
-	if (!lane->has_rows)
-		*vec_add(&segments->open) = lane;
-	lane->has_rows = true;
-	for (size_t i = window->contexts.n; i-- > 0;)
-		if (window->contexts.at[i].site == site)
-			return &window->contexts.at[i];
-	*vec_add(&window->contexts) = (struct context_time){ .site = site };
-	return &window->contexts.at[window->contexts.n - 1];
-}
-
-static void on_calls(void *context, const struct thread *thread, const struct site *site,
-		     const struct record_calls *row)
-{
-	if (!row->context_ns && !row->estimated_ns)
+	if (sum->context_ns == 0 && sum->estimated_ns == 0 &&
+	    sum->blocked_ns + sum->preempted_ns == 0)
 		return;
 
-	struct context_time *sum = context_of(context, thread, site);
+	struct lane *lane = lane_of(segments, usage->thread);
 
-	sum->time_ns += (double)row->context_ns;
-	sum->estimated_ns += (double)row->estimated_ns;
+	if (!lane->window.usages.n)
+		*vec_add(&segments->open) = lane;
+	*vec_add(&lane->window.usages) = usage;
 }
 
-static void on_off_cpu(void *context, const struct thread *thread, const struct site *site,
-		       const struct record_off_cpu *row)
+static void add_wait(struct segments *segments, const struct wait *wait)
 {
-	struct context_time *sum = context_of(context, thread, site);
+	bool switches = segments->run->start.flags & RUN_SWITCHES;
+	struct segment segment = layout_segment(wait->site, wait->kind);
 
-	sum->blocked_ns += (double)row->blocked_ns;
-	sum->preempted_ns += (double)row->preempted_ns;
-}
-
-static void add_stretch(struct segments *segments, const struct thread *thread,
-			const struct site *site, const struct record_stretch *stretch)
-{
-	struct segment segment =
-		layout_segment(site, stretch->preempted ? STATE_PREEMPTED : STATE_BLOCKED);
-
-	segment.start_ns = from_start(segments, stretch->start_ns);
-	segment.end_ns = segment.start_ns + bounded(stretch->duration_ns);
+	if (wait->count > 0 || (switches && !wait->off_ns))
+		return;
+	segment.start_ns = from_start(segments, switches ? wait->off_start_ns : wait->start_ns);
+	segment.end_ns = segment.start_ns + bounded(switches ? wait->off_ns : wait->duration_ns);
 	segment.exact = true;
-	*vec_add(&lane_of(segments, thread)->window.stretches) = (struct placed){ segment, site };
+	*vec_add(&lane_of(segments, wait->thread)->window.stretches) =
+		(struct placed){ segment, wait->site };
 }
 
-static void on_stretch(void *context, const struct thread *thread, const struct site *site,
-		       const struct record_stretch *stretch)
+static void lay_run(struct segments *segments, const struct run *run)
 {
-	add_stretch(context, thread, site, stretch);
+	segments->run = run;
+	vec_each(interval, &run->timeline->intervals) {
+		segments->epoch_end_ns = from_start(segments, interval->end_ns);
+		vec_each(sample, &interval->samples)
+			add_sample(segments, sample);
+		vec_each(usage, &interval->usages)
+			add_usage(segments, usage);
+		vec_each(wait, &interval->waits)
+			add_wait(segments, wait);
+		close_windows(segments);
+	}
+	close_lanes(segments);
 }
 
-static void on_wait(void *context, const struct thread *thread, const struct site *site,
-		    const struct record_wait *wait, const struct thread *waker,
-		    const struct site *waker_site)
+int segments_lay(struct profile *profile, segment_handler *handler, void *context,
+		 struct error *err)
 {
-	struct segments *segments = context;
+	struct segments segments = { .profile = profile, .handler = handler, .context = context };
 
-	(void)waker;
-	(void)waker_site;
-	if (!(segments->run->start.flags & RUN_SWITCHES))
-		add_stretch(segments, thread, site,
-			    &(struct record_stretch){ .start_ns = wait->start_ns,
-						      .duration_ns = wait->duration_ns });
-}
-
-int segments_load(const char *path, const struct load_options *options, segment_handler *handler,
-		  void *context, struct profile **out, struct error *err)
-{
-	struct load_options own = *options;
-	struct segments segments = { .selection = &own.selection,
-				     .handler = handler,
-				     .context = context };
-
-	own.selection.run = own.selection.run ?: 1;
-	own.observer = (struct observer){ .context = &segments,
-					  .knows_parts = true,
-					  .run = on_run,
-					  .run_end = on_run_end,
-					  .epoch = on_epoch,
-					  .sample = on_sample,
-					  .calls = on_calls,
-					  .off_cpu = on_off_cpu,
-					  .stretch = on_stretch,
-					  .wait = on_wait };
-
-	int rc = profile_load(path, &own, out, err);
-
+	if (!profile->has_calls && !profile->has_time)
+		return error_set(
+			err, -ENODATA,
+			"the input has no samples of a clock, or of cycles at a frequency, so its "
+			"time cannot be laid out");
+	if (profile->selected_runs > 1)
+		profile_select(profile, &(struct selection){ .run = 1 });
+	profile_each(run, &profile->selected)
+		lay_run(&segments, run);
 	vec_free(&segments.lanes);
 	vec_free(&segments.open);
 	vec_free(&segments.laid);
-	if (rc < 0)
-		return rc;
-	if (!(*out)->has_calls && !(*out)->has_time) {
-		profile_free(TAKE(*out));
-		return error_set(
-			err, -ENODATA,
-			"%s has no samples of a clock, or of cycles at a frequency, so its "
-			"time cannot be laid out",
-			path);
-	}
-	if (!options->selection.run && (*out)->runs.n > MAX((*out)->job.parts.n, 1))
-		profile_note(*out, NOTE_WARNING,
-			     "This is the first run only; --run chooses another.");
 	return 0;
+}
+
+const char *segments_note(const struct profile *profile)
+{
+	return profile->selection.run != profile->loaded.run
+		       ? "This is the first run only; --run chooses another."
+		       : NULL;
 }
 
 const char *segment_state_name(const struct segment *segment, enum grid_basis basis)

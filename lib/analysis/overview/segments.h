@@ -1,6 +1,5 @@
 /*
- * Lays each thread's time out as a row of segments that never overlap, while a profile is being
- * read.
+ * Lays each thread's time out as a row of segments that never overlap.
  *
  * A recording keeps sums for each epoch, the longer stretches off the CPU, and samples. A stretch
  * is placed exactly. A sample claims the time around it. The rest of the epoch's sums is spread
@@ -9,7 +8,9 @@
 #pragma once
 
 #include "lib/analysis/overview/grid.h"
-#include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
+
+struct error;
 
 /* What the states of a recording are. */
 enum grid_basis {
@@ -30,9 +31,13 @@ struct segment {
 /* A thread's segments come in order. What they point to is the profile's. */
 typedef void segment_handler(void *context, const struct segment *segment);
 
-/* Reads an input as profile_load does, but only one run, and without another observer. */
-int segments_load(const char *path, const struct load_options *options, segment_handler *handler,
-		  void *context, struct profile **out, struct error *err);
+/* Selects one run, the first unless another is, and lays it out. Fails if nothing tells its times.
+ */
+int segments_lay(struct profile *profile, segment_handler *handler, void *context,
+		 struct error *err);
+
+/* What to tell the user if that left runs out; else NULL. */
+const char *segments_note(const struct profile *profile);
 
 /* It lasts as long as the profile. */
 const char *segment_state_name(const struct segment *segment, enum grid_basis basis);

@@ -7,13 +7,10 @@
 #include "lib/base/error.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/profile/select.h"
 
-/* Each window is a pass over the recording, so a long one gets fewer. */
 #define EXPLAINED_MAX 8
 #define WINDOWS_MAX 5
-#define LONG_RUN_NS (300.0 * NS_PER_S)
-#define LONG_RUN_EXPLAINED_MAX 3
-#define LONG_RUN_WINDOWS_MAX 3
 #define WINDOW_NS_MIN (90.0 * NS_PER_MS) /* about an epoch */
 
 #define SHARE_STEP_MIN 0.15
@@ -21,9 +18,8 @@
 struct search {
 	struct changes *changes;
 	const struct course *course;
-	struct ledger_source source;
+	struct selection whole;
 	double min_effect;
-	bool is_long;
 };
 
 /* The first slice that ends at a time or later; or the last. */
@@ -75,26 +71,22 @@ static bool ends_iterations(const struct thread *thread, const void *course)
 	return index_find(((const struct course *)course)->tids, &thread->tid, sizeof(thread->tid));
 }
 
-static int load_window(const struct search *search, struct range window, ledger_list *ledgers,
-		       struct error *err)
+static void add_window(const struct search *search, struct range window, ledger_list *ledgers)
 {
 	const struct course *course = search->course;
-	struct ledger_source source = search->source;
-	struct selection *selection = &source.selection;
+	struct profile *profile = search->changes->profile;
+	struct selection selection = search->whole;
 	double total_ns = 0;
 
-	selection->from_ns = (int64_t)fmin(course_start_of(course, window), 1e18);
-	selection->to_ns =
-		MAX((int64_t)fmin(course_end_of(course, window), 1e18), selection->from_ns + 1);
-	if (course->scattered && course->tids && !selection->keep_thread) {
-		selection->keep_thread = ends_iterations;
-		selection->context = course;
+	selection.from_ns = (int64_t)fmin(course_start_of(course, window), 1e18);
+	selection.to_ns =
+		MAX((int64_t)fmin(course_end_of(course, window), 1e18), selection.from_ns + 1);
+	if (course->scattered && course->tids && !profile->some_threads) {
+		selection.keep_thread = ends_iterations;
+		selection.context = course;
 	}
 
-	int rc = ledgers_load(&source, ledgers, NULL, err);
-
-	if (rc < 0)
-		return rc;
+	ledgers_add(ledgers, profile, &selection);
 
 	struct ledger *ledger = ledgers->at[ledgers->n - 1];
 
@@ -105,29 +97,24 @@ static int load_window(const struct search *search, struct range window, ledger_
 		ledger->weighed = false;
 	}
 	ledger_divide(ledger, course_iterations_in(course, window));
-	return 0;
 }
 
 /* Parts of a range serve as repeats of it. */
-static int load_range(const struct search *search, struct range range, ledger_list *ledgers,
-		      struct error *err)
+static void add_range(const struct search *search, struct range range, ledger_list *ledgers)
 {
 	double fitting =
 		(course_end_of(search->course, range) - course_start_of(search->course, range)) /
 		WINDOW_NS_MIN;
-	size_t most = search->is_long ? LONG_RUN_WINDOWS_MAX : WINDOWS_MAX;
 	size_t points = range.to - range.from;
-	size_t count = MIN(points, (size_t)fmin(fitting, (double)most));
-	int rc = 0;
+	size_t count = MIN(points, (size_t)fmin(fitting, WINDOWS_MAX));
 
 	/* Two say less of the noise than the engine assumes of one. */
 	count = count < 3 ? 1 : count;
-	for (size_t i = 0; rc == 0 && i < count; i++)
-		rc = load_window(search,
-				 (struct range){ range.from + points * i / count,
-						 range.from + points * (i + 1) / count },
-				 ledgers, err);
-	return rc;
+	for (size_t i = 0; i < count; i++)
+		add_window(search,
+			   (struct range){ range.from + points * i / count,
+					   range.from + points * (i + 1) / count },
+			   ledgers);
 }
 
 static bool is_minor_step(const struct change *other, const struct change *change)
@@ -151,7 +138,7 @@ static struct turn widened(const struct changes *changes, const struct change *c
 	return turn;
 }
 
-static int explain(const struct search *search, struct change *change, struct error *err)
+static void explain(const struct search *search, struct change *change)
 {
 	const struct turn turn = widened(search->changes, change);
 	const struct range ranges[] = { clear_part(search->course, turn.before, false),
@@ -159,15 +146,12 @@ static int explain(const struct search *search, struct change *change, struct er
 	const struct diff_options options = { .min_effect = search->min_effect / 2,
 					      .established = true };
 	ledger_list before = { 0 }, after = { 0 };
-	int rc = load_range(search, ranges[0], &before, err);
 
-	if (rc == 0)
-		rc = load_range(search, ranges[1], &after, err);
-	if (rc == 0) {
-		diff_compare(&before, &after, &options, &change->comparison);
-		change->explained =
-			log1p(change->comparison.change) / log1p(change_size(change)) >= 1.0 / 3;
-	}
+	add_range(search, ranges[0], &before);
+	add_range(search, ranges[1], &after);
+	diff_compare(&before, &after, &options, &change->comparison);
+	change->explained =
+		log1p(change->comparison.change) / log1p(change_size(change)) >= 1.0 / 3;
 	if (change->explained) {
 		suspects_question(search->changes, change, ranges);
 	} else {
@@ -176,7 +160,6 @@ static int explain(const struct search *search, struct change *change, struct er
 	}
 	ledgers_free(&before);
 	ledgers_free(&after);
-	return rc;
 }
 
 double change_weight(const struct change *change)
@@ -184,20 +167,17 @@ double change_weight(const struct change *change)
 	return fabs(log1p(change_size(change))) * (change->until_ns - change->at_ns);
 }
 
-static int explain_weightiest(const struct search *search, struct error *err)
+static void explain_weightiest(const struct search *search)
 {
-	size_t most = search->is_long ? LONG_RUN_EXPLAINED_MAX : EXPLAINED_MAX;
-	int rc = 0;
-
 	vec_each(change, &search->changes->list) {
 		size_t heavier = 0;
 
 		vec_each(other, &search->changes->list)
 			heavier += change_weight(other) > change_weight(change);
-		if (rc == 0 && heavier < most)
-			rc = explain(search, change, err);
+		if (heavier < EXPLAINED_MAX)
+			explain(search, change);
 	}
-	return rc;
+	profile_select(search->changes->profile, &search->whole);
 }
 
 static void add_change(struct changes *changes, const struct turn *turn)
@@ -270,57 +250,39 @@ static void add_share_steps(struct changes *changes)
 	vec_sort(&changes->shares, earlier);
 }
 
-/* Nothing in the folded part has a time. `out` holds what was loaded with it. */
-static int find_after_fold(struct ledger_source *source, double min_effect, struct changes *out,
-			   struct error *err)
+int changes_find(struct profile *profile, double min_effect, struct changes *out, struct error *err)
 {
-	int64_t folded_ns = (int64_t)fmin(ceil(out->profile->folded_ns), 0x1p61);
+	struct search search = {
+		out, &out->course, { .run = profile->loaded.run ?: 1 }, min_effect
+	};
 
-	if (source->selection.from_ns + folded_ns >= (source->selection.to_ns ?: 1LL << 62))
-		return error_set(err, -EINVAL, "--max-size has folded that range into totals");
-	source->selection.from_ns += folded_ns + 1;
-	changes_release(out);
-	*out = (struct changes){ 0 };
-
-	int rc = changes_find(source, min_effect, out, err);
-
-	if (rc == 0)
-		profile_note(out->profile, NOTE_WARNING,
-			     "The first %.1f s are left out: --max-size folded them into totals.",
-			     (double)source->selection.from_ns / NS_PER_S);
-	return rc;
-}
-
-int changes_find(const struct ledger_source *source, double min_effect, struct changes *out,
-		 struct error *err)
-{
-	struct search search = { out, &out->course, *source, min_effect, false };
-	struct selection *selection = &search.source.selection;
-
-	*out = (struct changes){ 0 };
-	selection->run = selection->run ?: 1;
-
-	const struct observer observer = course_observer(&out->course);
-	int rc = source->load(&search.source, &observer, &out->profile, err);
-
-	if (rc < 0 || !out->course.slice_ends.n)
-		return rc;
-	if (out->profile->runs.at[0]->part)
-		return error_set(err, -EINVAL,
-				 "phases are found in one process tree; give the "
-				 "folder of one rank");
-	if (out->profile->coverage < 1)
+	*out = (struct changes){ .profile = profile };
+	profile_select(profile, &search.whole);
+	if (profile->job.parts.n)
+		return error_set(
+			err, -EINVAL,
+			"phases are found in one process tree; give the folder of one rank");
+	if (profile->coverage < 1)
 		return error_set(err, -EINVAL,
 				 "recording was paused, which would pass for a change; choose a "
 				 "recorded stretch with --from and --to (--overview shows them)");
-	if (out->profile->folded_ns > 0)
-		return find_after_fold(&search.source, min_effect, out, err);
-	course_finish(&out->course, out->profile);
-	search.is_long = out->profile->wall_ns > LONG_RUN_NS;
+	/* Nothing in the folded part has a time. */
+	if (profile->folded_ns > 0) {
+		if (profile->folded_ns >= profile->wall_ns)
+			return error_set(err, -EINVAL,
+					 "--max-size has folded that range into totals");
+		out->skipped_ns = profile->from_ns + ceil(profile->folded_ns) + 1;
+		search.whole.from_ns = (int64_t)fmin(out->skipped_ns, 0x1p61);
+		profile_select(profile, &search.whole);
+	}
+	course_init(&out->course, profile);
+	if (!out->course.slice_ends.n)
+		return 0;
 	add_changes(out, min_effect);
 	if (out->course.pace || !out->course.points.n)
 		add_share_steps(out);
-	return explain_weightiest(&search, err);
+	explain_weightiest(&search);
+	return 0;
 }
 
 void changes_release(struct changes *changes)
@@ -330,5 +292,4 @@ void changes_release(struct changes *changes)
 	vec_free(&changes->list);
 	vec_free(&changes->shares);
 	course_release(&changes->course);
-	profile_free(changes->profile);
 }

@@ -1,7 +1,7 @@
 /* When one run got slower or faster, and why. docs/phases.md gives the method in words. */
 #pragma once
 
-#include "lib/analysis/diff/load.h"
+#include "lib/analysis/diff/weigh.h"
 #include "lib/analysis/phases/course.h"
 #include "lib/analysis/phases/detect.h"
 
@@ -50,16 +50,16 @@ struct share_step {
 
 struct changes {
 	struct profile *profile;
+	double skipped_ns; /* at the start, which --max-size has folded */
 	struct course course;
 	enum trend trend;
 	VEC(struct change) list;       /* in order of time */
 	VEC(struct share_step) shares; /* likewise; found only without marks */
 };
 
-/* Reads the source's selected run, or else its first. `out` must be released even on failure. */
-int changes_find(const struct ledger_source *source, double min_effect, struct changes *out,
+/* Of the loaded run, or else the first, which it leaves selected. Release `out` even on failure. */
+int changes_find(struct profile *profile, double min_effect, struct changes *out,
 		 struct error *err);
-
 void changes_release(struct changes *changes);
 
 /* The time that a change cost or saved while it lasted. */

@@ -2,9 +2,9 @@
 
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/profile/wait_kinds.h"
 
 #define SLICES_MAX 2048
-#define POINTS_MAX (1 << 19)
 
 /* A call can set the pace if it is made this often in most slices, and takes this share of time. */
 #define PACE_CALLS_MIN 4
@@ -32,99 +32,67 @@ static void add_to_slice(const struct course *course, track_values *track, doubl
 		*grown_to(track, course->slice_ends.n - 1) += value;
 }
 
-static void halve_track(track_values *track)
+static void count_migration(struct course *course, const struct sample *sample)
 {
-	for (size_t i = 0; i < track->n; i += 2)
-		track->at[i / 2] = track->at[i] + track_at(track, i + 1);
-	track->n = (track->n + 1) / 2;
-}
+	int32_t *last = grown_to(&course->last_cpus, sample->thread->index);
 
-static void halve_slices(struct course *course)
-{
-	course->slice_ends.n /= 2;
-	for (size_t i = 0; i < course->slice_ends.n; i++)
-		course->slice_ends.at[i] = course->slice_ends.at[2 * i + 1];
-	vec_each(track, &course->calls)
-		halve_track(track);
-	vec_each(track, &course->components)
-		halve_track(track);
-	vec_each(track, &course->sampled)
-		halve_track(track);
-	for (int i = 0; i < SIDE_TRACKS; i++)
-		halve_track(&course->side[i]);
-	course->epochs_per_slice *= 2;
-}
-
-static void on_run(void *context, const struct run *run)
-{
-	struct course *course = context;
-
-	if (!course->epochs_per_slice)
-		course->origin_ns = run->start.start_ns;
-	course->epochs_per_slice = course->epochs_per_slice ?: 1;
-}
-
-static void on_epoch(void *context, int64_t start_ns, int64_t end_ns)
-{
-	struct course *course = context;
-	track_values *ends = &course->slice_ends;
-	double end = since_start(course, end_ns);
-
-	if (!ends->n)
-		course->start_ns = since_start(course, start_ns);
-	else if (end <= ends->at[ends->n - 1])
+	if (sample->cpu == CPU_UNKNOWN)
 		return;
-	if (!ends->n || course->epochs_in_slice >= course->epochs_per_slice) {
-		if (ends->n == SLICES_MAX)
-			halve_slices(course);
-		vec_add(ends);
-		course->epochs_in_slice = 0;
-	}
-	course->epochs_in_slice++;
-	ends->at[ends->n - 1] = end;
-}
-
-/* A recording's samples name no CPU, but each CPU's come from a descriptor of their own. */
-static void count_migration(struct course *course, const struct joined_sample *sample)
-{
-	uint64_t *last = grown_to(&course->last_cpus, sample->thread->index);
-
-	course->knows_cpus |= sample->item->id != 0;
-	if (*last && *last != sample->item->id)
+	course->knows_cpus = true;
+	if (*last && *last != sample->cpu + 1)
 		add_to_slice(course, &course->side[TRACK_MIGRATIONS], 1);
-	*last = sample->item->id;
+	*last = sample->cpu + 1;
 }
 
-static void on_sample(void *context, const struct joined_sample *sample)
+static void add_sample(struct course *course, const struct sample *sample)
 {
-	struct course *course = context;
+	double weight = sample_weight(sample);
 
-	if (sample->weight <= 0)
+	if (weight <= 0)
 		return;
 
 	enum jit_role role = jit_sample_role(&course->roles, sample);
 
-	add_to_slice(course, grown_to(&course->sampled, sample->function->component->index),
-		     sample->weight);
+	add_to_slice(course, grown_to(&course->components, stack_component(sample->stack)->index),
+		     weight);
 	if (role == JIT_COMPILER || role == JIT_COLLECTOR)
 		add_to_slice(course,
 			     &course->side[role == JIT_COMPILER ? TRACK_COMPILER : TRACK_COLLECTOR],
-			     sample->weight);
+			     weight);
 	count_migration(course, sample);
 }
 
-static void on_calls(void *context, const struct thread *thread, const struct site *site,
-		     const struct record_calls *row)
+static void add_interval(struct course *course, const struct interval *interval, bool sampled)
 {
-	struct course *course = context;
+	course->slice_ends.at[course->slice_ends.n - 1] = since_start(course, interval->end_ns);
+	vec_each(sample, &interval->samples)
+		add_sample(course, sample);
+	vec_each(usage, &interval->usages) {
+		const struct site *site = usage->site;
 
-	(void)thread;
-	if (site->edge)
-		add_to_slice(course, grown_to(&course->calls, site->edge->index),
-			     (double)row->count);
-	if (!site->edge || !site->edge->wait_kind)
-		add_to_slice(course, grown_to(&course->components, site->callee->index),
-			     (double)row->context_ns + (double)row->estimated_ns);
+		if (site->edge)
+			add_to_slice(course, grown_to(&course->calls, site->edge->index),
+				     usage->sum.count);
+		if (!sampled && !site_waits(site))
+			add_to_slice(course, grown_to(&course->components, site->callee->index),
+				     usage->sum.context_ns + usage->sum.estimated_ns);
+	}
+}
+
+static void add_slices(struct course *course, const struct run *run, bool sampled)
+{
+	size_t each = 1 + run->timeline->intervals.n / (SLICES_MAX + 1), added = 0;
+
+	vec_each(interval, &run->timeline->intervals) {
+		if (interval->end_ns <= run->from_ns)
+			continue;
+		if (!added)
+			course->start_ns = since_start(course, interval->start_ns);
+		if (!added || (added % each == 0 && interval->end_ns > interval->start_ns))
+			vec_add(&course->slice_ends);
+		added++;
+		add_interval(course, interval, sampled);
+	}
 }
 
 static void merge_points(struct point *into, const struct point *next)
@@ -135,21 +103,9 @@ static void merge_points(struct point *into, const struct point *next)
 	into->end_ns = next->end_ns;
 }
 
-static void halve_points(struct course *course)
+static void add_iteration(struct course *course, const struct thread *thread,
+			  const struct record_iteration *iteration)
 {
-	struct point *points = course->points.at;
-
-	course->points.n /= 2;
-	for (size_t i = 0; i < course->points.n; i++) {
-		points[i] = points[2 * i];
-		merge_points(&points[i], &points[2 * i + 1]);
-	}
-}
-
-static void on_iteration(void *context, const struct thread *thread,
-			 const struct record_iteration *iteration)
-{
-	struct course *course = context;
 	size_t n = course->points.n;
 	struct point point = {
 		.first = (double)iteration->index,
@@ -159,8 +115,6 @@ static void on_iteration(void *context, const struct thread *thread,
 		.mean_ns = fmax(1, (double)iteration->total_ns / (double)iteration->count),
 	};
 
-	if (iteration->count <= 0)
-		return;
 	if (thread)
 		*index_slot(&course->tids, &thread->tid, sizeof(thread->tid)) = course;
 	point.end_ns = fmax(point.start_ns, since_start(course, iteration->end_ns));
@@ -168,19 +122,7 @@ static void on_iteration(void *context, const struct thread *thread,
 		merge_points(&course->points.at[n - 1], &point);
 		return;
 	}
-	if (course->points.n == POINTS_MAX)
-		halve_points(course);
 	*vec_add(&course->points) = point;
-}
-
-struct observer course_observer(struct course *course)
-{
-	return (struct observer){ .context = course,
-				  .run = on_run,
-				  .epoch = on_epoch,
-				  .sample = on_sample,
-				  .calls = on_calls,
-				  .iteration = on_iteration };
 }
 
 static bool is_steady(const struct course *course, const struct edge *edge)
@@ -239,16 +181,19 @@ static bool is_scattered(const struct course *course)
 	return fabs(total_ns - span_ns) > SCATTER_MIN * span_ns;
 }
 
-void course_finish(struct course *course, const struct profile *profile)
+void course_init(struct course *course, const struct profile *profile)
 {
-	if (course->sampled.n) {
-		vec_each(track, &course->components)
-			vec_free(track);
-		course->components.n = 0;
-		vec_each(track, &course->sampled)
-			*vec_add(&course->components) = *track;
-		course->sampled.n = 0;
-	}
+	const struct run *run = profile->selected.at[0];
+
+	*course = (struct course){ .origin_ns = run->start.start_ns };
+	if (!profile->has_calls)
+		return;
+	add_slices(course, run, profile->tally.of[PERF_MEANS_CLOCK].samples > 0);
+	if (!course->slice_ends.n)
+		return;
+	vec_each(iteration, &run->timeline->iterations)
+		if (time_in_range(run, iteration->record.end_ns))
+			add_iteration(course, iteration->thread, &iteration->record);
 	if (course->points.n) {
 		course->scattered = is_scattered(course);
 		return;
@@ -264,13 +209,10 @@ void course_release(struct course *course)
 		vec_free(track);
 	vec_each(track, &course->components)
 		vec_free(track);
-	vec_each(track, &course->sampled)
-		vec_free(track);
 	for (int i = 0; i < SIDE_TRACKS; i++)
 		vec_free(&course->side[i]);
 	vec_free(&course->calls);
 	vec_free(&course->components);
-	vec_free(&course->sampled);
 	vec_free(&course->points);
 	vec_free(&course->slice_ends);
 	vec_free(&course->last_cpus);

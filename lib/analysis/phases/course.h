@@ -1,4 +1,4 @@
-/* One run as series in time. Pass its observer to profile_load, then call course_finish. */
+/* One run as series in time. */
 #pragma once
 
 #include "lib/analysis/hot/jit_roles.h"
@@ -33,7 +33,7 @@ struct course {
 	bool scattered;
 	struct index *tids; /* of the threads that ended iterations */
 
-	/* A slice is one of the recording's epochs; in a long run, several. */
+	/* A slice is one of the timeline's intervals; in a long run, several. */
 	double start_ns;
 	track_values slice_ends;
 	VEC(track_values) calls;      /* by an edge's index */
@@ -42,19 +42,13 @@ struct course {
 	bool knows_cpus;
 
 	/* For course.c. */
-	VEC(track_values) sampled;
-	VEC(uint64_t) last_cpus;
+	VEC(int32_t) last_cpus; /* by thread; plus 1 */
 	jit_role_cache roles;
 	int64_t origin_ns;
-	size_t epochs_per_slice, epochs_in_slice;
 };
 
-/* `course` must be all zeroes. */
-struct observer course_observer(struct course *course);
-
-/* The profile must outlast the course. */
-void course_finish(struct course *course, const struct profile *profile);
-
+/* Of the first selected run. The profile must outlast the course. */
+void course_init(struct course *course, const struct profile *profile);
 void course_release(struct course *course);
 
 static inline double track_at(const track_values *track, size_t slice)

@@ -150,9 +150,8 @@ static void add_counts(struct focus_edge *sums, const struct record_span *record
 	sums->cycles += weight * (double)record->cycles;
 }
 
-static void on_span(void *context, const struct span *span)
+static void add_span(struct focus *focus, const struct span *span)
 {
-	struct focus *focus = context;
 	const struct record_span *record = &span->record;
 
 	if (!(record->flags & SPAN_FOCUS))
@@ -184,11 +183,6 @@ static void on_span(void *context, const struct span *span)
 		*vec_add(&focus->calls) = call;
 }
 
-struct observer focus_observer(struct focus *focus)
-{
-	return (struct observer){ .context = focus, .span = on_span };
-}
-
 #define LARGEST_FIRST(type, field)                                 \
 	static int larger_##type(const void *a, const void *b)     \
 	{                                                          \
@@ -209,8 +203,12 @@ static int earlier_call(const void *first, const void *second)
 		       ?: COMPARE(a->record.start_ns, b->record.start_ns);
 }
 
-void focus_finish(struct focus *focus)
+void focus_init(struct focus *focus, const struct profile *profile, size_t calls_wanted)
 {
+	*focus = (struct focus){ .calls_wanted = calls_wanted };
+	profile_each(run, &profile->selected)
+		vec_each(span, &run->timeline->spans)
+			add_span(focus, span);
 	vec_sort(&focus->edges, larger_focus_edge);
 	vec_sort(&focus->calls, earlier_call);
 	profile_each(sums, &focus->edges) {

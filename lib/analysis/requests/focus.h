@@ -1,11 +1,8 @@
-/*
- * The calls that --focus recorded. Load a profile with focus_observer(), and then call
- * focus_finish(); what is gathered points into that profile. Figures are weighted sums.
- */
+/* The calls that --focus recorded. Figures are weighted sums. */
 #pragma once
 
 #include "lib/analysis/requests/distribution.h"
-#include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
 
 /* Nested calls of one edge in a row, at one depth. */
 struct series_item {
@@ -66,8 +63,6 @@ struct focus {
 	VEC(struct focus_call) calls; /* the first so many, by their starts */
 };
 
-struct observer focus_observer(struct focus *focus);
-
-void focus_finish(struct focus *focus);
-
+/* Lists the first `calls_wanted` calls singly. */
+void focus_init(struct focus *focus, const struct profile *profile, size_t calls_wanted);
 void focus_release(struct focus *focus);

@@ -1,14 +1,7 @@
 #include "lib/analysis/requests/requests.h"
 
-/* Of each power of two of latency, so many are held; of the next as many, one in two; and so on. */
-#define HELD_IN_FULL 8192
-
-static void on_iteration(void *context, const struct thread *thread,
-			 const struct record_iteration *iteration)
+static void add_iteration(struct requests *requests, const struct record_iteration *iteration)
 {
-	struct requests *requests = context;
-
-	(void)thread;
 	requests->count += (double)iteration->count;
 	requests->total_ns += (double)iteration->total_ns;
 	requests->max_ns = fmax(requests->max_ns, (double)iteration->max_ns);
@@ -16,23 +9,12 @@ static void on_iteration(void *context, const struct thread *thread,
 		distribution_add(&requests->latencies, (double)iteration->total_ns, 1);
 }
 
-static void on_latency(void *context, const struct record_latency *bucket)
+static void add_latency(struct requests *requests, const struct record_latency *bucket)
 {
-	struct requests *requests = context;
-
 	distribution_add(&requests->latencies,
 			 (double)bucket->low_ns + ((double)bucket->width_ns - 1) / 2,
 			 (double)bucket->count);
 	requests->latencies.rounded = requests->mixed_threads = true;
-}
-
-/* Memory then grows with the logarithm of a recording's length. 0: leave this one out. */
-static double thinning(struct requests *requests, int64_t duration_ns)
-{
-	size_t *seen = &requests->seen[63 - __builtin_clzll(duration_ns | 1)];
-	size_t stride = 1 + (*seen)++ / HELD_IN_FULL;
-
-	return *seen % stride ? 0 : (double)stride;
 }
 
 static void add_parts(struct requests *requests, struct kept_request *kept, const struct span *span)
@@ -72,52 +54,48 @@ static void add_legs(struct requests *requests, struct kept_request *kept, const
 					   (double)span->record.duration_ns - covered_to);
 }
 
-static void consider_showing(struct requests *requests, const struct span *span)
+static bool is_whole_request(const struct span *span)
 {
-	struct span *shown = &requests->shown;
-
-	if (requests->shown_index == REQUEST_SLOWEST
-		    ? shown->thread && shown->record.duration_ns >= span->record.duration_ns
-		    : shown->thread || span->record.index != requests->shown_index)
-		return;
-	shown->record = span->record;
-	shown->thread = span->thread;
-	shown->rows.n = shown->steps.n = 0;
-	vec_each(row, &span->rows)
-		*vec_add(&shown->rows) = *row;
-	vec_each(step, &span->steps)
-		*vec_add(&shown->steps) = *step;
+	return !(span->record.flags & (SPAN_FOCUS | SPAN_BARE));
 }
 
-static void on_span(void *context, const struct span *span)
+static void add_span(struct requests *requests, const struct span *span)
 {
-	struct requests *requests = context;
-
-	if (span->record.flags & (SPAN_FOCUS | SPAN_BARE))
-		return;
-	if (requests->wants_shown)
-		consider_showing(requests, span);
-
-	double stride = thinning(requests, span->record.duration_ns);
-
-	if (stride == 0)
-		return;
-
 	struct kept_request *kept = vec_add(&requests->kept);
 
 	kept->thread = span->thread;
 	kept->record = span->record;
-	kept->weight = stride * (double)span->record.weight;
+	kept->weight = (double)span->record.weight;
 	add_parts(requests, kept, span);
 	add_legs(requests, kept, span);
 }
 
-struct observer requests_observer(struct requests *requests)
+void requests_init(struct requests *requests, const struct profile *profile)
 {
-	return (struct observer){ .context = requests,
-				  .iteration = on_iteration,
-				  .latency = on_latency,
-				  .span = on_span };
+	*requests = (struct requests){ 0 };
+	profile_each(run, &profile->selected) {
+		vec_each(iteration, &run->timeline->iterations)
+			add_iteration(requests, &iteration->record);
+		vec_each(bucket, &run->timeline->latencies)
+			add_latency(requests, bucket);
+		vec_each(span, &run->timeline->spans)
+			if (is_whole_request(span))
+				add_span(requests, span);
+	}
+}
+
+const struct span *requests_find(const struct profile *profile, int64_t index)
+{
+	const struct span *found = NULL;
+
+	profile_each(run, &profile->selected)
+		vec_each(span, &run->timeline->spans)
+			if (is_whole_request(span) &&
+			    (index == REQUEST_SLOWEST ? !found || span->record.duration_ns >
+									  found->record.duration_ns
+						      : !found && span->record.index == index))
+				found = span;
+	return found;
 }
 
 void requests_release(struct requests *requests)
@@ -126,6 +104,4 @@ void requests_release(struct requests *requests)
 	vec_free(&requests->kept);
 	vec_free(&requests->parts);
 	vec_free(&requests->legs);
-	vec_free(&requests->shown.rows);
-	vec_free(&requests->shown.steps);
 }

@@ -1,11 +1,8 @@
-/*
- * A recording's requests: the latencies of all, and the figures of those kept in detail. Load a
- * profile with requests_observer(); what is gathered points into that profile.
- */
+/* A profile's requests: the latencies of all, and the figures of those kept in detail. */
 #pragma once
 
 #include "lib/analysis/requests/distribution.h"
-#include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
 
 /* The time of a request in one context, without that of nested calls and of the shim. */
 struct request_part {
@@ -15,7 +12,7 @@ struct request_part {
 
 /* A thread worked on a request. */
 struct leg {
-	size_t thread; /* its index, which is the same in every load of a recording */
+	size_t thread; /* its index */
 	int64_t start_ns, end_ns;
 };
 
@@ -27,7 +24,6 @@ struct kept_request {
 	size_t first_part, parts, first_leg, legs;
 };
 
-#define REQUEST_OCTAVES 64
 #define REQUEST_SLOWEST (-1)
 
 /* All zeroes is an empty one. */
@@ -36,17 +32,14 @@ struct requests {
 	double count, total_ns, max_ns;
 	bool mixed_threads; /* some latencies are known only for all threads together */
 
-	VEC(struct kept_request) kept; /* of a long recording's, a weighted part */
+	VEC(struct kept_request) kept;
 	VEC(struct request_part) parts;
 	VEC(struct leg) legs;
-	size_t seen[REQUEST_OCTAVES]; /* of those, by their latency's power of two */
-
-	/* Set these to have one request kept whole. If it is found, `shown.thread` is set. */
-	bool wants_shown;
-	int64_t shown_index; /* or REQUEST_SLOWEST */
-	struct span shown;
 };
 
-struct observer requests_observer(struct requests *requests);
+void requests_init(struct requests *requests, const struct profile *profile);
+
+/* The kept request with this index, or REQUEST_SLOWEST; NULL if there is none. */
+const struct span *requests_find(const struct profile *profile, int64_t index);
 
 void requests_release(struct requests *requests);

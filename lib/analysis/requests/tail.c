@@ -3,6 +3,7 @@
 #include "lib/analysis/diff/diff.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/profile/select.h"
 
 #define QUEUED "[queued]"
 
@@ -51,14 +52,17 @@ static void blames_release(struct blames *blames)
 	vec_free(&blames->list);
 }
 
-static void on_wait(void *context, const struct thread *thread, const struct site *site,
-		    const struct record_wait *wait, const struct thread *waker,
-		    const struct site *waker_site)
+static void add_wait(struct blames *blames, const struct wait *wait)
 {
-	struct blames *blames = context;
-	double weight = blames->group->choice.weight_at(thread, wait->wake_ns, blames->group);
+	const struct site *site = wait->site, *waker_site = wait->waker.site;
 
-	if (!waker || !waker_site || !waker_site->edge || weight == 0)
+	if (!wait->called || wait->count > 0 || !wait->waker.thread || !waker_site ||
+	    !waker_site->edge)
+		return;
+
+	double weight = blames->group->choice.weight_at(wait->thread, wait->wake_ns, blames->group);
+
+	if (weight == 0)
 		return;
 
 	void **slot = index_pair_slot(&blames->index, site, waker_site);
@@ -91,20 +95,13 @@ static void add_blames(struct ledger *ledger, struct blames *blames)
 }
 
 /* Appends the ledger of a group's mean request. */
-static int add_ledger(ledger_list *ledgers, const struct group *group,
-		      const struct tail_source *source, struct error *err)
+static void add_ledger(ledger_list *ledgers, const struct group *group, struct profile *profile)
 {
-	CLEANUP(profile_freep) struct profile *profile = NULL;
 	CLEANUP(blames_release) struct blames blames = { .group = group };
-	struct load_options options = source->options;
 
-	options.selection.spans = &group->choice;
-	options.observer = (struct observer){ .context = &blames, .wait = on_wait };
-
-	int rc = source->load(source->path, &options, &profile, err);
-
-	if (rc < 0)
-		return rc;
+	profile_select(profile, &(struct selection){ .spans = &group->choice });
+	each_interval(interval, run, profile) vec_each(wait, &interval->waits)
+		add_wait(&blames, wait);
 
 	struct ledger *ledger = *vec_add(ledgers) = ledger_of_profile(profile, NULL);
 
@@ -118,7 +115,6 @@ static int add_ledger(ledger_list *ledgers, const struct group *group,
 		queued->of[ledger->has_switches ? MEASURE_BLOCKED : MEASURE_CPU] =
 			group->mean_queued_ns;
 	}
-	return 0;
 }
 
 static bool is_queueing(const struct finding *finding)
@@ -161,7 +157,7 @@ static double time_of(const struct finding *finding, const struct requests *requ
 	return time_ns;
 }
 
-struct reach {
+struct extent {
 	double share; /* of the slow requests, that a finding explains; NAN if it is unknown */
 	double preempted_ns; /* in its call and in those requests, for the mean slow one */
 };
@@ -177,10 +173,10 @@ static double preempted_in(const struct finding *finding, const struct requests 
 	return time_ns;
 }
 
-static struct reach reach_of(const struct finding *finding, const struct tail *tail,
-			     const struct requests *requests, bool has_switches)
+static struct extent extent_of(const struct finding *finding, const struct tail *tail,
+			       const struct requests *requests, bool has_switches)
 {
-	struct reach reach = { .share = NAN };
+	struct extent extent = { .share = NAN };
 	double usual_ns = 0;
 
 	vec_each(kept, &tail->typical.members)
@@ -196,10 +192,10 @@ static struct reach reach_of(const struct finding *finding, const struct tail *t
 
 		if (isnan(time_ns))
 			continue;
-		reach.share = or_zero(reach.share) + share;
-		reach.preempted_ns += share * preempted_in(finding, requests, kept);
+		extent.share = or_zero(extent.share) + share;
+		extent.preempted_ns += share * preempted_in(finding, requests, kept);
 	}
-	return reach;
+	return extent;
 }
 
 /* A call that runs longer is preempted more, and would not be without its added work. */
@@ -214,7 +210,7 @@ static void credit_preemption(struct tail *tail, const struct requests *requests
 		if (!contention || finding->cause > CAUSE_PAGE_FAULTS)
 			continue;
 
-		double moved_ns = fmin(reach_of(finding, tail, requests, true).preempted_ns,
+		double moved_ns = fmin(extent_of(finding, tail, requests, true).preempted_ns,
 				       contention->wall_ns);
 
 		finding->wall_ns += moved_ns;
@@ -259,12 +255,12 @@ static void compare(struct tail *tail, const struct requests *requests, const le
 			finding->text =
 				mem_string("requests wait longer for a thread to take them up");
 		*vec_add(&tail->explained) =
-			reach_of(finding, tail, requests, slow->at[0]->has_switches).share;
+			extent_of(finding, tail, requests, slow->at[0]->has_switches).share;
 	}
 }
 
-int tail_analyse(struct tail *tail, struct requests *requests, double threshold_ns,
-		 const struct tail_source *source, struct error *err)
+void tail_analyse(struct tail *tail, struct requests *requests, double threshold_ns,
+		  struct profile *profile)
 {
 	CLEANUP(ledgers_free) ledger_list slow = { 0 };
 	CLEANUP(ledgers_free) ledger_list typical = { 0 };
@@ -279,15 +275,11 @@ int tail_analyse(struct tail *tail, struct requests *requests, double threshold_
 	if (!tail->typical.members.n)
 		group_gather(&tail->typical, requests, 0, below_ns);
 	if (!tail->slow.members.n || !tail->typical.members.n)
-		return 0;
-
-	int rc = add_ledger(&typical, &tail->typical, source, err);
-
-	if (rc == 0)
-		rc = add_ledger(&slow, &tail->slow, source, err);
-	if (rc == 0)
-		compare(tail, requests, &typical, &slow);
-	return rc;
+		return;
+	add_ledger(&typical, &tail->typical, profile);
+	add_ledger(&slow, &tail->slow, profile);
+	profile_select(profile, NULL);
+	compare(tail, requests, &typical, &slow);
 }
 
 void tail_release(struct tail *tail)

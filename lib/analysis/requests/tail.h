@@ -4,14 +4,6 @@
 #include "lib/analysis/finding.h"
 #include "lib/analysis/requests/group.h"
 
-/* Where the engine's two profiles come from: the same input that `requests` was gathered from. */
-struct tail_source {
-	int (*load)(const char *path, const struct load_options *options, struct profile **out,
-		    struct error *err);
-	const char *path;
-	struct load_options options; /* its observer is not used */
-};
-
 /* By the samples, a function runs this much longer in a slow request. */
 struct grown_function {
 	char *name, *component;
@@ -32,7 +24,8 @@ struct tail {
 /* The latency from which a request is slow, unless the user says. */
 double tail_threshold(struct requests *requests);
 
-int tail_analyse(struct tail *tail, struct requests *requests, double threshold_ns,
-		 const struct tail_source *source, struct error *err);
+/* `requests` are the profile's. */
+void tail_analyse(struct tail *tail, struct requests *requests, double threshold_ns,
+		  struct profile *profile);
 
 void tail_release(struct tail *tail);

@@ -7,9 +7,10 @@
 #define GROWTH_SHARE 0.05  /* of an activity's time: less may be noise */
 #define SHORTER_FACTOR 1.2
 
-void study_finish(struct study *study)
+void study_init(struct study *study, const struct profile *profile)
 {
-	history_finish(study->history, study->profile);
+	study->profile = profile;
+	study->history = history_new(profile);
 	study->waits = waits_analyse(study->history);
 	study->phases = phases_analyse(study->history);
 	study->allocator = allocator_measure(study->history, study->waits);
@@ -20,7 +21,6 @@ void study_release(struct study *study)
 	phases_free(study->phases);
 	waits_free(study->waits);
 	history_free(study->history);
-	profile_free(study->profile);
 }
 
 static struct finding *add_at_site(finding_list *findings, enum cause cause,

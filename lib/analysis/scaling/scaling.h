@@ -6,15 +6,14 @@
 
 /* One recording and its analyses. All zeroes is an empty one. */
 struct study {
-	struct profile *profile;
+	const struct profile *profile;
 	struct history *history;
 	struct waits *waits;
 	struct phases *phases;
 	struct allocator allocator;
 };
 
-/* Once `profile` has been loaded with the observer of `history`. */
-void study_finish(struct study *study);
+void study_init(struct study *study, const struct profile *profile);
 void study_release(struct study *study);
 
 /* Serial phases, imbalances, and waits that no other thread's work explains. Ranked. */

@@ -27,8 +27,7 @@ static double running_ns(const struct history *history)
 struct allocator allocator_measure(const struct history *history, const struct waits *waits)
 {
 	const struct profile *profile = history->profile;
-	struct allocator sum = { .syscalls = history->allocator_syscalls / history->runs,
-				 .syscall_ns = history->allocator_syscall_ns / history->runs };
+	struct allocator sum = { 0 };
 	double timed_ns = 0;
 
 	profile_each(edge, &profile->edges) {
@@ -44,6 +43,12 @@ struct allocator allocator_measure(const struct history *history, const struct w
 		sum.calls += edge->figures.count;
 		sum.component = sum.component ? sum.component : edge->callee;
 	}
+	profile_each(run, &profile->selected)
+		profile_each(calls, &run->timeline->syscalls)
+			if (symbol_allocates(site_symbol(calls->site))) {
+				sum.syscalls += calls->count / history->runs;
+				sum.syscall_ns += calls->total_ns / history->runs;
+			}
 	profile_each(group, &waits->groups)
 		if (group->kind == WAIT_ALLOCATOR) {
 			sum.blocked_ns += group->blocked_ns;

@@ -1,16 +1,14 @@
-/* Collects a history. Past a size it keeps less detail, so that memory grows slowly. */
+/* Collects a history from the timeline. */
+#include <sys/param.h>
+
 #include "lib/analysis/waits/model.h"
 
-#define PERIODS_IN_FULL 1000000
-#define PERIODS_PER_DOUBLING 200000 /* then the shortest that is kept singly doubles so often */
-#define FIRST_FOLDED_NS (50.0 * NS_PER_US)
-#define TICKS_PER_HALVING 1000000
-#define SUMS_SEARCHED 64
-
-static struct track *current_track(const struct history *history)
-{
-	return history->tracks.at[history->tracks.n - 1];
-}
+/* An interval of the timeline, in a track's time. */
+struct place {
+	struct history *history;
+	struct track *track;
+	double start, end;
+};
 
 static double run_time(const struct track *track, int64_t ns)
 {
@@ -31,19 +29,21 @@ static double track_time(const struct track *track, int64_t ns)
 
 static struct lane *find_lane(const struct history *history, const struct thread *thread)
 {
-	return thread && thread->index < history->lanes.n ? history->lanes.at[thread->index] : NULL;
+	size_t at = thread ? thread->index - history->first_thread : SIZE_MAX;
+
+	return at < history->lanes.n ? history->lanes.at[at] : NULL;
 }
 
 /* A lane belongs to its track only once it has a row, since a waker may be outside the selection.
  */
 static struct lane *lane_of(struct history *history, const struct thread *thread)
 {
-	if (!thread)
+	if (!thread || thread->index < history->first_thread)
 		return NULL;
-	while (history->lanes.n <= thread->index)
+	while (history->lanes.n <= thread->index - history->first_thread)
 		vec_add(&history->lanes);
 
-	struct lane **lane = &history->lanes.at[thread->index];
+	struct lane **lane = &history->lanes.at[thread->index - history->first_thread];
 
 	if (!*lane) {
 		*lane = NEW(struct lane);
@@ -52,12 +52,12 @@ static struct lane *lane_of(struct history *history, const struct thread *thread
 	return *lane;
 }
 
-static struct lane *selected_lane(struct history *history, const struct thread *thread)
+static struct lane *selected_lane(const struct place *place, const struct thread *thread)
 {
-	struct lane *lane = lane_of(history, thread);
+	struct lane *lane = lane_of(place->history, thread);
 
 	if (!lane->track) {
-		lane->track = current_track(history);
+		lane->track = place->track;
 		*vec_add(&lane->track->lanes) = lane;
 	}
 	return lane;
@@ -82,282 +82,178 @@ static struct stay *stay_of(struct history *history, struct lane *lane, const st
 	return *slot;
 }
 
-static void take_run(void *context, const struct run *run)
+static void add_pause(struct track *track, const struct interval *interval)
 {
-	struct history *history = context;
-	struct track *track = *vec_add(&history->tracks) = NEW(struct track);
-
-	track->run = run;
-	track->start = fmax(0, (double)history->selection.from_ns - (double)run->offset_ns);
-	track->end = history->selection.to_ns
-			     ? (double)history->selection.to_ns - (double)run->offset_ns
-			     : INFINITY;
-	track->cpus = run->start.cpus > 0 ? (double)run->start.cpus : INFINITY;
-	history->epoch_start = history->epoch_end = 0;
-}
-
-static void take_epoch(void *context, int64_t start_ns, int64_t end_ns)
-{
-	struct history *history = context;
-
-	history->epoch_start = track_time(current_track(history), start_ns);
-	history->epoch_end = track_time(current_track(history), end_ns);
-}
-
-static void take_gap(void *context, int64_t start_ns, const struct record_epoch *epoch)
-{
-	struct history *history = context;
-	struct track *track = current_track(history);
 	const struct pause *last = track->pauses.n ? &track->pauses.at[track->pauses.n - 1] : NULL;
-	struct pause pause = { fmax(run_time(track, start_ns), track->start),
-			       run_time(track, epoch->end_ns),
+	double start = run_time(track, interval->start_ns);
+	struct pause pause = { fmax(start, track->start), run_time(track, interval->end_ns),
 			       .ns_before = last ? last->ns_before + last->ns : 0 };
 
-	if (epoch->paused_ns <= 0 || pause.end <= pause.start)
+	if (interval->paused_ns <= 0 || pause.end <= pause.start ||
+	    interval->start_ns >= track->run->to_ns)
 		return;
-	pause.ns = (pause.end - pause.start) *
-		   fmin(1, (double)epoch->paused_ns / (pause.end - run_time(track, start_ns)));
+	pause.ns = (pause.end - pause.start) * fmin(1, interval->paused_ns / (pause.end - start));
 	*vec_add(&track->pauses) = pause;
 	track->end -= pause.ns;
-	take_epoch(history, start_ns, epoch->end_ns);
 }
 
-static double epoch_share(const struct history *history)
+static void add_tick(const struct place *place, const struct sample *sample)
 {
-	const struct track *track = current_track(history);
-	double length = history->epoch_end - history->epoch_start;
+	struct lane *lane = selected_lane(place, sample->thread);
 
-	return length > 0 ? overlap(history->epoch_start, history->epoch_end, track->start,
-				    track->end) /
-				    length
-			  : 1;
-}
-
-static void take_sample(void *context, const struct joined_sample *sample)
-{
-	struct history *history = context;
-	size_t halvings = history->ticks_kept / TICKS_PER_HALVING;
-	size_t stride = (size_t)1 << halvings;
-
-	if (sample->weight <= 0 || !sample->thread || !history->tracks.n)
-		return;
-
-	struct lane *lane = selected_lane(history, sample->thread);
-
-	if (lane->samples_seen++ % stride)
-		return;
-	history->ticks_kept++;
 	*vec_add(&lane->ticks) = (struct tick){ .time = track_time(lane->track, sample->time_ns),
-						.ns = sample->weight * (double)stride,
+						.ns = sample_weight(sample),
 						.lane = lane,
 						.site = sample->site,
-						.function = sample->function };
+						.function = stack_function(sample->stack),
+						.stack = sample->stack };
 }
 
-static void take_calls(void *context, const struct thread *thread, const struct site *site,
-		       const struct record_calls *row)
+static void add_sum(const struct place *place, struct lane *lane, struct period sum)
 {
-	struct history *history = context;
-	struct lane *lane = selected_lane(history, thread);
-	struct stay *stay = stay_of(history, lane, site);
-	double share = epoch_share(history);
-	double self_ns = share * ((double)row->context_ns + (double)row->estimated_ns -
-				  (double)row->overhead_ns);
+	sum.summed = true;
+	sum.start = place->start;
+	sum.end = place->end;
+	*vec_add(&lane->sums) = sum;
+}
+
+/* Where the shim's record of the call tells all that the kernel's switches would. */
+static bool shim_tells_all(const struct site *site)
+{
+	return site_waits(site) && wait_is_for_a_thread(site->edge->wait_kind);
+}
+
+static void add_usage(const struct place *place, const struct usage *usage,
+		      const struct call_figures *sum)
+{
+	const struct site *site = usage->site;
+	struct lane *lane = selected_lane(place, usage->thread);
+	struct stay *stay = stay_of(place->history, lane, site);
+	double self_ns = sum->context_ns + sum->estimated_ns - sum->overhead_ns;
 
 	if (!site->edge && (!lane->root || !(site->flags & SITE_UNSEEN)))
 		lane->root = site;
 	stay->self_ns += self_ns;
-	stay->total_ns += share * (double)row->total_ns;
-	stay->open += (double)row->open;
-	stay->latest_ns = (double)row->max_ns;
+	stay->total_ns += sum->total_ns;
+	stay->open += sum->open;
+	stay->latest_ns = sum->max_ns;
+	stay->unended_ns += sum->blocked_ns;
 	if (!(lane->track->run->start.flags & RUN_SWITCHES) && self_ns >= NS_PER_US)
-		*vec_add(&lane->epoch_stays) = (struct stay){ .site = site,
-							      .start = history->epoch_start,
-							      .end = history->epoch_end,
-							      .self_ns = self_ns };
-}
-
-static bool adds_up(const struct period *sum, const struct period *period)
-{
-	return sum->site == period->site && sum->kind == period->kind &&
-	       sum->waker == period->waker && sum->object == period->object &&
-	       sum->holder_site == period->holder_site && sum->stretch == period->stretch &&
-	       sum->name == period->name;
-}
-
-static void add_sum(const struct history *history, struct lane *lane, struct period period)
-{
-	double share = epoch_share(history);
-
-	period.summed = true;
-	period.start = history->epoch_start;
-	period.end = history->epoch_end;
-	period.ns *= share;
-	period.count *= share;
-	for (size_t i = lane->sums.n; i-- > 0 && lane->sums.n - i <= SUMS_SEARCHED;) {
-		struct period *sum = &lane->sums.at[i];
-
-		if (sum->start != period.start)
-			break;
-		if (adds_up(sum, &period)) {
-			sum->count += period.count;
-			sum->ns += period.ns;
-			return;
-		}
-	}
-	*vec_add(&lane->sums) = period;
-}
-
-/* Where the shim's record of the call tells all that the kernel's stretches would. */
-static bool shim_tells_all(const struct site *site)
-{
-	return site->edge && site->edge->wait_kind && site->edge->wait_kind < WAIT_IO;
-}
-
-static void take_off_cpu(void *context, const struct thread *thread, const struct site *site,
-			 const struct record_off_cpu *row)
-{
-	struct history *history = context;
-	struct lane *lane = selected_lane(history, thread);
-
-	stay_of(history, lane, site)->unended_ns += (double)row->blocked_ns;
-	if (row->preempted_ns > 0 && !shim_tells_all(site))
-		add_sum(history, lane,
+		*vec_add(&lane->epoch_stays) =
+			(struct stay){ site, place->start, place->end, .self_ns = self_ns };
+	if (sum->preempted_ns > 0 && !shim_tells_all(site))
+		add_sum(place, lane,
 			(struct period){ .kind = WAIT_PREEMPTED,
 					 .site = site,
-					 .count = (double)row->preemptions,
-					 .ns = (double)row->preempted_ns,
+					 .count = sum->preemptions,
+					 .ns = sum->preempted_ns,
 					 .stretch = true });
 }
 
-static void add_single(struct history *history, struct lane *lane, period_list *list,
-		       const struct period *period)
+static struct period between(struct period period, const struct track *track, int64_t start_ns,
+			     int64_t duration_ns)
 {
-	double excess = (double)history->periods_kept - PERIODS_IN_FULL;
+	period.start = track_time(track, start_ns);
+	period.ns = (double)duration_ns;
+	period.end = period.start + period.ns;
+	return period;
+}
 
-	if (excess < 0 || period->ns >= FIRST_FOLDED_NS * exp2(excess / PERIODS_PER_DOUBLING)) {
-		history->periods_kept++;
-		*vec_add(list) = *period;
-	} else if (!period->stretch || !shim_tells_all(period->site)) {
-		add_sum(history, lane, *period);
+static void add_single(struct lane *lane, const struct wait *wait, struct period period,
+		       bool kernel_tells)
+{
+	struct track *track = lane->track;
+	struct period call = between(period, track, wait->start_ns, wait->duration_ns);
+
+	if (wait->called && site_waits(wait->site) && wait->site->edge->wait_kind == WAIT_IO)
+		*vec_add(&track->transfers) =
+			(struct transfer){ call.start, call.end, lane, wait->site };
+	if (wait->called && !kernel_tells) {
+		*vec_add(&lane->periods) = call;
+	} else if (wait->off_ns > 0 && (kernel_tells || period.waker)) {
+		period.stretch = true;
+		period.outside = wait->waker.source > WAKE_THREAD;
+		*vec_add(&lane->stretches) =
+			between(period, track, wait->off_start_ns, wait->off_ns);
 	}
 }
 
-static void take_stretch(struct history *history, struct lane *lane, struct period *period,
-			 const struct joined_wait *joined)
+static void add_wait(const struct place *place, const struct wait *wait, double share)
 {
-	const struct record_stretch *stretch = joined->stretch;
-	struct stay *stay = stay_of(history, lane, joined->site);
-
-	period->ns = (double)stretch->duration_ns;
-	if (stretch->preempted) {
-		stay->longest_preemption_ns = fmax(stay->longest_preemption_ns, period->ns);
-		return;
-	}
-	stay->unended_ns -= period->ns;
-	period->stretch = true;
-	period->start = track_time(lane->track, stretch->start_ns);
-	period->end = period->start + period->ns;
-	period->wake = track_time(lane->track, stretch->wake_ns);
-	period->outside = joined->waker.source > WAKE_THREAD;
-	period->kind = kind_of_peek(&stretch->peek, joined->name);
-	if (stretch->peek.blocked_in == BLOCKED_FUTEX)
-		period->object = stretch->peek.object;
-	if (period->ns > 0 && (period->waker || !shim_tells_all(period->site)))
-		add_single(history, lane, &lane->stretches, period);
-}
-
-static void note_transfer(struct history *history, struct lane *lane, const struct period *period)
-{
-	if (history->periods_kept >= PERIODS_IN_FULL)
-		return;
-	history->periods_kept++;
-	*vec_add(&lane->track->transfers) =
-		(struct transfer){ period->start, period->end, lane, period->site };
-}
-
-static void take_call(struct history *history, struct lane *lane, struct period *period,
-		      const struct record_wait *wait)
-{
+	struct lane *lane = selected_lane(place, wait->thread);
+	struct stay *stay = stay_of(place->history, lane, wait->site);
 	bool kernel_tells =
-		(lane->track->run->start.flags & RUN_SWITCHES) && !shim_tells_all(period->site);
-
-	period->ns = (double)wait->duration_ns;
-	period->stretch = wait->of_stretches;
-	period->object = wait->object;
-	period->hold_ns = (double)wait->hold_ns;
-	if (period->name && !shim_tells_all(period->site))
-		period->kind = kind_of_peek(
-			&(struct record_peek){ .blocked_in = BLOCKED_DESCRIPTOR }, period->name);
-	if (period->ns < 0)
-		return;
-	if (wait->count) {
-		period->count = (double)wait->count;
-		if (period->stretch)
-			stay_of(history, lane, period->site)->unended_ns -= period->ns;
-		if (period->stretch == kernel_tells)
-			add_sum(history, lane, *period);
-		return;
-	}
-	period->start = track_time(lane->track, wait->start_ns);
-	period->end = period->start + period->ns;
-	period->wake = track_time(lane->track, wait->wake_ns);
-	if (period->site->edge && period->site->edge->wait_kind == WAIT_IO)
-		note_transfer(history, lane, period);
-	if (!kernel_tells)
-		add_single(history, lane, &lane->periods, period);
-}
-
-static void take_wait(void *context, const struct joined_wait *joined)
-{
-	struct history *history = context;
-	struct lane *lane = selected_lane(history, joined->thread);
+		(lane->track->run->start.flags & RUN_SWITCHES) && !shim_tells_all(wait->site);
 	struct period period = { .count = 1,
-				 .kind = WAIT_NONE,
-				 .site = joined->site,
-				 .waker = lane_of(history, joined->waker.thread),
-				 .waker_site = joined->waker.site,
-				 .holder_site = joined->holder_site,
-				 .name = joined->name };
+				 .kind = wait->kind,
+				 .site = wait->site,
+				 .stack = wait->stack,
+				 .object = wait->object,
+				 .name = wait->name,
+				 .waker = lane_of(place->history, wait->waker.thread),
+				 .waker_site = wait->waker.site,
+				 .holder_site = wait->holder_site,
+				 .wake = track_time(lane->track, wait->wake_ns),
+				 .hold_ns = (double)wait->hold_ns };
 
-	if (joined->stretch)
-		take_stretch(history, lane, &period, joined);
-	else
-		take_call(history, lane, &period, joined->wait);
-}
-
-static void take_syscalls(void *context, const struct thread *thread, const struct site *site,
-			  const struct record_syscalls *row, const char *name)
-{
-	struct history *history = context;
-
-	(void)thread, (void)name;
-	if (symbol_allocates(site_symbol(site))) {
-		history->allocator_syscalls += epoch_share(history) * (double)row->count;
-		history->allocator_syscall_ns += epoch_share(history) * (double)row->total_ns;
+	if (wait->kind == WAIT_PREEMPTED) {
+		stay->longest_preemption_ns =
+			fmax(stay->longest_preemption_ns, (double)wait->duration_ns);
+		return;
+	}
+	stay->unended_ns -= share * (double)(wait->called ? wait->off_ns : wait->duration_ns);
+	if (wait->count == 0) {
+		add_single(lane, wait, period, kernel_tells);
+	} else if (wait->called != kernel_tells) {
+		period.count = share * wait->count;
+		period.ns = share * (double)wait->duration_ns;
+		period.wake = 0;
+		period.stretch = !wait->called;
+		add_sum(place, lane, period);
 	}
 }
 
-struct history *history_new(const struct selection *selection)
+static void add_interval(struct history *history, struct track *track,
+			 const struct interval *interval)
 {
-	struct history *history = NEW(struct history);
+	const struct run *run = track->run;
+	struct call_figures part;
 
-	if (selection)
-		history->selection = *selection;
-	return history;
+	add_pause(track, interval);
+
+	const struct place place = { history, track, track_time(track, interval->start_ns),
+				     track_time(track, interval->end_ns) };
+
+	if (interval->start_ns < run->to_ns)
+		vec_each(sample, &interval->samples)
+			if (sample_weight(sample) > 0 && sample->thread->selected &&
+			    time_in_range(run, sample->time_ns))
+				add_tick(&place, sample);
+	vec_each(usage, &interval->usages)
+		if (usage->thread->selected &&
+		    usage_in_range(run, interval->start_ns, interval->end_ns, &usage->sum, &part))
+			add_usage(&place, usage, &part);
+	vec_each(wait, &interval->waits) {
+		double share = wait_in_range(run, interval->start_ns, interval->end_ns, wait);
+
+		if (share > 0 && wait->thread->selected)
+			add_wait(&place, wait, share);
+	}
 }
 
-struct observer history_observer(struct history *history)
+static void add_track(struct history *history, const struct run *run)
 {
-	return (struct observer){ .context = history,
-				  .run = take_run,
-				  .epoch = take_epoch,
-				  .gap = take_gap,
-				  .sample = take_sample,
-				  .calls = take_calls,
-				  .off_cpu = take_off_cpu,
-				  .syscalls = take_syscalls,
-				  .any_wait = take_wait };
+	const struct selection *selection = &history->profile->selection;
+	struct track *track = *vec_add(&history->tracks) = NEW(struct track);
+
+	track->run = run;
+	track->start = fmax(0, (double)selection->from_ns - (double)run->offset_ns);
+	track->end =
+		selection->to_ns ? (double)selection->to_ns - (double)run->offset_ns : INFINITY;
+	track->cpus = run->start.cpus > 0 ? (double)run->start.cpus : INFINITY;
+	vec_each(interval, &run->timeline->intervals)
+		if (interval->end_ns > run->from_ns)
+			add_interval(history, track, interval);
 }
 
 static int earlier_lane(const void *left, const void *right)
@@ -391,10 +287,19 @@ static void bound_track(const struct history *history, struct track *track)
 	}
 }
 
-void history_finish(struct history *history, const struct profile *profile)
+struct history *history_new(const struct profile *profile)
 {
+	struct history *history = NEW(struct history);
+
 	history->profile = profile;
 	history->runs = profile->selected_runs ? (double)profile->selected_runs : 1;
+	history->first_thread = SIZE_MAX;
+	profile_each(run, &profile->selected)
+		if (run->threads.n)
+			history->first_thread =
+				MIN(history->first_thread, run->threads.at[0]->index);
+	profile_each(run, &profile->selected)
+		add_track(history, run);
 	profile_each(track, &history->tracks)
 		bound_track(history, track);
 	periods_settle(history);
@@ -410,6 +315,7 @@ void history_finish(struct history *history, const struct profile *profile)
 		company_judge(history, track);
 		cascade_run(track);
 	}
+	return history;
 }
 
 static void free_lane(struct lane *lane)

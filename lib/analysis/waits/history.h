@@ -1,20 +1,15 @@
 /*
- * What each thread did when: its waits, who ended them, and its samples. The analyses of this
- * folder all read one. Pass its observer to profile_load, then call history_finish.
+ * The selected timeline as a row of periods for each thread, with who ended each wait and what the
+ * end of the run waited for. The analyses of waits, scaling and speed-ups all read one.
  */
 #pragma once
 
-#include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
 
 struct history;
 
-/* `selection` is the one that the profile is loaded with, or NULL. */
-struct history *history_new(const struct selection *selection);
-
-struct observer history_observer(struct history *history);
-
 /* The profile must outlast the history, and the history every analysis of it. */
-void history_finish(struct history *history, const struct profile *profile);
+struct history *history_new(const struct profile *profile);
 
 /* Accepts NULL. */
 void history_free(struct history *history);

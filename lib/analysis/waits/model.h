@@ -14,6 +14,7 @@ struct period {
 	double count, ns;
 	enum wait_kind kind;
 	const struct site *site;
+	const struct stack *stack; /* may be NULL */
 	int64_t object;
 	const char *name; /* of its descriptor */
 
@@ -53,6 +54,7 @@ struct tick {
 	struct lane *lane;
 	const struct site *site;
 	const struct function *function; /* NULL if it was made up from the shim's times */
+	const struct stack *stack;       /* likewise */
 	const struct activity *activity;
 	const struct site *peers_wait; /* where a peer waited for this work to end, or NULL */
 	float running;                 /* threads at that time */
@@ -116,7 +118,6 @@ struct lane {
 	period_list stretches;
 	VEC(struct cut) releases;
 	VEC(struct stay) epoch_stays; /* without samples */
-	size_t samples_seen;
 };
 
 /* From `time` to the next step. Threads that are only preempted count as running. */
@@ -157,16 +158,13 @@ struct track {
 
 struct history {
 	const struct profile *profile;
-	struct selection selection;
 	VEC(struct track *) tracks;
 	VEC(struct activity *) activities;
 	double runs; /* what sums are divided by */
-	double allocator_syscalls, allocator_syscall_ns;
 
-	VEC(struct lane *) lanes; /* by the index of their thread; NULL where it has none */
+	size_t first_thread;      /* of the selected runs */
+	VEC(struct lane *) lanes; /* by their thread's index, from that; NULL where it has none */
 	struct index *stays, *activity_index;
-	double epoch_start, epoch_end;
-	size_t periods_kept, ticks_kept;
 };
 
 /* Visits every lane of every track. `break` leaves only the track. */
@@ -177,11 +175,6 @@ struct history {
 static inline double overlap(double start, double end, double from, double to)
 {
 	return fmax(0, fmin(end, to) - fmax(start, from));
-}
-
-static inline const char *site_symbol(const struct site *site)
-{
-	return site && site->edge ? site->edge->symbol : "";
 }
 
 /* A wait for what another thread will hand over, which that thread's work explains. */
@@ -199,14 +192,10 @@ struct stay *history_stay(const struct history *history, const struct lane *lane
 			  const struct site *site); /* or NULL */
 
 /* classes.c */
-#define GLOBS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-bool name_matches(const char *name, const char *const *globs);
-bool symbol_allocates(const char *symbol);
 bool activity_allocates(const struct activity *activity);
 bool component_is_runtime(const struct component *component); /* it waits for others' sake */
-enum wait_kind kind_of_site(const struct site *site);
-enum wait_kind kind_of_peek(const struct record_peek *peek, const char *name); /* or WAIT_NONE */
-enum wait_kind kind_of_spin(const struct site *site, const struct function *function); /* also */
+enum wait_kind kind_of_spin(const struct site *site,
+			    const struct function *function); /* or WAIT_NONE */
 
 /* periods.c: turns what was collected into a lane's periods, and sums */
 void periods_settle(struct history *history);
@@ -269,6 +258,9 @@ struct graph {
 void graph_add(struct graph *graph, const struct lane *lane, const struct period *period,
 	       const struct wait_group *group);
 void graph_finish(struct graph *graph, const struct history *history);
+
+/* idle.c */
+void idle_find(struct waits *waits, const struct profile *profile);
 
 /* waits.c */
 double period_effect(const struct period *period);

@@ -9,12 +9,6 @@
 #define RETRY_SHARE 0.05
 #define ALLOCATING_SHARE 0.25
 
-/* What a site's waits are, by its name and by the looks that were taken at some of them. */
-struct site_guess {
-	enum wait_kind by_name;
-	double looks[WAIT_KINDS];
-};
-
 int period_order(const void *left, const void *right)
 {
 	const struct period *a = left, *b = right;
@@ -30,31 +24,9 @@ struct period *lane_period_at(const struct lane *lane, double time)
 							       : NULL;
 }
 
-static enum wait_kind choose_kind(const struct site_guess *guess, enum wait_kind seen)
-{
-	enum wait_kind named = guess->by_name;
-	bool vague = named == WAIT_UNKNOWN || named == WAIT_IO;
-
-	if (seen == WAIT_NONE && (vague || named == WAIT_ALLOCATOR)) {
-		double most = 0;
-
-		for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++)
-			if (guess->looks[kind] > most) {
-				most = guess->looks[kind];
-				seen = kind;
-			}
-	}
-	/* A callback may do anything within an OpenMP call, and any call may fault. */
-	if (seen == WAIT_NONE || (!vague && (seen == WAIT_FUTEX || seen == WAIT_IO)))
-		return named;
-	return seen;
-}
-
-static void classify(period_list *periods, const struct site_guess *guesses)
+static void classify(period_list *periods)
 {
 	vec_each(period, periods) {
-		if (period->kind != WAIT_PREEMPTED)
-			period->kind = choose_kind(&guesses[period->site->index], period->kind);
 		if (period->waker && period->waker->track == NULL)
 			period->waker = NULL;
 		period->exclusive = period->kind == WAIT_LOCK || period->kind == WAIT_ALLOCATOR;
@@ -62,8 +34,7 @@ static void classify(period_list *periods, const struct site_guess *guesses)
 }
 
 /* The dearest of a thread's untimed calls to the allocator, if those are much of its time. */
-static const struct site *find_hot_allocator(const struct lane *lane,
-					     const struct site_guess *guesses)
+static const struct site *find_hot_allocator(const struct lane *lane)
 {
 	const struct stay *dearest = NULL;
 	double allocating_ns = 0, all_ns = 0;
@@ -72,8 +43,7 @@ static const struct site *find_hot_allocator(const struct lane *lane,
 		const struct edge *edge = stay->site->edge;
 
 		all_ns += edge && edge->wait_kind ? 0 : stay->self_ns;
-		if (guesses[stay->site->index].by_name != WAIT_ALLOCATOR || !edge ||
-		    edge->timing != TIMING_ESTIMATED)
+		if (!edge || edge->timing != TIMING_ESTIMATED || !symbol_allocates(edge->symbol))
 			continue;
 		allocating_ns += stay->self_ns;
 		dearest = !dearest || stay->self_ns > dearest->self_ns ? stay : dearest;
@@ -106,6 +76,7 @@ static void add_open_wait(struct lane *lane, bool has_switches)
 
 		if (ns > fmax(open.ns, UNENDED_NS)) {
 			open.site = stay->site;
+			open.kind = stay->site->blocks_in;
 			open.ns = ns;
 		}
 	}
@@ -151,6 +122,7 @@ static struct period spin_around(const struct lane *lane, const struct tick *tic
 			       .count = 1,
 			       .kind = kind,
 			       .site = tick->site,
+			       .stack = tick->stack,
 			       .stretch = true,
 			       .exclusive = kind == WAIT_LOCK };
 
@@ -263,24 +235,17 @@ static int earlier_tick(const void *a, const void *b)
 void periods_settle(struct history *history)
 {
 	const struct profile *profile = history->profile;
-	CLEANUP(freep)
-	struct site_guess *guesses = mem_zeroed(profile->sites.n + 1, sizeof(*guesses));
 
-	profile_each(site, &profile->sites)
-		guesses[site->index].by_name = kind_of_site(site);
-	each_lane(lane, history) vec_each(stretch, &lane->stretches) if (stretch->kind != WAIT_NONE)
-		guesses[stretch->site->index]
-			.looks[stretch->kind]++;
 	each_lane(lane, history)
 	{
 		const struct run *run = lane->track->run;
-		const struct site *allocator = find_hot_allocator(lane, guesses);
+		const struct site *allocator = find_hot_allocator(lane);
 
-		if (!lane->thread->end_ns && !run->complete && !history->selection.to_ns)
+		if (!lane->thread->end_ns && !run->complete && !profile->selection.to_ns)
 			add_open_wait(lane, run->start.flags & RUN_SWITCHES);
-		classify(&lane->periods, guesses);
-		classify(&lane->stretches, guesses);
-		classify(&lane->sums, guesses);
+		classify(&lane->periods);
+		classify(&lane->stretches);
+		classify(&lane->sums);
 		if (allocator) {
 			move_brief_blocks(&lane->stretches, allocator, (double)run->start.tick_ns);
 			move_brief_blocks(&lane->sums, allocator, (double)run->start.tick_ns);

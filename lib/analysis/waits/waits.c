@@ -148,6 +148,7 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 		site->preempted_wall_ns += effect_ns;
 		return;
 	}
+	site->waited_ns += period->ns / runs;
 	site->blocked_wall_ns += effect_ns;
 	group->wall_ns += effect_ns;
 	if (!site->group || site->group->wall_ns < group->wall_ns)
@@ -252,6 +253,7 @@ struct waits *waits_analyse(const struct history *history)
 	for (size_t i = 0; i < waits->groups.n; i++)
 		waits->groups.at[i]->index = i;
 	graph_finish(&tallying.graph, history);
+	idle_find(waits, history->profile);
 	index_free(&tallying.ballots, NULL);
 	index_free(&tallying.names, NULL);
 	return waits;
@@ -274,5 +276,7 @@ void waits_free(struct waits *waits)
 	vec_free(&waits->links);
 	vec_free(&waits->cycles);
 	free(waits->sites);
+	free(waits->component_idle_ns);
+	free(waits->edge_idle_ns);
 	free(waits);
 }

@@ -6,9 +6,7 @@
 
 #include "lib/analysis/finding.h"
 #include "lib/analysis/waits/history.h"
-
-/* "lock", "page fault" */
-const char *wait_kind_name(enum wait_kind kind);
+#include "lib/profile/wait_kinds.h"
 
 /* Code that is to blame. Either may be NULL. */
 struct blame {
@@ -65,6 +63,7 @@ struct wait_cycle {
 
 /* What the waits in one context cost. */
 struct site_waits {
+	double waited_ns;
 	double blocked_wall_ns, preempted_wall_ns;
 	double running_wall_ns;         /* its time on the CPU that the end of the run waited for */
 	const struct wait_group *group; /* its dearest, other than being preempted; may be NULL */
@@ -78,7 +77,10 @@ struct waits {
 	VEC(struct wait_cycle) cycles;
 
 	struct site_waits *sites; /* by the index of a profile's site */
-	double folded_ns;         /* of the time blocked, what is known only as sums */
+	/* Time blocked that did not lengthen the run: in all, and by a component's or an edge's
+	 * index. */
+	double idle_ns, *component_idle_ns, *edge_idle_ns;
+	double folded_ns; /* of the time blocked, what is known only as sums */
 };
 
 struct waits *waits_analyse(const struct history *history);

@@ -58,6 +58,10 @@ static const struct layout layouts[] = {
 	[RECORD_SOURCE] = STRINGS_FROM(source, path),
 	[RECORD_UNCOUNTED] = STRINGS_FROM(uncounted, name),
 	[RECORD_UNRESOLVED] = INTEGERS(unresolved),
+	[RECORD_EVENT] = STRINGS_FROM(event, name),
+	[RECORD_LOCATION] = STRINGS_FROM(location, path),
+	[RECORD_STACK] = INTEGERS(stack),
+	[RECORD_SAMPLE] = INTEGERS(sample),
 };
 
 _Static_assert(ARRAY_SIZE(layouts) == RECORD_KINDS, "every kind needs a line in layouts");

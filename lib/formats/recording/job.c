@@ -386,33 +386,3 @@ void job_release(struct job *job)
 	vec_free(&job->warnings);
 	vec_free(&job->notes);
 }
-
-static double part_duration(const struct job_part *part, size_t run)
-{
-	CLEANUP(recording_closep) struct recording *recording = NULL;
-	double start_ns = 0, end_ns = 0;
-	struct record record;
-	struct error unused;
-	size_t number = 0;
-
-	if (recording_open(part->path, &recording, &unused) < 0)
-		return 0;
-	while (number <= run && recording_next(recording, RECORDING_CALLS, &record, &unused) > 0) {
-		if (record.kind == RECORD_RUN && ++number == run)
-			start_ns = end_ns = (double)record.run.start_ns;
-		else if (record.kind == RECORD_EPOCH && number == run)
-			end_ns = fmax(end_ns, (double)record.epoch.end_ns);
-		else if (record.kind == RECORD_RUN_END && number == run)
-			end_ns = (double)record.run_end.end_ns;
-	}
-	return end_ns - start_ns + (run == 1 ? (double)part->offset_ns : 0);
-}
-
-double job_duration(const struct job *job, size_t run)
-{
-	double duration_ns = 0;
-
-	vec_each(part, &job->parts)
-		duration_ns = fmax(duration_ns, part_duration(part, run));
-	return duration_ns;
-}

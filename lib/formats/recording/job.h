@@ -56,6 +56,3 @@ int job_open(struct job *job, const char *const *paths, size_t count,
 	     const struct job_choice *choice, struct error *err);
 
 void job_release(struct job *job);
-
-/* How long a run, counted from 1, lasted from the job's start. Reads all of the parts' calls. */
-double job_duration(const struct job *job, size_t run);

@@ -2,5 +2,6 @@
 #pragma once
 
 #define RECORD_FIELDS_MAX 64     /* integers in a record, and strings likewise */
+#define RECORD_EVENTS_MAX 256    /* in a run */
 #define RECORD_STRING_MAX 65535  /* bytes */
 #define FRAME_SIZE_MAX (4 << 20) /* bytes of records in a frame */

@@ -26,6 +26,7 @@ struct reader {
 
 struct recording {
 	char *path; /* NULL in memory */
+	int format;
 	ZSTD_DCtx *zstd;
 	struct reader readers[RECORDING_STREAMS];
 };
@@ -87,13 +88,14 @@ static int check_version(int folder_fd, const char *path, struct error *err)
 				 "%s was made by a newer Scaler (format %d; this one reads up to "
 				 "%d): upgrade to read it",
 				 path, version, RECORDING_VERSION);
-	return 0;
+	return version;
 }
 
 static struct recording *recording_new(void)
 {
 	struct recording *recording = NEW(struct recording);
 
+	recording->format = RECORDING_VERSION;
 	recording->zstd = ZSTD_createDCtx();
 	if (!recording->zstd)
 		abort();
@@ -136,6 +138,7 @@ int recording_open(const char *path, struct recording **out, struct error *err)
 	CLEANUP(recording_closep) struct recording *recording = recording_new();
 
 	recording->path = mem_string(path);
+	recording->format = rc;
 	for (int stream = 0; stream < RECORDING_STREAMS; stream++) {
 		struct reader *reader = &recording->readers[stream];
 
@@ -284,4 +287,19 @@ char *recording_file_path(const struct recording *recording, const char *name)
 	if (!recording->path || !*name || *name == '.' || strchr(name, '/'))
 		return NULL;
 	return mem_format("%s/%s", recording->path, name);
+}
+
+int recording_format(const struct recording *recording)
+{
+	return recording->format;
+}
+
+double recording_progress(const struct recording *recording)
+{
+	const struct reader *reader = &recording->readers[RECORDING_CALLS];
+	struct stat status;
+
+	if (fstat(fileno(reader->file), &status) < 0 || !status.st_size)
+		return 0;
+	return (double)reader->frame_start / (double)status.st_size;
 }

@@ -47,6 +47,12 @@ bool recording_torn(const struct recording *recording);
 /* The size of the frames whose records have all been returned. */
 uint64_t recording_bytes_read(const struct recording *recording, enum recording_stream stream);
 
+/* The share of the calls stream that has been read. */
+double recording_progress(const struct recording *recording);
+
+/* Its format's version. */
+int recording_format(const struct recording *recording);
+
 /* Goes back to a stream's first record. */
 void recording_rewind(struct recording *recording, enum recording_stream stream);
 

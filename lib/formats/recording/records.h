@@ -14,7 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define RECORDING_VERSION 1
+#define RECORDING_VERSION 2
 #define RECORDING_MAGIC "scaler recording " /* then the version and a newline */
 #define RECORDING_FORMAT_FILE "format"
 #define RECORDING_CALLS_FILE "calls"
@@ -58,6 +58,10 @@ enum record_kind {
 	RECORD_SOURCE,
 	RECORD_UNCOUNTED,
 	RECORD_UNRESOLVED,
+	RECORD_EVENT,
+	RECORD_LOCATION,
+	RECORD_STACK,
+	RECORD_SAMPLE,
 	RECORD_KINDS
 };
 
@@ -297,7 +301,7 @@ struct record_peek {
 	int64_t name;   /* a label: the descriptor's file, "pipe:fd N", or "socket:" and its peer */
 };
 
-/* One stretch off the CPU, also summed in record_off_cpu. In a storm only the longer are kept. */
+/* One time off the CPU. Format 2 has it in a record_wait. */
 struct record_stretch {
 	int64_t thread, site, start_ns, duration_ns;
 	int64_t preempted;
@@ -309,9 +313,9 @@ struct record_stretch {
 };
 
 /*
- * One call of a waiting function, also summed in record_calls. Thinned as stretches are.
- * As a RECORD_WAIT_SUM it is the sum of an epoch's like waits that were thinned out, and has no
- * start_ns or wake_ns.
+ * One wait: a call of a waiting function, or a time off the CPU in any other code. It is also
+ * summed in record_calls and record_off_cpu. Where an epoch has very many, only the longer are
+ * kept; the rest are in RECORD_WAIT_SUMs, which have a count and no instants.
  */
 struct record_wait {
 	int64_t thread, site, start_ns, duration_ns;
@@ -319,12 +323,18 @@ struct record_wait {
 	int64_t waker_thread, waker_site, wake_ns; /* the call that released it, if one was seen */
 	/* The longest time meanwhile without a release, and the call that ended that. */
 	int64_t hold_ns, holder_site;
-	int64_t count;        /* of a sum */
-	int64_t of_stretches; /* a sum of blocked stretches, not of calls */
-	int64_t name;         /* of its descriptor, as in a record_peek */
+	int64_t count;    /* of a sum */
+	int64_t uncalled; /* it is a time off the CPU, not a call */
+	int64_t name;     /* of its descriptor, as in a record_peek */
+	int64_t stack;
+	int64_t kind; /* WAIT_PREEMPTED, or what /proc showed: WAIT_IO stands for any descriptor */
+	/* Of a call: its longest time blocked, counted from its start. */
+	int64_t off_offset_ns, off_ns;
+	int64_t waker_source, outsider; /* as in a record_waker, if the scheduler told */
+	int64_t uninterruptible;        /* it slept in state D, as for a disk or a page fault */
 };
 
-/* The thread's samples from time_ns until its next mark were taken in this context. */
+/* Format 1 only: the thread's samples from time_ns until its next mark had this context. */
 struct record_mark {
 	int64_t thread, site, time_ns;
 };
@@ -426,13 +436,63 @@ struct record_step {
 	int64_t offset_ns, duration_ns; /* from the span's start */
 };
 
-#define SAMPLES_IN_JIT (-1)
+#define OBJECT_JIT (-1)
+#define OBJECT_KERNEL (-2)
+
+/* One of a run's sampled events. They are numbered from 0 as they come, as in its perf.data. */
+struct record_event {
+	int64_t meaning;      /* enum perf_meaning */
+	int64_t type, config; /* as in its perf_event_attr */
+	const char *name;
+};
+
+/*
+ * A place in the code: the sampled instruction, or for a caller the byte before its return address.
+ * Locations and stacks are defined before they are used. Their ids may be defined anew.
+ */
+struct record_location {
+	int64_t id;
+	int64_t object; /* or OBJECT_JIT or OBJECT_KERNEL, and then the offset is an address; or 0
+			 */
+	int64_t offset;
+	const char *path; /* of a map that is no object */
+};
+
+/* How far a stack goes. */
+enum reach {
+	REACH_UNKNOWN,  /* it was not unwound, or not by us */
+	REACH_ROOTED,   /* to the thread's first frame */
+	REACH_STITCHED, /* likewise, but its outer frames were seen at another moment */
+	REACH_CUT,      /* its outer frames are missing */
+	REACHES
+};
+
+/* From the unwinder's enum stack_reach. */
+#define reach_of(verdict)                               \
+	((verdict) == STACK_ROOTED     ? REACH_ROOTED   \
+	 : (verdict) == STACK_STITCHED ? REACH_STITCHED \
+				       : REACH_CUT)
+
+struct record_stack {
+	int64_t id, location;
+	int64_t caller; /* a stack; 0 for the outermost frame */
+	int64_t reach;  /* of the outermost */
+};
+
+/* It comes before the record of its epoch. */
+struct record_sample {
+	int64_t thread, site; /* its context */
+	int64_t event, period;
+	int64_t stack; /* 0 for a tracepoint's */
+	int64_t time_ns, cpu;
+	int64_t derived; /* it is a counter that the sample before it read */
+};
 
 /* A folded epoch's samples of one event in one context and function. A site of 0 is the root. */
 struct record_samples {
 	int64_t thread, site;
 	int64_t event;          /* its place among those of perf.data */
-	int64_t object, offset; /* the object may be SAMPLES_IN_JIT, or 0 */
+	int64_t object, offset; /* the object may be OBJECT_JIT, or 0 */
 	int64_t count, period;
 	int64_t root_square; /* the root mean square of the periods */
 	const char *name;    /* of JIT code; or the path of a map that is no object */
@@ -445,7 +505,7 @@ struct record_held {
 	int64_t holder_tid; /* as the lock has it; 0 if it names none */
 };
 
-/* Additions in a microsecond, on a CPU that ran the program: in a chain, and side by side. */
+/* Format 1 only, and not read. */
 struct record_gauge {
 	int64_t time_ns, serial, parallel;
 };
@@ -514,5 +574,9 @@ struct record {
 		struct record_line line;
 		struct record_source source;
 		struct record_unresolved unresolved;
+		struct record_event event;
+		struct record_location location;
+		struct record_stack stack;
+		struct record_sample sample;
 	};
 };

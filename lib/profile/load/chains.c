@@ -44,13 +44,15 @@ void chains_free(struct chains *chains)
 	free(chains);
 }
 
-void chains_complete(struct chains *chains, struct perf_item *item)
+enum reach chains_complete(struct chains *chains, struct perf_item *item)
 {
 	const struct perf_event *event = &chains->events[item->event];
 
 	unwinder_follow(chains->unwinder, item);
 	/* A derived sample has its leader's registers, which its own event need not describe. */
-	if (item->kind == PERF_KIND_SAMPLE && item->sample.registers && item->sample.stack_size &&
-	    !item->sample.derived && can_unwind(event))
-		unwinder_add_chain(chains->unwinder, item, event->attr.sample_regs_user);
+	if (item->kind != PERF_KIND_SAMPLE || !item->sample.registers || !item->sample.stack_size ||
+	    item->sample.derived || !can_unwind(event))
+		return REACH_UNKNOWN;
+	unwinder_add_chain(chains->unwinder, item, event->attr.sample_regs_user);
+	return reach_of(item->sample.reach);
 }

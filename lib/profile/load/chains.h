@@ -1,6 +1,8 @@
 /* Call chains for samples that hold a copy of the stack instead: perf record --call-graph dwarf. */
 #pragma once
 
+#include "lib/formats/recording/records.h"
+
 struct chains;
 struct perf_item;
 struct perf_reader;
@@ -12,4 +14,4 @@ struct chains *chains_new(const struct perf_reader *reader);
 void chains_free(struct chains *chains);
 
 /* Give it every item, in order. A sample's chain is completed, and lasts until the next call. */
-void chains_complete(struct chains *chains, struct perf_item *item);
+enum reach chains_complete(struct chains *chains, struct perf_item *item);

@@ -1,4 +1,6 @@
 /* From an address in a mapped file to its component and function. */
+#include <limits.h>
+
 #include "lib/base/error.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
@@ -16,6 +18,8 @@ void code_free(struct code_file *file)
 	vec_each(range, &file->ranges)
 		free(range->name);
 	vec_free(&file->ranges);
+	vec_free(&file->placed);
+	index_free(&file->locations, NULL);
 	index_free(&file->by_offset, NULL);
 	symbols_close(file->symbols);
 	free(file->path);
@@ -38,11 +42,15 @@ static void describe(struct code_file *file, struct component *component, const 
 	free(file->path);
 	free(file->build_id);
 	file->component = component;
+	file->jit = !strcmp(component->name, COMPONENT_JIT);
+	file->vdso = !strcmp(path, COMPONENT_VDSO);
 	file->path = mem_string(path);
 	file->build_id = mem_string(build_id);
 	if (!component->file)
 		component->file = mem_string(basename(path));
 }
+
+static struct function *function_at(struct loader *loader, struct code_file *file, uint64_t offset);
 
 void code_define(struct loader *loader, const struct record_object *object)
 {
@@ -59,6 +67,9 @@ void code_define(struct loader *loader, const struct record_object *object)
 	describe(file,
 		 object->flags & OBJECT_SHIM ? profile->shim : profile_component(profile, name),
 		 object->path, object->build_id);
+	if (was != file->component)
+		vec_each(placed, &file->placed)
+			placed->location->function = function_at(loader, file, placed->offset);
 	if (!was || !was->executable)
 		return;
 	/* A program that was run through a link is renamed after its process began. */
@@ -101,20 +112,25 @@ static struct code_file *find_object(struct loader *loader, const struct mapped_
 	return file;
 }
 
-struct code_file *code_of_map(struct loader *loader, struct mapped_file *map)
+static struct code_file *file_of_no_object(struct loader *loader, const struct mapped_file *map)
 {
-	if (!map->user)
-		map->user = find_object(loader, map);
-	if (!map->user) {
-		const char *name = component_name(map);
-		struct code_file *file = add_file(loader);
+	const char *name = component_name(map);
+	CLEANUP(freep) char *key = mem_format("%s %s %s", map->build_id, name, map->path);
+	void **slot = index_slot(&loader->unnamed, key, strlen(key));
+	struct code_file *file = *slot;
 
+	if (!file) {
+		*slot = file = add_file(loader);
 		describe(file, profile_component(loader->profile, name), map->path, map->build_id);
 		file->on_disk = loader->profile->source == SOURCE_PERF_DATA &&
-				(*name != '[' || (!strcmp(name, COMPONENT_VDSO) && *map->build_id));
-		map->user = file;
+				(*name != '[' || (file->vdso && *map->build_id));
 	}
-	return map->user;
+	return file;
+}
+
+struct code_file *code_of_map(struct loader *loader, struct mapped_file *map)
+{
+	return map->user = map->user ?: find_object(loader, map) ?: file_of_no_object(loader, map);
 }
 
 static void open_symbols(struct loader *loader, struct code_file *file)
@@ -161,7 +177,7 @@ static int holds_offset(const void *key, const void *member)
 	return offset < range->offset ? -1 : offset - range->offset >= range->size;
 }
 
-struct function *code_function(struct loader *loader, struct code_file *file, uint64_t offset)
+static struct function *function_at(struct loader *loader, struct code_file *file, uint64_t offset)
 {
 	if (file->on_disk)
 		open_symbols(loader, file);
@@ -181,6 +197,36 @@ struct function *code_function(struct loader *loader, struct code_file *file, ui
 	if (!range->function || range->function->component != file->component)
 		range->function = profile_function(loader->profile, file->component, range->name);
 	return range->function;
+}
+
+/* Its function is NULL until the recording defines the object. */
+struct location *code_location(struct loader *loader, struct code_file *file, uint64_t offset)
+{
+	void **slot = index_slot(&file->locations, &offset, sizeof(offset));
+	struct location *location = *slot;
+
+	if (!location) {
+		*slot = location = profile_add_location(loader->profile);
+		*vec_add(&file->placed) = (struct placed_location){ location, offset };
+		location->function = file->component ? function_at(loader, file, offset) : NULL;
+	}
+	return location;
+}
+
+void code_add_line(struct loader *loader, const struct record_line *line)
+{
+	struct profile *profile = loader->profile;
+	struct location *location =
+		code_location(loader, code_object(loader, line->object), line->offset);
+
+	/* An offset that is named again, once symbols are at hand, begins anew. */
+	if (line->depth == 0)
+		location->frames.n = 0;
+	*vec_add(&location->frames) = (struct frame){
+		.function = profile_text(profile, line->function),
+		.file = *line->file ? profile_source_file(profile, line->file) : NULL,
+		.line = line->line > 0 && line->line <= INT_MAX ? (int)line->line : 0,
+	};
 }
 
 static void note_files(struct profile *profile, char *const *paths, size_t count, const char *why)

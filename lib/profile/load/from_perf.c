@@ -110,18 +110,12 @@ int profile_from_perf(struct perf_reader *reader, const struct load_options *opt
 
 	loader_init(&loader, SOURCE_PERF_DATA, options);
 	loader_begin_run(&loader, &(struct record_run){ 0 });
-	samples_begin(&loader, reader);
+	perf_items_begin(&loader, reader);
 	traced_begin(&loader, perf_reader_facts(reader));
-	samples_read_until(&loader, INT64_MAX);
-	samples_end(&loader);
+	perf_items_read_until(&loader, INT64_MAX);
+	perf_items_end(&loader);
 	traced_end(&loader);
-	loader_end_run(&loader);
-
-	const char *damage = perf_reader_damage(reader);
-
-	if (damage)
-		profile_note(loader.profile, NOTE_WARNING, "%s", damage);
-	loader.profile->complete = !damage;
+	intervals_end_run(&loader, true);
 	loader.run->start.cpus = perf_reader_facts(reader)->cpus;
 	add_facts(loader.profile, perf_reader_facts(reader));
 	code_note_unreadable(&loader);

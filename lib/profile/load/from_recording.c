@@ -1,136 +1,58 @@
-/*
- * Reads a recording's streams. Definitions and marks take effect as they are read. Rows wait in a
- * queue, so that an epoch is handled only when the marks for its samples must have been written.
- */
+/* Reads a recording's streams, in one pass. */
 #include <errno.h>
 
 #include "lib/base/error.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/formats/perfdata/reader.h"
+#include "lib/formats/recording/limits.h"
 #include "lib/formats/recording/recording.h"
 #include "lib/profile/load/loader.h"
 
-/* How long after its time a mark may be written. */
-#define MARK_DELAY_NS (3 * NS_PER_S)
-#define QUEUED_ROWS_MAX (1 << 18)
+#define RECORDS_PER_PROGRESS 65536
 
 struct walk {
 	struct loader loader;
 	struct recording *recording;
-	struct perf_reader *reader;
-	VEC(struct record) queue; /* those from `head` on are yet to be handled */
-	size_t head;
-	int64_t epoch_start_ns, epoch_end_ns; /* of the epoch being handled */
-	size_t undefined;                     /* records that use an id without a definition */
+	VEC(struct perf_event) events; /* of the current run */
+	size_t undefined;              /* records that use an id without a definition */
 };
 
 static void walk_release(struct walk *walk)
 {
-	vec_free(&walk->queue);
+	vec_free(&walk->events);
 	loader_release(&walk->loader);
-}
-
-static void enter_epoch(struct walk *walk, const struct record_epoch *epoch)
-{
-	int64_t end_ns = epoch->end_ns;
-	struct loader *loader = &walk->loader;
-	const struct observer *observer = &loader->options->observer;
-
-	walk->epoch_start_ns = walk->epoch_end_ns;
-	if (end_ns > walk->epoch_end_ns)
-		walk->epoch_end_ns = end_ns;
-	if (observer->epoch && walk->epoch_end_ns > loader->from_ns &&
-	    walk->epoch_start_ns < loader->to_ns)
-		observer->epoch(observer->context, walk->epoch_start_ns, walk->epoch_end_ns);
-	if (observer->gap && (epoch->paused_ns || epoch->folded) &&
-	    coverage_share(loader, walk->epoch_start_ns, end_ns) > 0)
-		observer->gap(observer->context, walk->epoch_start_ns, epoch);
-	coverage_add(loader, epoch, walk->epoch_start_ns);
-	samples_read_until(loader, walk->epoch_end_ns);
-}
-
-/* Handles the queued epochs that end by a time. */
-static void drain(struct walk *walk, int64_t until_ns)
-{
-	for (; walk->head < walk->queue.n; walk->head++) {
-		const struct record *record = &walk->queue.at[walk->head];
-
-		if (record->kind != RECORD_EPOCH)
-			walk->undefined += !rows_add(&walk->loader, record, walk->epoch_start_ns,
-						     walk->epoch_end_ns);
-		else if (record->epoch.end_ns <= until_ns ||
-			 walk->queue.n - walk->head > QUEUED_ROWS_MAX)
-			enter_epoch(walk, &record->epoch);
-		else
-			break;
-	}
-	if (walk->head > walk->queue.n / 2) {
-		walk->queue.n -= walk->head;
-		memmove(walk->queue.at, walk->queue.at + walk->head,
-			walk->queue.n * sizeof(*walk->queue.at));
-		walk->head = 0;
-	}
-}
-
-static void enqueue(struct walk *walk, const struct record *record)
-{
-	struct run *run = walk->loader.run;
-
-	if (record->kind == RECORD_EPOCH && record->epoch.end_ns > run->end_ns)
-		run->end_ns = record->epoch.end_ns;
-	if (!run->selected || (walk->loader.options->selection.spans &&
-			       (record->kind == RECORD_CALLS || record->kind == RECORD_OFF_CPU)))
-		return;
-	*vec_add(&walk->queue) = *record;
-	drain(walk, add_saturating(run->end_ns, -MARK_DELAY_NS));
-}
-
-static void end_samples(struct walk *walk)
-{
-	struct loader *loader = &walk->loader;
-
-	/* Samples later than the last rows of an unfinished run have nothing to be set against. */
-	if (loader->run->complete)
-		samples_read_until(loader, INT64_MAX);
-	if (perf_reader_damage(walk->reader)) {
-		profile_note(loader->profile, NOTE_WARNING, "%s", perf_reader_damage(walk->reader));
-		loader->profile->complete = false;
-	}
-	samples_end(loader);
-	perf_reader_close(TAKE(walk->reader));
 }
 
 static void end_run(struct walk *walk)
 {
-	if (!walk->loader.run)
+	struct loader *loader = &walk->loader;
+
+	if (!loader->run)
 		return;
-	iterations_flush(&walk->loader);
-	drain(walk, INT64_MAX);
-	if (walk->reader)
-		end_samples(walk);
-	loader_end_run(&walk->loader);
+	iterations_flush(loader);
+	format1_end_run(loader);
+	intervals_end_run(loader, loader->run->complete);
 }
 
 static void begin_run(struct walk *walk, const struct record_run *start)
 {
-	struct loader *loader = &walk->loader;
-	struct error err;
-
 	end_run(walk);
-	loader_begin_run(loader, start);
-	walk->epoch_start_ns = walk->epoch_end_ns = start->start_ns;
+	loader_begin_run(&walk->loader, start);
+	walk->events.n = 0;
+	if (recording_format(walk->recording) == 1 && walk->loader.run->selected)
+		format1_begin_run(&walk->loader, walk->recording, start->perf_file);
+}
 
-	CLEANUP(freep) char *path = recording_file_path(walk->recording, start->perf_file);
-
-	if (!path || !loader->run->selected)
+static void finish_run(struct run *run, const struct record_run_end *end)
+{
+	run->end = *end;
+	run->end_ns = end->end_ns;
+	run->complete = true;
+	if (end->ending != ENDING_AWAITED)
 		return;
-	if (perf_reader_open(path, &walk->reader, &err) == 0) {
-		samples_begin(loader, walk->reader);
-	} else {
-		profile_note(loader->profile, NOTE_WARNING, "No samples: %s.", err.message);
-		loader->profile->complete = false;
-	}
+	run->user_ns = (double)end->user_ns;
+	run->system_ns = (double)end->system_ns;
+	run->max_rss_kb = (double)end->max_rss_kb;
 }
 
 static struct component *component_of(struct loader *loader, int64_t object)
@@ -141,17 +63,19 @@ static struct component *component_of(struct loader *loader, int64_t object)
 				       : profile_component(loader->profile, NAME_UNKNOWN);
 }
 
-static struct function *calling_function(struct loader *loader, const struct record_site *record)
+static void place_site(struct loader *loader, struct site *site, const struct record_site *record)
 {
 	struct code_file *file = code_object(loader, record->caller);
 
 	if (!file->component || !record->return_offset || record->flags & SITE_TAIL_CALL)
-		return NULL;
+		return;
 
-	struct function *function =
-		code_function(loader, file, (uint64_t)record->return_offset - 1);
+	struct location *location =
+		code_location(loader, file, (uint64_t)record->return_offset - 1);
 
-	return function == file->component->unknown ? NULL : function;
+	location->site = site;
+	site->location = location;
+	site->function = location->function == file->component->unknown ? NULL : location->function;
 }
 
 static void define_site(struct loader *loader, const struct record_site *record)
@@ -163,12 +87,14 @@ static void define_site(struct loader *loader, const struct record_site *record)
 
 	struct site *site = *slot;
 
+	/* What the timeline holds of a call must not turn into a root's. */
+	if (site->edge && record->flags & SITE_ROOT)
+		return;
 	site->flags = record->flags;
 	site->callee = component_of(loader, record->callee);
-	site->edge = NULL;
 	if (record->flags & SITE_ROOT)
 		return;
-	site->function = calling_function(loader, record);
+	place_site(loader, site, record);
 	site->edge = profile_edge(loader->profile, component_of(loader, record->caller),
 				  site->callee, record->symbol);
 	if (record->wait_kind > WAIT_NONE && record->wait_kind <= WAIT_SLEEP)
@@ -211,25 +137,6 @@ static void end_thread(struct loader *loader, const struct record_thread_end *re
 		task->thread->end_ns = record->end_ns;
 }
 
-static void add_mark(struct loader *loader, const struct record_mark *record)
-{
-	struct task *task = loader_task(loader, record->thread);
-
-	if (task && loader->samples.reader)
-		*vec_add(&task->marks) =
-			(struct mark){ record->time_ns, loader_site(loader, record->site) };
-}
-
-/* A thread's root is known from its rows. One that the shim saw outranks one that it did not. */
-static void learn_root(struct loader *loader, const struct record_calls *row)
-{
-	struct site *site = loader_site(loader, row->site);
-	struct task *task = site && !site->edge ? loader_task(loader, row->thread) : NULL;
-
-	if (task && (!task->root || !(site->flags & SITE_UNSEEN)))
-		task->root = site;
-}
-
 static void add_event_total(struct loader *loader, const struct record_event_total *total)
 {
 	struct event *event = profile_event(loader->profile, total->name);
@@ -238,36 +145,94 @@ static void add_event_total(struct loader *loader, const struct record_event_tot
 		return;
 	event->running = (double)total->running_ppm / 1e6;
 	if (total->running_ppm)
-		event->count = or_zero(event->count) + (double)total->count;
+		*vec_add(&loader->run->totals) =
+			(struct event_total){ event, (double)total->count };
 }
 
 static void define_label(struct loader *loader, const struct record_label *label)
 {
 	*index_slot(&loader->labels, &label->id, sizeof(label->id)) =
-		*vec_add(&loader->profile->labels) = mem_string(label->text);
+		(void *)profile_text(loader->profile, label->text);
 }
 
-/* These follow the rows of their epoch, which come first in a run; so nothing need be waited for.
- */
-static void add_folded_samples(struct walk *walk, const struct record_samples *sum)
+static void define_event(struct walk *walk, const struct record_event *record)
 {
-	if (!walk->loader.run->selected || !walk->reader)
+	if (walk->events.n >= RECORD_EVENTS_MAX)
 		return;
-	drain(walk, INT64_MAX);
-	samples_add_sum(&walk->loader, sum,
-			coverage_share(&walk->loader, walk->epoch_start_ns, walk->epoch_end_ns));
+	*vec_add(&walk->events) = (struct perf_event){
+		.name = profile_text(walk->loader.profile, record->name),
+		.meaning = (uint64_t)record->meaning <= PERF_MEANS_NOTHING ? record->meaning
+									   : PERF_MEANS_OTHER,
+		.attr = { .type = (uint32_t)record->type, .config = (uint64_t)record->config },
+	};
+	samples_describe(&walk->loader, walk->events.at, walk->events.n);
 }
 
-/* The records that mean something only within a run. */
-static void take_in_run(struct walk *walk, const struct record *record)
+static bool add_sample(struct loader *loader, const struct record_sample *record)
+{
+	const struct task *task = loader_task(loader, record->thread);
+	struct site *context = loader_site(loader, record->site);
+	struct sample *sample = samples_add(loader, task, context, record);
+
+	if (!sample)
+		return true;
+
+	const struct moment moment = { sample->thread->pid, sample->time_ns, context };
+
+	sample->stack = stacks_find(loader, record->stack, &moment);
+	loader->pending.n -= !sample->stack;
+	sample->kernel = sample->stack && loader->kernel.file &&
+			 stack_component(sample->stack) == loader->kernel.file->component;
+	return sample->stack;
+}
+
+/* The records that only a run that is to be loaded needs. */
+static void take_selected(struct walk *walk, const struct record *record)
 {
 	struct loader *loader = &walk->loader;
 
 	switch (record->kind) {
+	case RECORD_EVENT:
+		define_event(walk, &record->event);
+		break;
+	case RECORD_SAMPLE:
+		walk->undefined += !add_sample(loader, &record->sample);
+		break;
+	case RECORD_SAMPLES:
+		samples_add_folded(loader, &record->samples);
+		break;
+	case RECORD_ITERATION ... RECORD_STEP:
+		iterations_take(loader, record);
+		break;
+	case RECORD_EPOCH:
+		intervals_add_epoch(loader, &record->epoch);
+		break;
+	case RECORD_CALLS:
+	case RECORD_OFF_CPU:
+	case RECORD_WAIT:
+	case RECORD_WAIT_SUM:
+	case RECORD_WAKES:
+	case RECORD_HELD:
+	case RECORD_SYSCALLS:
+		walk->undefined += !rows_add(loader, record);
+		break;
+	default:
+		break;
+	}
+}
+
+/* The records that mean something only within a run. */
+static void take_in_run(struct walk *walk, struct record *record)
+{
+	struct loader *loader = &walk->loader;
+
+	if (recording_format(walk->recording) == 1)
+		format1_upgrade(loader, record);
+	if (record->kind == RECORD_EPOCH && record->epoch.end_ns > loader->run->end_ns)
+		loader->run->end_ns = record->epoch.end_ns;
+	switch (record->kind) {
 	case RECORD_RUN_END:
-		loader->run->end = record->run_end;
-		loader->run->end_ns = record->run_end.end_ns;
-		loader->run->complete = true;
+		finish_run(loader->run, &record->run_end);
 		break;
 	case RECORD_PROCESS:
 		define_process(loader, &record->process);
@@ -278,40 +243,19 @@ static void take_in_run(struct walk *walk, const struct record *record)
 	case RECORD_THREAD_END:
 		end_thread(loader, &record->thread_end);
 		break;
-	case RECORD_MARK:
-		add_mark(loader, &record->mark);
-		break;
-	case RECORD_SAMPLES:
-		add_folded_samples(walk, &record->samples);
-		break;
 	case RECORD_LABEL:
 		define_label(loader, &record->label);
-		break;
-	case RECORD_ITERATION ... RECORD_STEP:
-		iterations_take(loader, record);
 		break;
 	case RECORD_EVENT_TOTAL:
 		add_event_total(loader, &record->event_total);
 		break;
-	case RECORD_CALLS:
-		learn_root(loader, &record->calls);
-		/* fall through */
-	case RECORD_EPOCH:
-	case RECORD_OFF_CPU:
-	case RECORD_STRETCH:
-	case RECORD_WAIT:
-	case RECORD_WAIT_SUM:
-	case RECORD_WAKES:
-	case RECORD_HELD:
-	case RECORD_SYSCALLS:
-		enqueue(walk, record);
-		break;
 	default:
-		break;
+		if (loader->run->selected)
+			take_selected(walk, record);
 	}
 }
 
-static void take(struct walk *walk, const struct record *record)
+static void take(struct walk *walk, struct record *record)
 {
 	struct loader *loader = &walk->loader;
 
@@ -340,6 +284,12 @@ static void take(struct walk *walk, const struct record *record)
 	case RECORD_SITE:
 		define_site(loader, &record->site);
 		break;
+	case RECORD_LOCATION:
+		stacks_define_location(loader, &record->location);
+		break;
+	case RECORD_STACK:
+		walk->undefined += !stacks_define(loader, &record->stack);
+		break;
 	default:
 		if (loader->run)
 			take_in_run(walk, record);
@@ -352,6 +302,13 @@ static void note_damage(struct profile *profile, const struct error *err, const 
 	profile->complete = false;
 }
 
+static void define_source(struct profile *profile, const struct record_source *record)
+{
+	struct source_file *file = profile_source_file(profile, record->path);
+
+	*file = (struct source_file){ file->path, record->size, record->hash, record->newer };
+}
+
 static void read_names(struct walk *walk)
 {
 	struct record record;
@@ -361,6 +318,10 @@ static void read_names(struct walk *walk)
 	while ((rc = recording_next(walk->recording, RECORDING_NAMES, &record, &err)) > 0)
 		if (record.kind == RECORD_FUNCTION)
 			code_add_name(&walk->loader, &record.function);
+		else if (record.kind == RECORD_LINE)
+			code_add_line(&walk->loader, &record.line);
+		else if (record.kind == RECORD_SOURCE)
+			define_source(walk->loader.profile, &record.source);
 		else if (record.kind == RECORD_JIT_CODE)
 			jit_add_code(&walk->loader, &record.jit_code);
 	if (rc < 0)
@@ -374,8 +335,13 @@ static int read_recording(struct walk *walk, struct recording *recording, struct
 
 	walk->recording = recording;
 	read_names(walk);
-	while ((rc = recording_next(recording, RECORDING_CALLS, &record, err)) > 0)
+	for (size_t n = 1; (rc = recording_next(recording, RECORDING_CALLS, &record, err)) > 0;
+	     n++) {
 		take(walk, &record);
+		if (n % RECORDS_PER_PROGRESS == 0 && walk->loader.options->progress &&
+		    !walk->loader.perf.reader)
+			walk->loader.options->progress(recording_progress(recording));
+	}
 	end_run(walk);
 	if (!walk->loader.run)
 		return rc
@@ -409,19 +375,12 @@ int profile_from_recording(struct recording *recording, const struct load_option
 	return read_recording(&walk, recording, err) ?: finish(&walk, out, err);
 }
 
-static void note_job(struct profile *profile, const struct observer *observer)
+static void note_job(struct profile *profile)
 {
 	profile_each(text, &profile->job.warnings)
 		profile_note(profile, NOTE_WARNING, "%s", text);
 	profile_each(text, &profile->job.notes)
 		profile_note(profile, NOTE_INFO, "%s", text);
-	if (profile->job.parts.n > 1 && !observer->knows_parts &&
-	    (observer->epoch || observer->stretch || observer->wait || observer->any_wait ||
-	     observer->iteration))
-		profile_note(profile, NOTE_WARNING,
-			     "This analysis cannot follow one part's effect on another, and sums "
-			     "over all %zu; --rank chooses one.",
-			     profile->job.parts.n);
 }
 
 int profile_from_job(struct job *job, const struct load_options *options, struct profile **out,
@@ -437,7 +396,7 @@ int profile_from_job(struct job *job, const struct load_options *options, struct
 
 	profile->job = *job;
 	*job = (struct job){ 0 };
-	note_job(profile, &options->observer);
+	note_job(profile);
 	vec_each(part, &profile->job.parts) {
 		CLEANUP(recording_closep) struct recording *recording = NULL;
 

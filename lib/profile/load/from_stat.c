@@ -5,6 +5,7 @@
 #include "lib/base/util.h"
 #include "lib/formats/perfstat/reader.h"
 #include "lib/profile/load/loader.h"
+#include "lib/profile/select.h"
 
 /* Counted for less of the time than this, a count is mostly guesswork. */
 #define RUNNING_MIN 0.1
@@ -89,14 +90,13 @@ static struct event *add_count(struct profile *profile, const struct stat_count 
 	struct event *event = profile_event(profile, count->event);
 
 	if (!event->unit)
-		event->unit = *vec_add(&profile->labels) = mem_string(count->unit);
+		event->unit = profile_text(profile, count->unit);
 	event->unsupported = !count->supported;
 	if (isnan(count->count))
 		return event;
 	event->count = or_zero(event->count) + count->count;
 	event->running = fmax(count->running, 1e-4); /* perf rounds a little to 0.00% */
 	event->spread = count->spread;
-	event->runs++;
 	if (count->running < RUNNING_MIN && count->name.meaning && !*count->name.core)
 		profile_note(
 			profile, NOTE_WARNING,
@@ -136,13 +136,14 @@ static void add_counters(struct profile *profile, const struct stat_run *run)
 
 static void add_run(struct profile *profile, const struct stat_run *source, bool selected)
 {
-	struct run *run = NEW(struct run);
+	struct run *run = profile_add_run(profile);
 	const char *subject = profile_fact(profile, "subject");
 
-	*run = (struct run){ .selected = selected,
-			     .complete = true,
-			     .wall_ns = source->elapsed_ns };
-	*vec_add(&profile->runs) = run;
+	run->number = profile->runs.n;
+	run->complete = true;
+	run->wall_ns = source->elapsed_ns;
+	run->user_ns = source->user_ns;
+	run->system_ns = source->system_ns;
 	if (!selected)
 		return;
 	if (!subject)
@@ -151,28 +152,26 @@ static void add_run(struct profile *profile, const struct stat_run *source, bool
 		profile_note(profile, NOTE_WARNING,
 			     "This is the mean over different commands; --run=N chooses one.");
 	profile->stat.repeats += source->repeats;
-	profile->stat.wall_spread = profile->selected_runs ? NAN : source->elapsed_spread;
-	profile->selected_runs++;
-	profile->wall_ns += source->elapsed_ns;
-	profile->user_ns += source->user_ns;
-	profile->system_ns += source->system_ns;
+	profile->stat.wall_spread = profile->selected_runs++ ? NAN : source->elapsed_spread;
 	vec_each(count, &source->counts)
 		add_count(profile, count);
 	add_counters(profile, source);
+	profile_each(event, &profile->events) {
+		if (!isnan(event->count))
+			*vec_add(&run->totals) = (struct event_total){ event, event->count };
+		event->count = NAN;
+	}
 }
 
 static void finish(struct profile *profile)
 {
 	double runs = (double)profile->selected_runs;
 
+	profile_select(profile, NULL);
 	profile->complete = true;
-	profile->wall_ns /= runs;
-	profile->user_ns /= runs;
-	profile->system_ns /= runs;
-	profile->thread_ns = profile->overhead_ns = profile->max_rss_kb = NAN;
+	profile->thread_ns = profile->overhead_ns = NAN;
 	profile->lost_records = profile->ns_per_weight = NAN;
 	profile_each(event, &profile->events) {
-		event->count /= event->runs;
 		event->samples = event->period = NAN;
 		if (event->runs != 1)
 			event->spread = NAN;
@@ -216,7 +215,8 @@ int profile_from_stat(const char *bytes, size_t size, const struct load_options 
 
 	struct profile *profile = *out = profile_new(SOURCE_PERF_STAT);
 
-	profile->from_ns = (double)selection->from_ns;
+	profile->loaded =
+		(struct selection){ selection->from_ns, selection->to_ns, .run = selection->run };
 	for (size_t i = 0; i < text.runs.n; i++)
 		add_run(profile, &text.runs.at[i], !selection->run || selection->run == i + 1);
 	vec_each(warning, &text.warnings)

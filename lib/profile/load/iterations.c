@@ -1,97 +1,166 @@
 /* Iterations, and the requests and focused calls that were kept in detail. */
+#include <sys/param.h>
+
+#include "lib/base/hashmap.h"
+#include "lib/base/util.h"
+#include "lib/formats/recording/latency.h"
 #include "lib/profile/load/loader.h"
 
 #define SPAN_PARTS_MAX (1 << 20) /* rows, and steps likewise */
 #define SPAN_WEIGHT_MAX (1LL << 40)
+/* Past these, a run's iterations are grouped, and its commonest spans thinned. */
+#define ITERATIONS_MAX (1 << 19)
+#define SPAN_BYTES_MAX ((size_t)96 << 20)
 
-static bool ended_in_range(const struct loader *loader, int64_t end_ns)
+static void add_latency(struct loader *loader, const struct record_latency *bucket)
 {
-	return loader->run->selected && end_ns >= loader->from_ns && end_ns < loader->to_ns;
+	const int64_t key[] = { (int64_t)loader->profile->runs.n, bucket->low_ns,
+				bucket->width_ns };
+	void **slot = index_slot(&loader->buckets, key, sizeof(key));
+	struct timeline *timeline = loader->run->timeline;
+
+	if (!*slot) {
+		*(size_t *)(*slot = NEW(size_t)) = timeline->latencies.n;
+		*vec_add(&timeline->latencies) =
+			(struct record_latency){ bucket->low_ns, .width_ns = bucket->width_ns };
+	}
+
+	struct record_latency *sum = &timeline->latencies.at[*(size_t *)*slot];
+
+	sum->count = add_saturating(sum->count, bucket->count);
 }
 
-static void show_iteration(struct loader *loader, const struct record_iteration *iteration)
+/* An iteration that joins a group needs its place in the histogram. */
+static void leave_latency(struct loader *loader, const struct record_iteration *record)
 {
-	const struct observer *observer = &loader->options->observer;
-	const struct task *task = loader_task(loader, iteration->thread);
+	struct record_latency bucket = latency_bucket(latency_bucket_of(record->total_ns));
 
-	if (observer->iteration && iteration->count > 0 &&
-	    ended_in_range(loader, iteration->end_ns) && (!task || task->selected))
-		observer->iteration(observer->context, task ? task->thread : NULL, iteration);
+	bucket.count = 1;
+	if (record->count == 1)
+		add_latency(loader, &bucket);
 }
 
-static int64_t scaled(int64_t figure, double weight)
+static void append_iteration(struct loader *loader, struct iteration next)
 {
-	return (int64_t)fmax(-0x1p62, fmin(0x1p62, (double)figure * weight));
+	struct timeline *timeline = loader->run->timeline;
+	struct iteration *last = timeline->iterations.n
+					 ? &timeline->iterations.at[timeline->iterations.n - 1]
+					 : NULL;
+
+	if (!last || last->record.count >= loader->thinning.group) {
+		struct iteration *added = vec_add(&timeline->iterations);
+
+		*added = next;
+		return;
+	}
+	leave_latency(loader, &last->record);
+	leave_latency(loader, &next.record);
+	last->thread = last->thread == next.thread ? next.thread : NULL;
+	last->record.count = add_saturating(last->record.count, next.record.count);
+	last->record.total_ns = add_saturating(last->record.total_ns, next.record.total_ns);
+	last->record.max_ns = MAX(last->record.max_ns, next.record.max_ns);
+	last->record.end_ns = next.record.end_ns;
 }
 
-/* As if an epoch had held the row so many times. */
-static void add_to_profile(struct loader *loader, const struct record_span_calls *row,
-			   double weight)
+static void add_iteration(struct loader *loader, const struct record_iteration *record)
 {
-	const struct record calls = { .kind = RECORD_CALLS,
-				      .calls = { .thread = row->thread,
-						 .site = row->site,
-						 .count = scaled(row->count, weight),
-						 .timed = scaled(row->timed, weight),
-						 .total_ns = scaled(row->total_ns, weight),
-						 .context_ns = scaled(row->context_ns, weight),
-						 .estimated_ns = scaled(row->estimated_ns, weight),
-						 .overhead_ns = scaled(row->overhead_ns, weight),
-						 .max_ns = row->max_ns } };
-	const struct record off = { .kind = RECORD_OFF_CPU,
-				    .off_cpu = { .thread = row->thread,
-						 .site = row->site,
-						 .blocked_ns = scaled(row->blocked_ns, weight),
-						 .preempted_ns = scaled(row->preempted_ns, weight),
-						 .blocks = scaled(row->blocks, weight),
-						 .preemptions =
-							 scaled(row->preemptions, weight) } };
+	const struct task *task = loader_task(loader, record->thread);
+	struct timeline *timeline = loader->run->timeline;
 
-	rows_add(loader, &calls, 0, 0);
-	rows_add(loader, &off, 0, 0);
+	if (record->count <= 0 || !time_in_range(loader->run, record->end_ns) ||
+	    (task && !task->selected))
+		return;
+	append_iteration(loader, (struct iteration){ task ? task->thread : NULL, *record });
+	while (timeline->iterations.n > ITERATIONS_MAX && loader->thinning.group < INT64_MAX / 2) {
+		size_t count = timeline->iterations.n;
+
+		loader->thinning.group = 2 * MAX(loader->thinning.group, 1);
+		timeline->iterations.n = 0;
+		for (size_t i = 0; i < count; i++)
+			append_iteration(loader, timeline->iterations.at[i]);
+	}
+}
+
+static struct octave *octave_of(struct loader *loader, const struct span *span)
+{
+	return &loader->thinning.octaves[63 - __builtin_clzll(span->record.duration_ns | 1)];
+}
+
+static size_t bytes_of(const struct span *span)
+{
+	return sizeof(*span) + span->rows.cap * sizeof(*span->rows.at) +
+	       span->steps.cap * sizeof(*span->steps.at);
+}
+
+/* Halves the spans of the power of two of durations that takes most room. The rare ones stay. */
+static void thin_spans(struct loader *loader)
+{
+	struct timeline *timeline = loader->run->timeline;
+	struct octave *fullest = loader->thinning.octaves;
+	size_t kept = 0, seen = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(loader->thinning.octaves); i++)
+		if (loader->thinning.octaves[i].bytes > fullest->bytes)
+			fullest = &loader->thinning.octaves[i];
+	fullest->halvings++;
+	vec_each(span, &timeline->spans) {
+		bool halved = octave_of(loader, span) == fullest;
+
+		if (halved && seen++ % 2) {
+			fullest->bytes -= bytes_of(span);
+			loader->thinning.bytes -= bytes_of(span);
+			span_release(span);
+			continue;
+		}
+		span->record.weight =
+			add_saturating(span->record.weight, halved ? span->record.weight : 0);
+		timeline->spans.at[kept++] = *span;
+	}
+	timeline->spans.n = kept;
 }
 
 void iterations_flush(struct loader *loader)
 {
-	const struct observer *observer = &loader->options->observer;
-	const struct span_choice *choice = loader->options->selection.spans;
 	struct span *span = &loader->span;
 
-	if (span->thread && observer->span)
-		observer->span(observer->context, span);
+	if (!span->thread)
+		return;
 
-	double weight = span->thread && choice ? choice->weight(span, choice->context) : 0;
+	struct octave *octave = octave_of(loader, span);
+	int64_t stride = 1LL << MIN(octave->halvings, 20);
 
-	for (size_t i = 0; weight > 0 && i < span->rows.n; i++)
-		add_to_profile(loader, &span->rows.at[i].record, weight);
-	span->thread = NULL;
-	span->rows.n = span->steps.n = 0;
+	if (octave->seen++ % stride) {
+		span_release(span);
+	} else {
+		span->record.weight *= stride;
+		octave->bytes += bytes_of(span);
+		loader->thinning.bytes += bytes_of(span);
+		*vec_add(&loader->run->timeline->spans) = *span;
+	}
+	*span = (struct span){ 0 };
+	if (loader->thinning.bytes > SPAN_BYTES_MAX)
+		thin_spans(loader);
 }
 
 static void begin_span(struct loader *loader, const struct record_span *record)
 {
 	const struct task *task = loader_task(loader, record->thread);
 	const struct site *site = loader_site(loader, record->site);
-	bool wanted = loader->options->observer.span || loader->options->selection.spans;
 
 	iterations_flush(loader);
-	if (!wanted || !task || !task->selected || record->weight < 1 ||
-	    record->weight > SPAN_WEIGHT_MAX || record->duration_ns < 0 ||
-	    ((record->flags & SPAN_FOCUS) && !(site && site->edge)) ||
-	    !ended_in_range(loader, add_saturating(record->start_ns, record->duration_ns)))
-		return;
-	loader->span.record = *record;
-	loader->span.thread = task->thread;
-	loader->span.site = site;
+	if (task && task->selected && record->weight >= 1 && record->weight <= SPAN_WEIGHT_MAX &&
+	    record->duration_ns >= 0 && (!(record->flags & SPAN_FOCUS) || (site && site->edge)) &&
+	    time_in_range(loader->run, add_saturating(record->start_ns, record->duration_ns)))
+		loader->span = (struct span){ *record, task->thread, .site = site };
 }
 
 static void add_row(struct loader *loader, const struct record_span_calls *row)
 {
 	const struct task *task = loader_task(loader, row->thread);
-	const struct site *site = loader_site(loader, row->site);
+	struct site *site = loader_site(loader, row->site);
 
 	if (task && site && loader->span.rows.n < SPAN_PARTS_MAX)
-		*vec_add(&loader->span.rows) = (struct span_row){ site, *row };
+		*vec_add(&loader->span.rows) = (struct span_row){ task->thread, site, *row };
 }
 
 static void add_step(struct loader *loader, const struct record_step *step)
@@ -113,17 +182,15 @@ static void add_step(struct loader *loader, const struct record_step *step)
 
 void iterations_take(struct loader *loader, const struct record *record)
 {
-	const struct observer *observer = &loader->options->observer;
-
 	if (record->kind == RECORD_ITERATION)
-		show_iteration(loader, &record->iteration);
+		add_iteration(loader, &record->iteration);
 	else if (record->kind == RECORD_SPAN)
 		begin_span(loader, &record->span);
 	else if (record->kind == RECORD_SPAN_CALLS && loader->span.thread)
 		add_row(loader, &record->span_calls);
 	else if (record->kind == RECORD_STEP && loader->span.thread)
 		add_step(loader, &record->step);
-	else if (record->kind == RECORD_LATENCY && observer->latency && record->latency.count > 0 &&
-		 ended_in_range(loader, record->latency.end_ns))
-		observer->latency(observer->context, &record->latency);
+	else if (record->kind == RECORD_LATENCY && record->latency.count > 0 &&
+		 time_in_range(loader->run, record->latency.end_ns))
+		add_latency(loader, &record->latency);
 }

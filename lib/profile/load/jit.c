@@ -61,67 +61,56 @@ static void read_map_once(struct loader *loader, uint32_t pid)
 		     "JIT code is named from this machine's /tmp/perf-PID.map.");
 }
 
-struct function *jit_function(struct loader *loader, struct component *jit,
-			      const struct perf_item *item, uint64_t address)
+struct function *jit_function(struct loader *loader, struct address address,
+			      const struct moment *moment)
 {
-	if (loader->profile->source == SOURCE_PERF_DATA)
-		read_map_once(loader, item->pid);
+	struct component *jit = address.file->component;
 
-	const char *name = loader->jit_code ? code_map_find(loader->jit_code, item->pid, address,
-							    item_time(item))
+	if (loader->profile->source == SOURCE_PERF_DATA)
+		read_map_once(loader, (uint32_t)moment->pid);
+
+	const char *name = loader->jit_code ? code_map_find(loader->jit_code, moment->pid,
+							    address.offset, moment->time_ns)
 					    : NULL;
 
 	return name ? profile_function(loader->profile, jit, jit_method_name(name)) : jit->unknown;
 }
 
-static struct code_file *file_of_frame(struct loader *loader, const struct perf_item *item,
-				       uint32_t frame)
+/* NULL unless the address is in JIT code that has a name. */
+static struct function *method_at(struct loader *loader, struct address address,
+				  const struct moment *moment)
 {
-	uint64_t offset;
-	struct mapped_file *map =
-		maps_find(loader->samples.maps, item->pid, item->sample.chain[frame], &offset);
-
-	return map ? code_of_map(loader, map) : NULL;
-}
-
-/* NULL unless the frame is in JIT code that has a name. */
-static struct function *method_of_frame(struct loader *loader, const struct perf_item *item,
-					uint32_t frame)
-{
-	const struct code_file *file = file_of_frame(loader, item, frame);
-
-	if (!file || strcmp(file->component->name, COMPONENT_JIT) != 0)
-		return NULL;
-
 	struct function *method =
-		jit_function(loader, file->component, item, item->sample.chain[frame] - 1);
+		address.file && address.file->jit ? jit_function(loader, address, moment) : NULL;
 
-	return method == file->component->unknown ? NULL : method;
+	return method && method != method->component->unknown ? method : NULL;
 }
 
-uint32_t jit_find_owner(struct loader *loader, const struct perf_item *item,
-			struct function **function)
+size_t jit_find_owner(struct loader *loader, const struct moment *moment)
 {
-	bool dispatch = jit_is_dispatch((*function)->name);
+	const struct address *chain = loader->chain.at;
 
-	if (item->sample.kernel || !(dispatch || loader->jit_has_markers))
+	if (loader->chain.n < 2 || !chain->file || chain->file == loader->kernel.file)
 		return 0;
-	for (uint32_t frame = 1; frame < item->sample.frames; frame++) {
-		struct function *method = method_of_frame(loader, item, frame);
+
+	const struct function *leaf =
+		chain->file->jit ? jit_function(loader, *chain, moment)
+				 : code_location(loader, chain->file, chain->offset)->function;
+	bool dispatch = jit_is_dispatch(leaf->name);
+
+	for (size_t frame = 1; (dispatch || loader->jit_has_markers) && frame < loader->chain.n;
+	     frame++) {
+		const struct function *method = method_at(loader, chain[frame], moment);
 
 		if (!method && !dispatch)
 			continue;
 
 		/* What a marker calls is the interpreter. Libraries keep their own time. */
-		bool interprets =
-			method && jit_is_marker(method->name) &&
-			file_of_frame(loader, item, frame - 1) == file_of_frame(loader, item, 0) &&
-			jit_code_role((*function)->name, true) != JIT_COLLECTOR;
+		bool interprets = method && jit_is_marker(method->name) &&
+				  chain[frame - 1].file == chain->file &&
+				  jit_code_role(leaf->name, true) != JIT_COLLECTOR;
 
-		if (!method || !(dispatch || interprets))
-			break;
-		*function = method;
-		return frame;
+		return method && (dispatch || interprets) ? frame : 0;
 	}
 	return 0;
 }

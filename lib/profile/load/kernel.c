@@ -94,7 +94,7 @@ static void read_kallsyms(struct kernel_image *kernel)
 	kernel->file->sorted = true;
 }
 
-struct function *kernel_function(struct loader *loader, uint64_t address)
+struct address kernel_address(struct loader *loader, uint64_t address)
 {
 	struct kernel_image *kernel = &loader->kernel;
 
@@ -102,8 +102,8 @@ struct function *kernel_function(struct loader *loader, uint64_t address)
 		kernel->file = *vec_add(&loader->files) = NEW(struct code_file);
 		kernel->file->component = profile_component(loader->profile, COMPONENT_KERNEL);
 		if (kernel->anchor_address && *kernel->anchor &&
-		    is_running(kernel, perf_reader_facts(loader->samples.reader)))
+		    is_running(kernel, perf_reader_facts(loader->perf.reader)))
 			read_kallsyms(kernel);
 	}
-	return code_function(loader, kernel->file, address + kernel->slide);
+	return (struct address){ kernel->file, address + kernel->slide };
 }

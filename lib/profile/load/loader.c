@@ -3,6 +3,7 @@
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/formats/jit/code_map.h"
+#include "lib/profile/select.h"
 
 void loader_init(struct loader *loader, enum profile_source source,
 		 const struct load_options *options)
@@ -28,6 +29,12 @@ void loader_begin_part(struct loader *loader, const struct job_part *part)
 	index_free(&loader->labels, NULL);
 	index_free(&loader->tasks, NULL);
 	index_free(&loader->paths, NULL);
+	index_free(&loader->unnamed, NULL);
+	index_free(&loader->locations, free);
+	index_free(&loader->stacks, NULL);
+	profile_each(stack, &loader->all_stacks)
+		free(stack);
+	vec_free(&loader->all_stacks);
 }
 
 void loader_release(struct loader *loader)
@@ -39,13 +46,13 @@ void loader_release(struct loader *loader)
 	}
 	index_free(&loader->tids, NULL);
 	index_free(&loader->pids, NULL);
-	index_free(&loader->overlap_index, free);
-	index_free(&loader->residence_index, free);
-	vec_free(&loader->span.rows);
-	vec_free(&loader->span.steps);
+	index_free(&loader->sums, NULL);
+	index_free(&loader->buckets, free);
+	span_release(&loader->span);
 	vec_free(&loader->all_tasks);
-	vec_free(&loader->overlaps);
-	vec_free(&loader->residences);
+	vec_free(&loader->events);
+	vec_free(&loader->pending);
+	vec_free(&loader->chain);
 	vec_free(&loader->missing_files);
 	vec_free(&loader->changed_files);
 	free(loader->kernel.anchor);
@@ -58,18 +65,18 @@ void loader_start_run_at(struct loader *loader, int64_t start_ns)
 	const struct selection *range = &loader->options->selection;
 
 	loader->run->start.start_ns = loader->run->end_ns = start_ns;
-	start_ns = add_saturating(start_ns, -loader->run->offset_ns);
-	loader->from_ns = range->from_ns ? add_saturating(start_ns, range->from_ns) : INT64_MIN;
-	loader->to_ns = range->to_ns ? add_saturating(start_ns, range->to_ns) : INT64_MAX;
+	loader->epoch_start_ns = loader->epoch_end_ns = start_ns;
+	run_select_range(loader->run, range->from_ns, range->to_ns);
 }
 
 void loader_begin_run(struct loader *loader, const struct record_run *start)
 {
 	const struct selection *selection = &loader->options->selection;
-	const struct observer *observer = &loader->options->observer;
-	struct run *run = NEW(struct run);
+	struct run *run = loader->run = profile_add_run(loader->profile);
 
-	*vec_add(&loader->profile->runs) = loader->run = run;
+	loader->events.n = 0;
+	loader->folded_until_ns = 0;
+	loader->thinning = (struct thinning){ 0 };
 	run->start = *start;
 	run->start.perf_file = "";
 	run->part = loader->part;
@@ -84,21 +91,13 @@ void loader_begin_run(struct loader *loader, const struct record_run *start)
 	loader->profile->attached |= run->selected && start->flags & RUN_ATTACHED;
 	loader->profile->has_wakers |= run->selected && start->flags & RUN_WAKERS;
 	loader->profile->has_syscalls |= run->selected && start->flags & RUN_SYSCALLS;
-	if (run->selected && observer->run)
-		observer->run(observer->context, run);
-}
-
-void loader_end_run(const struct loader *loader)
-{
-	const struct observer *observer = &loader->options->observer;
-
-	if (loader->run->selected && observer->run_end)
-		observer->run_end(observer->context);
 }
 
 struct task *loader_task(struct loader *loader, int64_t id)
 {
-	return index_find(loader->tasks, &id, sizeof(id));
+	struct task *task = index_find(loader->tasks, &id, sizeof(id));
+
+	return task && task->thread->run == loader->profile->runs.n - 1 ? task : NULL;
 }
 
 struct site *loader_site(struct loader *loader, int64_t id)
@@ -112,7 +111,6 @@ struct task *loader_add_task(struct loader *loader, int64_t pid, int64_t tid, in
 	struct thread *thread = profile_add_thread(loader->profile);
 	struct task *task = NEW(struct task);
 
-	thread->run = loader->profile->runs.n - 1;
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->start_ns = start_ns;
@@ -161,17 +159,7 @@ struct process *loader_add_process(struct loader *loader, int64_t pid, int64_t p
 	return process;
 }
 
-struct residence *loader_residence(struct loader *loader, struct thread *thread,
-				   struct component *component)
+const char *loader_label(struct loader *loader, int64_t id)
 {
-	void **slot = index_pair_slot(&loader->residence_index, thread, component);
-
-	if (!*slot) {
-		struct residence *residence = NEW(struct residence);
-
-		residence->thread = thread;
-		residence->component = component;
-		*slot = *vec_add(&loader->residences) = residence;
-	}
-	return *slot;
+	return index_find(loader->labels, &id, sizeof(id));
 }

@@ -1,13 +1,19 @@
-/* What the files that make a profile share. Nothing outside lib/profile/ includes this. */
+/* What the files of this folder share. */
 #pragma once
 
 #include "lib/formats/perfdata/event.h"
 #include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
 
 struct code_range {
 	uint64_t offset, size;
 	char *name;
 	struct function *function; /* once it is needed */
+};
+
+struct placed_location {
+	struct location *location;
+	uint64_t offset;
 };
 
 /* A file of code, as a recording or a perf.data names it. */
@@ -16,10 +22,24 @@ struct code_file {
 	char *path, *build_id;
 	struct code_file *same_path;   /* an earlier build */
 	VEC(struct code_range) ranges; /* from the recording's names */
-	bool sorted;
+	struct index *locations;       /* by offset */
+	VEC(struct placed_location) placed;
+	bool sorted, jit, vdso;
 	bool on_disk;            /* names are to be read from the file itself */
 	struct symbols *symbols; /* once they are */
 	struct index *by_offset; /* of the functions found in `symbols` */
+};
+
+/* In JIT code and the kernel, the offset is an address. */
+struct address {
+	struct code_file *file; /* NULL if nothing is known to be mapped there */
+	uint64_t offset;
+};
+
+/* When a stack was seen. */
+struct moment {
+	int64_t pid, time_ns;
+	const struct site *context; /* may be NULL */
 };
 
 struct mark {
@@ -39,42 +59,39 @@ struct task {
 	bool preempted;
 };
 
-/* A thread's time in one component: by the shim alone, and by its logged contexts and samples. */
-struct residence {
-	struct thread *thread;
-	struct component *component;
-	double exact_ns, logged_ns, moved_ns;
-};
-
-/* The counters of one instant: a sample, and those derived from it. */
-struct reading {
-	struct function *function; /* NULL if there are none */
-	struct task *task;
-	struct site *context;
-	int64_t time_ns;
-	double values[COUNTERS];
-	bool present[COUNTERS];
-};
-
 struct source_event {
 	struct event *event;
-	enum perf_meaning part; /* the counter for its kind of core, or PERF_MEANS_OTHER */
 	enum perf_meaning counter;
 	bool main;
-	bool tracepoint;
+	bool only_counted; /* a recording's tracepoint, which the recorder has summed in rows */
 };
 
-/* The samples of one run. */
-struct sample_stream {
-	struct perf_reader *reader; /* NULL if it has none */
+/* A perf.data that is being read. */
+struct perf_items {
+	struct perf_reader *reader; /* NULL if there is none */
 	struct maps *maps;
-	struct chains *chains;           /* NULL unless stacks must be unwound */
-	VEC(struct source_event) events; /* by the reader's numbers */
-	struct perf_item ahead;          /* read, but later than was asked for */
+	struct chains *chains;  /* NULL unless stacks must be unwound */
+	struct perf_item ahead; /* read, but later than was asked for */
 	bool has_ahead;
 	uint64_t items;
-	struct reading reading;
-	VEC(const struct function *) stack;
+};
+
+/* How far the timelines have been made coarser. */
+struct coarseness {
+	size_t bytes, singles;
+	size_t least_bytes;  /* after the last time */
+	int64_t shortest_ns; /* of the waits that stay single */
+	double grain_ns;     /* the least length of an interval; 0 while samples stay single */
+};
+
+/* Likewise, the current run's iterations and spans. */
+struct thinning {
+	int64_t group;
+	size_t bytes;
+	struct octave {
+		size_t bytes, halvings;
+		int64_t seen;
+	} octaves[64]; /* by the power of two of a span's duration */
 };
 
 /* The kernel that a perf.data was recorded on. */
@@ -92,27 +109,30 @@ struct loader {
 	const struct job_part *part; /* the current one, in a job */
 	size_t part_runs, most_runs; /* how many it has had, and the most that any had */
 	struct run *run;             /* the current one */
-	int64_t from_ns, to_ns;      /* its selected range */
+	int64_t epoch_start_ns, epoch_end_ns, folded_until_ns;
 
-	struct index *objects, *sites, *tasks; /* by the recording's ids */
-	struct index *labels;                  /* likewise; the texts are the profile's */
-	struct index *paths;                   /* the newest code_file with each path */
-	struct index *tids, *pids;             /* the run's newest task and process with each */
+	struct index *objects, *sites, *tasks, *labels, *locations,
+		*stacks;           /* by the recording's ids */
+	struct index *paths;       /* the newest code_file with each path */
+	struct index *unnamed;     /* likewise, of the maps that are no object */
+	struct index *tids, *pids; /* the run's newest task and process with each */
+	struct index *sums, *buckets;
 	VEC(struct code_file *) files;
 	VEC(struct task *) all_tasks;
+	VEC(struct recorded_stack *) all_stacks;
 
-	struct index *overlap_index, *residence_index;
-	VEC(struct overlap *) overlaps;
-	VEC(struct residence *) residences;
-
-	double spanned_ns, paused_ns; /* of the selected epochs */
+	VEC(struct source_event) events; /* of the current run, by their numbers */
+	VEC(struct sample) pending;      /* whose interval has not begun */
+	size_t derived;                  /* how many of the last were read with the one before */
+	size_t folded_rows;
+	VEC(struct address) chain; /* of the stack in hand, innermost first */
+	struct span span;          /* the one being read, if it has a thread */
+	struct coarseness coarseness;
+	struct thinning thinning;
 
 	struct kernel_image kernel;
-	struct sample_stream samples;
-	struct traced *traced;    /* NULL unless a perf.data's wakers are wanted */
-	struct span span;         /* the one being read, if it has a thread */
-	double ns_per_sample;     /* where cycles stand in for a clock; else 0 */
-	double sampled[COUNTERS]; /* over the selected runs, whatever else was selected */
+	struct perf_items perf;
+	struct traced *traced; /* NULL unless a perf.data has wakers */
 	VEC(char *) missing_files, changed_files;
 
 	struct code_map *jit_code;    /* NULL if there is none */
@@ -126,7 +146,6 @@ void loader_init(struct loader *loader, enum profile_source source,
 void loader_release(struct loader *loader);
 void loader_begin_part(struct loader *loader, const struct job_part *part);
 void loader_begin_run(struct loader *loader, const struct record_run *start);
-void loader_end_run(const struct loader *loader);
 void loader_start_run_at(struct loader *loader, int64_t start_ns);
 struct task *loader_task(struct loader *loader, int64_t id); /* or NULL */
 struct site *loader_site(struct loader *loader, int64_t id); /* or NULL */
@@ -135,17 +154,7 @@ void loader_name_task(struct loader *loader, struct task *task, const char *name
 struct task *loader_find_task(struct loader *loader, int64_t tid, int64_t time_ns); /* or NULL */
 struct process *loader_add_process(struct loader *loader, int64_t pid, int64_t parent_pid,
 				   int64_t start_ns);
-struct residence *loader_residence(struct loader *loader, struct thread *thread,
-				   struct component *component);
-
-static inline int64_t add_saturating(int64_t a, int64_t b)
-{
-	int64_t sum;
-
-	if (!__builtin_add_overflow(a, b, &sum))
-		return sum;
-	return b < 0 ? INT64_MIN : INT64_MAX;
-}
+const char *loader_label(struct loader *loader, int64_t id); /* or NULL */
 
 static inline int64_t item_time(const struct perf_item *item)
 {
@@ -158,29 +167,63 @@ struct code_file *code_object(struct loader *loader, int64_t id); /* adds it if 
 void code_define(struct loader *loader, const struct record_object *object);
 void code_add_name(struct loader *loader, const struct record_function *function);
 struct code_file *code_of_map(struct loader *loader, struct mapped_file *map);
-struct function *code_function(struct loader *loader, struct code_file *file, uint64_t offset);
+void code_add_line(struct loader *loader, const struct record_line *line);
+struct location *code_location(struct loader *loader, struct code_file *file, uint64_t offset);
 void code_note_unreadable(struct loader *loader);
 void code_free(struct code_file *file);
 
 /* jit.c: names JIT code */
 void jit_add_code(struct loader *loader, const struct record_jit_code *code);
-struct function *jit_function(struct loader *loader, struct component *jit,
-			      const struct perf_item *item, uint64_t address);
+struct function *jit_function(struct loader *loader, struct address address,
+			      const struct moment *moment);
 void jit_note_unnamed(struct loader *loader);
-/* Replaces a dispatch stub or an interpreter by the method it served, and returns that frame. */
-uint32_t jit_find_owner(struct loader *loader, const struct perf_item *item,
-			struct function **function);
+/* The frame of the chain in hand that a dispatch stub or an interpreter served; or else 0. */
+size_t jit_find_owner(struct loader *loader, const struct moment *moment);
 
 /* kernel.c: likewise, in the kernel */
 void kernel_follow_map(struct loader *loader, const struct perf_item *item);
-struct function *kernel_function(struct loader *loader, uint64_t address);
+struct address kernel_address(struct loader *loader, uint64_t address);
 
-/* samples.c: joins samples to their contexts. The reader stays the caller's. */
-void samples_begin(struct loader *loader, struct perf_reader *reader);
-void samples_read_until(struct loader *loader, int64_t time_ns);
-/* Adds a folded row, of which `share` lies in the selected range. */
-void samples_add_sum(struct loader *loader, const struct record_samples *sum, double share);
-void samples_end(struct loader *loader);
+/* stacks.c */
+void stacks_define_location(struct loader *loader, const struct record_location *record);
+bool stacks_define(struct loader *loader, const struct record_stack *record); /* false if damaged */
+const struct stack *stacks_find(struct loader *loader, int64_t id,
+				const struct moment *moment); /* or NULL */
+const struct stack *stacks_of_chain(struct loader *loader, enum reach reach,
+				    const struct moment *moment);
+const struct stack *stacks_of_folded(struct loader *loader, const struct record_samples *sum,
+				     const struct site *context);
+
+/* samples.c */
+void samples_describe(struct loader *loader, const struct perf_event *events, size_t count);
+/* Returns the sample, for the caller to give it its stack; NULL if it is not to be loaded. */
+struct sample *samples_add(struct loader *loader, const struct task *task, struct site *context,
+			   const struct record_sample *record);
+void samples_add_folded(struct loader *loader, const struct record_samples *sum);
+
+/* perf_items.c. The reader stays the caller's. */
+void perf_items_begin(struct loader *loader, struct perf_reader *reader);
+void perf_items_read_until(struct loader *loader, int64_t time_ns);
+void perf_items_end(struct loader *loader);
+
+/* format1.c */
+void format1_begin_run(struct loader *loader, const struct recording *recording,
+		       const char *perf_file);
+void format1_upgrade(struct loader *loader, struct record *record);
+void format1_end_run(struct loader *loader);
+struct site *format1_context_at(struct task *task, int64_t time_ns); /* times must not go back */
+
+/* intervals.c */
+struct interval *loader_interval(const struct loader *loader); /* the newest; or NULL */
+void intervals_add_epoch(struct loader *loader, const struct record_epoch *epoch);
+void intervals_reach(struct loader *loader, int64_t time_ns); /* for an input without epochs */
+void intervals_take_samples(struct loader *loader, int64_t until_ns);
+void intervals_end_run(struct loader *loader, bool keeps_late_samples);
+
+/* coarsen.c */
+bool coarsen_joins(const struct loader *loader, const struct interval *last,
+		   const struct interval *next);
+void coarsen_close(struct loader *loader, struct interval *interval); /* may move all intervals */
 
 /* from_perf.c: follows the threads and processes of a source that has only perf's records */
 void tasks_follow(struct loader *loader, const struct perf_item *item, struct mapped_file *map);
@@ -196,24 +239,34 @@ void traced_begin(struct loader *loader, const struct perf_facts *facts);
 void traced_follow(struct loader *loader, const struct perf_item *item);
 void traced_end(struct loader *loader);
 
-/* rows.c: adds a row of the epoch from start_ns to end_ns. False if it uses an undefined id. */
-bool rows_add(struct loader *loader, const struct record *record, int64_t start_ns, int64_t end_ns);
+/* A row of the current epoch, `share` of which is in the range. */
+struct row {
+	struct loader *loader;
+	struct interval *interval;
+	const struct thread *thread;
+	struct site *site;
+	double share;
+};
+
+/* rows.c */
+bool rows_add(struct loader *loader, const struct record *record); /* false for an undefined id */
+void rows_add_wakes(struct loader *loader, const struct wakes *wakes);
+struct waker rows_waker(struct loader *loader, const struct record_waker *record);
+
+/* waits.c */
+void waits_add(const struct row *row, const struct record_wait *record);
+void waits_settle_kinds(struct profile *profile);
 
 /* iterations.c: takes a record of a kind from RECORD_ITERATION to RECORD_STEP */
 void iterations_take(struct loader *loader, const struct record *record);
 void iterations_flush(struct loader *loader); /* at the end of a run */
 
-/* coverage.c: pauses and folds */
-double coverage_share(const struct loader *loader, int64_t start_ns, int64_t end_ns); /* in range */
-void coverage_add(struct loader *loader, const struct record_epoch *epoch, int64_t start_ns);
+/* coverage.c: the calls that went uncounted */
 void coverage_add_uncounted(struct loader *loader, const struct record_uncounted *record);
-void coverage_finish(struct loader *loader);
+void coverage_finish(struct profile *profile);
 
-/* finish.c: turns sums into the profile's figures, and hands the profile over */
-int loader_finish(struct loader *loader, struct profile **out, struct error *err);
-
-/* idle.c: fills in idle_ns, once all other figures are final */
-void find_idle_time(struct profile *profile);
-
-/* attribute.c: merges the shim's times and the samples into each component's figures */
-void attribute_time(struct loader *loader, double fault_factor);
+/* finish.c */
+void finish_note_fold(struct profile *profile, const struct record_epoch *epoch, double length_ns,
+		      double share);
+int loader_finish(struct loader *loader, struct profile **out,
+		  struct error *err); /* hands it over */

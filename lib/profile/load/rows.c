@@ -1,218 +1,160 @@
-/* Adds an epoch's rows to their sites and threads, as far as they lie in the selected range. */
+/* Adds an epoch's rows to the timeline, as far as they lie in the range that is to be loaded. */
 #include "lib/base/hashmap.h"
+#include "lib/base/util.h"
 #include "lib/profile/load/loader.h"
 
-struct row {
-	struct loader *loader;
-	const struct observer *observer;
-	struct thread *thread;
-	struct site *site;
-	double start_ns, end_ns; /* of its epoch */
-};
-
-/*
- * The share of a row's time that is in the range. A thread that sits in one context is written
- * seldom, so a time longer than the epoch reaches back from the epoch's end.
- */
-static double share_in_range(const struct row *row, double time_ns)
+static void add_usage(const struct row *row, const struct call_figures *whole)
 {
-	double start = fmin(row->start_ns, row->end_ns - time_ns);
-	double from = (double)row->loader->from_ns, to = (double)row->loader->to_ns;
+	const struct loader *loader = row->loader;
+	struct usage usage = { row->thread, .site = row->site };
 
-	if ((from <= start && row->end_ns <= to) || row->loader->options->selection.spans)
-		return 1;
-	if (row->end_ns <= start)
-		return 0;
-	return fmax(0, fmin(row->end_ns, to) - fmax(start, from)) / (row->end_ns - start);
-}
-
-static double time_in_range(const struct row *row, int64_t time_ns)
-{
-	return (double)time_ns * share_in_range(row, (double)time_ns);
-}
-
-static bool span_in_range(const struct row *row, int64_t start_ns, int64_t duration_ns)
-{
-	return start_ns < row->loader->to_ns &&
-	       add_saturating(start_ns, duration_ns) >= row->loader->from_ns;
+	if (usage_in_range(loader->run, loader->epoch_start_ns, loader->epoch_end_ns, whole,
+			   &usage.sum))
+		*vec_add(&row->interval->usages) = usage;
 }
 
 static void add_calls(const struct row *row, const struct record_calls *calls)
 {
-	struct call_figures *sum = &row->site->figures;
-	double share = share_in_range(row, 0);
-	double context_ns = time_in_range(row, calls->context_ns);
-	double total_ns = time_in_range(row, calls->total_ns);
-	double estimated_ns = share * (double)calls->estimated_ns;
-	double overhead_ns = share * (double)calls->overhead_ns;
-
-	if (share == 0 && context_ns == 0 && total_ns == 0)
-		return;
-	sum->count += share * (double)calls->count;
-	sum->timed += share * (double)calls->timed;
-	sum->probes += share * (double)calls->probes;
-	sum->represented += share * (double)calls->represented;
-	sum->open += share * (double)calls->open;
-	sum->total_ns += total_ns;
-	sum->max_ns = fmax(sum->max_ns, (double)calls->max_ns);
-	sum->context_ns += context_ns;
-	sum->estimated_ns += estimated_ns;
-	sum->overhead_ns += overhead_ns;
-
-	struct residence *residence = loader_residence(row->loader, row->thread, row->site->callee);
-
-	residence->exact_ns += context_ns + estimated_ns - overhead_ns;
-	residence->logged_ns += context_ns;
-	row->thread->time_ns += context_ns;
-	row->thread->calls += share * (double)calls->count;
-	if (row->site->edge && row->site->edge->wait_kind)
-		row->thread->waiting_ns += context_ns;
-	if (row->observer->calls)
-		row->observer->calls(row->observer->context, row->thread, row->site, calls);
+	add_usage(row, &(struct call_figures){ .count = (double)calls->count,
+					       .timed = (double)calls->timed,
+					       .probes = (double)calls->probes,
+					       .represented = (double)calls->represented,
+					       .open = (double)calls->open,
+					       .total_ns = (double)calls->total_ns,
+					       .max_ns = (double)calls->max_ns,
+					       .context_ns = (double)calls->context_ns,
+					       .estimated_ns = (double)calls->estimated_ns,
+					       .overhead_ns = (double)calls->overhead_ns });
 }
 
 static void add_off_cpu(const struct row *row, const struct record_off_cpu *off)
 {
-	struct call_figures *sum = &row->site->figures;
-	double share = share_in_range(row, (double)off->blocked_ns + (double)off->preempted_ns);
-
-	if (share == 0)
-		return;
-	sum->blocked_ns += share * (double)off->blocked_ns;
-	sum->preempted_ns += share * (double)off->preempted_ns;
-	sum->blocks += share * (double)off->blocks;
-	sum->preemptions += share * (double)off->preemptions;
-	row->thread->blocked_ns += share * (double)off->blocked_ns;
-	row->thread->preempted_ns += share * (double)off->preempted_ns;
-	if (row->observer->off_cpu)
-		row->observer->off_cpu(row->observer->context, row->thread, row->site, off);
+	add_usage(row, &(struct call_figures){ .blocked_ns = (double)off->blocked_ns,
+					       .preempted_ns = (double)off->preempted_ns,
+					       .blocks = (double)off->blocks,
+					       .preemptions = (double)off->preemptions });
 }
 
-static const char *label_of(const struct row *row, int64_t id)
+struct waker rows_waker(struct loader *loader, const struct record_waker *record)
 {
-	return index_find(row->loader->labels, &id, sizeof(id));
-}
-
-static struct waker resolve_waker(const struct row *row, const struct record_waker *record)
-{
-	const struct task *task = loader_task(row->loader, record->thread);
+	const struct task *task = loader_task(loader, record->thread);
 
 	if (record->source == WAKE_THREAD && task)
 		return (struct waker){ WAKE_THREAD, .thread = task->thread,
-				       .site = loader_site(row->loader, record->site) };
+				       .site = loader_site(loader, record->site) };
 	if (record->source == WAKE_OUTSIDER)
-		return (struct waker){ WAKE_OUTSIDER, .outsider = label_of(row, record->outsider) };
+		return (struct waker){ WAKE_OUTSIDER,
+				       .outsider = loader_label(loader, record->outsider) };
 	return (struct waker){ .source = record->source == WAKE_INTERRUPT ? WAKE_INTERRUPT
 									  : WAKE_UNTRACED };
 }
 
-static void show_stretch(const struct row *row, const struct record_stretch *stretch)
+void rows_add_wakes(struct loader *loader, const struct wakes *wakes)
 {
-	const struct observer *observer = row->observer;
+	const struct waker *waker = &wakes->waker;
+	const uintptr_t key[] = { (uintptr_t)wakes->thread,   (uintptr_t)wakes->site,
+				  (uintptr_t)waker->thread,   (uintptr_t)waker->site,
+				  (uintptr_t)waker->outsider, waker->source,
+				  !wakes->sum.preempted };
+	void **slot = index_slot(&loader->sums, key, sizeof(key));
 
-	if (!span_in_range(row, stretch->start_ns, stretch->duration_ns))
+	if (!*slot) {
+		*slot = *vec_add(&loader->run->timeline->wakes) = NEW(struct wakes);
+		*(struct wakes *)*slot = *wakes;
 		return;
-	if (observer->stretch)
-		observer->stretch(observer->context, row->thread, row->site, stretch);
+	}
 
-	struct waker waker = resolve_waker(row, &stretch->waker);
+	struct record_wakes *sum = &((struct wakes *)*slot)->sum;
 
-	if (observer->any_wait)
-		observer->any_wait(
-			observer->context,
-			&(struct joined_wait){ .thread = row->thread,
-					       .site = row->site,
-					       .stretch = stretch,
-					       .waker = waker,
-					       .name = label_of(row, stretch->peek.name) });
-	if (observer->woken && waker.source)
-		observer->woken(observer->context, row->thread, row->site, stretch, &waker);
+	sum->count = add_saturating(sum->count, wakes->sum.count);
+	sum->blocked_ns = add_saturating(sum->blocked_ns, wakes->sum.blocked_ns);
+	sum->uninterruptible_ns =
+		add_saturating(sum->uninterruptible_ns, wakes->sum.uninterruptible_ns);
+	sum->queued_ns = add_saturating(sum->queued_ns, wakes->sum.queued_ns);
+	if (wakes->sum.max_queued_ns > sum->max_queued_ns)
+		sum->max_queued_ns = wakes->sum.max_queued_ns;
 }
 
-static void show_wakes(const struct row *row, const struct record_wakes *wakes)
+static void add_wakes(const struct row *row, const struct record_wakes *record)
 {
-	if (!row->observer->wakes || share_in_range(row, 0) == 0)
-		return;
+	const struct wakes wakes = { row->thread, row->site,
+				     rows_waker(row->loader, &record->waker), *record };
 
-	struct waker waker = resolve_waker(row, &wakes->waker);
-
-	if (waker.source)
-		row->observer->wakes(row->observer->context, row->thread, row->site, wakes, &waker);
+	if (wakes.waker.source && row->share > 0)
+		rows_add_wakes(row->loader, &wakes);
 }
 
-static void show_syscalls(const struct row *row, const struct record_syscalls *calls)
+static void add_syscalls(const struct row *row, const struct record_syscalls *record)
 {
-	if (row->observer->syscalls && share_in_range(row, 0) > 0)
-		row->observer->syscalls(row->observer->context, row->thread, row->site, calls,
-					label_of(row, calls->name) ?: NAME_UNKNOWN);
-}
+	const char *name = loader_label(row->loader, record->name) ?: NAME_UNKNOWN;
+	const void *key[] = { row->thread, row->site, name };
 
-static void show_wait(const struct row *row, const struct record_wait *wait)
-{
-	const struct observer *observer = row->observer;
-
-	if (wait->count ? share_in_range(row, 0) == 0
-			: !span_in_range(row, wait->start_ns, wait->duration_ns))
+	if (row->share == 0)
 		return;
 
-	const struct record_waker waker = { WAKE_THREAD, .thread = wait->waker_thread };
-	struct joined_wait joined = { .thread = row->thread,
-				      .site = row->site,
-				      .wait = wait,
-				      .waker = resolve_waker(row, &waker),
-				      .holder_site = loader_site(row->loader, wait->holder_site),
-				      .name = label_of(row, wait->name) };
+	void **slot = index_slot(&row->loader->sums, key, sizeof(key));
+	struct syscalls *sum = *slot;
 
-	joined.waker.site = loader_site(row->loader, wait->waker_site);
-	if (observer->wait && !wait->count)
-		observer->wait(observer->context, row->thread, row->site, wait, joined.waker.thread,
-			       joined.waker.site);
-	if (observer->any_wait)
-		observer->any_wait(observer->context, &joined);
+	if (!sum) {
+		*slot = *vec_add(&row->loader->run->timeline->syscalls) = sum =
+			NEW(struct syscalls);
+		*sum = (struct syscalls){ row->thread, row->site, .name = name };
+	}
+	sum->count += row->share * (double)record->count;
+	sum->errors += row->share * (double)record->errors;
+	sum->total_ns += row->share * (double)record->total_ns;
+	sum->off_cpu_ns += row->share * (double)record->off_cpu_ns;
+	sum->max_ns = fmax(sum->max_ns, (double)record->max_ns);
 }
 
-static void show_held(const struct row *row, const struct record_held *held)
+static void add_held(const struct row *row, const struct record_held *held)
 {
-	const struct task *holder = loader_task(row->loader, held->holder);
+	struct loader *loader = row->loader;
+	const struct task *holder = loader_task(loader, held->holder);
 
-	if (row->observer->held && share_in_range(row, row->end_ns - (double)held->start_ns) > 0)
-		row->observer->held(row->observer->context, row->thread, row->site, held,
-				    holder ? holder->thread : NULL);
+	if (timeline_share(loader->run, held->start_ns, loader->epoch_end_ns, 0) > 0)
+		*vec_add(&row->interval->held) = (struct held){
+			row->thread,         row->site,    holder ? holder->thread : NULL,
+			held->holder_tid,    held->object, held->start_ns,
+			loader->epoch_end_ns
+		};
 }
 
-bool rows_add(struct loader *loader, const struct record *record, int64_t start_ns, int64_t end_ns)
+/* A thread's root is known from its rows. One that the shim saw outranks one that it did not. */
+static void learn_root(struct task *task, struct site *site)
+{
+	if (!site->edge && (!task->root || !(site->flags & SITE_UNSEEN)))
+		task->root = site;
+}
+
+bool rows_add(struct loader *loader, const struct record *record)
 {
 	/* Every kind of row begins with its thread and its site. */
-	const struct task *task = loader_task(loader, record->calls.thread);
+	struct task *task = loader_task(loader, record->calls.thread);
 	struct site *site = loader_site(loader, record->calls.site);
 
 	if (!task || !site)
 		return false;
-	if (!task->selected)
+
+	const struct row row = { loader, loader_interval(loader), task->thread, site,
+				 timeline_share(loader->run, loader->epoch_start_ns,
+						loader->epoch_end_ns, 0) };
+
+	if (record->kind == RECORD_CALLS)
+		learn_root(task, site);
+	if (!task->selected || !row.interval)
 		return true;
-
-	const struct row row = {
-		.loader = loader,
-		.observer = &loader->options->observer,
-		.thread = task->thread,
-		.site = site,
-		.start_ns = (double)start_ns,
-		.end_ns = (double)end_ns,
-	};
-
 	if (record->kind == RECORD_CALLS)
 		add_calls(&row, &record->calls);
 	else if (record->kind == RECORD_OFF_CPU)
 		add_off_cpu(&row, &record->off_cpu);
-	else if (record->kind == RECORD_STRETCH)
-		show_stretch(&row, &record->stretch);
 	else if (record->kind == RECORD_HELD)
-		show_held(&row, &record->held);
+		add_held(&row, &record->held);
 	else if (record->kind == RECORD_WAKES)
-		show_wakes(&row, &record->wakes);
+		add_wakes(&row, &record->wakes);
 	else if (record->kind == RECORD_SYSCALLS)
-		show_syscalls(&row, &record->syscalls);
+		add_syscalls(&row, &record->syscalls);
 	else
-		show_wait(&row, &record->wait);
+		waits_add(&row, &record->wait);
 	return true;
 }

@@ -14,9 +14,8 @@ struct traced {
 void traced_begin(struct loader *loader, const struct perf_facts *facts)
 {
 	struct trace_formats *formats =
-		facts->tracing_data && loader->options->observer.wakes
-			? trace_formats_parse(facts->tracing_data, facts->tracing_size)
-			: NULL;
+		facts->tracing_data ? trace_formats_parse(facts->tracing_data, facts->tracing_size)
+				    : NULL;
 
 	if (!formats)
 		return;
@@ -42,7 +41,6 @@ static struct task *task_of(struct loader *loader, int64_t tid)
 
 static void run_again(struct loader *loader, uint32_t tid, int64_t time_ns)
 {
-	const struct observer *observer = &loader->options->observer;
 	struct task *task = task_of(loader, tid);
 
 	if (!task || !task->off_ns || time_ns < task->off_ns)
@@ -54,8 +52,7 @@ static void run_again(struct loader *loader, uint32_t tid, int64_t time_ns)
 
 	task->off_ns = 0;
 	if (!wakeups_explain(&loader->traced->wakeups, tid, &stretch) || !task->selected ||
-	    stretch.start_ns < loader->traced->whole_ns || time_ns < loader->from_ns ||
-	    time_ns >= loader->to_ns)
+	    stretch.start_ns < loader->traced->whole_ns || !time_in_range(loader->run, time_ns))
 		return;
 
 	struct record_wakes row = { .preempted = stretch.preempted };
@@ -66,7 +63,7 @@ static void run_again(struct loader *loader, uint32_t tid, int64_t time_ns)
 		waker = (struct waker){ by ? WAKE_THREAD : WAKE_OUTSIDER,
 					.thread = by ? by->thread : NULL };
 	wakes_add(&row, &stretch);
-	observer->wakes(observer->context, task->thread, NULL, &row, &waker);
+	rows_add_wakes(loader, &(struct wakes){ task->thread, NULL, waker, row });
 }
 
 static void follow_switch(struct loader *loader, const struct perf_item *item,

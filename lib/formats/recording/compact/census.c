@@ -130,10 +130,8 @@ void census_release(struct census *census)
 		if (!birth->member)
 			continue;
 		free((char *)birth->member->record.name);
-		vec_free(&birth->member->marks);
 		free(birth->member);
 	}
 	vec_free(&census->births);
 	index_free(&census->by_id, NULL);
-	index_free(&census->by_tid, NULL);
 }

@@ -27,8 +27,7 @@ static void take_definition(struct fold *fold, struct record *record)
 {
 	switch (record->kind) {
 	case RECORD_OBJECT:
-		sample_folder_define(fold->samples, record);
-		/* fall through */
+	case RECORD_EVENT:
 	case RECORD_FACT:
 	case RECORD_NOTE:
 	case RECORD_UNCOUNTED:
@@ -50,7 +49,6 @@ static void take_definition(struct fold *fold, struct record *record)
 
 static void take_epoch(struct fold *fold, const struct record_epoch *epoch)
 {
-	sample_folder_read(fold->samples, epoch->end_ns, !epoch->folded);
 	fold->epoch.end_ns = epoch->end_ns;
 	fold->epoch.paused_ns += epoch->paused_ns;
 	fold->epoch.merged_threads += epoch->merged_threads;
@@ -74,42 +72,33 @@ static void take_iteration(struct fold *fold, struct record *record)
 /* Locks come and go without end, so a sum does not tell them apart. */
 static void take_wait(struct fold *fold, struct record_wait wait)
 {
+	int64_t off_ns = wait.off_ns;
+
 	wait.thread = census_heir(&fold->census, wait.thread);
 	wait.waker_thread = census_heir(&fold->census, wait.waker_thread);
-	wait.start_ns = wait.wake_ns = wait.object = 0;
+	wait.start_ns = wait.wake_ns = wait.object = wait.stack = 0;
+	wait.off_offset_ns = wait.off_ns = wait.uninterruptible = 0;
 	wait.count = wait.count ?: 1;
-	sums_add(&fold->sums, &(struct record){ .kind = RECORD_WAIT_SUM, .wait = wait });
-}
-
-static void take_stretch(struct fold *fold, const struct record_stretch *stretch)
-{
-	if (!stretch->preempted)
-		take_wait(fold, (struct record_wait){ .thread = stretch->thread,
-						      .site = stretch->site,
-						      .duration_ns = stretch->duration_ns,
-						      .waker_thread = stretch->waker.thread,
-						      .waker_site = stretch->waker.site,
-						      .of_stretches = true,
-						      .name = stretch->peek.name });
+	if (wait.kind != WAIT_PREEMPTED)
+		sums_add(&fold->sums, &(struct record){ .kind = RECORD_WAIT_SUM, .wait = wait });
+	wait.uncalled = true;
+	wait.duration_ns = off_ns;
+	if (off_ns)
+		sums_add(&fold->sums, &(struct record){ .kind = RECORD_WAIT_SUM, .wait = wait });
 }
 
 static void take_row(struct fold *fold, struct record *record)
 {
 	struct census *census = &fold->census;
-	struct member *member;
 
 	switch (record->kind) {
 	case RECORD_EPOCH:
 		take_epoch(fold, &record->epoch);
 		break;
-	case RECORD_THREAD:
-		*index_slot(&census->by_tid, &record->thread.tid, sizeof(record->thread.tid)) =
-			census_find(census, record->thread.id);
-		break;
-	case RECORD_MARK:
-		member = census_find(census, record->mark.thread);
-		if (member)
-			*vec_add(&member->marks) = record->mark;
+	case RECORD_SAMPLE:
+	case RECORD_LOCATION:
+	case RECORD_STACK:
+		sample_folder_take(fold->samples, record);
 		break;
 	case RECORD_WAKES:
 		record->wakes.waker.thread = census_heir(census, record->wakes.waker.thread);
@@ -127,9 +116,6 @@ static void take_row(struct fold *fold, struct record *record)
 	case RECORD_WAIT:
 	case RECORD_WAIT_SUM:
 		take_wait(fold, record->wait);
-		break;
-	case RECORD_STRETCH:
-		take_stretch(fold, &record->stretch);
 		break;
 	case RECORD_ITERATION:
 		take_iteration(fold, record);
@@ -150,25 +136,6 @@ static int walk(struct fold *fold, void (*take)(struct fold *, struct record *),
 	       (rc = recording_next(recording, RECORDING_CALLS, &record, err)) > 0)
 		take(fold, &record);
 	return rc;
-}
-
-/* Later samples go by a thread's last mark. */
-static void write_marks(const struct fold *fold)
-{
-	vec_each(birth, &fold->census.births) {
-		const struct member *member = birth->member;
-
-		if (!member || member->end_ns)
-			continue;
-		struct record_mark mark = { member->record.id, member->context,
-					    fold->epoch.end_ns };
-
-		if (member->marks.n)
-			mark.site = member->marks.at[member->marks.n - 1].site;
-		if (mark.site)
-			stream_put(fold->job->calls,
-				   &(struct record){ .kind = RECORD_MARK, .mark = mark });
-	}
 }
 
 /* A group of one is read as a single iteration, which has no place in the histogram. */
@@ -197,7 +164,6 @@ int fold_recording(const struct fold_job *job, struct error *err)
 	if (rc < 0)
 		return rc;
 	census_write(&fold.census, job->calls);
-	write_marks(&fold);
 	fold.epoch.folded = true;
 	fold.epoch.merged_threads += fold.census.merged;
 	stream_put(job->calls, &(struct record){ .kind = RECORD_EPOCH, .epoch = fold.epoch });

@@ -14,9 +14,6 @@ struct member {
 	struct record_thread record; /* with its last name, which it owns */
 	int64_t end_ns;              /* 0 while it lives */
 	struct member *heir;         /* that gets its rows: itself, unless it has been merged */
-	VEC(struct record_mark) marks;
-	size_t next_mark;
-	int64_t context;
 };
 
 /* A process or a thread began. */
@@ -26,7 +23,7 @@ struct birth {
 };
 
 struct census {
-	struct index *by_id, *by_tid;
+	struct index *by_id;
 	VEC(struct birth) births;
 	int64_t merged;
 };
@@ -53,9 +50,7 @@ void sums_release(struct sums *sums);
 struct sample_folder;
 struct sample_folder *sample_folder_new(const struct fold_job *job, struct census *census,
 					struct sums *sums);
-void sample_folder_define(struct sample_folder *folder, const struct record *record);
-/* Reads on to a time. With `count` false those samples have been folded before. */
-void sample_folder_read(struct sample_folder *folder, int64_t until_ns, bool count);
+void sample_folder_take(struct sample_folder *folder, const struct record *record);
 /* Writes the threads and maps that are alive at that time. */
 void sample_folder_write(struct sample_folder *folder, int64_t time_ns);
 void sample_folder_free(struct sample_folder *folder);

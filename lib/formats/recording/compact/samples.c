@@ -10,21 +10,15 @@
 #include "lib/formats/recording/compact/parts.h"
 #include "lib/formats/recording/recording.h"
 
-struct object {
-	int64_t id;
-	char *path, *build_id;
-};
-
 struct sample_folder {
 	const struct fold_job *job;
 	struct census *census;
 	struct sums *sums;
 	struct maps *maps;
-	VEC(struct object) objects;
+	struct index *locations, *leaves; /* by id: the record; and a stack's location */
+	VEC(struct record_location *) all_locations;
 	VEC(struct record_function) functions; /* sorted, and without their names */
 	struct code_map *jit_code;
-	struct perf_item ahead;
-	bool has_ahead;
 	int64_t time_ns; /* for what is written */
 };
 
@@ -62,95 +56,60 @@ struct sample_folder *sample_folder_new(const struct fold_job *job, struct censu
 	return folder;
 }
 
-void sample_folder_define(struct sample_folder *folder, const struct record *record)
+static void define_location(struct sample_folder *folder, const struct record_location *record)
 {
-	*vec_add(&folder->objects) =
-		(struct object){ record->object.id, mem_string(record->object.path),
-				 mem_string(record->object.build_id) };
-}
-
-/* Its id is 0 if the recording does not name the file. */
-static const struct object *object_of(struct sample_folder *folder, struct mapped_file *map)
-{
-	static struct object unnamed;
-
-	if (map->user)
-		return map->user;
-	map->user = &unnamed;
-	vec_each(object, &folder->objects)
-		if (!strcmp(object->path, map->path) && (!*map->build_id || !*object->build_id ||
-							 !strcmp(object->build_id, map->build_id)))
-			map->user = object;
-	return map->user;
-}
-
-static void place(struct sample_folder *folder, const struct perf_item *item,
-		  struct record_samples *row)
-{
-	uint64_t offset;
-	struct mapped_file *map = maps_find(folder->maps, item->pid, item->sample.ip, &offset);
-
-	if (!map)
-		return;
-	if (map->anonymous) {
-		row->object = SAMPLES_IN_JIT;
-		row->name = code_map_find(folder->jit_code, item->pid, item->sample.ip,
-					  (int64_t)item->time)
-				    ?: "";
-		return;
-	}
-	row->object = object_of(folder, map)->id;
-	if (!row->object) {
-		row->name = map->path;
-		return;
-	}
-	struct record_function key = { .object = row->object, .offset = (int64_t)offset };
+	struct record_location *location = *vec_add(&folder->all_locations) =
+		NEW(struct record_location);
+	struct record_function key = { .object = record->object, .offset = record->offset };
 	const struct record_function *function =
 		folder->functions.n ? bsearch(&key, folder->functions.at, folder->functions.n,
 					      sizeof(key), holds_place)
 				    : NULL;
 
-	row->offset = function ? function->offset : key.offset;
+	*location = *record;
+	location->path = mem_string(record->path);
+	location->offset = function ? function->offset : record->offset;
+	*index_slot(&folder->locations, &record->id, sizeof(record->id)) = location;
 }
 
-static void add_sample(struct sample_folder *folder, const struct perf_item *item)
+static void add_sample(struct sample_folder *folder, const struct record_sample *sample)
 {
-	int64_t tid = item->tid, period = (int64_t)item->sample.period;
-	struct member *member = index_find(folder->census->by_tid, &tid, sizeof(tid));
-	struct record row = { .kind = RECORD_SAMPLES,
-			      .samples = { .event = (int64_t)item->event,
-					   .count = 1,
-					   .period = period,
-					   .root_square = period,
-					   .name = "" } };
+	const struct record_location *leaf =
+		index_find(folder->leaves, &sample->stack, sizeof(sample->stack));
+	const struct member *member = census_find(folder->census, sample->thread);
 
-	if (item->sample.kernel) /* a tracepoint's: those are summed in rows of their own */
+	/* A tracepoint's have no stack, and are summed in rows of their own. */
+	if (!leaf || !member || leaf->object == OBJECT_KERNEL)
 		return;
-	if (member) {
-		while (member->next_mark < member->marks.n &&
-		       member->marks.at[member->next_mark].time_ns <= (int64_t)item->time)
-			member->context = member->marks.at[member->next_mark++].site;
-		if (member->next_mark == member->marks.n)
-			member->marks.n = member->next_mark = 0;
-		row.samples.thread = member->heir->record.id;
-		row.samples.site = member->context;
-	}
-	place(folder, item, &row.samples);
-	sums_add(folder->sums, &row);
+
+	struct record_samples row = { member->heir->record.id,
+				      sample->site,
+				      sample->event,
+				      leaf->object,
+				      leaf->object > 0 ? leaf->offset : 0,
+				      1,
+				      sample->period,
+				      sample->period,
+				      leaf->path };
+
+	if (leaf->object == OBJECT_JIT)
+		row.name = code_map_find(folder->jit_code, member->record.pid, leaf->offset,
+					 sample->time_ns)
+				   ?: "";
+	sums_add(folder->sums, &(struct record){ RECORD_SAMPLES, .samples = row });
 }
 
-void sample_folder_read(struct sample_folder *folder, int64_t until_ns, bool count)
+void sample_folder_take(struct sample_folder *folder, const struct record *record)
 {
-	struct perf_reader *reader = folder->job->samples;
+	const struct record_stack *stack = &record->stack;
 
-	while (reader && (folder->has_ahead || perf_reader_next(reader, &folder->ahead))) {
-		folder->has_ahead = (int64_t)folder->ahead.time > until_ns;
-		if (folder->has_ahead)
-			return;
-		maps_update(folder->maps, &folder->ahead);
-		if (count && folder->ahead.kind == PERF_KIND_SAMPLE)
-			add_sample(folder, &folder->ahead);
-	}
+	if (record->kind == RECORD_LOCATION)
+		define_location(folder, &record->location);
+	else if (record->kind == RECORD_STACK)
+		*index_slot(&folder->leaves, &stack->id, sizeof(stack->id)) =
+			index_find(folder->locations, &stack->location, sizeof(stack->location));
+	else
+		add_sample(folder, &record->sample);
 }
 
 static void write_item(struct perf_item *item, void *context)
@@ -168,6 +127,9 @@ void sample_folder_write(struct sample_folder *folder, int64_t time_ns)
 {
 	if (!folder->job->samples)
 		return;
+	for (struct perf_item item;
+	     perf_reader_next(folder->job->samples, &item) && (int64_t)item.time <= time_ns;)
+		maps_update(folder->maps, &item);
 	folder->time_ns = time_ns;
 	maps_each(folder->maps, write_item, folder);
 	vec_each(birth, &folder->census->births) {
@@ -188,11 +150,13 @@ void sample_folder_write(struct sample_folder *folder, int64_t time_ns)
 
 void sample_folder_free(struct sample_folder *folder)
 {
-	vec_each(object, &folder->objects) {
-		free(object->path);
-		free(object->build_id);
+	for (size_t i = 0; i < folder->all_locations.n; i++) {
+		free((char *)folder->all_locations.at[i]->path);
+		free(folder->all_locations.at[i]);
 	}
-	vec_free(&folder->objects);
+	vec_free(&folder->all_locations);
+	index_free(&folder->locations, NULL);
+	index_free(&folder->leaves, NULL);
 	vec_free(&folder->functions);
 	code_map_free(folder->jit_code);
 	maps_free(folder->maps, NULL);

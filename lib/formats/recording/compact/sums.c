@@ -18,14 +18,14 @@ static const char *const recipes[RECORD_KINDS] = {
 	[RECORD_CALLS] = "kk++++++>+++", [RECORD_OFF_CPU] = "kk++++",
 	[RECORD_WAKES] = "kkkkkkk++++>", [RECORD_SYSCALLS] = "kkk++++>",
 	[RECORD_ITERATION] = "k<+<>+>",  [RECORD_LATENCY] = "kk+>",
-	[RECORD_SAMPLES] = "kkkkk++r",   [RECORD_WAIT_SUM] = "kkk+kkkk>k+kk",
+	[RECORD_SAMPLES] = "kkkkk++r",   [RECORD_WAIT_SUM] = "kkk+kkkk>k+kkkkkkkkk",
 };
 
 _Static_assert(sizeof(struct record_calls) == 12 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_off_cpu) == 6 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_wakes) == 12 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_syscalls) == 8 * sizeof(int64_t), "see recipes");
-_Static_assert(sizeof(struct record_wait) == 13 * sizeof(int64_t), "see recipes");
+_Static_assert(sizeof(struct record_wait) == 20 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_iteration) == 7 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_latency) == 4 * sizeof(int64_t), "see recipes");
 

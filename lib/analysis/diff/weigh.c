@@ -1,7 +1,8 @@
-#include "lib/analysis/diff/load.h"
+#include "lib/analysis/diff/weigh.h"
 
 #include "lib/analysis/scaling/serial_time.h"
 #include "lib/base/util.h"
+#include "lib/profile/select.h"
 
 static double share(double part, double whole, double otherwise)
 {
@@ -38,8 +39,9 @@ static void discount_peers(const struct waits *waits, struct site_weight *weight
 	}
 }
 
-static struct ledger *weighed_ledger(const struct profile *profile, const struct history *history)
+static struct ledger *weighed_ledger(const struct profile *profile)
 {
+	CLEANUP(history_freep) struct history *history = history_new(profile);
 	CLEANUP(waits_freep) struct waits *waits = waits_analyse(history);
 	CLEANUP(phases_freep) struct phases *phases = phases_analyse(history);
 	CLEANUP(freep) struct site_weight *weights = mem_zeroed(profile->sites.n, sizeof(*weights));
@@ -70,7 +72,7 @@ static struct ledger *weighed_ledger(const struct profile *profile, const struct
 }
 
 /* Runs that were recorded for different shares of their time could not be compared otherwise. */
-static void make_up_for_pauses(struct ledger *ledger, struct profile *profile)
+static void make_up_for_pauses(struct ledger *ledger, const struct profile *profile)
 {
 	const struct ledger whole = *ledger;
 
@@ -80,46 +82,19 @@ static void make_up_for_pauses(struct ledger *ledger, struct profile *profile)
 	ledger->wall_ns = whole.wall_ns;
 	ledger->other_load_ns = whole.other_load_ns;
 	ledger->stolen_ns = whole.stolen_ns;
-	profile_note(profile, NOTE_WARNING,
-		     "For this comparison they are scaled to the whole run, and so are estimates.");
 }
 
-int ledgers_load(const struct ledger_source *source, ledger_list *ledgers, struct profile **profile,
-		 struct error *err)
+void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct selection *selection)
 {
-	CLEANUP(profile_freep) struct profile *loaded = NULL;
-	CLEANUP(history_freep) struct history *history = history_new(&source->selection);
-	const struct observer observer = history_observer(history);
-	int rc = source->load(source, &observer, &loaded, err);
-
-	if (rc < 0)
-		return rc;
-	if (loaded->has_calls) {
-		history_finish(history, loaded);
-		*vec_add(ledgers) = weighed_ledger(loaded, history);
-	} else {
-		*vec_add(ledgers) = ledger_of_profile(loaded, NULL);
-	}
-	make_up_for_pauses(ledgers->at[ledgers->n - 1], loaded);
-	if (profile)
-		*profile = TAKE(loaded);
-	return 0;
+	profile_select(profile, selection);
+	*vec_add(ledgers) =
+		profile->has_calls ? weighed_ledger(profile) : ledger_of_profile(profile, NULL);
+	make_up_for_pauses(ledgers->at[ledgers->n - 1], profile);
 }
 
-int ledgers_load_runs(const struct ledger_source *source, struct side_runs *runs,
-		      struct profile **first, struct error *err)
+void ledgers_of_runs(struct profile *profile, struct side_runs *runs)
 {
-	struct ledger_source one = *source;
-
-	one.selection.run = source->selection.run ?: 1;
-
-	int rc = ledgers_load(&one, &runs->ledgers, first, err);
-
-	if (rc == 0)
-		endings_list(*first, source->selection.run, runs);
-	for (size_t i = 1; rc == 0 && i < runs->ended.n; i++) {
-		one.selection.run = runs->ended.at[i].number;
-		rc = ledgers_load(&one, &runs->ledgers, NULL, err);
-	}
-	return rc;
+	endings_list(profile, profile->loaded.run, runs);
+	vec_each(ended, &runs->ended)
+		ledgers_add(&runs->ledgers, profile, &(struct selection){ .run = ended->number });
 }

@@ -1,0 +1,11 @@
+/* Ledgers of parts of a profile, weighed by what the end of the run waited for. */
+#pragma once
+
+#include "lib/analysis/diff/endings.h"
+#include "lib/profile/timeline.h"
+
+/* Appends the ledger of a part of the profile, and leaves that part selected. */
+void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct selection *selection);
+
+/* Lists the loaded runs, each with its ledger. They point into the profile. */
+void ledgers_of_runs(struct profile *profile, struct side_runs *runs);

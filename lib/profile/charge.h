@@ -1,0 +1,37 @@
+/*
+ * The one attribution of time. Each nanosecond of each selected thread is in exactly one charge,
+ * and every table of time is a sum over them. docs/internals/attribution.md gives the method in
+ * words.
+ */
+#pragma once
+
+#include "lib/profile/stack.h"
+
+/* What a page fault costs, on a virtual machine's bad day. */
+#define FAULT_NS_MAX 20000
+
+enum thread_state {
+	IN_USER_CODE,
+	IN_KERNEL,
+	BLOCKED, /* without context switches: in a function that is known to wait */
+	PREEMPTED,
+};
+
+struct charge {
+	const struct thread *thread;
+	/* The innermost timed call, or the root; and the innermost call, timed or not. */
+	struct site *context, *call; /* both NULL where no shim saw the thread */
+	/* Whose time it is: in the call's callee, unless a pointer led to other code. */
+	struct function *function;
+	const struct stack *stack; /* NULL if no sample or wait showed it */
+	enum thread_state state;
+	bool sampled;  /* samples say how much of its context's time this is */
+	double ns;     /* averaged over runs; in the main event's periods if there is no clock */
+	double faults; /* likewise */
+};
+
+/* Whether the code is not that of the call: a callback, a virtual call, generated code. */
+static inline bool charge_is_indirect(const struct charge *charge)
+{
+	return !charge->call || charge->function->component != charge->call->callee;
+}

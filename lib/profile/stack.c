@@ -1,0 +1,48 @@
+#include "lib/profile/stack.h"
+
+#include "lib/base/hashmap.h"
+
+struct location *profile_add_location(struct profile *profile)
+{
+	struct location *location = NEW(struct location);
+
+	location->index = profile->locations.n;
+	return *vec_add(&profile->locations) = location;
+}
+
+struct location *profile_location_of(struct profile *profile, struct function *function)
+{
+	if (!function->whole) {
+		function->whole = profile_add_location(profile);
+		function->whole->function = function;
+	}
+	return function->whole;
+}
+
+const struct stack *profile_stack(struct profile *profile, const struct stack *caller,
+				  const struct location *location, enum reach reach)
+{
+	const uint32_t key[] = { caller ? REACHES + caller->index : reach, location->index };
+	void **slot = index_slot(&profile->stack_index, key, sizeof(key));
+
+	if (!*slot) {
+		struct stack *stack = NEW(struct stack);
+
+		*stack = (struct stack){ profile->stacks.n, caller, location,
+					 caller ? caller->reach : reach };
+		*slot = *vec_add(&profile->stacks) = stack;
+	}
+	return *slot;
+}
+
+struct source_file *profile_source_file(struct profile *profile, const char *path)
+{
+	void **slot = index_slot(&profile->source_index, path, strlen(path));
+
+	if (!*slot) {
+		struct source_file *file = *slot = NEW(struct source_file);
+
+		*file = (struct source_file){ .path = profile_text(profile, path), .size = -1 };
+	}
+	return *slot;
+}
