@@ -12,6 +12,7 @@
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/perfdata/writer.h"
 #include "lib/symbols/mapping.h"
+#include "lib/unwind/unwind.h"
 #include "sampler/arena/mishaps.h"
 #include "sampler/arena/sharing.h"
 #include "sampler/arena/ticker.h"
@@ -97,6 +98,8 @@ static void take_item(const struct perf_item *item, void *context)
 static void drain(struct recorder *r, int64_t until_ns)
 {
 	tasks_collect(r->tasks);
+	if (r->run.unwinder)
+		unwinder_begin_round(r->run.unwinder);
 	if (r->events)
 		events_drain(r->events, until_ns, take_item, r);
 	tasks_catch_up(r->tasks, until_ns);
@@ -209,15 +212,12 @@ static void step(struct recorder *r)
 static void follow(struct recorder *r)
 {
 	struct pollfd fds[] = { { .fd = launch_fd(r->launch), .events = POLLIN },
-				{ .fd = r->sharing.socket, .events = POLLIN },
-				{ .fd = events_alarm_fd(r->events), .events = POLLIN } };
+				{ .fd = r->sharing.socket, .events = POLLIN } };
 
 	while (!r->cut_short) {
 		poll(fds, ARRAY_SIZE(fds),
 		     control_quiet_ms(&r->control, time_namespace_kernel_ns(),
 				      r->run.paused ? PAUSED_DRAIN_MS : DRAIN_MS));
-		if (fds[2].revents)
-			events_rearm(r->events);
 		if (fds[1].revents)
 			sharing_serve(&r->sharing);
 		if ((fds[0].revents || r->session->options->pid) && launch_wait(r->launch, 0))
@@ -246,7 +246,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	struct events_options wanted = { .frequency = options->frequency,
 					 .list = options->events,
 					 .cpus = options->cpus,
-					 .stacks = options->call_stacks || options->jit,
+					 .unwinder = r->run.unwinder,
 					 .sched = options->sched,
 					 .syscalls = options->syscalls,
 					 .pausable = options->paused || options->duty_ns ||
@@ -272,6 +272,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 		facts_put_events(r->run.stream, r->events);
 	r->run.has_perf = true;
 	r->run.maps = maps_new();
+	events_start_pump(r->events);
 	rc = open_writer(r, err);
 	return rc == 0 && options->jit ? jit_start(r->session->namer, command, &r->jit, err) : rc;
 }
@@ -289,6 +290,9 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 			       .stacks = &session->stacks,
 			       .notes = &session->notes,
 			       .time = &session->time };
+	if (!session->options->no_stacks)
+		r->run.unwinder = unwinder_new(
+			session->options->pid ? NULL : basename(session->handover.shim));
 	rc = open_events(r, command, err);
 	if (rc < 0)
 		return rc;
@@ -463,6 +467,7 @@ static void recorder_free(struct recorder *r)
 	events_close(r->events);
 	stacks_forget(&r->session->stacks);
 	maps_free(r->run.maps, NULL);
+	unwinder_free(r->run.unwinder);
 	sharing_close(&r->sharing);
 	launch_free(r->launch);
 	rows_free(&r->run.rows);

@@ -4,8 +4,8 @@
 #include "lib/formats/perfdata/maps.h"
 #include "lib/unwind/calls.h"
 
-/* 512 KiB. In a few seconds clang returns to about as many places. */
-#define RULE_BITS 14
+/* 256 KiB. On clang, what a larger table saves in rules is lost in the CPU's own caches. */
+#define RULE_BITS 13
 #define CALL_BITS 10
 
 /* On arm64, from the stack pointer at a handler's return: past the siginfo and into the ucontext.

@@ -60,7 +60,7 @@ function sourceOf({ sampled, stacks, switches }) {
   return [
     !sampled && `There are no samples, so this is the time of calls, under ${context}.`,
     sampled && stacks && `Samples stand under their call stack; other time, under ${context}.`,
-    sampled && !stacks && `Time stands under ${context}; record with -g for whole stacks.`,
+    sampled && !stacks && `Time stands under ${context}; record without --no-stacks for whole stacks.`,
     switches && "Wall time is summed over threads.",
   ].filter(Boolean).join(" ");
 }

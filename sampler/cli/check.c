@@ -85,9 +85,10 @@ static void check_memory(FILE *out, const struct cpus *cpus, const struct counte
 		    size / KIB, clock->n_cpus);
 	else
 		say(out, "Locked memory", size ? "some" : "no",
-		    "rings get %zu of %zu KiB, so %s may lose samples; stop other profilers, or: "
+		    "rings get %zu of %zu KiB, so %s; stop other profilers, or: "
 		    "sudo sysctl kernel.perf_event_mlock_kb=%zu",
-		    size / KIB, wanted / KIB, size < least ? "any run" : "-g",
+		    size / KIB, wanted / KIB,
+		    size < least ? "a run may lose samples" : "deep stacks may be cut",
 		    (wanted + getpagesize()) / KIB);
 }
 

@@ -24,6 +24,7 @@ enum long_option {
 	OPTION_PROGRESS,
 	OPTION_FOCUS,
 	OPTION_CPUS,
+	OPTION_NO_STACKS,
 	OPTION_NO_PERF,
 	OPTION_NO_COUNTERS,
 	OPTION_PART,
@@ -88,7 +89,8 @@ static const struct argp_option table[] = {
 	{ .doc = "Samples:" },
 	{ "frequency", 'F', "HZ", .doc = "take HZ clock samples a second (about 1000)" },
 	{ "events", 'e', "EVENT,...", .doc = "sample these events or presets too" },
-	{ "call-graph", 'g', .doc = "record the call stack of each clock sample" },
+	{ "call-graph", 'g', .doc = "record call stacks (the default)" },
+	{ "no-stacks", OPTION_NO_STACKS, .doc = "record none: a sample has only its own address" },
 	{ "jit", OPTION_JIT,
 	  .doc = "name code compiled by the JVM, node and Python 3.12 or later" },
 	{ "cpus", OPTION_CPUS, "LIST",
@@ -228,6 +230,9 @@ static void check_together(const struct options *options, const struct argp_stat
 		argp_error(state, "-o needs the name of a folder");
 	if (options->no_perf && sampling)
 		argp_error(state, "%s needs the samples that --no-perf turns off", sampling);
+	if (options->no_stacks && (options->call_stacks || options->jit))
+		argp_error(state, "%s needs the stacks that --no-stacks turns off",
+			   options->jit ? "--jit" : "-g");
 	if (options->quiet && options->verbose)
 		argp_error(state, "-q and -v contradict each other");
 	if (options->list_events && *options->command)
@@ -255,6 +260,8 @@ static bool *switch_of(struct options *options, int key)
 		return &options->exact;
 	case OPTION_NO_PERF:
 		return &options->no_perf;
+	case OPTION_NO_STACKS:
+		return &options->no_stacks;
 	case OPTION_NO_COUNTERS:
 		return &options->no_counters;
 	case OPTION_WAIT_ALL:

@@ -23,7 +23,8 @@ struct options {
 	const char *cpus;   /* NULL if not given */
 	pattern_list count_only, ignore, focus;
 	pattern_list request, request_end, progress; /* at most one in each */
-	bool call_stacks, quiet, verbose, exact, no_perf, no_counters, wait_all, jit, list_events;
+	bool call_stacks, no_stacks;
+	bool quiet, verbose, exact, no_perf, no_counters, wait_all, jit, list_events;
 	pid_t pid; /* of a running process to record instead of a command, or 0 */
 	int64_t duration_ns, duty_ns, duty_period_ns; /* each is 0 if not given */
 	uint64_t max_size;                            /* likewise */

@@ -16,10 +16,6 @@
 #define RING_SIZE_WITH_STACKS ((size_t)4 << 20)
 #define RING_SIZE_DENSE ((size_t)16 << 20)
 
-/* The recorder is woken when half of a small ring is full, and the rest is its time to get there.
- */
-#define STACKS_IN_A_RING 8
-
 /* Each hardware sample is an interrupt, and there are at least four such events. */
 #define HARDWARE_RATE_DIVISOR 4
 
@@ -189,6 +185,7 @@ static int map_rings(struct event_set *set, struct sampling s, struct error *err
 		*vec_add(&set->ring_owners) = set->outposts.fds[i];
 	set->ring_plan =
 		ring_plan_make(&set->cpus, set->ring_owners.n, event_set_ring_size(s), s.recorders);
+	set->ring_plan.stack_size = s.stack_size;
 
 	int rc = rings_map(set->ring_owners.at, &set->ring_plan, &set->rings);
 
@@ -213,7 +210,10 @@ static int open_clock_and_rings(struct event_set *set, const struct planned_even
 				struct sampling s, struct error *err)
 {
 	uint32_t wanted = s.stack_size;
+	struct ring_plan hoped = ring_plan_make(&set->cpus, set->cpus.allowed.n,
+						event_set_ring_size(s), s.recorders);
 
+	s.stack_size = ring_plan_stack_size(&hoped, wanted, s.frequency);
 	for (;; close_all(set)) {
 		int rc = open_clock(set, clock, s);
 
@@ -222,11 +222,11 @@ static int open_clock_and_rings(struct event_set *set, const struct planned_even
 		rc = map_rings(set, s, err);
 		if (rc < 0)
 			return rc;
-		if (s.stack_size <= set->ring_plan.home / STACKS_IN_A_RING)
+		s.stack_size = ring_plan_stack_size(&set->ring_plan, s.stack_size, s.frequency);
+		if (s.stack_size == set->ring_plan.stack_size)
 			break;
-		s.stack_size = set->ring_plan.home / STACKS_IN_A_RING;
 	}
-	if (s.stack_size < wanted)
+	if (s.stack_size < MIN(wanted, STACK_SIZE_SHORT))
 		event_set_note(
 			set, NOTE_WARNING,
 			mem_format("stacks are cut at %u of %u bytes, to fit the locked "

@@ -20,8 +20,8 @@
 /* Descriptors are started, stopped and read one after another, so their times differ a little. */
 #define UNWATCHED_PERCENT_LEAST 1
 
-#define SHIM_FILE "libscaler-shim.so"
-#define STACK_COPY_SIZE 16384
+/* A record has under 64 KiB. The kernel copies only as much as the stack holds. */
+#define STACK_COPY_SIZE (63 << 10)
 
 /* A sample as it is written: EVENT_SAMPLE_TYPE, and the chain if its event has one. */
 struct plain_sample {
@@ -40,7 +40,7 @@ struct events {
 	struct perf_event *written; /* each event, as perf.data describes it */
 	struct record_event_total *totals;
 	char *presets_used;
-	uint64_t lost, throttles;
+	uint64_t lost, throttles, reached[STACK_STITCHED + 1];
 	pid_t pid;
 	int64_t attached_ns;
 	struct plain_sample sample;
@@ -118,8 +118,8 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 		    0 ||
 	    choose_frequency(options->frequency, &sampling.frequency, err) < 0)
 		return -EINVAL;
-	if (options->stacks) {
-		events->unwinder = unwinder_new(SHIM_FILE);
+	if (options->unwinder) {
+		events->unwinder = options->unwinder;
 		sampling.registers = UNWIND_REGISTERS;
 		sampling.stack_size = STACK_COPY_SIZE;
 	}
@@ -162,7 +162,6 @@ void events_close(struct events *events)
 	tracepoints_close(events->tracepoints);
 	event_set_close(&events->set);
 	perf_decoder_free(events->decoder);
-	unwinder_free(events->unwinder);
 	free(events->written);
 	free(events->totals);
 	free(events->presets_used);
@@ -191,14 +190,9 @@ void events_tell_facts(const struct events *events,
 	tell(FACT_PRESETS_USED, events->presets_used, context);
 }
 
-int events_alarm_fd(const struct events *events)
+void events_start_pump(struct events *events)
 {
-	return events ? rings_alarm_fd(events->set.rings) : -1;
-}
-
-void events_rearm(const struct events *events)
-{
-	rings_rearm(events->set.rings);
+	rings_start_pump(events->set.rings);
 }
 
 struct tracepoints *events_tracepoints(const struct events *events)
@@ -213,6 +207,7 @@ static size_t add_chain(struct events *events, struct perf_item *item)
 	struct plain_sample *plain = &events->sample;
 
 	unwinder_add_chain(events->unwinder, item, UNWIND_REGISTERS);
+	events->reached[item->sample.reach]++;
 	memcpy(plain->chain, item->sample.chain, item->sample.frames * sizeof(*plain->chain));
 	plain->context = PERF_CONTEXT_USER;
 	plain->chain_words = 1 + item->sample.frames;
@@ -374,6 +369,24 @@ static void note_unwatched(struct event_set *set)
 				   100.0 * (double)missed_ns / (double)ran_ns));
 }
 
+static void note_reach(struct events *events)
+{
+	const uint64_t *reached = events->reached;
+	uint32_t copied = events->set.ring_plan.stack_size;
+
+	if (reached[STACK_ROOTED] || reached[STACK_STITCHED] || reached[STACK_CUT])
+		event_set_note(
+			&events->set, NOTE_INFO,
+			mem_format("of the samples' stacks, %ju are whole, %ju stitched and %ju "
+				   "cut; each had a copy of %u bytes%s",
+				   (uintmax_t)reached[STACK_ROOTED],
+				   (uintmax_t)reached[STACK_STITCHED],
+				   (uintmax_t)reached[STACK_CUT], copied,
+				   copied < STACK_COPY_SIZE
+					   ? ", which a higher ulimit -l or a lower -F lengthens"
+					   : ""));
+}
+
 struct events_summary events_finish(struct events *events)
 {
 	struct event_set *set = &events->set;
@@ -388,6 +401,7 @@ struct events_summary events_finish(struct events *events)
 			lost += read_total(set, event - set->events.at, &events->totals[totals++]);
 	}
 	note_unwatched(set);
+	note_reach(events);
 	if (events->throttles)
 		event_set_note(set, NOTE_WARNING,
 			       mem_format("the kernel paused sampling %ju times because it was too "

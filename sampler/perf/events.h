@@ -10,15 +10,16 @@
 
 struct error;
 struct events;
+struct unwinder;
 
 /* The index of task-clock, which is always there. */
 #define EVENTS_CLOCK 0
 
 struct events_options {
-	unsigned frequency; /* of clock samples, in Hz; 0 for the default */
-	const char *list;   /* events and presets to add, with commas between; may be NULL */
-	const char *cpus;   /* as cpus_choose takes them; NULL for the cpuset */
-	bool stacks;        /* give clock samples a call chain */
+	unsigned frequency;        /* of clock samples, in Hz; 0 for the default */
+	const char *list;          /* events and presets to add, with commas between; may be NULL */
+	const char *cpus;          /* as cpus_choose takes them; NULL for the cpuset */
+	struct unwinder *unwinder; /* to give clock samples a call chain; NULL for none */
 	enum sched_mode sched;
 	bool syscalls;
 	bool pausable;      /* make a pause cost the program nothing, for one more event */
@@ -48,17 +49,15 @@ void events_tell_facts(const struct events *events,
 		       void (*tell)(const char *key, const char *value, void *context),
 		       void *context);
 
-/* Readable when a drain cannot wait; then call events_rearm. -1 if that never is, or for NULL. */
-int events_alarm_fd(const struct events *events);
-void events_rearm(const struct events *events);
+/* From now on a thread empties a ring that fills up between two drains. */
+void events_start_pump(struct events *events);
 
 /* NULL if none opened, or `events` is NULL. */
 struct tracepoints *events_tracepoints(const struct events *events);
 
 /*
- * Hands over, in time order, every record up to until_ns; UINT64_MAX takes all. Makes no system
- * call, except to read files for unwinding. An item's `raw` is fit for perf_writer_add, unless
- * it is a tracepoint's.
+ * Hands over, in time order, every record up to until_ns; UINT64_MAX takes all. An
+ * item's `raw` is fit for perf_writer_add, unless it is a tracepoint's.
  */
 void events_drain(struct events *events, uint64_t until_ns,
 		  void (*take)(const struct perf_item *item, void *context), void *context);

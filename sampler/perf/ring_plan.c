@@ -9,6 +9,13 @@
 #define LONE_RING_LEAST ((size_t)512 << 10) /* what perf_event_mlock_kb allows by default */
 #define RANK_SHARE_LEAST ((size_t)8 << 20)  /* the default of ulimit -l */
 
+/*
+ * A ring holds the samples of this long, for the recorder to get a CPU on a busy machine. Rather
+ * than copy less than the short size, it holds fewer, down to the least number.
+ */
+#define RING_SPAN_MS 32
+#define STACKS_IN_A_RING_LEAST 8
+
 #define KIB 1024
 
 static size_t pinned_by(const struct ring_plan *plan)
@@ -37,7 +44,7 @@ static size_t share_of(const struct cpus *cpus, unsigned recorders)
 struct ring_plan ring_plan_make(const struct cpus *cpus, size_t count, size_t wanted,
 				unsigned recorders)
 {
-	struct ring_plan plan = { wanted, wanted, wanted, count, count };
+	struct ring_plan plan = { wanted, wanted, wanted, count, count, 0 };
 
 	if (recorders <= 1) {
 		while (plan.home > LONE_RING_LEAST && plan.home * count > ALL_RINGS_SIZE)
@@ -72,4 +79,13 @@ bool ring_plan_shrink(struct ring_plan *plan)
 size_t ring_plan_size(const struct ring_plan *plan, size_t ring)
 {
 	return ring < plan->n_home ? plan->home : plan->away;
+}
+
+uint32_t ring_plan_stack_size(const struct ring_plan *plan, uint32_t wanted, unsigned frequency)
+{
+	size_t samples =
+		MAX(howmany((size_t)frequency * RING_SPAN_MS, 1000), STACKS_IN_A_RING_LEAST);
+	size_t least = MIN(STACK_SIZE_SHORT, plan->home / STACKS_IN_A_RING_LEAST);
+
+	return MIN(wanted, MAX(plan->home / samples, least)) & -sizeof(uint64_t);
 }

@@ -12,15 +12,20 @@ struct rings;
 int rings_map(const int *fds, struct ring_plan *plan, struct rings **out);
 
 /*
- * Is readable when a ring that is smaller than was wanted is half full, and should be drained at
- * once; -1 if there is no such ring. Call rings_rearm when it is.
+ * Starts a thread that moves the records of a ring that is filling up into memory, so that none is
+ * lost while the caller is busy. Where no thread can be had, the rings are read as before.
  */
+void rings_start_pump(struct rings *rings);
+
+/* What the pump waits on. */
 int rings_alarm_fd(const struct rings *rings);
-void rings_rearm(const struct rings *rings);
 
 /* Accepts NULL. */
 void rings_unmap(struct rings *rings);
 
-/* Hands over each record up to until_ns with its ring's index. Makes no system call. */
+/*
+ * Hands over each record up to until_ns with its ring's index. The rings are emptied first, so
+ * `take` may be slow.
+ */
 void rings_drain(struct rings *rings, struct perf_decoder *decoder, uint64_t until_ns,
 		 void (*take)(const void *record, size_t ring, void *context), void *context);

@@ -48,7 +48,7 @@ def program(sampling, compile):
 
 
 def test_chains_cross_intercepted_calls_and_hide_the_shim(record, tmp_path):
-    record("-g", "./main")
+    record("./main")
     text = run("perf script -i scaler.data/perf.data -F ip,sym,dso".split(), tmp_path).stdout
     chains = [chain for chain in text.split("\n\n") if re.search(r"\t.* spin \(", chain)]
     assert len(chains) > 50
@@ -57,8 +57,15 @@ def test_chains_cross_intercepted_calls_and_hide_the_shim(record, tmp_path):
         assert not re.search(r"\t.*scaler-shim", chain), chain
 
 
+def test_stacks_can_be_left_out(record, tmp_path):
+    record("--no-stacks", "./main")
+    events = run("perf evlist -v -i scaler.data/perf.data".split(), tmp_path).stdout
+    assert "task-clock" in events and "CALLCHAIN" not in events
+    assert "--no-stacks" in record("--no-stacks", "-g", "true", status=125).stderr
+
+
 def test_stack_contents_stay_out_of_the_recording(record, tmp_path):
-    record("-g", "./main", env={"SECRET": "correct-horse"})
+    record("./main", env={"SECRET": "correct-horse"})
     assert b"correct-horse" not in (tmp_path / "scaler.data" / "perf.data").read_bytes()
 
 

@@ -16,6 +16,7 @@
 #include "lib/formats/perfdata/reader.h"
 #include "lib/formats/perfdata/writer.h"
 #include "lib/symbols/symbols.h"
+#include "lib/unwind/unwind.h"
 #include "sampler/perf/affinity.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/events.h"
@@ -99,6 +100,7 @@ __attribute__((constructor)) static void run_workload(void)
 
 static struct {
 	struct events *events;
+	bool is_pumped;
 	struct events_summary summary;
 	struct perf_writer *writer;
 	uint64_t periods[64], samples[64], kinds[PERF_KIND_THROTTLE + 1];
@@ -155,6 +157,8 @@ static void run_undrained(const char *workload, struct events_options options)
 
 	ck_assert(!perf_writer_open(scratch_path("perf.data"), events, count, NULL, 0, &run.writer,
 				    &err));
+	if (run.is_pumped)
+		events_start_pump(run.events);
 	close(release);
 	ck_assert(waitpid(pid, &status, 0) == pid && status == 0);
 }
@@ -309,9 +313,10 @@ START_TEST(chains_cross_a_library_and_no_stack_is_written)
 	struct maps *maps = maps_new();
 	struct symbols *self;
 	struct perf_item item;
+	struct unwinder *unwinder = unwinder_new(NULL);
 	int inside = 0, whole = 0;
 
-	run_undrained("sort", (struct events_options){ .stacks = true });
+	run_undrained("sort", (struct events_options){ .unwinder = unwinder });
 	finish();
 	ck_assert_int_eq(symbols_open("/proc/self/exe", "", &self, &err), 0);
 	ck_assert_int_eq(perf_reader_open(scratch_path("perf.data"), &reader, &err), 0);
@@ -328,6 +333,7 @@ START_TEST(chains_cross_a_library_and_no_stack_is_written)
 	ck_assert_int_gt(inside, 0);
 	ck_assert_int_eq(whole, inside);
 	symbols_close(self);
+	unwinder_free(unwinder);
 	maps_free(maps, NULL);
 }
 END_TEST
@@ -343,6 +349,15 @@ START_TEST(what_a_full_ring_drops_is_counted)
 	if (events_opened(run.events, &count)->attr.read_format & PERF_FORMAT_LOST)
 		ck_assert_uint_ge(run.kinds[PERF_KIND_SWITCH] + run.summary.lost_records,
 				  STORM_SWITCHES);
+}
+END_TEST
+
+START_TEST(the_pump_keeps_more_than_the_rings_hold)
+{
+	run.is_pumped = true;
+	run_undrained("switch", (struct events_options){ 0 });
+	finish();
+	ck_assert_uint_gt(run.kinds[PERF_KIND_SWITCH], STORM_SWITCHES);
 }
 END_TEST
 
@@ -421,6 +436,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, instructions_are_counted_wherever_they_open);
 	tcase_add_test(tests, time_on_a_cpu_with_no_event_is_known);
 	tcase_add_test(tests, chains_cross_a_library_and_no_stack_is_written);
+	tcase_add_test(tests, the_pump_keeps_more_than_the_rings_hold);
 	tcase_add_test(tests, what_a_full_ring_drops_is_counted);
 	tcase_add_test(tests, few_descriptors_and_no_locked_memory_are_enough);
 	tcase_add_test(tests, the_list_has_what_opens_and_no_more);
