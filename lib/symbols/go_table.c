@@ -83,7 +83,7 @@ static uint32_t u32_at(struct cursor bytes, uint64_t offset)
 static const char *string_at(struct cursor bytes, uint64_t offset)
 {
 	bytes = skip(bytes, offset);
-	return cursor_string(&bytes);
+	return bytes.at ? cursor_string(&bytes) : "";
 }
 
 /* A copy of a section, and some zeroes, with the pointers that lld leaves to the loader. */
