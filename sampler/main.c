@@ -7,6 +7,7 @@
 #include "sampler/launch/launch.h"
 #include "sampler/launch/room.h"
 #include "sampler/launch/running.h"
+#include "sampler/names/symbolize.h"
 #include "sampler/perf/events.h"
 #include "sampler/perf/keeper.h"
 #include "sampler/repeat.h"
@@ -33,6 +34,10 @@ int main(int argc, char **argv)
 	}
 	if (options.list_events)
 		return events_list(stdout, &err) < 0 ? fail(&err, EXIT_RECORDER) : 0;
+	if (options.symbolize)
+		return symbolize(options.output, options.command, options.quiet, &err) < 0
+			       ? fail(&err, EXIT_RECORDER)
+			       : 0;
 	if (options.order)
 		return control_send(options.output, options.order, &err) < 0
 			       ? fail(&err, EXIT_RECORDER)

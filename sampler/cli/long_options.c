@@ -90,6 +90,11 @@ void long_options_check(const struct options *options, const struct argp_state *
 		GIVEN(options, "--exact", "--count-only", "--ignore", "--focus", "--request",
 		      "--progress", "--jit", "--no-perf", "--wait-all");
 
+	if (options->symbolize &&
+	    options->given.n > 1U + !!GIVEN(options, "--output") + options->quiet)
+		argp_error(state,
+			   "--symbolize adds names to a finished recording, and takes only -o, "
+			   "-q and the files to look in");
 	if (options->order)
 		check_order(options, state);
 	if (single && several)

@@ -29,6 +29,7 @@ enum long_option {
 	OPTION_NO_COUNTERS,
 	OPTION_PART,
 	OPTION_WAIT_ALL,
+	OPTION_SYMBOLIZE,
 	OPTION_JIT,
 	OPTION_SCHED,
 	OPTION_SYSCALLS,
@@ -58,6 +59,9 @@ static const struct argp_option table[] = {
 	  .doc = "write one part of DIR, as each rank does by itself under MPI or Slurm" },
 	{ "wait-all", OPTION_WAIT_ALL,
 	  .doc = "record until every descendant has ended, daemons included" },
+	{ "symbolize", OPTION_SYMBOLIZE,
+	  .doc = "add names and lines to DIR, from debug files that are now installed, or given "
+		 "in place of a command" },
 	{ .doc = "Runs, for scaler-report --diff:" },
 	{ "repeat", OPTION_REPEAT, "N", .doc = "record N runs" },
 	{ "warmup", OPTION_WARM_UP, "N",
@@ -243,7 +247,7 @@ static void check_together(const struct options *options, const struct argp_stat
 		argp_error(state, "--check-counters takes no command");
 	long_options_check(options, state);
 	if (!options->list_events && !options->check && !options->check_counters &&
-	    !*options->command && !options->pid && !options->order)
+	    !*options->command && !options->pid && !options->order && !options->symbolize)
 		argp_error(state, "no command to record");
 }
 
@@ -264,6 +268,8 @@ static bool *switch_of(struct options *options, int key)
 		return &options->no_stacks;
 	case OPTION_NO_COUNTERS:
 		return &options->no_counters;
+	case OPTION_SYMBOLIZE:
+		return &options->symbolize;
 	case OPTION_WAIT_ALL:
 		return &options->wait_all;
 	case OPTION_SYSCALLS:

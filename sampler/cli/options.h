@@ -29,6 +29,7 @@ struct options {
 	int64_t duration_ns, duty_ns, duty_period_ns; /* each is 0 if not given */
 	uint64_t max_size;                            /* likewise */
 	bool paused;
+	bool symbolize;   /* `command` then lists files and folders to look in */
 	enum order order; /* for another recorder */
 	unsigned repeats;
 	int warm_ups;       /* negative if not given */

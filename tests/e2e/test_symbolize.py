@@ -52,6 +52,45 @@ def hottest(report):
     return max(report("--functions")["functions"], key=lambda row: row["share"])["function"]
 
 
+@pytest.mark.parametrize("given", ["kept", "kept/libwork.so", "apart.debug"])
+def test_names_are_added_from_the_files_given(stripped, record, report, tmp_path, given):
+    record("./main")
+    before = report()
+    assert hottest(report).startswith("fn@0x")
+    run(["objcopy", "--only-keep-debug", "kept/libwork.so", "apart.debug"], tmp_path)
+    if given == "kept":  # as on another machine
+        (tmp_path / "libwork.so").unlink()
+    assert "libwork.so now has function names and lines" in record("--symbolize", given).stderr
+    assert hottest(report) == "grind"
+    assert report().counts() == before.counts()
+    assert "nothing was found" in record("--symbolize", given).stderr
+
+
+def test_another_build_adds_no_names(stripped, compile, record, report, tmp_path):
+    record("./main")
+    wanted = build_id(tmp_path / "libwork.so")
+    names = (tmp_path / "scaler.data/names").read_bytes()
+    compile("libwork.so", LIBRARY, "-Dgrind=decoy")
+    assert f"give the file with build id {wanted}" in record("--symbolize", "libwork.so").stderr
+    assert (tmp_path / "scaler.data/names").read_bytes() == names
+
+
+def test_the_package_with_the_missing_names_is_named(record):
+    if not os.path.exists("/var/lib/dpkg/info/dash.list") or os.path.exists(
+            "/var/lib/dpkg/info/dash-dbgsym.list"):
+        pytest.skip("dash is not Debian's, or has its debug package")
+    record("dash", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done")
+    said = record("--symbolize").stderr
+    assert "dash has no lines; install dash-dbgsym" in said
+
+
+def test_symbolize_names_what_is_wrong(record):
+    assert "scaler.data" in record("--symbolize", status=125).stderr
+    record("true")
+    assert "cannot read absent" in record("--symbolize", "absent", status=125).stderr
+    assert "takes only -o" in record("--symbolize", "--exact", status=125).stderr
+
+
 @pytest.fixture
 def client(stripped, tmp_path):
     """client(*command): runs it where a debuginfod server serves kept/."""
@@ -95,3 +134,10 @@ def test_a_server_that_is_down_costs_only_the_names(client, report):
     done = client(RECORD, "./main", port=PORT + 1)
     assert "no symbols were fetched for libwork.so" in done.stderr
     assert report()["run"]["complete"] and hottest(report).startswith("fn@0x")
+
+
+def test_the_object_itself_is_fetched_later(client, report, tmp_path):
+    client(RECORD, "./main", port=None)
+    (tmp_path / "libwork.so").unlink()
+    client(RECORD, "--symbolize")
+    assert hottest(report) == "grind"

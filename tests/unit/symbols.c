@@ -8,6 +8,7 @@
 #include "lib/formats/recording/recording.h"
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/image.h"
+#include "lib/symbols/package.h"
 #include "lib/symbols/source.h"
 #include "sampler/names/namer.h"
 #include "tests/unit/support.h"
@@ -170,6 +171,28 @@ START_TEST(a_source_file_has_one_spelling)
 }
 END_TEST
 
+static const struct {
+	const char *list, *debug;
+} packages[] = {
+	{ "libsqlite3-0:amd64.list", "libsqlite3-0-dbgsym" },
+	{ "libc6:arm64.list", "libc6-dbg" },
+	{ "libpython3.11-stdlib:amd64.list", "python3.11-dbg" },
+	{ "openjdk-17-jre-headless:amd64.list", "openjdk-17-dbg" },
+};
+
+START_TEST(a_file_leads_to_its_debug_package)
+{
+	static const char list[] = "/lib\n/lib/a.so.1\n";
+
+	scratch_file(packages[_i].list, list, strlen(list));
+
+	CLEANUP(freep) char *found = package_with_symbols(scratch_path(""), "/usr/lib/a.so.1");
+
+	ck_assert_str_eq(found, packages[_i].debug);
+	ck_assert_ptr_null(package_with_symbols(scratch_path(""), "/usr/lib/a.so"));
+}
+END_TEST
+
 START_TEST(the_vdso_has_names)
 {
 	ck_assert(offset_of("[vdso]", "clock_gettime") ||
@@ -329,6 +352,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_wrong_file_is_refused);
 	tcase_add_test(tests, local_names_are_read_from_minidebuginfo);
 	tcase_add_loop_test(tests, a_source_file_has_one_spelling, 0, ARRAY_SIZE(paths));
+	tcase_add_loop_test(tests, a_file_leads_to_its_debug_package, 0, ARRAY_SIZE(packages));
 	tcase_add_test(tests, the_vdso_has_names);
 	tcase_add_loop_test(tests, names_are_demangled, 0, ARRAY_SIZE(names));
 	tcase_add_test(tests, a_name_that_would_explode_stays_mangled);
