@@ -20,8 +20,8 @@ scripts_benchmarks_unwind_SOURCES = scripts/benchmarks/unwind.c
 scripts_benchmarks_unwind_LDADD = $(SCALER_LIBS)
 
 dist_man1_MANS = \
-	docs/scaler-record.1 \
-	docs/scaler-report.1
+	docs/man/scaler-record.1 \
+	docs/man/scaler-report.1
 
 EXTRA_DIST += \
 	.clang-format \

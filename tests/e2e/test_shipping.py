@@ -82,7 +82,7 @@ def test_completion_knows_values_and_the_command(complete, tmp_path, line, expec
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_man_page_has_every_flag(command):
-    page = (TOP / "docs" / f"{command}.1").read_text().replace("\\-", "-")
+    page = (TOP / "docs/man" / f"{command}.1").read_text().replace("\\-", "-")
     entries = " ".join(re.findall(r"^\.T[PQ]\n(.*)", page, re.MULTILINE))
     named = set(re.findall(r"(?<![\w-])--?\w[\w-]*", entries))
     assert {flag for pair in flags_of(command) for flag in pair if flag} - named == set()

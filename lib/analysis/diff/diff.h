@@ -1,6 +1,6 @@
 /*
  * The one engine that says what differs between two profiles: two builds, two phases of a run, or
- * slow and typical requests. docs/diff.md gives the method in words.
+ * slow and typical requests. docs/guide/diff.md gives the method in words.
  */
 #pragma once
 

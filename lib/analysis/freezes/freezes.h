@@ -1,6 +1,6 @@
 /*
  * Stretches in which a thread made no progress, what all threads were in meanwhile, and deadlocks.
- * docs/long-runs.md has the rules.
+ * docs/guide/long-runs.md has the rules.
  */
 #pragma once
 

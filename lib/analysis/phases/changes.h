@@ -1,4 +1,4 @@
-/* When one run got slower or faster, and why. docs/phases.md gives the method in words. */
+/* When one run got slower or faster, and why. docs/guide/phases.md gives the method in words. */
 #pragma once
 
 #include "lib/analysis/diff/weigh.h"

@@ -1,4 +1,6 @@
-/* What a recording's slow requests have in common. docs/servers.md gives the method in words. */
+/*
+ * What a recording's slow requests have in common. docs/guide/servers.md gives the method in words.
+ */
 #pragma once
 
 #include "lib/analysis/finding.h"

@@ -1,6 +1,6 @@
 /*
- * What threads waited for, who made them wait, and what it cost in wall time. docs/waits.md has the
- * method. Figures are averaged over the selected runs; NAN is "not measured".
+ * What threads waited for, who made them wait, and what it cost in wall time. docs/guide/waits.md
+ * has the method. Figures are averaged over the selected runs; NAN is "not measured".
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What the wall time would be, were some calls shorter. docs/what-if.md has the method. */
+/* What the wall time would be, were some calls shorter. docs/guide/what-if.md has the method. */
 #pragma once
 
 #include "lib/analysis/waits/waits.h"

@@ -1,5 +1,5 @@
 /*
- * What a recording's two streams hold; docs/recording.md describes the folder.
+ * What a recording's two streams hold; docs/reference/recording.md describes the folder.
  *
  * Each record is a run of integers and then a run of strings. A reader skips kinds that it does
  * not know, ignores extra fields, and takes missing ones as 0 or "". So a kind or a field may be
