@@ -1,0 +1,58 @@
+"""The manual agrees with the tree."""
+
+import re
+
+from harness import TOP
+
+PAGES = [TOP / "README", TOP / "DEVELOPERS.md", *sorted((TOP / "docs").rglob("*.md"))]
+FOLDERS = ("docs", "include", "interpose", "lib", "report", "sampler", "scripts", "tests")
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def links(page):
+    """Each relative link, as the file and the heading that it leads to."""
+    for target in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page)):
+        name, _, heading = target.partition("#")
+        yield (page.parent / name).resolve() if name else page, heading
+
+
+def headings(page):
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)}
+
+
+def test_every_link_leads_somewhere():
+    assert [f"{page.name}: {target}#{heading}" for page in PAGES for target, heading in links(page)
+            if not target.exists() or (heading and heading not in headings(target))] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert set(PAGES[1:]) - {target for target, _ in links(PAGES[0])} == set()
+
+
+def test_every_path_that_the_manual_names_exists():
+    named = {path for page in PAGES
+             for path in re.findall(rf"`((?:{'|'.join(FOLDERS)})/[\w./-]*)[` ]", prose(page))}
+    assert named
+    assert [path for path in named if "NAME" not in path and not (TOP / path).exists()] == []
+
+
+def test_every_page_that_the_source_names_exists():
+    files = [TOP / "NEWS", TOP / "Makefile.am", TOP / "debian/docs"]
+    files += [path for folder in FOLDERS for path in (TOP / folder).rglob("*")
+              if path.is_file() and path.suffix != ".pyc"]
+    named = {path.decode() for file in files
+             for path in re.findall(rb"(?<![\w/])docs/[\w./-]*\w", file.read_bytes())}
+    assert named
+    assert [path for path in named if not (TOP / path).exists()] == []
+
+
+def test_the_format_page_lists_every_kind_of_record():
+    header = (TOP / "lib/formats/recording/records.h").read_text()
+    kinds = re.findall(r"^\tRECORD_\w+(?: = 1)?,", header, re.MULTILINE)
+    page = (TOP / "docs/reference/recording.md").read_text().partition("## Records")[2]
+    listed = re.findall(r"^\| (\d+) \|", page, re.MULTILINE)
+    assert kinds and [int(number) for number in listed] == list(range(1, len(kinds) + 1))
