@@ -170,6 +170,7 @@ def test_recordings_merge(compile, record, report, report_text):
     assert both.count("getppid") == 20 and both["run"]["wall_ns"] > sum(walls)
     assert report("-i", "a", "-i", "b", "--align=start")["run"]["wall_ns"] == max(walls)
     assert report("-i", "a", "-i", "b", "--waits").warns("--rank chooses one")
-    assert "same recording" in report_text("-i", "a", "-i", "a", status=2).stderr
+    for how in ("--align=clock", "--align=start"):
+        assert "same recording" in report_text("-i", "a", "-i", "a", how, status=2).stderr
     assert "cannot be merged" in report_text("-i", "a", "-i", "main", status=2).stderr
     assert "no rank" in report_text("-i", "a", "--rank=1", status=1).stderr

@@ -310,7 +310,7 @@ static void state_alignment(struct job *job, size_t hosts)
  * The parts of one host are set apart by its monotonic clock, which no adjustment moves. Where that
  * disagrees with the wall clock, the host was restarted in between, or is another of one name.
  */
-static int align(struct job *job, struct error *err)
+static int align(struct job *job, bool by_starts, struct error *err)
 {
 	const struct job_part *anchor = NULL;
 	int64_t earliest_ns = INT64_MAX;
@@ -331,9 +331,12 @@ static int align(struct job *job, struct error *err)
 		earliest_ns = MIN(earliest_ns, part->offset_ns);
 	}
 	vec_each(part, &job->parts)
-		part->offset_ns -= earliest_ns;
+		part->offset_ns = by_starts ? 0 : part->offset_ns - earliest_ns;
 	vec_sort(&job->parts, by_rank);
-	if (job->parts.n > 1)
+	if (by_starts)
+		*vec_add(&job->notes) =
+			mem_string("The parts are shown as if they had begun together.");
+	else if (job->parts.n > 1)
 		state_alignment(job, hosts);
 	return 0;
 }
@@ -370,10 +373,7 @@ int job_open(struct job *job, const char *const *paths, size_t count,
 					     : add_part(job, paths[i], paths[i], err);
 	if (rc == 0 && choice->part)
 		rc = keep_only(job, choice->part, err);
-	if (rc < 0 || !choice->align_starts)
-		return rc ?: align(job, err);
-	*vec_add(&job->notes) = mem_string("The parts are shown as if they had begun together.");
-	return 0;
+	return rc ?: align(job, choice->align_starts, err);
 }
 
 void job_release(struct job *job)
