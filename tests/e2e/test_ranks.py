@@ -16,8 +16,9 @@ int main(int argc, char **argv)
 {
     for (int i = 0; i < 10; i++)
         getppid();
-    if (argc > 2)
-        poll(NULL, 0, atoi(argv[1]));
+    int ends[2];
+    if (argc > 2 && pipe(ends) == 0)
+        poll(&(struct pollfd){ ends[0], POLLIN }, 1, atoi(argv[1]));
     else if (argc > 1)
         usleep(1000 * atoi(argv[1]));
 }
