@@ -1,5 +1,6 @@
 #include "lib/analysis/finding.h"
 
+#include "lib/analysis/hot/path_finder.h"
 #include "lib/base/util.h"
 
 static char *copy(const char *name)
@@ -32,6 +33,18 @@ void finding_blame(struct finding *finding, const char *component, const char *f
 	finding->blame_function = copy(function);
 }
 
+void findings_locate(finding_list *findings, const struct profile *profile)
+{
+	CLEANUP(path_finder_release) struct path_finder finder;
+
+	path_finder_init(&finder, profile);
+	vec_each(finding, findings)
+		if (finding->component)
+			path_finder_get(&finder, finding->caller, finding->component,
+					finding->function, cause_is_waiting(finding->cause),
+					&finding->path);
+}
+
 static int compare_names(const char *a, const char *b)
 {
 	return strcmp(a ? a : "", b ? b : "");
@@ -61,6 +74,7 @@ void findings_free(finding_list *findings)
 		free(finding->text);
 		free(finding->within);
 		free(finding->driver);
+		vec_free(&finding->path);
 	}
 	vec_free(findings);
 }

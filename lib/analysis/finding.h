@@ -1,6 +1,7 @@
 /* One cause of lost time, with its evidence. Every analysis that names causes gives these. */
 #pragma once
 
+#include "lib/analysis/hot/paths.h"
 #include "lib/formats/perfdata/cpu_id.h"
 #include "lib/profile/profile.h"
 
@@ -60,6 +61,8 @@ struct finding {
 	char *within;         /* the function in `component` whose samples moved most */
 	char *driver;         /* an outer call whose number grew along with this one's */
 	struct counter_shift counters;
+	spot_list
+		path; /* to where the time was spent; it points into a profile, and may be empty */
 };
 
 typedef VEC(struct finding) finding_list;
@@ -70,6 +73,9 @@ struct finding *findings_add(finding_list *findings, enum cause cause, const cha
 
 void finding_blame(struct finding *finding, const char *component, const char *function);
 
+/* Gives each finding the path of the profile's that holds most of its kind of time. */
+void findings_locate(finding_list *findings, const struct profile *profile);
+
 /* The largest effect first, whatever its sign. */
 void findings_rank(finding_list *findings);
 
@@ -77,6 +83,13 @@ void findings_free(finding_list *findings);
 
 /* "more-calls" */
 const char *cause_name(enum cause cause);
+
+/* Whether the cause is time blocked. */
+static inline bool cause_is_waiting(enum cause cause)
+{
+	return cause == CAUSE_LOCK_WAIT || cause == CAUSE_IO_WAIT || cause == CAUSE_SLEEP ||
+	       cause == CAUSE_IMBALANCE;
+}
 
 static inline double shift_ratio(struct shift shift)
 {

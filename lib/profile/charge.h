@@ -25,10 +25,17 @@ struct charge {
 	struct function *function;
 	const struct stack *stack; /* NULL if no sample or wait showed it */
 	enum thread_state state;
+	bool placed;  /* at the stack's very location; otherwise somewhere in or under its function */
 	bool sampled;  /* samples say how much of its context's time this is */
 	double ns;     /* averaged over runs; in the main event's periods if there is no clock */
 	double faults; /* likewise */
 };
+
+/* A sum of charges as a time; NAN if it is none. */
+static inline double charged_ns(const struct profile *profile, double sum)
+{
+	return profile->has_calls || profile->has_time ? sum : NAN;
+}
 
 /* Whether the code is not that of the call: a callback, a virtual call, generated code. */
 static inline bool charge_is_indirect(const struct charge *charge)

@@ -71,6 +71,7 @@ void profile_free(struct profile *profile)
 	}
 	profile_each(location, &profile->locations) {
 		vec_free(&location->frames);
+		free(location->tally);
 		free(location);
 	}
 	profile_each(stack, &profile->stacks)
@@ -125,15 +126,21 @@ struct component *profile_component(struct profile *profile, const char *name)
 	return *slot;
 }
 
-static char *function_key(const struct component *component, const char *name)
+static char *function_key(const struct component *component, const char *name, uint64_t which)
 {
-	return mem_format("%zu %s", component->index, name);
+	return mem_format("%zu %jx %s", component->index, (uintmax_t)which, name);
 }
 
 struct function *profile_function(struct profile *profile, struct component *component,
 				  const char *name)
 {
-	CLEANUP(freep) char *key = function_key(component, name);
+	return profile_namesake(profile, component, name, 0);
+}
+
+struct function *profile_namesake(struct profile *profile, struct component *component,
+				  const char *name, uint64_t which)
+{
+	CLEANUP(freep) char *key = function_key(component, name, which);
 	void **slot = index_slot(&profile->function_index, key, strlen(key));
 
 	if (!*slot) {
@@ -146,10 +153,16 @@ struct function *profile_function(struct profile *profile, struct component *com
 	return *slot;
 }
 
+static char *edge_key(const struct component *caller, const struct component *callee,
+		      const char *symbol)
+{
+	return mem_format("%zu %zu %s", caller->index, callee->index, symbol);
+}
+
 struct edge *profile_edge(struct profile *profile, struct component *caller,
 			  struct component *callee, const char *symbol)
 {
-	CLEANUP(freep) char *key = mem_format("%zu %zu %s", caller->index, callee->index, symbol);
+	CLEANUP(freep) char *key = edge_key(caller, callee, symbol);
 	void **slot = index_slot(&profile->edge_index, key, strlen(key));
 
 	if (!*slot) {
@@ -258,9 +271,17 @@ struct component *profile_find_component(const struct profile *profile, const ch
 struct function *profile_find_function(const struct profile *profile,
 				       const struct component *component, const char *name)
 {
-	CLEANUP(freep) char *key = function_key(component, name);
+	CLEANUP(freep) char *key = function_key(component, name, 0);
 
 	return index_find(profile->function_index, key, strlen(key));
+}
+
+struct edge *profile_find_edge(const struct profile *profile, const struct component *caller,
+			       const struct component *callee, const char *symbol)
+{
+	CLEANUP(freep) char *key = edge_key(caller, callee, symbol);
+
+	return index_find(profile->edge_index, key, strlen(key));
 }
 
 struct component *profile_find_libc(const struct profile *profile)

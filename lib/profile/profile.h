@@ -36,6 +36,7 @@ struct component {
 	char *name;
 	char *file; /* the base name of its file, links followed, as perf names it */
 	bool executable;
+	bool installed; /* with the system, and so most likely not the user's to change */
 
 	double self_ns; /* on and off the CPU; the best figure that shim and samples give */
 	double on_cpu_ns, off_cpu_ns;
@@ -58,8 +59,9 @@ struct component {
 struct function {
 	size_t index;
 	struct component *component;
-	char *name;             /* as linked */
-	struct location *whole; /* see profile_location_of */
+	char *name;                     /* as linked */
+	const struct source_file *file; /* NULL if unknown */
+	struct location *whole;         /* see profile_location_of */
 
 	double self_ns; /* on and off the CPU */
 	bool sampled;
@@ -290,6 +292,9 @@ static inline void profile_freep(struct profile **profile)
 struct component *profile_component(struct profile *profile, const char *name);
 struct function *profile_function(struct profile *profile, struct component *component,
 				  const char *name);
+/* One of several functions with that name, told apart by a number; 0 is profile_function's. */
+struct function *profile_namesake(struct profile *profile, struct component *component,
+				  const char *name, uint64_t which);
 struct edge *profile_edge(struct profile *profile, struct component *caller,
 			  struct component *callee, const char *symbol);
 struct event *profile_event(struct profile *profile, const char *name);
@@ -311,6 +316,8 @@ void profile_note(struct profile *profile, enum note_level level, const char *fo
 struct component *profile_find_component(const struct profile *profile, const char *name);
 struct function *profile_find_function(const struct profile *profile,
 				       const struct component *component, const char *name);
+struct edge *profile_find_edge(const struct profile *profile, const struct component *caller,
+			       const struct component *callee, const char *symbol);
 struct component *profile_find_libc(const struct profile *profile);
 const char *profile_fact(const struct profile *profile, const char *key);
 

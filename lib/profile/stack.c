@@ -1,6 +1,7 @@
 #include "lib/profile/stack.h"
 
 #include "lib/base/hashmap.h"
+#include "lib/profile/wait_kinds.h"
 
 struct location *profile_add_location(struct profile *profile)
 {
@@ -35,6 +36,14 @@ const struct stack *profile_stack(struct profile *profile, const struct stack *c
 	return *slot;
 }
 
+static bool is_the_systems(const char *path)
+{
+	return name_matches(path, GLOBS("/usr/include/*", "/usr/local/include/*", "/usr/lib*", "/usr/share/*",
+					"*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*", "*/sysroot/*",
+					"/rustc/*", "/usr/src/rustc*", "library/*", "*/.rustup/*", "*/.cargo/registry/*",
+					"/usr/local/go/*", "*/src/runtime/*.go", "runtime/*", "*/pkg/mod/*", "<*>"));
+}
+
 struct source_file *profile_source_file(struct profile *profile, const char *path)
 {
 	void **slot = index_slot(&profile->source_index, path, strlen(path));
@@ -42,7 +51,7 @@ struct source_file *profile_source_file(struct profile *profile, const char *pat
 	if (!*slot) {
 		struct source_file *file = *slot = NEW(struct source_file);
 
-		*file = (struct source_file){ .path = profile_text(profile, path), .size = -1 };
+		*file = (struct source_file){ .path = profile_text(profile, path), .size = -1, .of_the_system = is_the_systems(path) };
 	}
 	return *slot;
 }

@@ -8,6 +8,7 @@ struct source_file {
 	const char *path;
 	int64_t size, hash; /* as in record_source; the size is -1 if they are unknown */
 	bool newer;
+	bool of_the_system; /* a header, or a language's own library */
 };
 
 /* One function's part in a location. */
@@ -22,6 +23,7 @@ struct location {
 	size_t index;
 	struct function *function;
 	struct site *site;        /* if this is a call that the shim has seen; else NULL */
+	struct tally *tally;      /* of the selected samples; NULL without hardware counters */
 	VEC(struct frame) frames; /* inlined ones first, `function` last; none without lines */
 };
 

@@ -14,13 +14,16 @@ void totals_clear(struct profile *profile)
 	profile_each(component, &profile->all_components)
 		*component =
 			(struct component){ component->index, component->name, component->file,
-					    component->executable, .unknown = component->unknown };
+					    component->executable, component->installed, .unknown = component->unknown };
 	profile_each(function, &profile->functions) {
 		if (function->sampled)
 			function->tally = (struct tally){ 0 };
 		function->self_ns = function->with_callees = 0;
 		function->sampled = false;
 	}
+	if (profile->counted[PERF_MEANS_CYCLES])
+		profile_each(location, &profile->locations)
+			free(TAKE(location->tally));
 	profile_each(site, &profile->sites) {
 		clear_figures(&site->figures);
 		site->count = 0;
@@ -58,11 +61,16 @@ static void add_to_callers(const struct hit *hit, const struct hit **seen)
 
 static void add_hit(struct profile *profile, const struct stay *stay, const struct hit *hit)
 {
-	struct function *function = stack_function(hit->stack);
+	struct location *location = profile->locations.at[hit->stack->location->index];
+	struct function *function = location->function;
 
 	if (hit->clock.samples + hit->faults.samples == 0 && !hit->others)
 		return;
 	function->sampled = true;
+	if (location->frames.n)
+		function->file = location->frames.at[location->frames.n - 1].file;
+	if (hit->others && hit->others->of[PERF_MEANS_CYCLES].sum > 0)
+		hit_add_to(tally_needed(&location->tally), hit);
 	hit_add_to(&function->tally, hit);
 	hit_add_to(&function->component->tally, hit);
 	hit_add_to(&own_thread(profile, stay->thread)->tally, hit);

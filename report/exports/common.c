@@ -7,7 +7,7 @@
 #include "lib/symbols/demangle.h"
 #include "report/page/names.h"
 
-const char *const stack_time_names[STACK_TIMES] = { "cpu", "off-cpu", "wall" };
+const char *const stack_time_names[STACK_TIMES] = { "cpu", "off-cpu", "wall", "active" };
 
 char *export_name(const char *name, const char *reserved)
 {
@@ -45,18 +45,22 @@ int stack_source_load(struct stack_source *source, const struct export_job *job,
 	while (*job->variant && strcmp(job->variant, stack_time_names[source->chosen]) != 0)
 		if (++source->chosen == STACK_TIMES)
 			return error_set(err, -EINVAL,
-					 "stacks are of cpu, off-cpu or wall, not '%s'",
+					 "stacks are of cpu, off-cpu, wall or active, not '%s'",
 					 job->variant);
 
-	int rc = request_load(job->request, &source->profile, err);
+	struct study study = { 0 };
+	int rc = request_study(job->request, &study, err);
 
 	if (rc < 0)
 		return rc;
+	source->profile = study.profile;
+	if (!*job->variant && study.profile->has_calls)
+		source->chosen = STACKS_ACTIVE;
 	if (!stack_source_has(source, source->chosen))
 		return error_set(err, -ENODATA,
 				 "only a recording has %s time; this input has just samples",
 				 job->variant);
-	flames_init(&source->flames, source->profile, (struct slicing){ 0 });
+	flames_for_export(&source->flames, study.profile, study.waits, source->by_line);
 	export_warn(source->profile);
 	return 0;
 }
@@ -74,7 +78,9 @@ static uint64_t whole(double time)
 uint64_t frame_time(const struct flame *frame, enum stack_time time)
 {
 	return (time != STACKS_OFF_CPU ? whole(frame->self_ns[FLAME_ON_CPU]) : 0) +
-	       (time != STACKS_CPU ? whole(frame->self_ns[FLAME_OFF_CPU]) : 0);
+	       (time != STACKS_CPU ? whole(frame->self_ns[FLAME_OFF_CPU] -
+					   (time == STACKS_ACTIVE ? frame->idle_ns : 0))
+				   : 0);
 }
 
 char *frame_name(const struct flame *frame)

@@ -17,6 +17,7 @@ enum stack_time {
 	STACKS_CPU,
 	STACKS_OFF_CPU,
 	STACKS_WALL,
+	STACKS_ACTIVE, /* wall, less the waiting that did not lengthen the run */
 	STACK_TIMES
 };
 
@@ -24,7 +25,8 @@ extern const char *const stack_time_names[STACK_TIMES];
 
 /* All zeroes is an empty one. */
 struct stack_source {
-	struct profile *profile;
+	bool by_line; /* set it before loading */
+	const struct profile *profile;
 	struct flames flames;
 	enum stack_time chosen;
 };

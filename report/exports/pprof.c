@@ -1,4 +1,5 @@
-/* pprof's profile.proto, gzipped. Each component is a mapping, and each function one location. */
+/* pprof's profile.proto, gzipped. Each component is a mapping, and each line of a function a
+ * location. */
 #include <zlib.h>
 
 #include "lib/base/error.h"
@@ -41,12 +42,14 @@ enum {
 	LOCATION_LINE
 };
 enum {
-	LINE_FUNCTION = 1
+	LINE_FUNCTION = 1,
+	LINE_NUMBER
 };
 enum {
 	FUNCTION_ID = 1,
 	FUNCTION_NAME,
-	FUNCTION_SYSTEM_NAME
+	FUNCTION_SYSTEM_NAME,
+	FUNCTION_FILE
 };
 enum {
 	WIRE_VARINT = 0,
@@ -130,11 +133,20 @@ static uint64_t mapping_of(struct writer *writer, const struct component *compon
 	return *id;
 }
 
-/* A marker, such as [blocked], belongs to the component of the frame above it. */
+/* A marker, such as [blocked], belongs to the component of the frame above it; [truncated] to none.
+ */
+static const struct component *component_of(const struct flame *frame)
+{
+	return frame->component ?: frame->parent->component;
+}
+
 static uint64_t location_of(struct writer *writer, const struct flame *frame)
 {
-	uint64_t mapping = mapping_of(writer, frame->component ?: frame->parent->component);
-	const uint64_t key[] = { mapping, string_of(writer, frame->name) };
+	uint64_t mapping = component_of(frame) ? mapping_of(writer, component_of(frame)) : 0;
+	const struct frame *source = frame->source && frame->source->file ? frame->source : NULL;
+	const uint64_t key[] = { mapping, string_of(writer, frame->name),
+				 source ? string_of(writer, source->file->path) : 0,
+				 source ? source->line : 0 };
 	uint64_t *id = number_for(&writer->locations, key, sizeof(key));
 	message function = { 0 }, line = { 0 }, location = { 0 };
 
@@ -149,8 +161,10 @@ static uint64_t location_of(struct writer *writer, const struct flame *frame)
 	/* Given both alike, pprof takes a name with brackets for C++ and strips what they hold. */
 	if (strcmp(name, frame->name) != 0)
 		put_number(&function, FUNCTION_SYSTEM_NAME, key[1]);
+	put_number(&function, FUNCTION_FILE, key[2]);
 	put_message(&writer->profile, PROFILE_FUNCTION, &function);
 	put_number(&line, LINE_FUNCTION, *id);
+	put_number(&line, LINE_NUMBER, key[3]);
 	put_number(&location, LOCATION_ID, *id);
 	put_number(&location, LOCATION_MAPPING, mapping);
 	put_number(&location, LOCATION_ADDRESS, (mapping << MAPPING_SHIFT) + *id);
@@ -228,7 +242,7 @@ static void put_samples(struct writer *writer, const struct stack_source *source
 
 static int write_pprof(const struct export_job *job, struct error *err)
 {
-	CLEANUP(stack_source_release) struct stack_source source = { 0 };
+	CLEANUP(stack_source_release) struct stack_source source = { .by_line = true };
 	struct writer writer = { 0 };
 	int rc = stack_source_load(&source, job, err);
 

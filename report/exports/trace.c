@@ -1,6 +1,7 @@
 /* The Trace Event Format, which Perfetto and Chrome read: a complete event for each segment. */
 #include <inttypes.h>
 #include <jansson.h>
+#include <sys/param.h>
 
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
@@ -11,6 +12,7 @@
 struct writer {
 	const struct places *places;
 	struct index *descriptions;
+	bool *used; /* by a stack's index */
 	FILE *out;
 };
 
@@ -102,8 +104,38 @@ static void write_segment(void *context, const struct segment *segment)
 	write_ids(writer, writer->places->of_thread.at[segment->thread->index]);
 	write_microseconds(writer->out, "ts", segment->start_ns);
 	write_microseconds(writer->out, "dur", segment->end_ns - segment->start_ns);
+	if (stack_has_callers(segment->stack))
+		fprintf(writer->out, ",\"sf\":\"%zu.0\"", segment->stack->index);
+	for (const struct stack *at = stack_has_callers(segment->stack) ? segment->stack : NULL;
+	     at && !writer->used[at->index]; at = at->caller)
+		writer->used[at->index] = true;
 	fprintf(writer->out, ",%s,\"timing\":\"%s\"}}", (char *)*description,
 		timing_name(segment->exact ? TIMING_EXACT : TIMING_ESTIMATED));
+}
+
+/* A frame's id is its stack's number and, after a dot, how many frames are inlined into it there.
+ */
+static void write_frames(FILE *out, const struct stack *stack, bool first)
+{
+	const struct location *location = stack->location;
+	size_t count = MAX(location->frames.n, 1);
+	CLEANUP(freep) char *component = quoted(location->function->component->name);
+
+	for (size_t i = 0; i < count; i++) {
+		CLEANUP(freep)
+		char *function = demangle(i + 1 < count ? location->frames.at[i].function
+							: location->function->name,
+					  DEMANGLE_SHORT);
+		CLEANUP(freep) char *name = quoted(function);
+
+		fprintf(out, "%s\n\"%zu.%zu\":{\"name\":%s,\"category\":%s", first && !i ? "" : ",",
+			stack->index, i, name, component);
+		if (i + 1 < count)
+			fprintf(out, ",\"parent\":\"%zu.%zu\"", stack->index, i + 1);
+		else if (stack->caller)
+			fprintf(out, ",\"parent\":\"%zu.0\"", stack->caller->index);
+		fputc('}', out);
+	}
 }
 
 static int write_trace(const struct export_job *job, struct error *err)
@@ -114,10 +146,18 @@ static int write_trace(const struct export_job *job, struct error *err)
 
 	if (rc < 0)
 		return rc;
+	CLEANUP(freep)
+	bool *used = writer.used = mem_zeroed(source.profile->stacks.n, sizeof(*used));
+	size_t written = 0;
+
 	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", job->out);
 	write_names(&writer);
 	rc = spool_drain(source.spool, write_segment, &writer, err);
-	fputs("\n]}\n", job->out);
+	fputs("\n],\"stackFrames\":{", job->out);
+	profile_each(stack, &source.profile->stacks)
+		if (used[stack->index])
+			write_frames(job->out, stack, !written++);
+	fputs("\n}}\n", job->out);
 	index_free(&writer.descriptions, free);
 	return rc;
 }

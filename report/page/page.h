@@ -27,6 +27,8 @@ enum unit {
 enum column_flags {
 	COLUMN_SPARSE = 1, /* left out of text also when all that it holds is zero */
 	COLUMN_OWNER = 2,  /* the OBJECT of an OBJECT:SYMBOL filter */
+	COLUMN_BLANK = 4,  /* text shows a null as nothing */
+	COLUMN_PROSE = 8,  /* what does not fit is cut off at the end, not in the middle */
 };
 
 /* Text leaves out a column that holds only nulls. */

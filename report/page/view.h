@@ -18,6 +18,9 @@
 	X(calls_view)     \
 	X(flow_view)      \
 	X(functions_view) \
+	X(lines_view) \
+	X(annotate_view) \
+	X(callers_view) \
 	X(component_view) \
 	X(threads_view)   \
 	X(sched_view)     \

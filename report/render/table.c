@@ -13,6 +13,7 @@
 /* A spare column is dropped before names get shorter than these. */
 #define NAME_WIDTH_WANTED 16
 #define SYMBOL_WIDTH_WANTED 24
+#define PROSE_WIDTH_WANTED 56
 #define NAME_WIDTH_MIN 8
 #define INDENT_MAX 12
 
@@ -47,6 +48,9 @@ static char *cell_text(const struct column *column, const struct cell *cell, boo
 
 		return mem_format("%*s%s", MIN(cell->indent, INDENT_MAX), "", printable);
 	}
+
+	if (column->flags & COLUMN_BLANK && isnan(cell->number))
+		return mem_string("");
 
 	const char *mark = cell->estimated && !isnan(cell->number) ? "~" : "";
 
@@ -100,6 +104,8 @@ static void layout_release(struct layout *layout)
 /* The width that a column keeps while there is a spare one to drop; 0 if it cannot shrink. */
 static size_t wanted_width(const struct laid_column *laid)
 {
+	if (laid->column->flags & COLUMN_PROSE)
+		return PROSE_WIDTH_WANTED;
 	if (laid->column->unit == UNIT_SYMBOL)
 		return SYMBOL_WIDTH_WANTED;
 	return laid->column->unit == UNIT_NAME ? NAME_WIDTH_WANTED : 0;
@@ -161,6 +167,8 @@ static char *fitted_text(const struct laid_column *laid, size_t row)
 	const char *text = laid->texts[row];
 	size_t indent = MIN(strspn(text, " "), laid->width / 2);
 
+	if (laid->column->flags & COLUMN_PROSE && name_width(text) > laid->width)
+		return mem_format("%.*s..", (int)name_fitting(text, laid->width - strlen("..")), text);
 	if (laid->column->unit != UNIT_SYMBOL || name_width(text) <= laid->width)
 		return name_shortened(text, laid->width);
 

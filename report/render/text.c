@@ -154,19 +154,21 @@ static size_t count_lines(const struct writer *writer)
 	return lines;
 }
 
-/* Takes a row from the longest table, or else hides the last remark but the first. */
+/* Takes a row from the longest table, or else hides the last remark but the first; or a last few
+ * rows. */
 static bool give_up_a_line(const struct writer *writer)
 {
 	size_t *longest = NULL, *last_remark = NULL, remarks = 0;
 
 	for (size_t i = 0; i < writer->page->sections.n; i++) {
-		if (writer->rows[i] > SCREEN_ROWS_MIN && (!longest || writer->rows[i] > *longest))
+		if (writer->rows[i] > 1 && (!longest || writer->rows[i] > *longest))
 			longest = &writer->rows[i];
 		if (writer->rows[i] && is_remark(&writer->page->sections.at[i]) && remarks++)
 			last_remark = &writer->rows[i];
 	}
 
-	size_t *victim = longest ? longest : last_remark;
+	size_t *victim =
+		longest && (*longest > SCREEN_ROWS_MIN || !last_remark) ? longest : last_remark;
 
 	if (victim)
 		--*victim;

@@ -5,6 +5,7 @@
 
 #include "lib/base/util.h"
 #include "report/page/names.h"
+#include "report/sections/paths.h"
 
 /* A counter's ratio that changes by less than this has not moved. */
 #define MOVED_MIN 0.03
@@ -93,7 +94,7 @@ static char *ipc_clause(const struct finding *f)
 			  format_percent(factor - 1).text);
 }
 
-char *finding_clause(const struct finding *f)
+static char *cause_clause(const struct finding *f)
 {
 	const char *component = f->component ? f->component : "the program";
 	const char *caller = f->caller ? f->caller : component;
@@ -134,6 +135,15 @@ char *finding_clause(const struct finding *f)
 	default:
 		return wait_clause(f, caller, name);
 	}
+}
+
+char *finding_clause(const struct finding *f)
+{
+	CLEANUP(freep) char *clause = cause_clause(f);
+	const struct spot *own = path_own_spot(&f->path);
+	CLEANUP(freep) char *place = own && own->line && own->file ? spot_words(own) : NULL;
+
+	return place ? mem_format("%s, at %s", clause, place) : TAKE(clause);
 }
 
 /* Adds a part to a text, which may be NULL, after a separator. */

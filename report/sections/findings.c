@@ -5,6 +5,7 @@
 #include "lib/base/util.h"
 #include "report/page/names.h"
 #include "report/sections/finding_words.h"
+#include "report/sections/paths.h"
 
 #define FINDINGS_SHOWN 6
 #define FINDINGS_EXPLAINED 3
@@ -15,6 +16,9 @@ const struct column finding_columns[] = {
 	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
 	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
 	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME, .spare = 1 },
+	{ .key = "where", .title = "Line", .unit = UNIT_NAME, .spare = 2 },
+	{ .key = "source", .unit = UNIT_TABLE },
+	{ .key = "stack", .unit = UNIT_TABLE },
 	{ .key = "blame.component", .unit = UNIT_NAME },
 	{ .key = "blame.function", .unit = UNIT_SYMBOL },
 	{ .key = "tentative", .unit = UNIT_FLAG },
@@ -113,6 +117,7 @@ void table_findings(struct table *table, const finding_list *findings,
 		table_text(table, "function", finding->function);
 		table_text(table, "component", finding->component);
 		table_text(table, "caller", finding->caller);
+		table_path(table, &finding->path);
 		table_text(table, "blame.component", finding->blame_component);
 		table_text(table, "blame.function", finding->blame_function);
 		table_number(table, "tentative", finding->tentative);

@@ -6,6 +6,7 @@
 #include "lib/analysis/hot/counters.h"
 #include "lib/base/secrets.h"
 #include "lib/base/util.h"
+#include "lib/profile/charge.h"
 #include "report/page/arrange.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
@@ -352,6 +353,8 @@ void page_call_legend(struct page *page, const struct profile *profile)
 static const struct column function_columns[] = {
 	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
 	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
+	{ .key = "file", .unit = UNIT_NAME },
+	{ .key = "where", .title = "File", .unit = UNIT_NAME, .spare = 5 },
 	{ .key = "self_ns", .unit = UNIT_NS },
 	{ .key = "sampled_ns", .title = "Sampled", .unit = UNIT_NS },
 	{ .key = "sampling_error_ns", .title = "+-", .unit = UNIT_NS, .spare = 2 },
@@ -375,8 +378,9 @@ static void table_function(struct table *table, const struct profile *profile,
 	table_row(table);
 	table_text(table, "function", function->name);
 	table_text(table, "component", function->component->name);
-	table_number(table, "self_ns",
-		     profile->has_calls || profile->has_time ? function->self_ns : NAN);
+	table_text(table, "file", function->file ? function->file->path : NULL);
+	table_text(table, "where", function->file ? basename(function->file->path) : NULL);
+	table_number(table, "self_ns", charged_ns(profile, function->self_ns));
 	table_number(table, "sampled_ns", sampled_time(profile, sampled.value));
 	if (sampled.value > 0)
 		table_number(table, "sampling_error_ns", sampled_time(profile, sampled.error));

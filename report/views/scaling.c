@@ -187,6 +187,7 @@ static void add_findings(struct page *page, const struct request *request,
 {
 	struct request own = request_for(request, input);
 
+	findings_locate(findings, input->study.profile);
 	vec_each(finding, findings)
 		finding->text = finding_words(&input->study, finding);
 	page_findings(page, findings, &own);

@@ -3,10 +3,12 @@
 
 #include "lib/analysis/freezes/freezes.h"
 #include "lib/base/util.h"
+#include "lib/symbols/shorten.h"
 #include "report/page/format.h"
 #include "report/page/view.h"
 #include "report/sections/counters.h"
 #include "report/sections/parts.h"
+#include "report/sections/paths.h"
 #include "report/sections/perf_stat.h"
 #include "report/sections/uncounted.h"
 
@@ -227,6 +229,9 @@ static int build(const struct request *request, struct page *page, struct error 
 	if (left_at_locks(profile) > 0)
 		page_add(page, SECTION_WARNING, "%s thread%s never got a lock, as in a deadlock.",
 			 format_count(left_at_locks(profile)).text, plural(left_at_locks(profile)));
+
+	const char *hottest = page_hot_paths(page, &study);
+
 	add_trust(page, &study);
 	page_notes(page, profile, NOTE_INFO);
 	add_run(page, profile);
@@ -237,7 +242,11 @@ static int build(const struct request *request, struct page *page, struct error 
 	page_events(page, profile)->json_only = true;
 	page_uncounted(page, profile)->json_only = true;
 	page_reading(page, profile);
-	if (profile->components.n)
+	CLEANUP(freep) char *name = hottest ? shorten_name(hottest) : NULL;
+
+	if (name)
+		request_suggest(request, page, "annotate", name);
+	else if (profile->components.n)
 		request_suggest(request, page, "component", leader_of(&study)->name);
 	if (next_view(&study))
 		request_suggest(request, page, next_view(&study), NULL);

@@ -1,10 +1,12 @@
 /* What threads waited for, who made them wait, and whether it mattered. */
 #include <inttypes.h>
 
+#include "lib/analysis/hot/path_finder.h"
 #include "lib/base/util.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
 #include "report/sections/parts.h"
+#include "report/sections/paths.h"
 #include "report/sections/waits.h"
 
 #define WAITS_SHOWN 8
@@ -30,6 +32,7 @@ static const struct column wait_columns[] = {
 	{ .key = "component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
 	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME },
 	{ .key = "calling_function", .title = "In", .unit = UNIT_SYMBOL, .spare = 2 },
+	{ .key = "where", .title = "Line", .unit = UNIT_NAME, .spare = 2 },
 	{ .key = "blame.component", .title = "Blame", .unit = UNIT_NAME },
 	{ .key = "blame.function", .title = "Its function", .unit = UNIT_SYMBOL, .spare = 4 },
 	{ .key = "blame.guessed", .unit = UNIT_FLAG },
@@ -98,9 +101,13 @@ static void table_blame(struct table *table, struct blame blame)
 
 static void add_waits(struct page *page, const struct study *study)
 {
+	CLEANUP(path_finder_release) struct path_finder finder;
 	struct table *table = page_table(page, "waits", wait_columns);
+	spot_list path = { 0 };
 
+	table_extend(table, path_columns);
 	table->shown = WAITS_SHOWN;
+	path_finder_init(&finder, study->profile);
 	profile_each(group, &study->waits->groups) {
 		const struct function *in =
 			group->kind == WAIT_PREEMPTED ? NULL : group->site->function;
@@ -124,7 +131,10 @@ static void add_waits(struct page *page, const struct study *study)
 		table_text(table, "descriptor", group->object);
 		table_number(table, "threads", (double)group->threads);
 		table_number(table, "in_progress", group->in_progress);
+		path_finder_at(&finder, group->site, group->kind != WAIT_PREEMPTED, &path);
+		table_path(table, &path);
 	}
+	vec_free(&path);
 }
 
 static void add_objects(struct page *page, const struct waits *waits)

@@ -1,11 +1,13 @@
 /* What making a call faster would gain. */
 #include <errno.h>
 
+#include "lib/analysis/hot/path_finder.h"
 #include "lib/analysis/what_if/what_if.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "report/page/format.h"
 #include "report/sections/parts.h"
+#include "report/sections/paths.h"
 #include "report/sections/waits.h"
 
 #define SPEEDUPS_MAX 16
@@ -28,6 +30,7 @@ static const struct column prospect_columns[] = {
 	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
 	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
 	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME, .spare = 1 },
+	{ .key = "where", .title = "Line", .unit = UNIT_NAME, .spare = 2 },
 	{ 0 },
 };
 
@@ -156,7 +159,8 @@ static int add_prediction(struct page *page, struct table *figures, const struct
 	return 0;
 }
 
-static void table_prospect(struct table *table, const struct prospect *prospect)
+static void table_prospect(struct table *table, const struct prospect *prospect,
+			   const struct path_finder *finder)
 {
 	const struct activity *work = prospect->activity;
 	const struct edge *edge = work ? work->edge : prospect->group->site->edge;
@@ -171,6 +175,16 @@ static void table_prospect(struct table *table, const struct prospect *prospect)
 	table_text(table, "function", edge ? edge->symbol : work ? work->function : NULL);
 	table_text(table, "component", component->name);
 	table_text(table, "caller", edge ? edge->caller->name : NULL);
+
+	spot_list path = { 0 };
+
+	path_finder_get(finder, edge ? edge->caller->name : NULL, component->name,
+			edge   ? edge->symbol
+			: work ? work->function
+			       : NULL,
+			!work, &path);
+	table_path(table, &path);
+	vec_free(&path);
 }
 
 static void add_ranking(const struct request *request, struct page *page, const struct study *study,
@@ -179,13 +193,18 @@ static void add_ranking(const struct request *request, struct page *page, const 
 	struct table *table = page_table(page, "findings", prospect_columns);
 	prospect_list prospects = { 0 };
 
+	table_extend(table, path_columns);
 	table->shown = PROSPECTS_SHOWN;
 	if (!what_if)
 		return;
 	table_title(table, "Wall time gained, were a call's own time that much shorter");
 	what_if_rank(what_if, study->waits, &prospects);
+
+	CLEANUP(path_finder_release) struct path_finder finder;
+
+	path_finder_init(&finder, study->profile);
 	vec_each(prospect, &prospects)
-		table_prospect(table, prospect);
+		table_prospect(table, prospect, &finder);
 
 	const struct activity *best = prospects.n ? prospects.at[0].activity : NULL;
 

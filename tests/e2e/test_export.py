@@ -70,7 +70,7 @@ def folded_total(text):
 def test_folded_stacks_make_a_flame_graph(folder, export):
     cpu, off_cpu, wall = (export(f"folded:{time}") for time in ("cpu", "off-cpu", "wall"))
     components = read_profile(folder)["components"]
-    assert export("folded") == cpu
+    assert folded_total(cpu) < folded_total(export("folded")) <= folded_total(wall)
     assert folded_total(wall) == folded_total(cpu) + folded_total(off_cpu)
     assert folded_total(wall) == pytest.approx(sum(row["self_ns"] for row in components), rel=0.05)
     assert folded_total(off_cpu) == pytest.approx(sum(row["off_cpu_ns"] for row in components),
@@ -104,7 +104,8 @@ def test_pprof_has_the_stacks_times(folder, export, tmp_path):
     profile = fields_of(gzip.decompress((tmp_path / "out").read_bytes()))
     strings = [text.decode() for text in profile[6]]
     types = [strings[fields_of(kind)[1][0]] for kind in profile[1]]
-    assert (strings[0], types, strings[profile[14][0]]) == ("", ["cpu", "off-cpu", "wall"], "wall")
+    assert (strings[0], types, strings[profile[14][0]]) == (
+        "", ["cpu", "off-cpu", "wall", "active"], "wall")
     samples = [fields_of(sample) for sample in profile[2]]
     for index, time in enumerate(types):
         assert sum(packed(sample[2][0])[index] for sample in samples) == folded_total(
@@ -183,8 +184,8 @@ def test_csv_holds_a_table_and_no_formula(folder, export):
 
 @pytest.mark.parametrize("words, cause", [
     (["svg"], "one of pprof, folded"), (["dot:x"], "one of"),
-    (["folded:x"], "cpu, off-cpu or wall"),
-    (["csv:x"], "it has run, components"), (["paraver"], "-o NAME.prv"),
+    (["folded:x"], "cpu, off-cpu, wall or active"),
+    (["csv:x"], "run, components"), (["paraver"], "-o NAME.prv"),
     (["dot", "--calls"], "does not go with"), (["csv", "--json"], "choose one")])
 def test_mistakes(folder, words, cause):
     assert cause in run([REPORT, "--export", *words], folder, status=2).stderr

@@ -80,7 +80,7 @@ static void release(void)
 static enum verdict compare(bool paired)
 {
 	findings_free(&result.findings);
-	diff_compare(&sides[0], &sides[1], &(struct diff_options){ DIFF_MIN_EFFECT, paired, false },
+	diff_compare(&sides[0], &sides[1], &(struct diff_options){ DIFF_MIN_EFFECT, .paired = paired },
 		     &result);
 	return result.verdict;
 }

@@ -69,7 +69,8 @@ static enum cause cause_of_work(const struct inquiry *q, const struct row *row)
 	}
 	if (row->entry->executable)
 		return CAUSE_OWN_CODE;
-	return row_is_more_calls(row, MEASURE_CPU) ? CAUSE_MORE_CALLS : CAUSE_SLOWER_CALLS;
+	return row_is_more_calls(row, MEASURE_CPU) && !(row->moved_ns > 0) ? CAUSE_MORE_CALLS
+									   : CAUSE_SLOWER_CALLS;
 }
 
 static struct claim *add_claim(struct inquiry *q, const struct row *row, enum rank rank,
@@ -318,9 +319,12 @@ static void add_finding(const struct inquiry *q, const struct claim *claim, find
 		finding->error_ns = fmax(finding->error_ns, wall_error(q) * claim->wall_ns);
 	if (q->sides->of[BEFORE]->n < 2 || q->sides->of[AFTER]->n < 2)
 		finding->error_ns = NAN;
+	row_path(q->sides, &q->rows, row,
+		 cause_is_waiting(claim->cause) ? MEASURE_BLOCKED : MEASURE_CPU, &finding->path);
 	finding->tentative = claim->tentative;
 	finding->time_ns = claim->time_ns;
-	if (entry->caller && entry->function && claim->cause != CAUSE_CPU_CONTENTION)
+	if (entry->caller && entry->function && claim->cause != CAUSE_CPU_CONTENTION &&
+	    !(row->moved_ns > 0))
 		finding->calls = row->of[MEASURE_CALLS];
 	vec_each(outer, &q->rows)
 		if (row_drives(outer, row) && (!driver || row_drives(outer, driver)))

@@ -10,6 +10,7 @@ struct summing {
 	const struct site_weight *weights;
 	struct ledger *ledger;
 	struct index *entries; /* by what decides them, since finding one by name is slow */
+	spot_list path;
 };
 
 static void add_tally(const struct profile *profile, struct entry *entry, const struct tally *tally)
@@ -51,6 +52,35 @@ static struct entry *entry_of_code(struct summing *s, const struct charge *charg
 	return *slot;
 }
 
+static void add_to_part(struct entry *part, const struct charge *charge, double ns)
+{
+	struct charge *longest = &part->longest[charge->state == BLOCKED];
+
+	part->of[charge->state == BLOCKED     ? MEASURE_BLOCKED
+		 : charge->state == PREEMPTED ? MEASURE_PREEMPTED
+					      : MEASURE_CPU] += ns;
+	if (!longest->function || charge->ns > longest->ns)
+		*longest = *charge;
+}
+
+static void add_to_parts(struct summing *s, struct entry *entry, const struct charge *charge,
+			 double ns)
+{
+	path_of_charge(charge, &s->path);
+	add_to_part(entry, charge, 0);
+
+	const struct spot *own = path_own_spot(&s->path);
+
+	for (int by_line = 0; own && by_line < 2; by_line++) {
+		const uintptr_t key[] = { (uintptr_t)entry, (uintptr_t)own->function,
+					  by_line ? own->line : -1 };
+		void **slot = index_slot(&s->entries, key, sizeof(key));
+
+		entry = *slot = *slot ?: ledger_part(s->ledger, entry, own, by_line);
+		add_to_part(entry, charge, ns);
+	}
+}
+
 static void add_charge(struct summing *s, const struct charge *charge)
 {
 	struct entry *entry = charge_is_indirect(charge) ? entry_of_code(s, charge)
@@ -61,6 +91,7 @@ static void add_charge(struct summing *s, const struct charge *charge)
 	double ns = s->profile->has_calls || s->profile->has_time ? charge->ns : 0;
 	double *of = entry->of;
 
+	add_to_parts(s, entry, charge, ns);
 	of[MEASURE_FAULTS] += charge->faults;
 	if (charge->state == BLOCKED) {
 		of[MEASURE_BLOCKED] += ns;
@@ -129,16 +160,29 @@ static void add_entries(struct summing *s)
 				function->tally.of[PERF_MEANS_CLOCK].sum;
 	}
 	index_free(&s->entries, NULL);
+	vec_free(&s->path);
 }
 
-/* The executable that makes most calls, which a wrapper script is not. */
+/* The executable whose threads ran longest, which a wrapper script is not. */
 static char *find_program(const struct profile *profile)
 {
+	CLEANUP(freep) double *ran = mem_zeroed(profile->all_components.n, sizeof(*ran));
 	const struct component *best = NULL;
 
-	profile_each(component, &profile->components)
-		if (component->executable && (!best || component->calls_out > best->calls_out))
-			best = component;
+	profile_each(run, &profile->selected) {
+		profile_each(thread, &run->threads) {
+			const struct component *program =
+				thread->process ? thread->process->executable : NULL;
+
+			if (!program)
+				continue;
+			ran[program->index] += or_zero(thread->time_ns) -
+					       or_zero(profile->has_switches ? thread->blocked_ns
+									     : thread->waiting_ns);
+			if (!best || ran[program->index] > ran[best->index])
+				best = program;
+		}
+	}
 	return best ? mem_string(best->name) : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "lib/analysis/diff/match.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/symbols/shorten.h"
 
 struct ledger *ledger_new(void)
 {
@@ -24,6 +25,7 @@ static void free_entries(entry_list *entries)
 		free(entry->blame_function);
 		free(entry->tally);
 		free(entry->key);
+		vec_free(&entry->parts);
 		free(entry);
 	}
 	vec_free(entries);
@@ -32,6 +34,7 @@ static void free_entries(entry_list *entries)
 void ledger_drop_rows(struct ledger *ledger)
 {
 	free_entries(&ledger->entries);
+	free_entries(&ledger->parts);
 	free_entries(&ledger->functions);
 	index_free(&ledger->index, NULL);
 }
@@ -100,6 +103,28 @@ struct entry *ledger_function(struct ledger *ledger, const struct function *func
 			   function->name);
 }
 
+/* A line is the same only while its file is. */
+struct entry *ledger_part(struct ledger *ledger, struct entry *whole, const struct spot *spot,
+			  bool by_line)
+{
+	CLEANUP(freep) char *name = shorten_name(spot->function);
+	CLEANUP(freep)
+	char *key = by_line ? mem_format("%s\n%jx:%d", whole->key,
+					 spot->file ? (uintmax_t)spot->file->hash : 0, spot->line)
+			    : mem_format("%s\n%s", whole->key, name);
+	void **slot = index_slot(&ledger->index, key, strlen(key));
+
+	if (!*slot) {
+		struct entry *part = *slot = *vec_add(&whole->parts) = *vec_add(&ledger->parts) =
+			NEW(struct entry);
+
+		part->component = component_key(ledger, spot->component->name);
+		part->function = TAKE(name);
+		part->key = TAKE(key);
+	}
+	return *slot;
+}
+
 struct entry *ledger_find(const struct ledger *ledger, const char *key)
 {
 	return index_find(ledger->index, key, strlen(key));
@@ -122,6 +147,7 @@ static void divide_entries(const entry_list *entries, double units)
 void ledger_divide(struct ledger *ledger, double units)
 {
 	divide_entries(&ledger->entries, units);
+	divide_entries(&ledger->parts, units);
 	divide_entries(&ledger->functions, units);
 	ledger->wall_ns /= units;
 	ledger->sample_ns /= units;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lib/analysis/hot/paths.h"
 #include "lib/analysis/hot/pmu.h"
 
 /* An entry's figures. All are sums, so ledgers can be added and divided. */
@@ -39,6 +40,14 @@ struct entry {
 	char *blame_component, *blame_function; /* whom it mostly waited for; may be NULL */
 	struct tally *tally;                    /* with hardware counters; else NULL */
 	char *key;                              /* what it is matched by */
+
+	/*
+	 * Its times again, by the innermost function of the user's own that they were in or under;
+	 * and each function's by its lines. A function is matched by name, wherever it was built
+	 * in.
+	 */
+	VEC(struct entry *) parts;
+	struct charge longest[2]; /* of its time not blocked, and blocked; may have no function */
 };
 
 typedef VEC(struct entry *) entry_list;
@@ -46,6 +55,7 @@ typedef VEC(struct entry *) entry_list;
 struct ledger {
 	double wall_ns;
 	entry_list entries;
+	entry_list parts;     /* of all entries */
 	entry_list functions; /* MEASURE_CPU by sampled function, to say where in a component */
 
 	/* One thread at a time needs no weighing: all its time is wall time. */
@@ -75,7 +85,7 @@ struct site_weight {
 	const char *blame_component, *blame_function;
 };
 
-/* `weights`, by the index of a site, may be NULL. The ledger keeps nothing of the profile. */
+/* `weights`, by the index of a site, may be NULL. The profile must outlast the ledger. */
 struct ledger *ledger_of_profile(const struct profile *profile, const struct site_weight *weights);
 
 /* Accepts NULL. */
@@ -92,7 +102,11 @@ struct entry *ledger_entry(struct ledger *ledger, const char *caller, const char
 struct entry *ledger_site_entry(struct ledger *ledger, const struct site *site);
 struct entry *ledger_function(struct ledger *ledger, const struct function *function);
 
-/* Among entries and functions; NULL if there is none. */
+/* The part of an entry for a spot's function, or the part of that for its line. */
+struct entry *ledger_part(struct ledger *ledger, struct entry *whole, const struct spot *spot,
+			  bool by_line);
+
+/* Among entries, their parts and functions; NULL if there is none. */
 struct entry *ledger_find(const struct ledger *ledger, const char *key);
 
 /* Leaves only the figures of the whole. */

@@ -108,6 +108,11 @@ static double in_cell(const struct ledger *ledger, const void *context)
 	return sum;
 }
 
+struct shift sides_entry(const struct sides *sides, const struct entry *entry, enum measure measure)
+{
+	return sides_shift(sides, in_cell, &(struct cell_of){ entry->key, 1U << measure });
+}
+
 static double time_of(const struct entry *entry)
 {
 	return entry->of[MEASURE_CPU] + entry->of[MEASURE_BLOCKED] + entry->of[MEASURE_PREEMPTED];
@@ -148,7 +153,7 @@ static void add_row(const struct sides *sides, const struct entry *entry, struct
 	row->entry = entry;
 	row->wait_kind = entry->wait_kind;
 	for (int i = 0; i < MEASURES; i++)
-		row->of[i] = sides_shift(sides, in_cell, &(struct cell_of){ entry->key, 1U << i });
+		row->of[i] = sides_entry(sides, entry, i);
 	weigh_evenly(sides, row, weight);
 }
 
@@ -171,6 +176,7 @@ void rows_match(const struct sides *sides, double least_ns, row_list *rows)
 		}
 	}
 	index_free(&seen, NULL);
+	rows_follow_moves(sides, rows);
 }
 
 static double lone_error(const ledger_list *ledgers, double time_ns, double sampled_ns)
@@ -187,7 +193,10 @@ struct inferred row_growth(const struct sides *sides, const struct row *row, uns
 	struct shift error = { lone_error(sides->of[BEFORE], time.before, sampled.before),
 			       lone_error(sides->of[AFTER], time.after, sampled.after) };
 
-	return sides_growth(sides, in_cell, &cell, error);
+	struct inferred growth = sides_growth(sides, in_cell, &cell, error);
+
+	growth.value -= measures & 1U << MEASURE_CPU ? row->moved_ns : 0;
+	return growth;
 }
 
 bool row_always_doubled(const struct sides *sides, const struct row *row, enum measure measure)
@@ -200,7 +209,7 @@ bool row_always_doubled(const struct sides *sides, const struct row *row, enum m
 	profile_each(ledger, sides->of[AFTER])
 		least_after = fmin(least_after, in_cell(ledger, &cell));
 	return sides->of[BEFORE]->n >= SEVERAL && sides->of[AFTER]->n >= SEVERAL &&
-	       least_after > 2 * most_before;
+	       least_after > 2 * (most_before + row->moved_ns);
 }
 
 const char *row_within(const struct sides *sides, const struct row *row)
@@ -215,8 +224,7 @@ const char *row_within(const struct sides *sides, const struct row *row)
 		    strcmp(function->component, row->entry->component) != 0)
 			continue;
 
-		double grown_ns = shift_growth(sides_shift(
-			sides, in_cell, &(struct cell_of){ function->key, 1U << MEASURE_CPU }));
+		double grown_ns = shift_growth(sides_entry(sides, function, MEASURE_CPU));
 
 		if (grown_ns >= least_ns && grown_ns <= most_ns) {
 			least_ns = grown_ns;

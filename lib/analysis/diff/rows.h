@@ -19,6 +19,8 @@ struct row {
 	const struct entry *entry; /* for its names; from the later side if that has it */
 	struct shift of[MEASURES]; /* trimmed means */
 	enum wait_kind wait_kind;
+	double moved_ns; /* of its earlier time on the CPU, what was in another component's rows
+			    then */
 };
 
 typedef VEC(struct row) row_list;
@@ -53,6 +55,17 @@ bool row_always_doubled(const struct sides *sides, const struct row *row, enum m
 
 /* The function of a row's component whose samples grew most, if about as the row did; or NULL. */
 const char *row_within(const struct sides *sides, const struct row *row);
+
+/* parts.c: the path to the line of the user's own where a measure of a row grew most. */
+void row_path(const struct sides *sides, const row_list *rows, const struct row *row,
+	      enum measure measure, spot_list *path);
+
+/* parts.c: a function that is now built into another component takes its earlier time along. */
+void rows_follow_moves(const struct sides *sides, row_list *rows);
+
+/* Each side's trimmed mean of one measure of an entry. */
+struct shift sides_entry(const struct sides *sides, const struct entry *entry,
+			 enum measure measure);
 
 /* Fills `out` from the counters of a row, or with a `row` of NULL from those of the whole. */
 void counters_compare(const struct sides *sides, const struct row *row, struct counter_shift *out);

@@ -1,5 +1,6 @@
 #include "lib/analysis/hot/flames.h"
 
+#include "lib/analysis/waits/waits.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/profile/charge.h"
@@ -12,6 +13,9 @@ struct stay {
 struct planting {
 	struct flames *flames;
 	const struct profile *profile;
+	const struct waits *waits; /* may be NULL */
+	bool by_line;
+	int line;                /* of the frame that is about to be made, if by_line */
 	struct flame **of_stack; /* by a stack's index */
 	struct stay *stays;      /* by a site's */
 	struct index *frames;
@@ -23,7 +27,7 @@ static struct flame *frame_under(struct planting *p, const struct flame *parent,
 				 const struct component *component)
 {
 	CLEANUP(freep)
-	char *key = mem_format("%zx %d %zx %s", parent ? parent->index : 0, kind,
+	char *key = mem_format("%zx %d %d %zx %s", parent ? parent->index : 0, kind, p->line,
 			       component ? component->index : 0, name);
 	void **slot = index_slot(&p->frames, key, strlen(key));
 
@@ -56,18 +60,23 @@ static struct flame *function_frame(struct planting *p, struct flame *parent,
 static struct flame *location_frame(struct planting *p, struct flame *parent,
 				    const struct location *location)
 {
-	struct flame *frame = function_frame(p, parent, location->function);
+	struct flame *frame =
+		location->frames.n ? parent : function_frame(p, parent, location->function);
 
 	for (size_t i = location->frames.n; i-- > 0;) {
 		const struct frame *source = &location->frames.at[i];
+		bool inlined = i + 1 < location->frames.n;
+		bool named =
+			!inlined && location->function != location->function->component->unknown;
 
-		if (i + 1 < location->frames.n) {
-			frame = frame_under(p, frame, FLAME_FUNCTION, source->function,
-					    frame->component);
-			frame->inlined = true;
-		}
+		p->line = p->by_line ? source->line : 0;
+		frame = frame_under(p, frame, FLAME_FUNCTION,
+				    named ? location->function->name : source->function,
+				    location->function->component);
+		frame->inlined |= inlined;
 		frame->source = frame->source ?: source;
 	}
+	p->line = 0;
 	return frame;
 }
 
@@ -104,7 +113,9 @@ static struct flame *call_frame(struct planting *p, const struct site *site)
 static struct flame *code_frame(struct planting *p, const struct charge *charge)
 {
 	if (stack_has_callers(charge->stack))
-		return stack_frame(p, charge->stack);
+		return charge->placed ? stack_frame(p, charge->stack)
+				      : function_frame(p, stack_frame(p, charge->stack->caller),
+						       charge->function);
 	if (!charge->stack)
 		return call_frame(p, charge->call);
 
@@ -153,6 +164,7 @@ static void add_charge(struct planting *p, const struct charge *charge)
 	if (marker)
 		frame = frame_under(p, frame, FLAME_MARKER, marker, NULL);
 	frame->self_ns[side] += charge->ns;
+	frame->idle_ns += p->waits ? charge->ns - waits_active_ns(p->waits, charge) : 0;
 	if (sum > 0)
 		series_merge(&frame->when[side], shape, charge->ns / sum);
 }
@@ -198,10 +210,15 @@ static void planting_release(struct planting *p)
 	free(p->stays);
 }
 
-void flames_init(struct flames *flames, const struct profile *profile, struct slicing slicing)
+static void plant(struct flames *flames, const struct profile *profile, struct slicing slicing,
+		  const struct waits *waits, bool by_line)
 {
 	CLEANUP(planting_release)
-	struct planting p = { flames, profile,
+	struct planting p = { flames,
+			      profile,
+			      waits,
+			      by_line,
+			      0,
 			      mem_zeroed(profile->stacks.n, sizeof(struct flame *)),
 			      .stays = mem_zeroed(profile->sites.n, sizeof(struct stay)) };
 
@@ -234,6 +251,17 @@ void flames_init(struct flames *flames, const struct profile *profile, struct sl
 					frame->total_ns[side];
 		}
 	}
+}
+
+void flames_init(struct flames *flames, const struct profile *profile, struct slicing slicing)
+{
+	plant(flames, profile, slicing, NULL, false);
+}
+
+void flames_for_export(struct flames *flames, const struct profile *profile,
+		       const struct waits *waits, bool by_line)
+{
+	plant(flames, profile, (struct slicing){ 0 }, waits, by_line);
 }
 
 void flames_release(struct flames *flames)

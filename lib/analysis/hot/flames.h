@@ -12,6 +12,8 @@
 
 #define FLAME_TRUNCATED "[truncated]" /* stands for the missing callers of a stack that was cut */
 
+struct waits;
+
 enum flame_side {
 	FLAME_ON_CPU,
 	FLAME_OFF_CPU,
@@ -35,6 +37,7 @@ struct flame {
 	bool inlined;
 	/* Averaged over runs. In the main event's periods where the tree is not `timed`. */
 	double self_ns[FLAME_SIDES], total_ns[FLAME_SIDES];
+	double idle_ns;           /* of its own time off the CPU; only for an export */
 	series when[FLAME_SIDES]; /* of self_ns */
 };
 
@@ -49,4 +52,9 @@ struct flames {
 
 /* With slices, `when` is filled. */
 void flames_init(struct flames *flames, const struct profile *profile, struct slicing slicing);
+
+/* With `by_line`, a function has a frame for each of its lines. */
+void flames_for_export(struct flames *flames, const struct profile *profile,
+		       const struct waits *waits, bool by_line);
+
 void flames_release(struct flames *flames);

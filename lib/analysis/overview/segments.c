@@ -71,7 +71,8 @@ static void emit(const struct segments *segments, struct lane *lane, const struc
 	struct segment *held = &lane->held;
 
 	if (held->thread && held->end_ns == segment->start_ns && held->kind == segment->kind &&
-	    held->component == segment->component && held->function == segment->function) {
+	    held->component == segment->component && held->function == segment->function &&
+	    held->stack == segment->stack) {
 		held->end_ns = segment->end_ns;
 		held->exact &= segment->exact;
 		return;
@@ -161,6 +162,7 @@ static void add_sample(struct segments *segments, const struct sample *sample)
 		segment = layout_segment(sample->site, WAIT_NONE);
 	else if (function != function->component->unknown)
 		segment.function = function->name;
+	segment.stack = sample->stack;
 	segment.end_ns = from_start(segments, sample->time_ns);
 	segment.start_ns = segment.end_ns - (int64_t)fmin(ns, (double)TIME_MAX);
 
@@ -196,6 +198,7 @@ static void add_wait(struct segments *segments, const struct wait *wait)
 		return;
 	segment.start_ns = from_start(segments, switches ? wait->off_start_ns : wait->start_ns);
 	segment.end_ns = segment.start_ns + bounded(switches ? wait->off_ns : wait->duration_ns);
+	segment.stack = wait->stack;
 	segment.exact = true;
 	*vec_add(&lane_of(segments, wait->thread)->window.stretches) =
 		(struct placed){ segment, wait->site };

@@ -25,7 +25,8 @@ struct segment {
 	enum state_kind kind;
 	const struct component *component;
 	const char *function; /* as linked: the one sampled, or the call it was in; may be NULL */
-	bool exact;           /* both of its ends were measured */
+	const struct stack *stack; /* of its sample or its wait; may be NULL */
+	bool exact;                /* both of its ends were measured */
 };
 
 /* A thread's segments come in order. What they point to is the profile's. */

@@ -111,6 +111,7 @@ void spool_add(void *context, const struct segment *segment)
 		put(spool, last, !follows);
 	*last = *segment;
 	last->function = spool->functions ? segment->function : NULL;
+	last->stack = spool->functions ? segment->stack : NULL;
 }
 
 bool spool_has_thread(const struct thread *thread, const void *context)

@@ -17,12 +17,13 @@ void idle_find(struct waits *waits, const struct profile *profile)
 			continue;
 
 		/* Time blocked that no wait accounts for is not known to be idle. */
-		const struct site_waits *site = &waits->sites[charge->context->index];
+		struct site_waits *site = &waits->sites[charge->context->index];
 		double blocked_ns = blocked[charge->context->index];
 		double idle_ns =
 			fmax(0, fmin(blocked_ns, site->waited_ns) - site->blocked_wall_ns) *
 			charge->ns / blocked_ns;
 
+		site->idle_share = idle_ns / charge->ns;
 		waits->idle_ns += idle_ns;
 		waits->component_idle_ns[charge->function->component->index] += idle_ns;
 		if (charge->call->edge)

@@ -6,6 +6,7 @@
 
 #include "lib/analysis/finding.h"
 #include "lib/analysis/waits/history.h"
+#include "lib/profile/charge.h"
 #include "lib/profile/wait_kinds.h"
 
 /* Code that is to blame. Either may be NULL. */
@@ -63,7 +64,7 @@ struct wait_cycle {
 
 /* What the waits in one context cost. */
 struct site_waits {
-	double waited_ns;
+	double waited_ns, idle_share; /* of its time blocked */
 	double blocked_wall_ns, preempted_wall_ns;
 	double running_wall_ns;         /* its time on the CPU that the end of the run waited for */
 	const struct wait_group *group; /* its dearest, other than being preempted; may be NULL */
@@ -84,6 +85,12 @@ struct waits {
 };
 
 struct waits *waits_analyse(const struct history *history);
+
+/* A charge's time, less its part of the idling. */
+static inline double waits_active_ns(const struct waits *waits, const struct charge *charge)
+{
+	return charge->state == BLOCKED ? charge->ns * (1 - waits->sites[charge->context->index].idle_share) : charge->ns;
+}
 
 /* Accepts NULL. */
 void waits_free(struct waits *waits);

@@ -64,7 +64,7 @@ static struct charge of_hit(const struct stay *stay, const struct hit *hit, enum
 			    double ns)
 {
 	return (struct charge){ stay->thread, stay->site, hit->call, stack_function(hit->stack),
-				hit->stack,   state,      .ns = ns };
+				hit->stack,   state,      .placed = true, .ns = ns };
 }
 
 /* Time of a call that no sample holds has the stack of those that the call got, up to its entry. */

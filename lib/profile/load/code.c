@@ -6,6 +6,7 @@
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/profile/load/loader.h"
+#include "lib/profile/wait_kinds.h"
 #include "lib/symbols/symbols.h"
 
 static struct code_file *add_file(struct loader *loader)
@@ -21,6 +22,7 @@ void code_free(struct code_file *file)
 	vec_free(&file->placed);
 	index_free(&file->locations, NULL);
 	index_free(&file->by_offset, NULL);
+	index_free(&file->first_offsets, free);
 	symbols_close(file->symbols);
 	free(file->path);
 	free(file->build_id);
@@ -42,6 +44,10 @@ static void describe(struct code_file *file, struct component *component, const 
 	free(file->path);
 	free(file->build_id);
 	file->component = component;
+	component->installed |=
+		name_matches(path, GLOBS("/usr/lib*", "/lib*", "/usr/*bin/*", "/bin/*", "/sbin/*",
+					 "[[]vdso]", "*/libc.so.6", "*/ld-linux*",
+					 "*/libstdc++.so*", "*/libgcc_s.so*", "*/libstd-*.so"));
 	file->jit = !strcmp(component->name, COMPONENT_JIT);
 	file->vdso = !strcmp(path, COMPONENT_VDSO);
 	file->path = mem_string(path);
@@ -148,6 +154,18 @@ static void open_symbols(struct loader *loader, struct code_file *file)
 		*vec_add(&loader->missing_files) = file->path;
 }
 
+/* Of a file's functions with one name, such as statics, the first has the name's own entry. */
+static struct function *function_named(struct loader *loader, struct code_file *file,
+				       const char *name, uint64_t offset)
+{
+	void **slot = index_slot(&file->first_offsets, name, strlen(name));
+
+	if (!*slot)
+		*(uint64_t *)(*slot = NEW(uint64_t)) = offset;
+	return profile_namesake(loader->profile, file->component, name,
+				*(uint64_t *)*slot == offset ? 0 : offset);
+}
+
 static struct function *function_on_disk(struct loader *loader, struct code_file *file,
 					 uint64_t offset)
 {
@@ -159,7 +177,7 @@ static struct function *function_on_disk(struct loader *loader, struct code_file
 	void **slot = index_slot(&file->by_offset, &symbol.offset, sizeof(symbol.offset));
 
 	if (!*slot)
-		*slot = profile_function(loader->profile, file->component, symbol.name);
+		*slot = function_named(loader, file, symbol.name, symbol.offset);
 	return *slot;
 }
 
@@ -195,8 +213,28 @@ static struct function *function_at(struct loader *loader, struct code_file *fil
 	if (!range)
 		return file->component->unknown;
 	if (!range->function || range->function->component != file->component)
-		range->function = profile_function(loader->profile, file->component, range->name);
+		range->function = function_named(loader, file, range->name, range->offset);
 	return range->function;
+}
+
+static void add_frame(struct profile *profile, struct location *location, const char *function,
+		      const char *path, int64_t line)
+{
+	*vec_add(&location->frames) = (struct frame){
+		.function = profile_text(profile, function),
+		.file = path && *path ? profile_source_file(profile, path) : NULL,
+		.line = line > 0 && line <= INT_MAX ? (int)line : 0,
+	};
+}
+
+static void read_frames(struct profile *profile, struct symbols *symbols, uint64_t offset,
+			struct location *location)
+{
+	const struct source_frame *frames;
+	size_t count = symbols_frames(symbols, offset, &frames);
+
+	for (size_t i = 0; i < count; i++)
+		add_frame(profile, location, frames[i].function, frames[i].file, frames[i].line);
 }
 
 /* Its function is NULL until the recording defines the object. */
@@ -209,6 +247,8 @@ struct location *code_location(struct loader *loader, struct code_file *file, ui
 		*slot = location = profile_add_location(loader->profile);
 		*vec_add(&file->placed) = (struct placed_location){ location, offset };
 		location->function = file->component ? function_at(loader, file, offset) : NULL;
+		if (file->symbols)
+			read_frames(loader->profile, file->symbols, offset, location);
 	}
 	return location;
 }
@@ -222,11 +262,7 @@ void code_add_line(struct loader *loader, const struct record_line *line)
 	/* An offset that is named again, once symbols are at hand, begins anew. */
 	if (line->depth == 0)
 		location->frames.n = 0;
-	*vec_add(&location->frames) = (struct frame){
-		.function = profile_text(profile, line->function),
-		.file = *line->file ? profile_source_file(profile, line->file) : NULL,
-		.line = line->line > 0 && line->line <= INT_MAX ? (int)line->line : 0,
-	};
+	add_frame(profile, location, line->function, line->file, line->line);
 }
 
 static void note_files(struct profile *profile, char *const *paths, size_t count, const char *why)

@@ -306,7 +306,9 @@ static void define_source(struct profile *profile, const struct record_source *r
 {
 	struct source_file *file = profile_source_file(profile, record->path);
 
-	*file = (struct source_file){ file->path, record->size, record->hash, record->newer };
+	file->size = record->size;
+	file->hash = record->hash;
+	file->newer = record->newer;
 }
 
 static void read_names(struct walk *walk)

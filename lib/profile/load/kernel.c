@@ -101,6 +101,7 @@ struct address kernel_address(struct loader *loader, uint64_t address)
 	if (!kernel->file) {
 		kernel->file = *vec_add(&loader->files) = NEW(struct code_file);
 		kernel->file->component = profile_component(loader->profile, COMPONENT_KERNEL);
+		kernel->file->component->installed = true;
 		if (kernel->anchor_address && *kernel->anchor &&
 		    is_running(kernel, perf_reader_facts(loader->perf.reader)))
 			read_kallsyms(kernel);

@@ -24,6 +24,7 @@ struct code_file {
 	VEC(struct code_range) ranges; /* from the recording's names */
 	struct index *locations;       /* by offset */
 	VEC(struct placed_location) placed;
+	struct index *first_offsets; /* by name */
 	bool sorted, jit, vdso;
 	bool on_disk;            /* names are to be read from the file itself */
 	struct symbols *symbols; /* once they are */
