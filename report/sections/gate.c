@@ -114,7 +114,7 @@ static char *why_open(const struct comparison *c, double percent)
 				     "settle it",
 				     DIFF_RUNS_MAX)
 			: mem_format("About %zu runs of each%s would settle it", c->runs_needed,
-				     c->paired ? "" : ", recorded in turns,");
+				     c->paired ? "" : ", interleaved,");
 
 	return mem_format("Gate open: a slowdown above %g%% is neither shown nor ruled out. %s.",
 			  percent, remedy);

@@ -22,7 +22,7 @@ static const struct column caller_columns[] = {
 	{ 0 },
 };
 
-/* By its name; else the dearest that the name matches as a glob, or is a part of. */
+/* By its name; else the most expensive that the name matches as a glob, or is a part of. */
 static const struct component *choose(const struct profile *profile, const char *name)
 {
 	profile_each(component, &profile->components)

@@ -12,7 +12,7 @@ static const struct column columns[] = {
 	{ .key = "total_ns", .title = "Total", .unit = UNIT_NS },
 	{ .key = "self_ns", .title = "Self", .unit = UNIT_NS, .spare = 1 },
 	{ .key = "functions", .title = "Functions", .unit = UNIT_COUNT, .spare = 2 },
-	{ .key = "dearest", .title = "Dearest", .unit = UNIT_SYMBOL },
+	{ .key = "dearest", .title = "Top call", .unit = UNIT_SYMBOL },
 	{ .key = "timing", .unit = UNIT_WORD },
 	{ 0 },
 };

@@ -200,7 +200,8 @@ static void add_reading(struct page *page, const struct profile *profile,
 		page_add(
 			page, SECTION_WARNING,
 			"Only %s of wake-ups were traced, so time queued is a lower bound. Tracing "
-			"pauses in a storm, unless you record with --sched=always.",
+			"pauses while switches are very frequent, unless you record with "
+			"--sched=always.",
 			format_share(share).text);
 }
 

@@ -254,6 +254,6 @@ static int build(const struct request *request, struct page *page, struct error 
 }
 
 const struct view summary_view = {
-	.flag = { .name = "summary", .help = "components and the dearest calls, on one screen" },
+	.flag = { .name = "summary", .help = "components and the top calls, on one screen" },
 	.build = build,
 };

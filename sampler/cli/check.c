@@ -65,7 +65,7 @@ static void check_pmu(FILE *out, const struct cpus *cpus)
 		say(out, "Counters (PMU)", "no",
 		    "cycles cannot be counted (%s), so there is no IPC; use bare metal, or a VM's "
 		    "virtual PMU (QEMU: -cpu host); a virtual PMU can make each context switch "
-		    "dear",
+		    "expensive",
 		    rc == -ENOENT ? "no PMU" : strerror(-rc));
 }
 

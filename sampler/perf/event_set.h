@@ -35,7 +35,7 @@ struct sampling {
 	uint64_t registers;  /* for clock samples to copy, if they copy the stack */
 	uint32_t stack_size; /* 0 for none */
 	bool dense;          /* tracepoints may fire a million times a second */
-	bool traced;         /* a storm of switches may bring theirs too */
+	bool traced;         /* each context switch may bring theirs too */
 	bool everywhere;     /* the scheduler's may be opened, on all of the machine's CPUs */
 	bool no_counters;    /* the user has left out the default ones */
 	unsigned recorders;  /* on this host, this one among them; 0 is 1 */

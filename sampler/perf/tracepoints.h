@@ -15,7 +15,7 @@ struct tracepoints;
 
 enum sched_mode {
 	SCHED_NEVER,
-	SCHED_AUTO, /* where allowed, and paused in a storm */
+	SCHED_AUTO, /* where allowed, and paused while switches are very frequent */
 	SCHED_ALWAYS,
 };
 

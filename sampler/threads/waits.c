@@ -16,7 +16,7 @@ struct sums {
 	struct record_wait *recent[SUMS_MAX]; /* by site and object: a server has few of either */
 };
 
-/* Admits the longest of an epoch's durations. A storm has too many to sort. */
+/* Admits the longest of an epoch's durations. There may be too many to sort. */
 struct sieve {
 	int64_t least_ns;
 	size_t ties; /* how many more of just that length */

@@ -1,6 +1,6 @@
 /*
  * An epoch's single waits and stretches off the CPU. Each wait is matched with the call that ended
- * it. Of a storm the longest are written singly, and the rest as sums.
+ * it. Of very many, the longest are written singly, and the rest as sums.
  */
 #pragma once
 

@@ -126,7 +126,7 @@ def main() -> int:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", type=one_of(parts), metavar="PART")
     parser.add_argument("--trials", type=positive, help="comparisons in each part")
-    parser.add_argument("--paired", action="store_true", help="record the two sides in turns")
+    parser.add_argument("--paired", action="store_true", help="interleave the two sides")
     options = parser.parse_args()
     return not all([parts[name](options.trials, options.paired) for name in options.parts or parts])
 

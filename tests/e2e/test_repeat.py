@@ -35,7 +35,7 @@ def test_counts_are_those_of_one_run(compile, record, report):
     assert report().count("next") == 2
 
 
-def test_a_baseline_runs_in_turns(record, report_text, tmp_path):
+def test_a_baseline_is_interleaved(record, report_text, tmp_path):
     done = record("--repeat=4", "--warmup=0", "--baseline", "sh -c 'echo A >> log'",
                   "sh", "-c", "echo B >> log")
     assert "".join(lines(tmp_path / "log")) == "ABBAABBA"

@@ -1,4 +1,4 @@
-/* How the recorder matches waits with what ended them, and sums a storm. */
+/* How the recorder matches waits with what ended them, and sums very many. */
 #include "sampler/threads/waits.h"
 #include "tests/unit/support.h"
 

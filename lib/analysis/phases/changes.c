@@ -265,7 +265,7 @@ int changes_find(struct profile *profile, double min_effect, struct changes *out
 	if (profile->coverage < 1)
 		return error_set(err, -EINVAL,
 				 "recording was paused, which would pass for a change; choose a "
-				 "recorded stretch with --from and --to (--overview shows them)");
+				 "recorded range with --from and --to (--overview shows them)");
 	/* Nothing in the folded part has a time. */
 	if (profile->folded_ns > 0) {
 		if (profile->folded_ns >= profile->wall_ns)

@@ -41,7 +41,7 @@ struct focus_edge {
 
 	VEC(struct series *) series; /* commonest first */
 	VEC(struct focus_caller *) callers;
-	VEC(struct focus_nested *) nested; /* dearest first, like the callers */
+	VEC(struct focus_nested *) nested; /* most expensive first, like the callers */
 	struct index *series_index, *caller_index, *nested_index;
 };
 
@@ -55,7 +55,7 @@ struct focus_call {
 
 /* All zeroes is an empty one. */
 struct focus {
-	VEC(struct focus_edge *) edges; /* dearest first */
+	VEC(struct focus_edge *) edges; /* most expensive first */
 	struct index *edge_index;
 	bool sampled; /* not every call was kept */
 

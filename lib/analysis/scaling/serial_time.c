@@ -14,7 +14,7 @@ static void add_steps(struct phases *phases, const struct track *track, double w
 		const struct step *step = &track->steps.at[i];
 		double ns = weight * (step[1].time - step->time);
 
-		/* Less than one thread is a storm of waits, in which at times none ran. */
+		/* Less than one thread means summed waits, in which at times none ran. */
 		phases->idle_ns += ns * fmax(0, 1 - step->running);
 		*(runs_alone(step->running) ? &phases->serial_ns : &phases->parallel_ns) +=
 			ns * fmin(1, step->running);

@@ -5,7 +5,7 @@
 
 struct allocator {
 	const struct component
-		*component; /* the dearest that serves these calls; NULL if none does */
+		*component; /* the most expensive that serves these calls; NULL if none does */
 	double calls;
 	double time_ns;               /* on and off the CPU, except being preempted */
 	double blocked_ns, kernel_ns; /* parts of that */

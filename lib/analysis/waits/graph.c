@@ -111,7 +111,7 @@ static void describe(struct queue *queue)
 		if (waiting > (long)object->most_at_once)
 			object->most_at_once = (size_t)waiting;
 	}
-	/* A storm's waits are taken to overlap as much as the single ones do. */
+	/* Summed waits are taken to overlap as much as the single ones do. */
 	if (object->blocked_ns > queue->summed_ns)
 		object->held_ns *= object->blocked_ns / (object->blocked_ns - queue->summed_ns);
 	object->held_ns = object->held_ns > 0 ? object->held_ns : NAN;

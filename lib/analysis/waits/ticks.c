@@ -6,7 +6,7 @@
 
 struct namer {
 	struct history *history;
-	const struct edge **entries; /* by a function's index: the dearest call that enters it */
+	const struct edge **entries; /* by a function's index: the costliest call that enters it */
 };
 
 static const struct activity *activity_of(struct history *history, const void *key,

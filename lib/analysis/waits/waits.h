@@ -67,7 +67,7 @@ struct site_waits {
 	double waited_ns, idle_share; /* of its time blocked */
 	double blocked_wall_ns, preempted_wall_ns;
 	double running_wall_ns;         /* its time on the CPU that the end of the run waited for */
-	const struct wait_group *group; /* its dearest, other than being preempted; may be NULL */
+	const struct wait_group *group; /* its costliest, preemption aside; may be NULL */
 };
 
 struct waits {

@@ -65,7 +65,7 @@ static double wait_speed(const void *context, const struct period *period)
 	const struct trial *trial = context;
 	double saved = wait_saved(trial, period);
 
-	/* In a storm, waits are taken to shrink as the work of the thread that ends them does. */
+	/* Summed waits are taken to shrink as the work of the thread that ends them does. */
 	if (saved == 0 && period->summed && period->waker)
 		saved = trial->lane_saved[period->waker->index];
 	return 1 - saved;

@@ -20,7 +20,7 @@ struct prediction {
 struct doubts {
 	double unexplained;      /* the run waited, perhaps for a thread, and no waker is known */
 	double guessed;          /* ... and its waker was inferred */
-	double summed;           /* ... in a storm, whose order is lost */
+	double summed;           /* ... that are summed, and whose order is lost */
 	double crowded;          /* it waited for a CPU that something else had */
 	const struct site *site; /* where most of the first three was; may be NULL */
 };
@@ -50,7 +50,7 @@ static inline void what_if_freep(struct what_if **what_if)
 struct prediction what_if_predict(const struct what_if *what_if, const struct speedup *speedups,
 				  size_t count);
 
-/* Tries the dearest calls and waits. The best come first. */
+/* Tries the most expensive calls and waits. The best come first. */
 void what_if_rank(const struct what_if *what_if, const struct waits *waits,
 		  prospect_list *prospects);
 
