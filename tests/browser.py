@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 from selenium import webdriver
@@ -13,6 +14,24 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-background-networking", "--disable-component-update",
          "--disable-dev-shm-usage", "--disable-smooth-scrolling", "--window-size=1300,1000",
          "--host-resolver-rules=MAP * ~NOTFOUND"]
+
+CALLS = "#calls table"
+FRAMES = "#flame-graph .mark"
+
+
+def functions(page, table=CALLS):
+    return [row["Function"] for row in page.rows(table)]
+
+
+def data_of(text):
+    """What a page's text is drawn from."""
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', text)[1])
+
+
+def nanoseconds(text):
+    """Of a time as a table shows it."""
+    number, _, unit = text.lstrip("~").partition(" ")
+    return float(number) * {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1, "": 1}[unit]
 
 
 class Browser:
@@ -29,14 +48,39 @@ class Browser:
                                        options=options)
         self.url = None
 
-    def open(self, path, scheme="light"):
+    def open(self, path, scheme="light", address="", phone=False):
         self.driver.get("about:blank")
         self.complaints()
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": 400 * phone, "height": 800 * phone, "deviceScaleFactor": 0, "mobile": phone})
+        self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": phone})
         self.url = path.as_uri()
-        self.driver.get(self.url)
+        self.driver.get(self.url + address)
         return self
+
+    @property
+    def address(self):
+        return self.value("location.hash")
+
+    def value(self, expression):
+        return self.driver.execute_script(f"return {expression}")
+
+    def go(self, address):
+        """As if it were typed into the address bar."""
+        self.travel("location.hash = arguments[0]", address)
+
+    def back(self):
+        self.travel("history.back()")
+
+    def forward(self):
+        self.travel("history.forward()")
+
+    def travel(self, script, *arguments):
+        self.driver.execute_async_script(
+            "addEventListener('popstate', () => setTimeout(arguments[arguments.length - 1]),"
+            f"{{once: true}}); {script}", *arguments)
 
     def complaints(self):
         """Since the last call: all that the console got, and each request but for the page."""
@@ -90,3 +134,20 @@ class Browser:
         width = element.size["width"]
         (self.act().move_to_element_with_offset(element, round((start - 0.5) * width), 0)
          .click_and_hold().move_by_offset(round((end - start) * width), 0).release().perform())
+
+    def swipe(self, selector, start, end):
+        """As `drag`, with a finger."""
+        box = self.driver.execute_script("return arguments[0].getBoundingClientRect()",
+                                         self.find(selector))
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 4]):
+            x = box["x"] + box["width"] * (start + (end - start) * step / 4)
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {
+                "type": kind, "touchPoints": [{"x": x, "y": box["y"] + box["height"] / 2}]})
+        self.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                    {"type": "touchEnd", "touchPoints": []})
+
+    def is_on_top(self, selector):
+        """Whether the element is wholly within the window, with nothing over its middle."""
+        return self.each(selector, """(b => b.width > 0 && b.left >= 0 && b.right <= innerWidth &&
+            e.contains(document.elementFromPoint(b.x + b.width / 2, b.y + b.height / 2))
+            )(e.getBoundingClientRect())""") == [True]

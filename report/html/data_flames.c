@@ -52,8 +52,16 @@ static json_t *identity_of(const struct flame *frame)
 
 static json_t *of_frame(const struct flame *frame, json_int_t parent, size_t slices)
 {
+	static const char *const kinds[] = {
+		[FLAME_ROOT] = "root",
+		[FLAME_COMPONENT] = "component",
+		[FLAME_FUNCTION] = "function",
+		[FLAME_MARKER] = "marker",
+	};
+
 	return json_pack(
-		"{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "parent", parent, "name",
+		"{s:I, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "parent", parent, "kind",
+		kinds[frame->kind], "name",
 		frame->kind == FLAME_FUNCTION ? data_symbol(frame->name) : data_text(frame->name),
 		"component", data_text(frame->component ? frame->component->name : NULL),
 		"identity", identity_of(frame), "on", data_number(frame->self_ns[FLAME_ON_CPU]),

@@ -5,7 +5,7 @@ import { html, svg } from "./dom.js";
 const PALETTE_SIZE = 8;
 
 /** Time off the CPU is also dotted, so that colour is never all that tells it apart. */
-const OFF_CPU = ["preempted", "lock-wait", "io-wait", "sleep", "blocked"];
+const OFF_CPU = ["preempted", "lock-wait", "thread-wait", "io-wait", "sleep", "blocked"];
 
 const GREY = ["[other]", "[scaler]"];
 

@@ -3,7 +3,7 @@ import { drawBars } from "./bars.js";
 import { componentPaint } from "./colours.js";
 import { fieldsOf, tableIn } from "./data.js";
 import { html } from "./dom.js";
-import { caption, Figure, panel } from "./figure.js";
+import { caption, Figure, panel, wholeRun } from "./figure.js";
 import { count, ratio } from "./format.js";
 import { follow, state } from "./state.js";
 
@@ -40,7 +40,7 @@ export function counterCharts(view) {
 
   const columns = table.columns.filter(({ key }) => (
     (key === "ipc" || key.endsWith("_mpki")) && rows.some((row) => row[key] !== null)));
-  return panel("counter-charts",
+  return panel("counter-charts", wholeRun(),
     html("div", { class: "multiples" }, ...columns.map((column) => chart(column, rows))),
-    caption("For the whole run. A whisker is a 95% interval."));
+    caption("A whisker is a 95% interval."));
 }

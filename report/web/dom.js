@@ -102,3 +102,11 @@ export function choice(name, options, chosen, choose) {
     html("span", {}, value)));
   return html("div", { class: "choice", role: "radiogroup", "aria-label": name }, ...buttons);
 }
+
+/**
+ * @param {Element} buttons made by `choice`
+ * @param {string} chosen
+ */
+export function markChosen(buttons, chosen) {
+  for (const input of buttons.querySelectorAll("input")) input.checked = input.value === chosen;
+}

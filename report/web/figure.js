@@ -1,6 +1,7 @@
 // A picture whose marks answer to the pointer and the keyboard alike. It is one tab stop: the
 // arrow keys move among its marks, and Enter does what a click does.
 import { fill, html, svg } from "./dom.js";
+import { follow, state } from "./state.js";
 
 /**
  * @typedef {object} Mark
@@ -152,6 +153,18 @@ export class Figure {
  */
 export function panel(id, ...parts) {
   return html("figure", { id }, ...parts);
+}
+
+/** @param {Element} element which may be wider than the page */
+export function scroller(element) {
+  return html("div", { class: "scroller" }, element);
+}
+
+/** Stands above what does not follow the range, and says so while there is one. */
+export function wholeRun() {
+  const label = html("p", { class: "scope whole" });
+  follow(["range"], () => fill(label, [state.range && "For the whole run, not the range."]));
+  return label;
 }
 
 /** @param {import("./dom.js").Child[]} text */

@@ -1,8 +1,9 @@
 // The main findings, for the top of the page, each with links to its evidence.
+import { link } from "./address.js";
 import { data, fieldsOf, tableIn, viewNamed } from "./data.js";
 import { html } from "./dom.js";
 import { capitalised, time } from "./format.js";
-import { change } from "./state.js";
+import { DEFAULTS } from "./state.js";
 
 /** @typedef {import("./data.js").Fields} Fields */
 
@@ -16,24 +17,27 @@ const VIEW_OF_CAUSE = {
 };
 
 /**
- * Goes to a section, with the search set to what it should show.
+ * Goes to a section, and undoes whatever could hide the evidence: a finding is of the whole run.
  * @param {string} section
  * @param {string} label
- * @param {string} search
+ * @param {import("./state.js").Changes} shown
  */
-function link(section, label, search) {
-  return html("a", { href: `#${section}`, onclick: () => change("search", search) }, label);
+function evidence(section, label, shown = {}) {
+  const { search, range, tree, zoom, changeZoom } = DEFAULTS;
+  return link({ section, search, range, tree, zoom, changeZoom, ...shown }, label);
 }
 
 /** @param {Fields} finding */
 function evidenceLinks(finding) {
-  const name = [finding.function, finding.component].filter(Boolean).join(" ");
+  const search = [finding.function, finding.component].filter(Boolean).join(" ");
   const usual = finding.caller ? "calls" : "functions";
   const special = VIEW_OF_CAUSE[finding.cause];
   return [
-    viewNamed(usual) && link(usual, usual, name),
-    viewNamed(special) && link(special, special, ""),
-    data.flames && link(data.baseFlames ? "change" : "flames", "flame graph", name),
+    viewNamed(usual) && evidence(usual, usual, { search }),
+    viewNamed(special) && evidence(special, special),
+    data.flames && (data.baseFlames
+      ? evidence("change", "flame graph", { search, changeClock: "Wall" })
+      : evidence("flames", "flame graph", { search, clock: "Wall" })),
   ];
 }
 
@@ -79,7 +83,7 @@ export function digest() {
       const finding = named || fieldsOf(tableIn(view, "findings"))[0];
       const said = Boolean(named || !finding);
       return [
-        html("dt", {}, link(view.name, capitalised(view.name), "")),
+        html("dt", {}, evidence(view.name, capitalised(view.name))),
         html("dd", {}, lead && lead.text, !said && html("br"),
           !said && html("span", { class: "cause" }, finding.cause), !said && finding.text,
           finding && html("span", { class: "evidence" }, ...evidenceLinks(finding))),

@@ -1,11 +1,13 @@
 // Flame graphs, outermost frame on top: of time on and off the CPU, and of its change.
+import { change } from "./address.js";
 import { componentColour, componentPaint, legend, patch } from "./colours.js";
-import { choice, fill, fitted, html, svg } from "./dom.js";
+import { choice, fill, fitted, html, markChosen, svg } from "./dom.js";
 import { caption, Figure, panel } from "./figure.js";
 import { flameTree } from "./flame_tree.js";
 import { count, share, signedTime, time } from "./format.js";
 import { rangeLabel } from "./range.js";
-import { change, follow, matches, state } from "./state.js";
+import { follow, matches, state } from "./state.js";
+import { searchField } from "./toolbar.js";
 
 /** @typedef {import("./flame_tree.js").Clock} Clock */
 /** @typedef {d3.Tree<import("./flame_tree.js").Branch>} Node */
@@ -60,7 +62,7 @@ function sourceOf({ sampled, stacks, switches }) {
   return [
     !sampled && `There are no samples, so this is the time of calls, under ${context}.`,
     sampled && stacks && `Samples stand under their call stack; other time, under ${context}.`,
-    sampled && !stacks && `Time stands under ${context}; record without --no-stacks for whole stacks.`,
+    sampled && !stacks && `There are no stacks, so time stands under ${context}.`,
     switches && "Wall time is summed over threads.",
   ].filter(Boolean).join(" ");
 }
@@ -73,12 +75,22 @@ class FlameGraph {
     /** @type {Clock[]} */
     this.clocks = sides.some(({ frames }) => frames.some(({ off }) => off > 0))
       ? ["On CPU", "Off CPU", "Wall"] : ["On CPU"];
-    this.clock = this.clocks[this.compares ? this.clocks.length - 1 : 0];
+    /** @type {{ clock: "clock" | "changeClock", zoom: "zoom" | "changeZoom" }} */
+    this.settings = this.compares
+      ? { clock: "changeClock", zoom: "changeZoom" } : { clock: "clock", zoom: "zoom" };
     this.amount = sides[0].timed ? time : count;
-    this.zoomed = "";
     this.figure = new Figure("Flame graph");
     this.status = html("span", { class: "status", role: "status" });
     this.key = html("div");
+  }
+
+  get clock() {
+    return this.clocks.find((clock) => clock === state[this.settings.clock]) ||
+      this.clocks[this.compares ? this.clocks.length - 1 : 0];
+  }
+
+  get zoomed() {
+    return state[this.settings.zoom];
   }
 
   /**
@@ -111,10 +123,7 @@ class FlameGraph {
     const label = fitted((figured ? `${signedTime(growth(node))}  ` : "") + frame.name, span - 8);
     const group = this.figure.mark({
       describe: () => this.describe(node, root),
-      open: () => {
-        this.zoomed = path === this.zoomed ? "" : path;
-        this.draw();
-      },
+      open: () => change({ [this.settings.zoom]: node.parent && path !== this.zoomed ? path : "" }),
     }, this.compares && svg("rect", { ...box, class: "ground" }), tint,
     label && svg("text", { x: left + 4, y: box.y + 14 }, label));
     if (state.search) group.classList.add(isFound(node) ? "found" : "dimmed");
@@ -158,20 +167,16 @@ class FlameGraph {
  */
 export function flameGraph(id, sides) {
   const graph = new FlameGraph(sides);
-  const search = html("input", {
-    type: "search", placeholder: "Search frames", "aria-label": "Search frames",
-    oninput: (event) => change("search", event.target.value),
-  });
-  const clocks = choice(`${id} clock`, graph.clocks, graph.clock, (clock) => {
-    graph.clock = clock;
-    graph.draw();
-  });
+  const { clock, zoom } = graph.settings;
+  const clocks = choice(`${id} clock`, graph.clocks, graph.clock,
+    (chosen) => change({ [clock]: chosen }));
 
-  follow(["search", "range", "width"], () => {
-    search.value = state.search;
+  follow([clock, zoom, "search", "range", "width"], () => {
+    markChosen(clocks, graph.clock);
     graph.draw();
   });
-  return panel(id, html("div", { class: "controls" }, clocks, search, graph.status),
+  return panel(id,
+    html("div", { class: "controls" }, clocks, searchField("Search frames", {}), graph.status),
     graph.figure.element, graph.key,
     caption(graph.compares
       ? "A frame is as wide as the longer of its two times, and deeper in colour the more of it " +

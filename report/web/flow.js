@@ -2,7 +2,7 @@
 import { componentColour } from "./colours.js";
 import { data, fieldsOf, tableIn, viewNamed } from "./data.js";
 import { fill } from "./dom.js";
-import { caption, Figure, panel } from "./figure.js";
+import { caption, Figure, panel, scroller } from "./figure.js";
 import { counted, time } from "./format.js";
 import { drawGraph } from "./graph.js";
 import { inRange } from "./range.js";
@@ -107,5 +107,5 @@ export function flowGraph(view) {
   }
 
   follow(["search", "range", "width"], draw);
-  return panel("flow-graph", figure.element, note, calls.element);
+  return panel("flow-graph", scroller(figure.element), note, calls.element);
 }

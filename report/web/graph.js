@@ -11,6 +11,7 @@ import { matches, state } from "./state.js";
 
 const BOX_HEIGHT = 50;
 const BOX_WIDTH_MAX = 190;
+const PITCH_MIN = 190;
 const PITCH_MAX = 380;
 const THICKEST = 14;
 /** Only arrows with this share of the heaviest one's weight are labelled. */
@@ -102,6 +103,7 @@ function drawBox(figure, box, { x, y, width }) {
 }
 
 /**
+ * It may be wider than the page, so that names stay legible: put the figure in a scroller.
  * @param {import("./figure.js").Figure} figure
  * @param {Box[]} boxes
  * @param {Arrow[]} arrows between different boxes
@@ -109,14 +111,15 @@ function drawBox(figure, box, { x, y, width }) {
 export function drawGraph(figure, boxes, arrows) {
   const { nodes, routes, columns, height } = layOut(boxes.map(({ id }) => id), arrows,
     ({ id }) => (id === null ? 22 : BOX_HEIGHT + 22));
-  const width = Math.min(BOX_WIDTH_MAX, (0.6 * state.width) / columns);
-  const pitch = Math.min(PITCH_MAX, (state.width - width - 4) / Math.max(1, columns - 1));
+  const room = Math.max(state.width, (columns - 0.4) * PITCH_MIN);
+  const width = Math.min(BOX_WIDTH_MAX, (0.6 * room) / (columns - 0.4));
+  const pitch = Math.min(PITCH_MAX, (room - width - 4) / Math.max(1, columns - 1));
   const left = (/** @type {Slot} */ { column }) => 2 + column * pitch;
   const heaviest = d3.max(arrows, ({ weight }) => weight) || 1;
   const thickness = d3.scaleLinear([0, heaviest], [1, THICKEST]);
   const starts = ports(routes, 0), ends = ports(routes, 1);
 
-  figure.reset(state.width, height);
+  figure.reset(room, height);
   const labels = routes.sort((a, b) => b.link.weight - a.link.weight).map((route) => {
     const { link, slots, backward } = route;
     const points = [

@@ -3,7 +3,7 @@ import { bottomAxis, leftAxis } from "./axes.js";
 import { patch } from "./colours.js";
 import { fieldsOf, tableIn } from "./data.js";
 import { svg } from "./dom.js";
-import { caption, Figure, panel } from "./figure.js";
+import { caption, Figure, panel, wholeRun } from "./figure.js";
 import { count, counted, instant, share, time } from "./format.js";
 import { follow, state } from "./state.js";
 
@@ -59,6 +59,6 @@ export function latencyHistogram(view) {
 
   const figure = new Figure("Histogram of the requests' latency");
   follow(["width"], () => draw(figure, buckets, latencies));
-  return panel("histogram", figure.element,
+  return panel("histogram", wholeRun(), figure.element,
     caption("Requests by how long they took. Both scales are logarithmic, to show the tail."));
 }

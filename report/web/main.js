@@ -1,11 +1,12 @@
 // Puts the page together.
+import { change, followAddress, link } from "./address.js";
 import { patterns } from "./colours.js";
 import { data } from "./data.js";
 import { fill, html, printable } from "./dom.js";
 import { tooltip } from "./figure.js";
 import { digest, findingList } from "./findings.js";
 import { markSaid, omissions, pageParts, partElement, sectionElement } from "./sections.js";
-import { change } from "./state.js";
+import { apply } from "./state.js";
 import { toolbar } from "./toolbar.js";
 
 /** What the chosen view says before its first table is the verdict. */
@@ -22,34 +23,44 @@ function verdict() {
 }
 
 /**
- * Marks the link of the section that is being read.
+ * Lists the sections, and marks the one that is being read.
+ * @param {{ id: string, title: string }[]} parts
  * @param {HTMLElement} nav
+ * @param {HTMLSelectElement} menu stands in for it on a narrow screen
  */
-function trackReading(nav) {
-  const links = [...nav.querySelectorAll("a")];
+function navigate(parts, nav, menu) {
+  const links = parts.map(({ id, title }) => link({ section: id }, title));
   const mark = () => {
-    const reached = links.filter(({ hash }) => {
-      const section = /** @type {Element} */ (document.getElementById(hash.slice(1)));
+    const reached = parts.filter(({ id }) => {
+      const section = /** @type {Element} */ (document.getElementById(id));
       return section.getBoundingClientRect().top < window.innerHeight / 3;
-    }).pop() || links[0];
-    for (const link of links) link.setAttribute("aria-current", String(link === reached));
+    }).pop() || parts[0];
+    links.forEach((each, i) => each.setAttribute("aria-current", String(parts[i] === reached)));
+    menu.value = reached.id;
   };
+  fill(nav, [html("b", {}, "Scaler"), ...links]);
+  fill(menu, parts.map(({ id, title }) => html("option", { value: id }, title)));
   document.addEventListener("scroll", mark, { passive: true });
   mark();
 }
 
 function start() {
   const nav = html("nav", { "aria-label": "Sections" });
+  const menu = html("select", {
+    id: "menu", "aria-label": "Sections",
+    onchange: (event) => change({ section: event.target.value }),
+  });
   const main = html("main");
-  document.body.append(nav, html("div", { id: "column" }, toolbar(), main), tooltip, patterns());
-  change("width", main.clientWidth);
+  const measure = () => apply({ width: main.clientWidth });
+  document.body.append(nav, html("div", { id: "column" }, toolbar(menu), main), tooltip,
+    patterns());
+  measure();
 
   const top = verdict(), parts = pageParts();
   fill(main, [top, ...parts.map(partElement), omissions()]);
-  fill(nav, [html("b", {}, "Scaler"),
-    ...parts.map(({ id, title }) => html("a", { href: `#${id}` }, title))]);
-  trackReading(nav);
-  window.addEventListener("resize", () => change("width", main.clientWidth));
+  navigate(parts, nav, menu);
+  window.addEventListener("resize", measure);
+  followAddress();
 }
 
 start();

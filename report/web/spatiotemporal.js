@@ -1,11 +1,12 @@
 // The spatiotemporal overview: blocks of threads and time, beside the tree of hosts and processes.
+import { change } from "./address.js";
 import { legend, patch, statePaint } from "./colours.js";
 import { detailSlider } from "./detail.js";
 import { fill, fitted, html, svg } from "./dom.js";
 import { caption, Figure, panel } from "./figure.js";
-import { counted } from "./format.js";
+import { counted, share } from "./format.js";
 import { rangeLabel } from "./range.js";
-import { follow, state } from "./state.js";
+import { follow, isNarrow, state } from "./state.js";
 import { mergeThinRows, THINNEST } from "./thin_rows.js";
 import {
   blocksOf, extent, gutter, mixture, selectByDragging, selectRange, sliceScale, threadsByState,
@@ -20,6 +21,23 @@ const ODD_HEIGHT = 16;
 const ODD_ENLARGED = 12;
 const LEVEL = 20;
 const LABEL_HEIGHT = 13;
+/** A block this high has room for a strip of all its states below its label. */
+const MIXED_HEIGHT = 24;
+const STRIP = 6;
+/** A label names the states that have this share of its block. */
+const NAMED_SHARE = 0.1;
+
+/**
+ * The states of a block side by side along its foot, so that the main one hides no other.
+ * @param {{ x: number, y: number, width: number, height: number }} box
+ * @param {{ paint: import("./colours.js").Paint, part: number }[]} states
+ */
+function strip({ x, y, width, height }, states) {
+  const ends = d3.cumsum(states.map(({ part }) => part * width));
+  return svg("g", { class: "strip" }, ...states.map(({ paint, part }, i) => patch({
+    x: x + ends[i] - part * width, y: y + height - STRIP, width: part * width, height: STRIP,
+  }, paint)));
+}
 
 /**
  * One diagonal for rows that are alike, and a cross for those that are not.
@@ -63,6 +81,7 @@ class Picture {
     this.partition = overview.spatiotemporal.partitions[overview.spatiotemporal.best];
     this.top = overview.nodes[0];
     this.children = d3.group(overview.nodes.slice(1), ({ parent }) => overview.nodes[parent]);
+    this.painted = new Set();
     this.key = html("div");
     this.figure = new Figure("What each thread did over the run");
   }
@@ -88,16 +107,25 @@ class Picture {
 
     const upper = y(tile.firstRow), height = Math.max(2, heightOf(y, tile) - 1);
     const box = { x: place.x, y: upper, width: Math.max(1, place.width - 1), height };
-    const label = height >= LABEL_HEIGHT && fitted(paints[tile.dominant].name, box.width - 10);
+    const amounts = threadsByState(overview, tile, tile), all = d3.sum(amounts);
+    const states = paints.map((paint, i) => ({ paint, part: amounts[i] / all }))
+      .filter(({ part }) => part * box.width >= 1).sort((a, b) => b.part - a.part);
+    const named = states.filter(({ part }) => part >= NAMED_SHARE);
+    const mixed = height >= MIXED_HEIGHT && named.length > 1;
+    const label = height >= LABEL_HEIGHT && fitted(mixed
+      ? named.map(({ paint, part }) => `${paint.name} ${share(part)}`).join(", ")
+      : paints[tile.dominant].name, box.width - 10);
     const node = overview.nodes[tile.node];
+    this.painted.add(paints[tile.dominant]);
+    if (mixed) for (const { paint } of named) this.painted.add(paint);
     this.figure.mark({
       describe: () => [this.pathOf(node), rangeLabel(tile),
         tile.merged && `${counted(tile.rows, "row")} too thin to draw, ${tile.merged}`,
-        ...mixture(threadsByState(overview, tile, tile), paints)],
+        ...mixture(amounts, paints)],
       open: () => selectRange(overview, tile),
     }, patch(box, paints[tile.dominant], 0.8 * tile.dominance),
-    tile.merged && mergeMark(box, tile.merged),
-    label && svg("text", { x: box.x + 5, y: upper + height / 2 + 4 }, label));
+    mixed && strip(box, states), tile.merged && mergeMark(box, tile.merged),
+    label && svg("text", { x: box.x + 5, y: upper + height / 2 + (mixed ? 1 : 4) }, label));
   }
 
   /**
@@ -110,6 +138,11 @@ class Picture {
     const upper = y(node.firstRow), height = heightOf(y, node);
     const children = this.children.get(node) || [];
     const name = (node.odd ? "! " : "") + node.name;
+    // A narrow screen has no room for a level that all rows share.
+    if (isNarrow() && children.length === 1) {
+      this.drawTree(children[0], left, y);
+      return;
+    }
     const opens = (node.rows > 1 || node.depth < 2) && left + 4 * LEVEL < gutter() &&
       children.some((child) => heightOf(y, child) >= LABEL_HEIGHT);
     const box = {
@@ -143,11 +176,11 @@ class Picture {
    * @param {TimelineNode} node
    */
   zoom(node) {
-    this.top = node.rows === this.top.rows ? this.overview.nodes[0] : node;
-    this.draw();
+    change({ rows: node.rows === this.top.rows ? "" : String(this.overview.nodes.indexOf(node)) });
   }
 
   draw() {
+    this.top = this.overview.nodes[Number(state.rows)] || this.overview.nodes[0];
     const { overview, top } = this;
     const x = sliceScale(overview), y = rowScale(overview, top), height = heightOf(y, top);
     const blocks = blocksOf(overview, this.partition).map((block) => {
@@ -158,11 +191,12 @@ class Picture {
       .filter(({ dominance }) => dominance > 0);
 
     this.figure.reset(state.width, height + 26);
+    this.painted.clear();
     for (const tile of tiles) this.drawTile(tile, x, y);
     this.drawTree(top, 0, y);
     this.figure.draw(timeAxis(x, height + 1));
     fill(this.key, [
-      legend(this.paints.filter((_, i) => tiles.some(({ dominant }) => dominant === i)))]);
+      legend(this.paints.filter((paint) => this.painted.has(paint)))]);
   }
 }
 
@@ -176,11 +210,12 @@ export function spatiotemporalOverview(overview) {
   const crowded = overview.nodes[0].rows * THINNEST > HEIGHT_MAX;
 
   selectByDragging(overview, picture.figure.element);
-  follow(["range", "width"], () => picture.draw());
+  follow(["range", "rows", "width"], () => picture.draw());
   return panel("spatiotemporal",
     html("div", { class: "controls" }, html("h3", {}, "By thread"), slider),
     picture.figure.element, picture.key,
     caption("A block has the colour of its main state, and is paler the less that dominates. ",
+      "A strip along its foot shows the others. ",
       crowded && "Rows too thin to draw are merged: a diagonal if alike, a cross if not. ",
       overview.nodes.some(({ odd }) => odd) && "A ! marks one that is unlike its peers. ",
       "Choose a name to zoom into its rows, and the outermost to zoom out."));

@@ -2,6 +2,7 @@
 import { componentPaint, paintOfState, swatch } from "./colours.js";
 import { cellOf } from "./data.js";
 import { fill, html } from "./dom.js";
+import { scroller, wholeRun } from "./figure.js";
 import { count, number } from "./format.js";
 import { cutToRange, rangeLabel } from "./range.js";
 import { follow, matches, state } from "./state.js";
@@ -136,7 +137,7 @@ export function sortableTable(source) {
 
     fill(element, [
       table.title && html("h3", {}, table.title),
-      rows.length > 0 && html("div", { class: "scroller" }, html("table", { "data-key": table.key },
+      rows.length > 0 && scroller(html("table", { "data-key": table.key },
         html("thead", {}, html("tr", {}, ...columns.map((i) => header(table, i, order, (next) => {
           order = next;
           draw();
@@ -162,7 +163,8 @@ export function sortableTable(source) {
 /** @param {Table} table */
 export function tableElement(table) {
   if (table.figures) {
-    return html("div", {}, table.title && html("h3", {}, table.title), figuresElement(table));
+    return html("div", {}, table.title && html("h3", {}, table.title), wholeRun(),
+      figuresElement(table));
   }
   const { element, draw } = sortableTable(() => {
     const cut = cutToRange(table);

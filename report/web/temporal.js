@@ -1,12 +1,12 @@
 // The temporal overview: all threads' time, stacked by component or state, period by period.
 import { leftAxis } from "./axes.js";
-import { patch, statePaint } from "./colours.js";
+import { legend, patch, statePaint } from "./colours.js";
 import { detailSlider } from "./detail.js";
-import { choice, fitted, html, svg } from "./dom.js";
+import { choice, fill, fitted, html, svg } from "./dom.js";
 import { Figure, panel } from "./figure.js";
 import { count, counted } from "./format.js";
 import { rangeLabel } from "./range.js";
-import { follow, state } from "./state.js";
+import { follow, isNarrow, state } from "./state.js";
 import {
   blocksOf, extent, gutter, mixture, selectByDragging, selectRange, sliceScale, threadsByState,
   timeAxis,
@@ -55,6 +55,7 @@ function stackOf(layers, amounts, { x, width }, y) {
 }
 
 /**
+ * Returns the layers that can be seen.
  * @param {Figure} figure
  * @param {Overview} overview
  * @param {Partition} partition
@@ -82,8 +83,7 @@ function drawPeriods(figure, overview, partition, layers) {
     }, svg("rect", { class: "band", ...place, y: 0, height: HEIGHT }),
     ...stackOf(layers, amounts, place, y));
   }
-  drawKey(figure, layers.filter((_, i) => (
-    periods.some(({ amounts }) => y(0) - y(amounts[i]) >= 1))));
+  return layers.filter((_, i) => periods.some(({ amounts }) => y(0) - y(amounts[i]) >= 1));
 }
 
 /**
@@ -102,12 +102,15 @@ function drawKey(figure, layers) {
 /** @param {Overview} overview */
 export function temporalOverview(overview) {
   const figure = new Figure("Time of all threads, stacked, over the run");
+  const key = html("div");
   let partition = overview.temporal.partitions[overview.temporal.best];
   /** @type {Stacking} */
   let stacking = "By component";
 
   function draw() {
-    drawPeriods(figure, overview, partition, layersOf(overview, stacking));
+    const seen = drawPeriods(figure, overview, partition, layersOf(overview, stacking));
+    fill(key, [isNarrow() && legend(seen)]);
+    if (!isNarrow()) drawKey(figure, seen);
   }
 
   /** @type {Stacking[]} */
@@ -125,5 +128,5 @@ export function temporalOverview(overview) {
 
   selectByDragging(overview, figure.element);
   follow(["range", "width"], draw);
-  return panel("temporal", controls, figure.element);
+  return panel("temporal", controls, figure.element, key);
 }

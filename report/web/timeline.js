@@ -1,16 +1,17 @@
 // What the two overviews share: sums over the cells, the time axis, and choosing a range.
+import { change } from "./address.js";
 import { bottomAxis } from "./axes.js";
 import { swatch } from "./colours.js";
 import { html, svg } from "./dom.js";
 import { instant, share } from "./format.js";
 import { sliceNs } from "./range.js";
-import { change, state } from "./state.js";
+import { isNarrow, state } from "./state.js";
 
 const DRAG_MIN = 5;
 
 /** Room to the left of both pictures, so that their times line up. */
 export function gutter() {
-  return Math.min(230, Math.round(state.width / 4));
+  return Math.min(230, Math.round(state.width / (isNarrow() ? 3.3 : 4)));
 }
 
 /**
@@ -90,7 +91,7 @@ export function timeAxis(x, y) {
  * @param {SliceRange} range
  */
 export function selectRange({ slices }, { first, end }) {
-  change("range", first > 0 || end < slices ? { first, end } : null);
+  change({ range: first > 0 || end < slices ? { first, end } : null });
 }
 
 /**
@@ -111,6 +112,8 @@ export function selectByDragging(overview, element) {
     return { first: Math.max(least, Math.floor(from)), end: Math.min(most, Math.ceil(to)) };
   }
 
+  element.classList.add("draggable");
+  element.addEventListener("pointercancel", () => band.remove());
   element.addEventListener("pointerdown", (event) => {
     origin = event.button === 0 && position(event) >= gutter() ? position(event) : NaN;
   });

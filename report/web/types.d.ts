@@ -58,6 +58,7 @@ type Spreads = Record<"components" | "calls" | "functions" | "threads", Spread[]
 
 interface Frame {
   parent: number; // an earlier frame; -1 for the root
+  kind: "root" | "component" | "function" | "marker";
   name: string;
   component: string | null;
   identity: string; // the same in another build

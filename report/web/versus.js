@@ -2,7 +2,7 @@
 import { drawBars } from "./bars.js";
 import { legend } from "./colours.js";
 import { fieldsOf, tableIn } from "./data.js";
-import { caption, Figure, panel } from "./figure.js";
+import { caption, Figure, panel, wholeRun } from "./figure.js";
 import { instant, signedTime, time } from "./format.js";
 import { follow, state } from "./state.js";
 
@@ -57,6 +57,7 @@ export function versusChart(view) {
   const figure = new Figure("Exact against sampled time");
   follow(["width"], () => drawBars(figure, rows.slice(0, ROWS_MAX).map(barsOf), state.width,
     (ns) => instant(ns, ns / 100)));
-  return panel("versus-chart", figure.element, legend([USER, KERNEL, OFF_CPU, SAMPLED]),
-    caption("For the whole run. A whisker is the 95% interval of the samples."));
+  return panel("versus-chart", wholeRun(), figure.element,
+    legend([USER, KERNEL, OFF_CPU, SAMPLED]),
+    caption("A whisker is the 95% interval of the samples."));
 }

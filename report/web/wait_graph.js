@@ -1,6 +1,6 @@
 // Which thread waits for which, and for what outside the program.
 import { fieldsOf, tableIn } from "./data.js";
-import { caption, Figure, panel } from "./figure.js";
+import { caption, Figure, panel, scroller, wholeRun } from "./figure.js";
 import { counted, time } from "./format.js";
 import { drawGraph } from "./graph.js";
 import { follow } from "./state.js";
@@ -83,7 +83,7 @@ export function waitGraph(view) {
     .map((id) => boxOf(id, byWaiter, links));
   const figure = new Figure("Graph of who waits for whom");
   follow(["search", "width"], () => drawGraph(figure, boxes, arrows));
-  return panel("wait-graph", figure.element, caption(
+  return panel("wait-graph", wholeRun(), scroller(figure.element), caption(
     "An arrow leads from a thread to what it waited for, and is as thick as the time it waited. ",
     arrows.some(({ pale }) => pale) && "Pale ones cost no wall time. ",
     arrows.some(({ urgent }) => urgent) && "Dashed ones form a cycle. ",

@@ -1,62 +1,17 @@
 """--html, in a browser. Every test fails on a console message or a request for anything else."""
 
-import json
 import os
 import re
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from browser import Browser
+from browser import CALLS, FRAMES, data_of, functions
 from harness import RECORD, REPORT, compile_source, read_profile, run
-
-CALLS = "#calls table"
-FRAMES = "#flame-graph .mark"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def show(chromium, tmp_path):
-    """show(folder, "--calls"): writes a page of the folder's recording, and opens it."""
-    def open_page(folder, *words, scheme="light", status=0):
-        run([REPORT, "--html", tmp_path / "page.html", *words], folder, status=status)
-        return chromium.open(tmp_path / "page.html", scheme)
-
-    yield open_page
-    assert chromium.complaints() == []
-
-
-@pytest.fixture(scope="module")
-def acts(tmp_path_factory):
-    """A folder with programs/two-acts.c, and a recording of it."""
-    folder = tmp_path_factory.mktemp("acts")
-    compile_source(folder, "libacts.so", "two-acts.c", "-DLIBRARY")
-    compile_source(folder, "main", "two-acts.c", "-lacts")
-    run([RECORD, "./main", "5", "left", "right"], folder)
-    return folder
-
-
-@pytest.fixture
-def page(show, acts):
-    return show(acts)
-
-
-def functions(page, table=CALLS):
-    return [row["Function"] for row in page.rows(table)]
 
 
 def width_of(page, selector, text):
     return page.find(selector, text).size["width"]
-
-
-def data_of(text):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', text)[1])
 
 
 def test_tables_say_what_the_text_says(page, acts):
@@ -74,7 +29,7 @@ def test_every_view_is_shown_or_accounted_for(page):
     assert shown[0] == "summary"
     assert {"flames", "flow", "calls", "threads", "info"} <= set(shown)
     assert page.each("nav a", "e.hash.slice(1)") == shown
-    assert {"--stacks", "--jit"} <= set(page.texts("details code"))
+    assert {"--focus", "--jit"} <= set(page.texts("details code"))
 
 
 def test_the_chosen_view_leads_and_is_arranged(show, acts):
@@ -123,7 +78,7 @@ def test_sleep_is_off_the_cpu(page):
     assert {"usleep", "second_act"} <= set(page.texts(FRAMES))
 
 
-@pytest.mark.parametrize("flags", [[], ["-g"], ["--no-perf"]])
+@pytest.mark.parametrize("flags", [[], ["--no-stacks"], ["--no-perf"]])
 def test_frames_add_up_to_the_components(acts, tmp_path, flags):
     run([RECORD, *flags, acts / "main", "5", "left", "right"], tmp_path)
     frames = data_of(run([REPORT, "--html", "-"], tmp_path).stdout)["flames"]["frames"]
@@ -212,24 +167,22 @@ def test_the_wait_graph_names_the_threads(sampling, page):
     assert page.driver.current_url.endswith("#waits")
 
 
-def test_a_finding_leads_to_its_evidence(show, acts, tmp_path):
-    run([RECORD, "-o", "new", acts / "main", "60", "left", "right"], tmp_path)
-    words = ["--diff", acts / "scaler.data", "new"]
-    page = show(tmp_path, *words)
-    assert page.text("h1") == read_profile(tmp_path, *words)["text"][0]
+def test_a_finding_leads_to_its_evidence(show, acts, slow_acts):
+    words = ["--diff", "scaler.data", slow_acts]
+    page = show(acts, *words)
+    assert page.text("h1") == read_profile(acts, *words)["text"][0]
     page.click("#change-graph label", "On CPU")
     assert any(re.fullmatch(r"\+[\d.]+ m?s  second_act", label)
                for label in page.texts("#change-graph .mark"))
     number = ["second_act" in text for text in page.texts("header li")].index(True) + 1
     page.click(f"header li:nth-child({number}) a", "calls")
     assert functions(page) == ["second_act"]
-    assert page.driver.current_url.endswith("#calls")
+    assert page.address.startswith("#calls?search=second_act+libacts.so")
 
 
-def test_requests_get_a_histogram_and_a_series(show, acts, tmp_path):
-    run([RECORD, "--request", "second_act", acts / "main", "5", "left", "right"], tmp_path)
-    page = show(tmp_path)
-    histogram = read_profile(tmp_path, "--tail")["histogram"]
+def test_requests_get_a_histogram_and_a_series(show, acts, slow_acts):
+    page = show(acts, "-i", slow_acts)
+    histogram = read_profile(acts, "-i", slow_acts, "--tail")["histogram"]
     buckets = [row["count"] for row in histogram if row["count"]]
     assert len(page.texts("#histogram .mark")) == len(buckets)
     page.press(Keys.ARROW_RIGHT, on="#histogram .figure")
