@@ -11,6 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/perfdata/writer.h"
+#include "lib/formats/recording/limits.h"
 #include "lib/symbols/mapping.h"
 #include "lib/unwind/unwind.h"
 #include "sampler/arena/mishaps.h"
@@ -34,7 +35,6 @@
 #include "sampler/threads/tracing.h"
 
 #define DRAIN_MS 10
-#define EPOCH_NS (100 * NS_PER_MS)
 #define PAUSED_DRAIN_MS 50
 #define PAUSED_EPOCH_NS NS_PER_S
 #define SETTLE_NS (200 * NS_PER_US) /* a perf record is stamped a little before it can be read */
@@ -203,7 +203,7 @@ static void step(struct recorder *r)
 		pause_run(r, now);
 	else if (order == ORDER_RESUME && r->run.paused)
 		resume_run(r);
-	else if (now - r->epoch_ns >= (r->run.paused ? PAUSED_EPOCH_NS : EPOCH_NS))
+	else if (now - r->epoch_ns >= (r->run.paused ? PAUSED_EPOCH_NS : INTERVAL_NS))
 		write_epoch(r, now);
 	r->session->timed_out = order == ORDER_STOP && !r->control.taken;
 	control_confirm(&r->control);

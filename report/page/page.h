@@ -10,6 +10,13 @@
 #include "lib/base/vec.h"
 #include "lib/profile/tally.h"
 
+/* How many rows text shows of a table: one of several on a page, a main one, or the only one. */
+#define ROWS_FEW 5
+#define ROWS_SOME 12
+#define ROWS_MANY 40
+/* How many things a sentence names, and how many findings get a sentence. */
+#define NAMED_IN_TEXT 3
+
 enum unit {
 	UNIT_NS,
 	UNIT_SIGNED_NS, /* shown with its sign */

@@ -3,12 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "report/page/names.h"
 #include "report/sections/paths.h"
-
-/* A counter's ratio that changes by less than this has not moved. */
-#define MOVED_MIN 0.03
 
 struct formatted format_percent(double share)
 {

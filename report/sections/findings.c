@@ -7,9 +7,6 @@
 #include "report/sections/finding_words.h"
 #include "report/sections/paths.h"
 
-#define FINDINGS_SHOWN 6
-#define FINDINGS_EXPLAINED 3
-
 const struct column finding_columns[] = {
 	{ .key = "wall_ns", .title = "Effect", .unit = UNIT_NS, .error_key = "wall_error_ns" },
 	{ .key = "cause", .title = "Cause", .unit = UNIT_WORD },
@@ -152,9 +149,9 @@ struct table *page_findings(struct page *page, const finding_list *findings,
 {
 	struct table *table = page_table(page, "findings", finding_columns);
 
-	table->shown = FINDINGS_SHOWN;
+	table->shown = ROWS_FEW;
 	table_findings(table, findings, request);
-	for (size_t i = 0; i < findings->n && i < FINDINGS_EXPLAINED; i++) {
+	for (size_t i = 0; i < findings->n && i < NAMED_IN_TEXT; i++) {
 		CLEANUP(freep) char *lead = mem_format("%zu. ", i + 1);
 
 		page_evidence(page, lead, &findings->at[i]);

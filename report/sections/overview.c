@@ -7,9 +7,6 @@
 #include "lib/formats/foreign_traces/trace.h"
 #include "report/page/format.h"
 
-#define ODD_GROUPS_NAMED 5
-#define ROWS_SHOWN 12
-
 int request_grid(const struct request *request, enum grid_basis basis, struct grid **grid,
 		 struct profile **profile, struct error *err)
 {
@@ -252,7 +249,7 @@ void page_periods(struct page *page, const struct grid *grid, const struct parti
 
 	table_extend(table, mix_columns);
 	table_title(table, "Periods of the run, over all threads");
-	table->shown = ROWS_SHOWN;
+	table->shown = ROWS_SOME;
 	vec_each(block, &partition->blocks) {
 		grid_sum(grid, 0, block->first, block->end, time_ns);
 		table_row(table);
@@ -285,7 +282,7 @@ void page_odd_groups(struct page *page, const struct grid *grid)
 	size_t named = 0;
 
 	vec_each(group, &grid->groups) {
-		if (!group->odd || named++ >= ODD_GROUPS_NAMED)
+		if (!group->odd || named++ >= ROWS_FEW)
 			continue;
 
 		size_t state = telling_state(grid, group, usual);
@@ -337,7 +334,7 @@ void page_disturbances(struct page *page, const struct grid *grid,
 		table_number(table, "node", (double)spell->node);
 		table_text(table, "name", name);
 		table_text(table, "state", state);
-		if (table->rows.n <= DISTURBANCES_NAMED)
+		if (table->rows.n <= NAMED_IN_TEXT)
 			page_add(page, SECTION_SENTENCE,
 				 "Disturbed: %zu thread%s from %s to %s; most of all %s, in %s.",
 				 spell->threads, plural((double)spell->threads),
@@ -359,7 +356,7 @@ void page_groups(struct page *page, const struct grid *grid)
 	struct table *table = page_table(page, "groups", columns);
 
 	table_extend(table, mix_columns);
-	table->shown = ROWS_SHOWN;
+	table->shown = ROWS_SOME;
 	vec_each(group, &grid->groups) {
 		table_row(table);
 		table_text(table, "members", group->members);

@@ -7,7 +7,6 @@
 #include "report/page/view.h"
 
 #define DOMINANT_SHARE 0.75
-#define DISTURBANCES_NAMED 3
 
 /*
  * Reads the inputs with the user's selection and --slices. Sets *profile to NULL for another tool's

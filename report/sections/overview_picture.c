@@ -158,7 +158,7 @@ static void mark_disturbances(const struct picture *picture, const disturbance_l
 	if (!disturbances->n)
 		return;
 	memset(line, ' ', picture->grid->slices);
-	for (size_t i = 0; i < disturbances->n && i < DISTURBANCES_NAMED; i++)
+	for (size_t i = 0; i < disturbances->n && i < NAMED_IN_TEXT; i++)
 		memset(line + disturbances->at[i].first, DISTURBED,
 		       disturbances->at[i].end - disturbances->at[i].first);
 	strrchr(line, DISTURBED)[1] = '\0';

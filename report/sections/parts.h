@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/analysis/scaling/scaling.h"
+#include "lib/analysis/sizes.h"
 #include "lib/profile/profile.h"
 #include "report/page/page.h"
 
@@ -32,8 +33,6 @@ bool thread_is_shown(const struct thread *thread);
 /* A share of the time of all components, idling aside; of their samples where there is no time. */
 double share_of_time(const struct study *study, const struct component *component);
 
-/* Less than this share of the threads' time is not worth a line or a column of the first screen. */
-#define NOTABLE_SHARE 0.005
 bool idling_is_notable(const struct study *study);
 
 /* Warns, in a job, that an analysis takes each part on its own. */

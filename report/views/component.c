@@ -9,8 +9,6 @@
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 
-#define ROWS_SHOWN 12
-
 static const struct column caller_columns[] = {
 	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME },
 	{ .key = "function", .title = "In function", .unit = UNIT_SYMBOL },
@@ -42,7 +40,7 @@ static void add_callers(struct page *page, const struct profile *profile,
 	CLEANUP(freep) struct caller *callers = callers_of(profile, component, &count);
 
 	table_title(table, "Where those calls are made");
-	table->shown = ROWS_SHOWN;
+	table->shown = ROWS_SOME;
 	for (const struct caller *caller = callers; caller < callers + count; caller++) {
 		bool estimated = caller->edge->timing == TIMING_ESTIMATED;
 
@@ -65,7 +63,7 @@ static void add_calls(struct page *page, const struct profile *profile,
 
 	table_title(table, "Calls %s %s", inward ? "to" : "from", component->name);
 	table_hide(table, inward ? "callee" : "caller");
-	table->shown = ROWS_SHOWN;
+	table->shown = ROWS_SOME;
 	profile_each(edge, &profile->edges)
 		if ((inward ? edge->callee : edge->caller) == component)
 			table_call(table, profile, edge);
@@ -92,7 +90,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	struct table *functions = page_functions(page, profile, component);
 
 	table_title(functions, "Functions of %s, by samples", component->name);
-	functions->shown = ROWS_SHOWN;
+	functions->shown = ROWS_SOME;
 	add_calls(page, profile, component, true);
 	add_callers(page, profile, component);
 	add_calls(page, profile, component, false);

@@ -1,13 +1,12 @@
 /* Hardware counters for the run and each component, and what they mean. */
 #include "report/sections/counters.h"
+#include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "report/page/arrange.h"
 #include "report/page/format.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 #include "report/sections/perf_stat.h"
-
-#define NOTABLE_CYCLES 0.01
 
 static const struct column name_columns[] = {
 	{ .key = "name", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
@@ -64,7 +63,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	}
 	double own = profile->shim->tally.of[PERF_MEANS_CYCLES].sum / cycles;
 
-	if (own >= NOTABLE_CYCLES)
+	if (own >= EFFECT_MIN)
 		page_add(
 			page, SECTION_SENTENCE,
 			"Scaler's own code ran %s of the cycles. The run's figures include it; the "

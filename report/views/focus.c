@@ -13,9 +13,7 @@
 #include "report/sections/requests.h"
 
 #define CALLS_LISTED 1000000
-#define CALLS_SHOWN 40
 #define SERIES_LISTED 20
-#define ROWS_SHOWN 5
 #define SERIES_WIDTH 50 /* that is sure to fit its table */
 
 static const struct column edge_columns[] = {
@@ -223,7 +221,7 @@ static struct table *text_table(struct page *page, const struct column *columns)
 {
 	struct table *table = page_table(page, NULL, columns);
 
-	table->shown = ROWS_SHOWN;
+	table->shown = ROWS_FEW;
 	return table;
 }
 
@@ -259,7 +257,7 @@ static void add_calls(struct page *page, const struct profile *profile, const st
 {
 	struct table *table = page_table(page, "focused_calls", call_columns);
 
-	table->shown = CALLS_SHOWN;
+	table->shown = ROWS_MANY;
 	vec_each(call, &focus->calls) {
 		CLEANUP(freep) char *series = call->series ? series_text(call->series) : NULL;
 		bool counted = call->record.flags & SPAN_COUNTED;
@@ -320,7 +318,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	struct table *table = page_table(page, "focus", edge_columns);
 
 	table->json_only = !chosen;
-	table->shown = 2 * (size_t)ROWS_SHOWN;
+	table->shown = 2 * (size_t)ROWS_FEW;
 	profile_each(sums, &focus.edges)
 		table_edge(table, profile, sums, focus.sampled);
 	if (!chosen) {

@@ -12,7 +12,6 @@
 #include "report/sections/parts.h"
 
 #define DEFAULT_LEAST_NS (200 * NS_PER_MS)
-#define SHOWN 10
 
 static const struct column freeze_columns[] = {
 	{ .key = "run", .unit = UNIT_ID },
@@ -175,7 +174,7 @@ static void tell_chain(struct page *page, const struct freeze *freeze, const str
 		abort();
 	fprintf(out, "%s %" PRId64, first->cycle ? "Deadlock: thread" : "Thread",
 		first->thread->tid);
-	for (const struct witness *at = first, *next; at && links++ < SHOWN; at = next) {
+	for (const struct witness *at = first, *next; at && links++ < ROWS_SOME; at = next) {
 		int64_t holder = at->holder ? at->holder->tid : at->holder_tid;
 
 		next = freeze_holder(freeze, at);
@@ -189,7 +188,7 @@ static void tell_chain(struct page *page, const struct freeze *freeze, const str
 			fputs(", which has ended", out);
 		next = next == first ? NULL : next;
 		if (next)
-			fputs(links < SHOWN ? ", which" : ", and so on", out);
+			fputs(links < ROWS_SOME ? ", which" : ", and so on", out);
 	}
 	fclose(out);
 	page_add(page, SECTION_SENTENCE, "%s.", text);
@@ -211,7 +210,7 @@ static void tell_worst(struct page *page, const struct freezes *freezes, const s
 	if (!worst->cycles)
 		tell_chain(page, worst, worst->witnesses.at[0]);
 	profile_each(witness, &worst->witnesses)
-		if (witness->cycle > told && told++ < SHOWN)
+		if (witness->cycle > told && told++ < ROWS_SOME)
 			tell_chain(page, worst, witness);
 }
 
@@ -232,7 +231,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	const char *given = request_flag(request, "freezes");
 	int64_t least_ns = DEFAULT_LEAST_NS;
 
-	if (given && *given && !(parse_duration(given, &least_ns) && least_ns >= FREEZE_LEAST_NS))
+	if (given && *given && !(parse_duration(given, &least_ns) && least_ns >= INTERVAL_NS))
 		return error_set(err, -EINVAL,
 				 "--freezes takes a time of 100ms or more, not '%s'; for shorter "
 				 "stalls, use --tail",
@@ -264,7 +263,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	CLEANUP(freep) char *command = request_command(request, "functions", NULL);
 
 	table = page_table(page, NULL, thread_columns);
-	table->shown = SHOWN;
+	table->shown = ROWS_SOME;
 	table_title(table, "Every thread during the freeze at %s", format_ns(from * NS_PER_S).text);
 	add_threads(table, worst);
 	if (!worst->cycles)

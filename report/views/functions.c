@@ -3,8 +3,6 @@
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 
-#define ROWS_SHOWN 40
-
 static int build(const struct request *request, struct page *page, struct error *err)
 {
 	struct profile *profile = NULL;
@@ -13,7 +11,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	if (rc < 0)
 		return rc;
 	page_introduce(page, profile);
-	page_functions(page, profile, NULL)->shown = ROWS_SHOWN;
+	page_functions(page, profile, NULL)->shown = ROWS_MANY;
 	if (!profile->has_samples) {
 		page_add(page, SECTION_SENTENCE, "Without samples, only calls name functions.");
 		request_suggest(request, page, "calls", NULL);

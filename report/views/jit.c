@@ -9,7 +9,6 @@
 
 #define SLICES 12
 #define FIRST_SLICE_NS NS_PER_MS
-#define METHODS_SHOWN 10
 
 static const struct column role_columns[JIT_ROLES + 1] = {
 	[JIT_COMPILED] = { .key = "compiled_ns", .title = "Compiled", .unit = UNIT_NS },
@@ -123,7 +122,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		add_sample(&slices, run, sample);
 	add_slices(page, profile, &slices);
 	if (jit)
-		page_functions(page, profile, jit)->shown = METHODS_SHOWN;
+		page_functions(page, profile, jit)->shown = ROWS_SOME;
 	else
 		page_add(page, SECTION_SENTENCE,
 			 "No sample fell in JIT code. Python has such code only from 3.12 on.");

@@ -8,21 +8,30 @@
 #include "report/sections/parts.h"
 #include "report/sections/paths.h"
 
-#define ROWS_SHOWN 20
-#define OWN_SHOWN 8
-
 static const struct column columns[] = {
 	{ .key = "where", .title = "Line", .unit = UNIT_NAME },
 	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
-	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER, .spare = 2 },
+	{ .key = "component",
+	  .title = "Component",
+	  .unit = UNIT_NAME,
+	  .flags = COLUMN_OWNER,
+	  .spare = 2 },
 	{ .key = "file", .unit = UNIT_NAME },
 	{ .key = "line", .unit = UNIT_ID },
 	{ .key = "own_ns", .title = "Own", .unit = UNIT_NS },
 	{ .key = "self_ns", .title = "Self", .unit = UNIT_NS },
 	{ .key = "share", .title = "Share", .unit = UNIT_SHARE, .spare = 1 },
 	{ .key = "total_ns", .title = "Total", .unit = UNIT_NS },
-	{ .key = "off_cpu_ns", .title = "Off CPU", .unit = UNIT_NS, .flags = COLUMN_SPARSE, .spare = 3 },
-	{ .key = "page_faults", .title = "Faults", .unit = UNIT_COUNT, .flags = COLUMN_SPARSE, .spare = 4 },
+	{ .key = "off_cpu_ns",
+	  .title = "Off CPU",
+	  .unit = UNIT_NS,
+	  .flags = COLUMN_SPARSE,
+	  .spare = 3 },
+	{ .key = "page_faults",
+	  .title = "Faults",
+	  .unit = UNIT_COUNT,
+	  .flags = COLUMN_SPARSE,
+	  .spare = 4 },
 	{ 0 },
 };
 
@@ -48,7 +57,9 @@ static int build(const struct request *request, struct page *page, struct error 
 	page_introduce(page, profile);
 	lines_init(&lines, profile, study.waits);
 	vec_each(charge, &profile->charges)
-		on_cpu_ns += charge->state < BLOCKED && charge->function->component != profile->shim ? charge->ns : 0;
+		on_cpu_ns += charge->state < BLOCKED && charge->function->component != profile->shim
+				     ? charge->ns
+				     : 0;
 
 	struct table *own = add_table(page, NULL), *all = add_table(page, "lines");
 
@@ -67,8 +78,8 @@ static int build(const struct request *request, struct page *page, struct error 
 	table_sort(own, "own_ns");
 	table_title(all, "All lines, by their own instructions");
 	table_hide(all, "own_ns");
-	own->shown = OWN_SHOWN;
-	all->shown = ROWS_SHOWN;
+	own->shown = ROWS_SOME;
+	all->shown = ROWS_SOME;
 	own->json_only = !own->rows.n;
 	if (!page_needs_lines(page, profile))
 		return 0;

@@ -16,7 +16,6 @@
 #define CHART_HEIGHT 6
 #define CHART_RANGE_MIN 0.3 /* of its lowest time, so that noise is not drawn as hills */
 #define SERIES_ROWS_MAX 600
-#define CHANGES_SHOWN 6
 #define FINDINGS_EXPLAINED 2
 
 static const struct column phase_columns[] = {
@@ -213,7 +212,7 @@ static void add_changes(struct page *page, const struct request *request,
 {
 	struct table *table = page_table(page, "changes", change_columns);
 
-	table->shown = CHANGES_SHOWN;
+	table->shown = ROWS_FEW;
 	vec_each(change, &changes->list) {
 		CLEANUP(release_later) struct request later = later_part(request, change);
 
@@ -237,7 +236,7 @@ static void add_shares(struct page *page, const struct changes *changes)
 {
 	struct table *table = page_table(page, "share_steps", share_columns);
 
-	table->shown = CHANGES_SHOWN;
+	table->shown = ROWS_FEW;
 	table_title(table, "Steps in a component's share of the CPU time");
 	vec_each(step, &changes->shares) {
 		table_row(table);

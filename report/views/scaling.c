@@ -1,12 +1,11 @@
 /* Why more threads do not make the run shorter. */
+#include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "report/page/format.h"
 #include "report/sections/findings.h"
 #include "report/sections/parts.h"
 #include "report/sections/waits.h"
 
-#define COMPONENTS_SHOWN 5
-#define CROWDED_SHARE 0.1
 #define LIMIT_SHOWN 100 /* a higher one rests on a few samples */
 #define DEARER_FACTOR 1.25
 
@@ -245,7 +244,7 @@ static void add_growth(struct page *page, const input_list *inputs, finding_list
 
 	if (first->study.profile->has_calls)
 		scaling_compare(&first->study, &last->study, &components, findings);
-	table->shown = COMPONENTS_SHOWN;
+	table->shown = ROWS_FEW;
 	table_title(table, "What grew from %s to %s", first->path, last->path);
 	vec_each(growth, &components) {
 		table_row(table);

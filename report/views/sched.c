@@ -6,7 +6,6 @@
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 
-#define ROWS_SHOWN 10
 #define WELL_TRACED 0.9
 
 static const struct column figure_columns[] = {
@@ -108,7 +107,7 @@ static void add_wakes(struct page *page, const struct profile *profile,
 	struct table *table = preempted ? page_table(page, "preemptions", rival_columns)
 					: page_table(page, "wakers", waker_columns);
 
-	table->shown = preempted ? ROWS_SHOWN / 2 : ROWS_SHOWN;
+	table->shown = preempted ? ROWS_SOME / 2 : ROWS_SOME;
 	profile_each(sum, &totals->wakes)
 		if (profile->has_wakers && sum->key.preempted == preempted && sum->count > 0 &&
 		    sum->blocked_ns >= 0)
@@ -135,7 +134,7 @@ static void add_queues(struct page *page, const struct profile *profile,
 {
 	struct table *table = page_table(page, "run_queue", queue_columns);
 
-	table->shown = ROWS_SHOWN / 2;
+	table->shown = ROWS_SOME / 2;
 	profile_each(thread, &profile->threads) {
 		struct queue_total queue = queue_of(profile, totals, thread);
 

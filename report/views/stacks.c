@@ -1,11 +1,10 @@
 /* The call tree: where the time on the CPU was spent, and where threads waited. */
 #include "lib/analysis/hot/flames.h"
+#include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 
-/* A branch with less than this share of the time, on the CPU and off it, is left out. */
-#define SHARE_MIN 0.005
 #define DEPTH_MAX 256
 
 static const struct column columns[] = {
@@ -67,7 +66,7 @@ static void add_callees(const struct tree *tree, const struct flame *caller, int
 	profile_each(frame, &tree->frames)
 		callees += frame->parent == caller;
 	indent += caller->parent &&
-		  (callees > 1 || share_on(tree, caller->self_ns, FLAME_ON_CPU) >= SHARE_MIN);
+		  (callees > 1 || share_on(tree, caller->self_ns, FLAME_ON_CPU) >= NOTABLE_SHARE);
 	profile_each(frame, &tree->frames) {
 		if (frame->parent != caller)
 			continue;
@@ -87,9 +86,9 @@ static void add_tree(struct table *table, const struct profile *profile)
 	const double *all_ns = flames.frames.at[0]->total_ns;
 
 	profile_each(frame, &flames.frames)
-		if (share_on(&tree, frame->total_ns, FLAME_ON_CPU) >= SHARE_MIN ||
+		if (share_on(&tree, frame->total_ns, FLAME_ON_CPU) >= NOTABLE_SHARE ||
 		    frame->total_ns[FLAME_OFF_CPU] >
-			    SHARE_MIN * (all_ns[FLAME_ON_CPU] + all_ns[FLAME_OFF_CPU]))
+			    NOTABLE_SHARE * (all_ns[FLAME_ON_CPU] + all_ns[FLAME_OFF_CPU]))
 			*vec_add(&tree.frames) = frame;
 	vec_sort(&tree.frames, widest_first);
 	add_callees(&tree, flames.frames.at[0], 0, 0);
@@ -115,7 +114,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	page_add(page, SECTION_SENTENCE,
 		 "Each function is called by the nearest one above it of less depth. Branches "
 		 "under %g%% of the time are left out.",
-		 100 * SHARE_MIN);
+		 100 * NOTABLE_SHARE);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "lib/analysis/freezes/freezes.h"
+#include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "lib/symbols/shorten.h"
 #include "report/page/format.h"
@@ -11,9 +12,6 @@
 #include "report/sections/paths.h"
 #include "report/sections/perf_stat.h"
 #include "report/sections/uncounted.h"
-
-/* From this share of the threads' time on, being preempted distorts every figure. */
-#define CROWDED_SHARE 0.1
 
 static const struct column run_columns[] = {
 	{ .key = "command", .unit = UNIT_NAME },
@@ -170,7 +168,7 @@ static double left_at_locks(const struct profile *profile)
 		cut_off |= run->selected &&
 			   (!run->complete || run->end.ending || WIFSIGNALED(run->end.status));
 	profile_each(edge, &profile->edges)
-		if (edge->wait_kind == WAIT_LOCK && edge->figures.max_ns > FREEZE_LEAST_NS)
+		if (edge->wait_kind == WAIT_LOCK && edge->figures.max_ns > INTERVAL_NS)
 			waiters += edge->figures.open;
 	return cut_off ? waiters : 0;
 }

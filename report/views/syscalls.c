@@ -5,9 +5,6 @@
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 
-#define COMPONENTS_SHOWN 8
-#define CALLS_SHOWN 20
-
 static const struct column component_columns[] = {
 	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
 	{ 0 },
@@ -55,7 +52,7 @@ static void add_components(struct page *page, const struct profile *profile,
 	CLEANUP(freep) struct syscall_total *sums = mem_zeroed(count, sizeof(*sums));
 
 	table_extend(table, figure_columns);
-	table->shown = COMPONENTS_SHOWN;
+	table->shown = ROWS_SOME;
 	profile_each(part, &totals->syscalls) {
 		struct syscall_total *sum = &sums[part->key.component->index];
 
@@ -88,7 +85,7 @@ static int build(const struct request *request, struct page *page, struct error 
 
 	table_extend(calls, call_columns);
 	table_extend(calls, figure_columns);
-	calls->shown = CALLS_SHOWN;
+	calls->shown = ROWS_MANY;
 	profile_each(sum, &totals.syscalls)
 		add_row(calls, sum);
 	table_sort(calls, "on_cpu_ns");

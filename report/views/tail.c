@@ -12,11 +12,8 @@
 #include "report/sections/parts.h"
 #include "report/sections/requests.h"
 
-#define FINDINGS_SHOWN 3
 #define FINDINGS_EXPLAINED 2
-#define SHARES_SHOWN 3
 #define SLOWEST_LISTED 100
-#define NAMED_IN_TEXT 3
 
 static const struct column latency_columns[] = {
 	{ .key = "requests", .unit = UNIT_COUNT },
@@ -145,7 +142,7 @@ static void add_findings(struct page *page, const struct tail *tail, const struc
 	struct table *table = page_table(page, "findings", finding_columns);
 
 	table_extend(table, explains_columns);
-	table->shown = FINDINGS_SHOWN;
+	table->shown = NAMED_IN_TEXT;
 	table->json_only = !tail->findings.n;
 	for (size_t i = 0; i < tail->findings.n; i++) {
 		const finding_list one = { &tail->findings.at[i], 1, 1 };
@@ -198,7 +195,7 @@ static void add_variance(struct page *page, const struct requests *requests)
 	struct table *table = page_table(page, "variance", variance_columns);
 	variance_list shares = variance_shares(requests);
 
-	table->shown = SHARES_SHOWN;
+	table->shown = NAMED_IN_TEXT;
 	table->json_only = !shares.n;
 	vec_each(share, &shares) {
 		const struct edge *edge = share->site ? share->site->edge : NULL;

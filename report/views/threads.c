@@ -5,8 +5,6 @@
 #include "report/sections/counters.h"
 #include "report/sections/parts.h"
 
-#define ROWS_SHOWN 30
-
 static const struct column thread_columns[] = {
 	{ .key = "run", .title = "Run", .unit = UNIT_ID },
 	{ .key = "part", .title = "Part", .unit = UNIT_NAME },
@@ -50,7 +48,7 @@ static struct table *add_table(struct page *page, const struct profile *profile,
 
 	table_extend(table, time_columns);
 	table_extend(table, counter_columns);
-	table->shown = ROWS_SHOWN;
+	table->shown = ROWS_MANY;
 	if (profile->selected_runs == 1)
 		table_hide(table, "run");
 	if (profile->has_switches)

@@ -9,9 +9,7 @@
 #include "report/sections/counters.h"
 #include "report/sections/parts.h"
 
-#define ROWS_SHOWN 12
 /* Sentences speak of this many components, each with at least this share of the time. */
-#define TOP 3
 #define SHARE_MIN 0.05
 #define PRECISION 0.05
 
@@ -59,7 +57,7 @@ static void add_gaps(struct page *page, const struct versus *versus)
 	table_extend(table, counter_columns);
 	for (const struct column *column = counter_columns; column->key; column++)
 		table_hide(table, column->key);
-	table->shown = ROWS_SHOWN;
+	table->shown = ROWS_SOME;
 	vec_each(row, &versus->rows)
 		*vec_add(&rows) = *row;
 	vec_sort(&rows, largest_in_either_view);
@@ -85,7 +83,7 @@ static void add_counters(struct page *page, const struct versus *versus)
 	struct table *table = page_table(page, NULL, name_column);
 
 	table_extend(table, counter_columns);
-	table->shown = ROWS_SHOWN;
+	table->shown = ROWS_SOME;
 	vec_each(row, &versus->rows) {
 		if (row->tally->of[PERF_MEANS_CYCLES].samples < RATIO_SAMPLES_MIN)
 			continue;
@@ -128,7 +126,7 @@ static void say_ranking(struct page *page, const struct study *study, const stru
 {
 	size_t differences = 0;
 
-	for (size_t i = 0; i < versus->rows.n && differences < TOP; i++) {
+	for (size_t i = 0; i < versus->rows.n && differences < NAMED_IN_TEXT; i++) {
 		const struct versus_row *row = &versus->rows.at[i];
 
 		if (!matters(study, row->component->self_ns))
@@ -204,7 +202,7 @@ static void say_precision(struct page *page, const struct versus *versus)
 	table_row(figures);
 	vec_each(row, &versus->rows) {
 		if (row->sampled_ns <= 0 || !(row->sampled_ns >= SHARE_MIN * versus->sampled_ns) ||
-		    versus_sampled_rank(versus, row) > TOP)
+		    versus_sampled_rank(versus, row) > NAMED_IN_TEXT)
 			continue;
 		count++;
 		if (!least || row->sampled_ns < least->sampled_ns)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "lib/analysis/hot/path_finder.h"
+#include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
@@ -9,12 +10,8 @@
 #include "report/sections/paths.h"
 #include "report/sections/waits.h"
 
-#define WAITS_SHOWN 8
-#define OBJECTS_SHOWN 4
 #define LINKS_MAX 1000
 #define OBJECTS_MAX 1000
-#define MATTERS_SHARE 0.01 /* of the wall time */
-#define CROWDED_SHARE 0.1
 
 static const struct column wait_columns[] = {
 	{ .key = "wall_ns", .title = "Effect", .unit = UNIT_NS },
@@ -106,7 +103,7 @@ static void add_waits(struct page *page, const struct study *study)
 	spot_list path = { 0 };
 
 	table_extend(table, path_columns);
-	table->shown = WAITS_SHOWN;
+	table->shown = ROWS_SOME;
 	path_finder_init(&finder, study->profile);
 	profile_each(group, &study->waits->groups) {
 		const struct function *in =
@@ -141,7 +138,7 @@ static void add_objects(struct page *page, const struct waits *waits)
 {
 	struct table *table = page_table(page, "objects", object_columns);
 
-	table->shown = OBJECTS_SHOWN;
+	table->shown = ROWS_FEW;
 	table->json_only = !waits->objects.n;
 	for (size_t i = 0; i < waits->objects.n && i < OBJECTS_MAX; i++) {
 		const struct wait_object *object = waits->objects.at[i];
@@ -210,7 +207,7 @@ static void add_graph(struct page *page, const struct study *study)
 
 		profile_each(link, &cycle->links)
 			table_link(links, link);
-		if (cycle->wall_ns > MATTERS_SHARE * recorded_ns(study->profile) &&
+		if (cycle->wall_ns > EFFECT_MIN * recorded_ns(study->profile) &&
 		    cycle->links.at[0]->waiter->run == waits->cycles.at[0].links.at[0]->waiter->run)
 			say_cycle(page, cycle);
 	}
@@ -240,7 +237,7 @@ static const struct wait_group *add_headline(struct page *page, const struct stu
 	profile_each(group, &study->waits->groups) {
 		if (group->kind == WAIT_PREEMPTED)
 			crowded_ns += group->wall_ns;
-		else if (!first && group->wall_ns > MATTERS_SHARE * wall_ns)
+		else if (!first && group->wall_ns > EFFECT_MIN * wall_ns)
 			first = group;
 	}
 	if (first) {

@@ -11,7 +11,6 @@
 #include "report/sections/waits.h"
 
 #define SPEEDUPS_MAX 16
-#define PROSPECTS_SHOWN 10
 #define DOUBT_SHARE 0.1 /* of the wall time */
 
 static const struct column figure_columns[] = {
@@ -194,7 +193,7 @@ static void add_ranking(const struct request *request, struct page *page, const 
 	prospect_list prospects = { 0 };
 
 	table_extend(table, path_columns);
-	table->shown = PROSPECTS_SHOWN;
+	table->shown = ROWS_SOME;
 	if (!what_if)
 		return;
 	table_title(table, "Wall time gained, were a call's own time that much shorter");

@@ -4,11 +4,9 @@
  * its consequences.
  */
 #include "lib/analysis/diff/claims.h"
+#include "lib/analysis/sizes.h"
 #include "lib/profile/charge.h"
 
-/* Shares of wall time: a row below the first is not tested, an effect below the second not told. */
-#define ROW_MIN 0.005
-#define EFFECT_MIN 0.01
 /* Of a change that is established, the share for which a row is told even if it may be noise. */
 #define TENTATIVE_MIN 0.1
 #define LEADING_MIN 0.25 /* provided that one row holds this much */
@@ -359,7 +357,7 @@ void causes_find(const struct sides *sides, const struct diff_options *options,
 	};
 	double least_ns = EFFECT_MIN * comparison->wall_ns.before;
 
-	rows_match(sides, ROW_MIN * comparison->wall_ns.before, &q.rows);
+	rows_match(sides, NOTABLE_SHARE * comparison->wall_ns.before, &q.rows);
 	vec_each(row, &q.rows) {
 		claim_work(&q, row);
 		claim_wait(&q, row);

@@ -1,28 +1,30 @@
 /* Splits a change of CPU time into instructions, IPC and clock, and finds what moved the IPC. */
 #include "lib/analysis/diff/rows.h"
+#include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 
-#define MOVED_MIN 0.03
 /* A rate explains a change of IPC if it can account for this share of the cycles. */
 #define EXPLAINS_MIN (1.0 / 3)
 
-#define MEMORY_MISS_CYCLES 200
-#define L2_MISS_CYCLES 50
-#define L1_MISS_CYCLES 12
+/* The most that a miss costs, in cycles: a rate whose change cannot pay for the loss is ruled out.
+ */
+#define MEMORY_MISS_CYCLES_MOST 200
+#define L2_MISS_CYCLES_MOST 50
+#define L1_MISS_CYCLES_MOST 12
 
 /* The most that one event is likely to cost, in cycles; 0 for a share of cycles or slots. */
 static const struct suspect {
 	enum perf_meaning counter;
 	double cycles;
 } suspects[] = {
-	{ PERF_MEANS_LLC_MISSES, MEMORY_MISS_CYCLES },
-	{ PERF_MEANS_CACHE_MISSES, L1_MISS_CYCLES }, /* more where it is known to be further */
+	{ PERF_MEANS_LLC_MISSES, MEMORY_MISS_CYCLES_MOST },
+	{ PERF_MEANS_CACHE_MISSES, L1_MISS_CYCLES_MOST }, /* more where it is known to be further */
 	{ PERF_MEANS_BRANCH_MISSES, 20 },
 	{ PERF_MEANS_DTLB_MISSES, 40 },
 	{ PERF_MEANS_ITLB_MISSES, 40 },
 	{ PERF_MEANS_L1I_MISSES, 20 },
-	{ PERF_MEANS_L2_MISSES, L2_MISS_CYCLES },
-	{ PERF_MEANS_L1D_MISSES, L1_MISS_CYCLES },
+	{ PERF_MEANS_L2_MISSES, L2_MISS_CYCLES_MOST },
+	{ PERF_MEANS_L1D_MISSES, L1_MISS_CYCLES_MOST },
 	{ PERF_MEANS_STALLED_FRONTEND, 0 },
 	{ PERF_MEANS_STALLED_BACKEND, 0 },
 	{ PERF_MEANS_SLOTS_FRONTEND, 0 },
@@ -196,7 +198,7 @@ static double price_of(const struct suspect *suspect, enum cache_level missed)
 {
 	if (suspect->counter != PERF_MEANS_CACHE_MISSES || missed < CACHE_L2)
 		return suspect->cycles;
-	return missed == CACHE_L2 ? L2_MISS_CYCLES : MEMORY_MISS_CYCLES;
+	return missed == CACHE_L2 ? L2_MISS_CYCLES_MOST : MEMORY_MISS_CYCLES_MOST;
 }
 
 static bool knows(const struct counter_shift *shifts, enum perf_meaning counter)
@@ -225,7 +227,7 @@ static void find_culprit(struct counter_shift *shifts)
 	}
 	shifts->cache_in_doubt = shifts->culprit == PERF_MEANS_OTHER &&
 				 !knows(shifts, PERF_MEANS_LLC_MISSES) &&
-				 MEMORY_MISS_CYCLES * misses / added > EXPLAINS_MIN;
+				 MEMORY_MISS_CYCLES_MOST * misses / added > EXPLAINS_MIN;
 }
 
 static const char *next_preset(const struct counter_shift *shifts, const struct pmu *pmu)

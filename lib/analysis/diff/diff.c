@@ -13,7 +13,6 @@
 #define TYPICAL_NOISE 0.03
 /* How far a machine's speed is assumed to move between two recordings, unseen within either. */
 #define DRIFT 0.01
-#define DRIFT_FREEDOM 30
 
 /* Counts make a single run's evidence plain from this change on. */
 #define PLAIN_CHANGE 0.1
@@ -87,7 +86,7 @@ static struct inferred wall_growth(const struct sides *sides, bool without_load)
 	struct inferred growth = sides_growth(sides, log_wall, &without_load, noise);
 
 	return sides->paired ? growth
-			     : stats_sum(growth, (struct inferred){ 0, DRIFT, DRIFT_FREEDOM });
+			     : stats_sum(growth, (struct inferred){ 0, DRIFT, ASSUMED_FREEDOM });
 }
 
 static enum verdict by_sign(double change)
@@ -270,7 +269,7 @@ static void compare_ratios(const struct sides *sides, const struct diff_options 
 {
 	double ipc = shift_ratio(c->counters.ratios[PERF_MEANS_INSTRUCTIONS]);
 	double clock = shift_ratio(c->counters.ratios[PERF_MEANS_CYCLES]);
-	struct inferred growth = { -log(ipc) - or_zero(log(clock)), RATIO_NOISE, DRIFT_FREEDOM };
+	struct inferred growth = { -log(ipc) - or_zero(log(clock)), RATIO_NOISE, ASSUMED_FREEDOM };
 
 	c->by_ratios = true;
 	c->wall_ns = wall_of(sides, false);
@@ -280,8 +279,8 @@ static void compare_ratios(const struct sides *sides, const struct diff_options 
 		c->machine = MACHINE_SPEED;
 		c->common_factor = 1 / clock;
 	}
-	if (judge((struct inferred){ log(ipc), RATIO_NOISE, DRIFT_FREEDOM }, options->min_effect) >=
-	    VERDICT_SLOWER) {
+	if (judge((struct inferred){ log(ipc), RATIO_NOISE, ASSUMED_FREEDOM },
+		  options->min_effect) >= VERDICT_SLOWER) {
 		struct finding *finding =
 			findings_add(&c->findings, CAUSE_LOWER_IPC, NULL, NULL, NULL);
 

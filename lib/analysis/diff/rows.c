@@ -6,7 +6,6 @@
 /* What a row's time is assumed to vary by, as a standard deviation, where it was measured once. */
 #define LONE_NOISE 0.07
 /* The degrees of freedom of an error that is assumed. */
-#define ASSUMED_FREEDOM 30
 #define LOST_MAX 0.95
 #define SEVERAL 5 /* runs a side, which fall wholly apart by chance once in 126 */
 

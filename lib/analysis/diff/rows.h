@@ -4,6 +4,9 @@
 #include "lib/analysis/diff/diff.h"
 #include "lib/stats/compare.h"
 
+/* The degrees of freedom of an error that is assumed, and not measured. */
+#define ASSUMED_FREEDOM 30
+
 enum side_index {
 	BEFORE,
 	AFTER,

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "lib/base/util.h"
+#include "lib/formats/recording/limits.h"
 #include "lib/profile/timeline.h"
 
-#define FREEZE_LEAST_NS (100 * NS_PER_MS) /* an epoch */
 #define FREEZES_DESCRIBED 100
 
 /* What one thread did during a freeze. */

@@ -7,11 +7,11 @@
 #include "lib/base/error.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/formats/recording/limits.h"
 #include "lib/profile/select.h"
 
 #define EXPLAINED_MAX 8
 #define WINDOWS_MAX 5
-#define WINDOW_NS_MIN (90.0 * NS_PER_MS) /* about an epoch */
 
 #define SHARE_STEP_MIN 0.15
 
@@ -104,7 +104,7 @@ static void add_range(const struct search *search, struct range range, ledger_li
 {
 	double fitting =
 		(course_end_of(search->course, range) - course_start_of(search->course, range)) /
-		WINDOW_NS_MIN;
+		(0.9 * INTERVAL_NS);
 	size_t points = range.to - range.from;
 	size_t count = MIN(points, (size_t)fmin(fitting, WINDOWS_MAX));
 

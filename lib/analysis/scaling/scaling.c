@@ -1,10 +1,10 @@
 #include "lib/analysis/scaling/scaling.h"
 
+#include "lib/analysis/sizes.h"
 #include "lib/analysis/waits/model.h"
 
-#define FINDING_SHARE 0.01 /* of the wall time */
-#define MOVED_SHARE 0.25   /* of a component's time */
-#define GROWTH_SHARE 0.05  /* of an activity's time: less may be noise */
+#define MOVED_SHARE 0.25  /* of a component's time */
+#define GROWTH_SHARE 0.05 /* of an activity's time: less may be noise */
 #define SHORTER_FACTOR 1.2
 
 void study_init(struct study *study, const struct profile *profile)
@@ -52,7 +52,7 @@ static struct finding *findings_add_activity(finding_list *findings, enum cause 
 
 static void add_phases(const struct study *study, finding_list *findings)
 {
-	double least_ns = FINDING_SHARE * recorded_ns(study->profile);
+	double least_ns = EFFECT_MIN * recorded_ns(study->profile);
 
 	vec_each(lone, &study->phases->activities)
 		if (lone->time.serial_ns > least_ns)
@@ -80,7 +80,7 @@ void scaling_find(const struct study *study, finding_list *findings)
 	add_phases(study, findings);
 	profile_each(group, &study->waits->groups)
 		if (stands_alone(group) &&
-		    group->wall_ns > FINDING_SHARE * recorded_ns(study->profile))
+		    group->wall_ns > EFFECT_MIN * recorded_ns(study->profile))
 			findings_add_wait(findings, group);
 	findings_rank(findings);
 }
@@ -198,7 +198,7 @@ static struct finding *add_growth(const struct comparison_of_counts *c, enum cau
 	double noise_ns = Z_95 * sqrt((time.before + time.after) * NS_PER_MS); /* of samples */
 
 	if (grown_ns <= fmax(GROWTH_SHARE * time.after, noise_ns) ||
-	    wall_ns <= FINDING_SHARE * recorded_ns(c->more->profile))
+	    wall_ns <= EFFECT_MIN * recorded_ns(c->more->profile))
 		return NULL;
 	if (!activity->edge && activity->component->executable)
 		cause = CAUSE_OWN_CODE;
@@ -277,7 +277,7 @@ static void compare_waits(struct comparison_of_counts *c, const struct wait_grou
 	growth->waiting_ns += after->blocked_ns - before_ns;
 	growth->wall_ns += wall_ns;
 	/* A wait that is as long as it was does not scale either. */
-	if (after->wall_ns > FINDING_SHARE * recorded_ns(c->more->profile))
+	if (after->wall_ns > EFFECT_MIN * recorded_ns(c->more->profile))
 		findings_add_wait(c->findings, after)->time_ns.before = before_ns;
 }
 

@@ -1,11 +1,11 @@
 #include "lib/analysis/what_if/what_if.h"
 
+#include "lib/analysis/sizes.h"
 #include "lib/analysis/what_if/placing.h"
 #include "lib/analysis/what_if/replay.h"
 
 #define ACTIVITIES_TRIED 16
 #define WAITS_TRIED 4
-#define TRIED_SHARE 0.005 /* of the wall time */
 
 /* A track's replay, and when that ends with nothing changed. */
 struct rehearsal {
@@ -225,7 +225,7 @@ static void list_activities(const struct history *history, prospect_list *prospe
 	vec_sort(prospects, longer_prospect);
 	while (prospects->n > ACTIVITIES_TRIED ||
 	       (prospects->n && prospects->at[prospects->n - 1].time_ns <
-					TRIED_SHARE * recorded_ns(history->profile)))
+					NOTABLE_SHARE * recorded_ns(history->profile)))
 		prospects->n--;
 }
 
@@ -239,7 +239,7 @@ void what_if_rank(const struct what_if *what_if, const struct waits *waits,
 	profile_each(group, &waits->groups)
 		if (!wait_is_for_a_thread(group->kind) && group->kind != WAIT_PREEMPTED &&
 		    !group->handoff &&
-		    group->wall_ns > TRIED_SHARE * recorded_ns(history->profile) &&
+		    group->wall_ns > NOTABLE_SHARE * recorded_ns(history->profile) &&
 		    (!group->blame.component || 2 * group->wall_ns > group->blocked_ns) &&
 		    tried++ < WAITS_TRIED)
 			*vec_add(prospects) =

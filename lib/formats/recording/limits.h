@@ -5,3 +5,6 @@
 #define RECORD_EVENTS_MAX 256    /* in a run */
 #define RECORD_STRING_MAX 65535  /* bytes */
 #define FRAME_SIZE_MAX (4 << 20) /* bytes of records in a frame */
+
+/* How often the recorder writes what each thread did. Nothing but samples and waits is finer. */
+#define INTERVAL_NS 100000000LL

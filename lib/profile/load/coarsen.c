@@ -6,12 +6,12 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
+#include "lib/formats/recording/limits.h"
 #include "lib/profile/load/loader.h"
 
 /* The analyses need about three times these again. */
 #define TIMELINE_BYTES_MAX ((size_t)128 << 20)
 #define SINGLE_WAITS_MAX (1 << 17)
-#define FIRST_GRAIN_NS (150 * NS_PER_MS) /* joins two of a recording's intervals */
 
 #define INDEX_OF(member) ((member) ? (member)->index + 1 : 0)
 #define BY_INDEX(a, b, field) COMPARE(INDEX_OF((a)->field), INDEX_OF((b)->field))
@@ -230,7 +230,7 @@ void coarsen_close(struct loader *loader, struct interval *interval)
 	/* What is all different cannot shrink, so the next try waits until there is half as much
 	 * more. */
 	if (c->bytes > MAX(limit, c->least_bytes + c->least_bytes / 2)) {
-		c->grain_ns = c->grain_ns > 0 ? fmax(2 * c->grain_ns, FIRST_GRAIN_NS) : 1;
+		c->grain_ns = c->grain_ns > 0 ? fmax(2 * c->grain_ns, 1.5 * INTERVAL_NS) : 1;
 		tidy_all(loader);
 		c->least_bytes = c->bytes;
 	}

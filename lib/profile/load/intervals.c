@@ -2,10 +2,8 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
+#include "lib/formats/recording/limits.h"
 #include "lib/profile/load/loader.h"
-
-/* A perf.data has no intervals of its own, so it gets some as long as a recording's. */
-#define MADE_UP_NS (100 * NS_PER_MS)
 
 struct interval *loader_interval(const struct loader *loader)
 {
@@ -78,7 +76,7 @@ void intervals_reach(struct loader *loader, int64_t time_ns)
 		return;
 	intervals_take_samples(loader, INT64_MAX);
 	add_interval(loader,
-		     &(struct interval){ time_ns, .end_ns = add_saturating(time_ns, MADE_UP_NS) });
+		     &(struct interval){ time_ns, .end_ns = add_saturating(time_ns, INTERVAL_NS) });
 }
 
 void intervals_end_run(struct loader *loader, bool keeps_late_samples)
