@@ -9,6 +9,9 @@ import pytest
 
 from harness import BUILD, NOBODY, compile_source, run
 
+MOUNT = ["unshare", "--mount", "sh", "-c",
+         'mount -t tracefs tracefs /sys/kernel/tracing && exec "$@"', "-"]
+
 
 @pytest.fixture(scope="session")
 def actor_folder(tmp_path_factory):
@@ -56,3 +59,14 @@ def another_user(ordinary_user):
     if not ordinary_user:
         pytest.skip("the kernel lets only root become another user")
     return ordinary_user
+
+
+@pytest.fixture(scope="session")
+def with_tracefs(sampling, tmp_path_factory):
+    """The words that run a command where tracefs is mounted, if only for it."""
+    folder = tmp_path_factory.mktemp("tracefs")
+    words = [] if os.path.ismount("/sys/kernel/tracing") else MOUNT
+    probe = ["perf", "record", "--no-bpf-event", "-e", "sched:sched_waking", "-o", "probe", "true"]
+    if run([*words, *probe], folder, status=None).returncode:
+        pytest.skip("the kernel refuses tracepoints")
+    return words

@@ -1,7 +1,6 @@
 """Wakers, run-queue delay and system calls, from the kernel's own tracepoints."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -10,19 +9,6 @@ import pytest
 from harness import RECORD, compile_source, run
 
 ROUNDS = 20
-MOUNT = ["unshare", "--mount", "sh", "-c",
-         'mount -t tracefs tracefs /sys/kernel/tracing && exec "$@"', "-"]
-
-
-@pytest.fixture(scope="session")
-def with_tracefs(sampling, tmp_path_factory):
-    """The words that run a command where tracefs is mounted, if only for it."""
-    folder = tmp_path_factory.mktemp("tracefs")
-    words = [] if os.path.ismount("/sys/kernel/tracing") else MOUNT
-    probe = ["perf", "record", "--no-bpf-event", "-e", "sched:sched_waking", "-o", "probe", "true"]
-    if run([*words, *probe], folder, status=None).returncode:
-        pytest.skip("the kernel refuses tracepoints")
-    return words
 
 
 @pytest.fixture(scope="session")

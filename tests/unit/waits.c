@@ -174,6 +174,22 @@ START_TEST(a_write_or_the_scheduler_names_who_ended_a_read)
 }
 END_TEST
 
+/* The first stage waits for the second, which waits for the third. */
+START_TEST(a_read_stands_for_the_work_at_the_end_of_the_chain)
+{
+	play((struct deed[]){ { 1, READ, 0, 100, 2, WRITE },
+			      { 1, ALPHA, 100, 110 },
+			      { 2, READ, 0, 95, 3, WRITE },
+			      { 2, BETA, 95, 105 },
+			      { 3, _i ? SLEEP : ALPHA, 0, 95 },
+			      { 3, ALPHA, 95, 100 },
+			      { 0 } },
+	     false);
+	assert_ms(group_of("read")->wall_ns, _i ? 190 : 0);
+	ck_assert_str_eq(group_of("read")->blame.component->name, _i ? "libb.so" : "liba.so.1");
+}
+END_TEST
+
 START_TEST(blocking_in_other_calls_is_told_by_name_or_by_a_look)
 {
 	begin(true);
@@ -244,6 +260,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_wait_that_times_out_and_begins_again_is_one);
 	tcase_add_test(tests, a_sleeping_supervisor_hides_no_lock);
 	tcase_add_loop_test(tests, a_write_or_the_scheduler_names_who_ended_a_read, 0, 2);
+	tcase_add_loop_test(tests, a_read_stands_for_the_work_at_the_end_of_the_chain, 0, 2);
 	tcase_add_test(tests, blocking_in_other_calls_is_told_by_name_or_by_a_look);
 	tcase_add_test(tests, a_storm_counts_by_its_sums);
 	tcase_add_loop_test(tests, a_wait_in_progress_is_seen_in_an_unfinished_recording, 0, 2);

@@ -4,9 +4,8 @@
  */
 #include "lib/analysis/waits/model.h"
 
-#define DEPTH_MAX 32
-#define SEARCHED 64
 #define TOGETHER_SHARE 0.05 /* of a row of joins: instants that close are as one */
+#define SEARCHED 64
 
 /* The waits that have been passed on, the innermost first. */
 struct chain {
@@ -14,6 +13,13 @@ struct chain {
 	const struct lane *lane;
 	const struct period *period;
 	int depth;
+};
+
+/* What was found at the end of the chain while a wait was passed on. */
+struct passage {
+	double slack_ns;   /* while its own waker ran: what sharing that work would have saved */
+	double working_ns; /* a thread ran */
+	double stalled_ns; /* one waited for a timer, a device or another program */
 };
 
 static bool chain_has_lane(const struct chain *chain, const struct lane *lane)
@@ -52,22 +58,19 @@ static void mark_running(const struct lane *lane, double from, double to, const 
 	}
 }
 
-/* A thread that does little but sleep or time out is watching those that work. Finds one. */
+/* A thread that does little but sleep, poll or time out is watching those that work. Finds one. */
 static struct lane *find_watched(const struct lane *lane, const struct period *period, double from,
 				 double to)
 {
 	const struct track *track = lane->track;
-	size_t after = count_upto(&track->ticks, ->time, to);
+	size_t after = count_upto(&track->worker_ticks, ->time, to);
+	const struct tick *last = after ? track->worker_ticks.at[after - 1] : NULL;
 	bool timer = period->kind == WAIT_SLEEP || period->kind == WAIT_UNKNOWN ||
-		     period_is_handoff(period);
+		     period_polls(period) || period_is_handoff(period);
 
 	if (!timer || (lane->worker && period->kind != WAIT_JOIN))
 		return NULL;
-	for (size_t i = after;
-	     i-- > 0 && after - i <= SEARCHED && track->ticks.at[i]->time >= from;)
-		if (track->ticks.at[i]->lane->worker && track->ticks.at[i]->lane != lane)
-			return track->ticks.at[i]->lane;
-	return NULL;
+	return last && last->time >= from && last->lane != lane ? last->lane : NULL;
 }
 
 static double idle_share(const struct lane *lane)
@@ -134,68 +137,109 @@ static struct lane *find_next(const struct lane *lane, const struct period *peri
 	return period->kind == WAIT_JOIN ? find_straggler(lane, period) : period->waker;
 }
 
-static double follow(struct lane *lane, double from, double to, const struct chain *chain);
+static void follow(struct lane *lane, double from, double to, const struct chain *chain,
+		   struct passage *passage);
 
-/* Returns the slack that the waits behind it have not explained. */
-/* NOLINTNEXTLINE(misc-no-recursion): at most DEPTH_MAX deep */
-static double pass_on(struct lane *lane, double from, double to, const struct chain *chain)
+/* NOLINTNEXTLINE(misc-no-recursion): at most CHAIN_MAX deep */
+static struct passage pass_on(struct lane *lane, double from, double to, const struct chain *chain)
 {
-	double slack_ns = 0;
+	struct passage passage = { 0 };
 
 	/* Before a thread began, what it was to do waited for its creator. */
-	for (int i = 0; from < to && i < DEPTH_MAX; i++) {
+	for (int i = 0; from < to && i < CHAIN_MAX; i++) {
 		if (!lane || chain_has_lane(chain, lane))
 			break;
-		slack_ns += follow(lane, fmax(from, lane->start), fmin(to, lane->end), chain);
+		follow(lane, fmax(from, lane->start), fmin(to, lane->end), chain, &passage);
 		to = fmin(to, lane->start);
 		lane = lane->creator;
 	}
-	return slack_ns;
+	return passage;
+}
+
+/*
+ * A wait for work elsewhere costs nothing: the work does. One for data from a peer that is itself
+ * waiting is as much a wait for I/O as if that peer had not been recorded.
+ */
+static double relayed_effect(const struct period *period, struct passage behind, double ns)
+{
+	bool for_an_end = period_polls(period) && period->wake >= period->waker->end;
+
+	return wait_is_io(period->kind) && !for_an_end && behind.stalled_ns > 0
+		       ? ns * behind.stalled_ns / (behind.stalled_ns + behind.working_ns)
+		       : 0;
+}
+
+/* A brief wait in stdio may get no look, and then nothing is known of what ended it. */
+static bool is_stall(const struct period *period)
+{
+	return period->outside || period->name ||
+	       (period->kind != WAIT_PIPE && period->kind != WAIT_UNKNOWN);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): likewise */
 static void charge(struct lane *lane, struct period *period, double from, double to,
-		   const struct chain *outer)
+		   const struct chain *outer, struct passage *passage)
 {
 	const struct chain chain = { outer, lane, period, outer ? outer->depth + 1 : 0 };
 	struct lane *next = find_next(lane, period, from, to);
 	double wake = period->waker ? fmax(from, fmin(to, period->wake)) : to;
-	double slack_ns = chain.depth < DEPTH_MAX ? pass_on(next, from, wake, &chain) : 0;
+	struct passage behind = pass_on(chain.depth < CHAIN_MAX ? next : NULL, from, wake, &chain);
+	bool watches = next && !period->waker;
 
 	if (next && next == period->waker && period_is_handoff(period))
 		charge_own_locks(lane, period, wake - from);
 	period->critical_ns += to - from;
-	period->watches |= next && !period->waker;
+	period->watches |= watches;
+	passage->working_ns += behind.working_ns;
+	passage->stalled_ns += next ? behind.stalled_ns : is_stall(period) ? to - from : 0;
 	if (period->exclusive)
 		period->wall_ns += chain_has_lock(outer, period->site)
 					   ? 0
 					   : occupancy_spare(lane->track, from, to);
-	else if (next && (!period->waker || period_is_handoff(period)))
-		period->wall_ns += slack_ns + occupancy_spare(lane->track, wake, to);
+	else if (period->relayed)
+		period->wall_ns += relayed_effect(period, behind, to - from);
+	else if (watches)
+		period->wall_ns += next->thread->pid == lane->thread->pid ? behind.slack_ns : 0;
+	else if (next && period_is_handoff(period))
+		period->wall_ns += (period_is_parked(period) ? 0 : behind.slack_ns) +
+				   occupancy_spare(lane->track, wake, to);
 	else
 		period->wall_ns += to - from;
 }
 
-/* Returns the slack while the thread ran: what sharing its work among the idle would save. */
 /* NOLINTNEXTLINE(misc-no-recursion): likewise */
-static double follow(struct lane *lane, double from, double to, const struct chain *chain)
+static void follow(struct lane *lane, double from, double to, const struct chain *chain,
+		   struct passage *passage)
 {
-	double slack_ns = 0;
-
 	for (size_t i = count_upto(&lane->periods, .end, from); from < to; i++) {
 		struct period *period = i < lane->periods.n ? &lane->periods.at[i] : NULL;
 		double stop = period ? fmax(from, fmin(to, period->start)) : to;
 
 		mark_running(lane, from, stop, chain);
+		passage->working_ns += stop - from;
 		/* While others queue for a lock, that is why they are idle. */
 		if (occupancy_at(lane->track, (from + stop) / 2)->locked < 0.5)
-			slack_ns += occupancy_slack(lane->track, from, stop);
+			passage->slack_ns += occupancy_slack(lane->track, from, stop);
 		if (stop >= to || !period)
 			break;
 		from = fmin(to, period->end);
-		charge(lane, period, stop, from, chain);
+		charge(lane, period, stop, from, chain, passage);
 	}
-	return slack_ns;
+}
+
+/* The share of a window in which a thread was not waiting. */
+static double running_share(const struct lane *lane, const struct window *window)
+{
+	double ns = 0;
+
+	for (size_t i = count_upto(&lane->pieces, .end, window->start);
+	     i < lane->pieces.n && lane->pieces.at[i].start < window->end; i++) {
+		const struct piece *piece = &lane->pieces.at[i];
+
+		ns += overlap(piece->start, piece->end, window->start, window->end) *
+		      (piece->window ? 1 - piece->window->waiting : 1);
+	}
+	return ns / (window->end - window->start);
 }
 
 /* When a storm's waits were is unknown, so they take their share of the time that counted. */
@@ -214,6 +258,9 @@ static void charge_sums(const struct lane *lane, const struct window *window)
 		sum->critical_ns = sum->wall_ns = fmin(1, sum->ns / window->free_ns) * counted_ns;
 		if (sum->exclusive)
 			sum->wall_ns *= fmax(0, fmin(1, lane->track->cpus - others));
+		else if (sum->relayed)
+			sum->wall_ns *=
+				fmax(0, 1 - running_share(sum->waker, window) / window->waiting);
 		else if (period_is_handoff(sum))
 			sum->wall_ns *= occupancy_idle_share(lane->track, fmax(1, others));
 	}
@@ -227,9 +274,13 @@ void cascade_run(struct track *track)
 		return;
 	profile_each(lane, &track->lanes)
 		last = lane->end > last->end ? lane : last;
+	profile_each(tick, &track->ticks)
+		if (tick->lane->worker)
+			*vec_add(&track->worker_ticks) = tick;
 	pass_on(main, track->start, main->end, NULL);
 	/* The run may outlast it, by pthread_exit or --wait-all. */
 	pass_on(last, main->end, last->end, NULL);
+	vec_free(&track->worker_ticks);
 	profile_each(lane, &track->lanes)
 		vec_each(window, &lane->windows)
 			charge_sums(lane, window);

@@ -159,15 +159,22 @@ static struct period between(struct period period, const struct track *track, in
 	return period;
 }
 
+static bool may_hand_over(const struct wait *wait)
+{
+	return site_locks_in_kernel(wait->site)
+		       ? wait->off_ns == 0
+		       : site_waits(wait->site) && wait->site->edge->wait_kind == WAIT_IO;
+}
+
 static void add_single(struct lane *lane, const struct wait *wait, struct period period,
 		       bool kernel_tells)
 {
 	struct track *track = lane->track;
 	struct period call = between(period, track, wait->start_ns, wait->duration_ns);
 
-	if (wait->called && site_waits(wait->site) && wait->site->edge->wait_kind == WAIT_IO)
-		*vec_add(&track->transfers) =
-			(struct transfer){ call.start, call.end, lane, wait->site };
+	if (wait->called && may_hand_over(wait))
+		*vec_add(&track->handovers) =
+			(struct handover){ call.start, call.end, lane, wait->site, wait->name };
 	if (wait->called && !kernel_tells) {
 		*vec_add(&lane->periods) = call;
 	} else if (wait->off_ns > 0 && (kernel_tells || period.waker)) {
@@ -194,7 +201,9 @@ static void add_wait(const struct place *place, const struct wait *wait, double 
 				 .waker_site = wait->waker.site,
 				 .holder_site = wait->holder_site,
 				 .wake = track_time(lane->track, wait->wake_ns),
-				 .hold_ns = (double)wait->hold_ns };
+				 .hold_ns = (double)wait->hold_ns,
+				 .guessed = wait->waker.thread && !wait->waker.site,
+				 .uninterruptible = wait->uninterruptible };
 
 	if (wait->kind == WAIT_PREEMPTED) {
 		stay->longest_preemption_ns =
@@ -342,7 +351,7 @@ void history_free(struct history *history)
 		vec_free(&track->lanes);
 		vec_free(&track->steps);
 		vec_free(&track->ticks);
-		vec_free(&track->transfers);
+		vec_free(&track->handovers);
 		vec_free(&track->pauses);
 		free(track);
 	}

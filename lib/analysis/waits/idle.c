@@ -3,27 +3,41 @@
 #include "lib/base/util.h"
 #include "lib/profile/charge.h"
 
+/* The charges of one context. */
+struct off_cpu {
+	double blocked_ns, preempted_ns;
+};
+
+/* Time off the CPU that no wait accounts for is not known to be idle. */
+static double idle_share(double charged_ns, double waited_ns, double wall_ns)
+{
+	return charged_ns > 0 ? fmax(0, fmin(charged_ns, waited_ns) - wall_ns) / charged_ns : 0;
+}
+
 void idle_find(struct waits *waits, const struct profile *profile)
 {
-	CLEANUP(freep) double *blocked = mem_zeroed(profile->sites.n, sizeof(*blocked));
+	CLEANUP(freep) struct off_cpu *charged = mem_zeroed(profile->sites.n, sizeof(*charged));
 
 	waits->component_idle_ns = mem_zeroed(profile->all_components.n, sizeof(double));
 	waits->edge_idle_ns = mem_zeroed(profile->all_edges.n, sizeof(double));
 	vec_each(charge, &profile->charges)
 		if (charge->state == BLOCKED)
-			blocked[charge->context->index] += charge->ns;
+			charged[charge->context->index].blocked_ns += charge->ns;
+		else if (charge->state == PREEMPTED)
+			charged[charge->context->index].preempted_ns += charge->ns;
+	for (size_t i = 0; i < profile->sites.n; i++) {
+		struct site_waits *site = &waits->sites[i];
+
+		site->idle_share =
+			idle_share(charged[i].blocked_ns, site->waited_ns, site->blocked_wall_ns);
+		site->preempted_idle_share = idle_share(charged[i].preempted_ns, site->preempted_ns,
+							site->preempted_wall_ns);
+	}
 	vec_each(charge, &profile->charges) {
-		if (charge->state != BLOCKED || !(charge->ns > 0))
+		double idle_ns = charge->ns - waits_active_ns(waits, charge);
+
+		if (!(idle_ns > 0))
 			continue;
-
-		/* Time blocked that no wait accounts for is not known to be idle. */
-		struct site_waits *site = &waits->sites[charge->context->index];
-		double blocked_ns = blocked[charge->context->index];
-		double idle_ns =
-			fmax(0, fmin(blocked_ns, site->waited_ns) - site->blocked_wall_ns) *
-			charge->ns / blocked_ns;
-
-		site->idle_share = idle_ns / charge->ns;
 		waits->idle_ns += idle_ns;
 		waits->component_idle_ns[charge->function->component->index] += idle_ns;
 		if (charge->call->edge)

@@ -8,6 +8,9 @@
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 
+/* Of waits behind waits: it bounds the recursion, and is far more than a pipeline has stages. */
+#define CHAIN_MAX 64
+
 /* A wait. As a sum it is many, somewhere from `start` to `end`. */
 struct period {
 	double start, end;
@@ -29,8 +32,10 @@ struct period {
 	bool outside;   /* the scheduler says that no thread of the run ended it */
 	bool exclusive; /* threads take turns at its object, as at a lock */
 	bool meeting;   /* its waker was the last to arrive where all must */
-	bool watches;   /* it has no waker, but its thread only waits for others to work */
-	bool open;      /* it had not ended when the recording did */
+	bool relayed;   /* it is for a pipe, socket or child, and stands for what its waker did */
+	bool uninterruptible;
+	bool watches; /* it has no waker, but its thread only waits for others to work */
+	bool open;    /* it had not ended when the recording did */
 
 	double spinning_ns;
 	double critical_ns; /* how much of it the end of the run waited for */
@@ -128,12 +133,21 @@ struct step {
 		spare_ns; /* integrals up to `time`: see occupancy_slack, occupancy_spare */
 };
 
-/* A call that moves data through a descriptor, and so may wake another thread. */
-struct transfer {
+/* A call that moves data through a descriptor or releases a file's lock, and so may end a wait. */
+struct handover {
 	double start, end;
 	struct lane *lane;
 	const struct site *site;
+	const char *name; /* of its descriptor; may be NULL */
 };
+
+/* A period, and the lane that it is in. */
+struct placed {
+	struct lane *lane;
+	struct period *period;
+};
+
+typedef VEC(struct placed) placed_list;
 
 /* An epoch that was not recorded, or only in part. A track's times leave its pauses out. */
 struct pause {
@@ -151,9 +165,10 @@ struct track {
 	VEC(struct lane *) lanes; /* by their start */
 	struct lane *main;        /* the command's first thread; NULL if there are no lanes */
 	VEC(struct step) steps;
-	VEC(struct tick *) ticks; /* of all lanes, in order */
+	VEC(struct tick *) ticks;        /* of all lanes, in order */
+	VEC(struct tick *) worker_ticks; /* the same of the workers, while the path is followed */
 	VEC(struct pause) pauses;
-	VEC(struct transfer) transfers;
+	VEC(struct handover) handovers; /* only until the wakers are found */
 };
 
 struct history {
@@ -187,6 +202,19 @@ static inline bool period_is_handoff(const struct period *period)
 		 !wait_is_io(period->kind)));
 }
 
+/* It is for any of several descriptors, and most often has a time limit too. */
+static inline bool period_polls(const struct period *period)
+{
+	return period->kind == WAIT_IO && !period->name;
+}
+
+/* A runtime with its own scheduler, such as Go's, parks whichever thread has nothing to do. */
+static inline bool period_is_parked(const struct period *period)
+{
+	return period->stretch && !period->site->edge &&
+	       (period->kind == WAIT_FUTEX || period_polls(period));
+}
+
 /* history.c */
 struct stay *history_stay(const struct history *history, const struct lane *lane,
 			  const struct site *site); /* or NULL */
@@ -204,6 +232,11 @@ int period_order(const void *left, const void *right);
 
 /* wakers.c: completes the periods' wakers, and tells locks and meetings by how they are used */
 void wakers_find(struct track *track);
+
+/* joins.c and handovers.c: parts of that */
+void joins_find(struct track *track);
+void handovers_find(struct track *track);
+bool site_locks_in_kernel(const struct site *site); /* one function both takes and releases */
 
 /* pieces.c: cuts the time between the periods, and measures how long each lane ran */
 void pieces_cut(struct track *track);

@@ -1,8 +1,10 @@
 /* Sums a history's periods into groups, and finds who is to blame for each. */
+#include <sys/param.h>
+
 #include "lib/analysis/waits/model.h"
 
-#define TICKS_ASKED 32 /* of a waker, for each wait */
-#define PERIODS_ASKED 8
+/* Of a waker's samples and waits, for each wait: it keeps the work linear in the waits. */
+#define ASKED 32
 
 /* A group, with what is needed only to make it. */
 struct ballot {
@@ -10,7 +12,8 @@ struct ballot {
 	struct votes sites, culprits, activities, behind;
 	const struct lane *last_lane;
 	double total_ns, woken_ns, guessed_ns, handoff_ns, exclusive_ns; /* over all runs */
-	double uneven_ns, chained_ns;
+	double uneven_ns, chained_ns, critical_ns, relayed_ns;
+	double wakerless_ns; /* of its effect */
 };
 
 struct tallying {
@@ -66,33 +69,51 @@ static struct ballot *ballot_of(struct tallying *tallying, const struct period *
 	return *slot;
 }
 
-static void ask_ticks(struct ballot *ballot, const struct lane *waker, double from, double to,
-		      double share)
+/* What a waker did for part of a wait. Each answer counts `weight` times. */
+struct question {
+	double from, to, weight;
+	size_t most;
+	int depth;
+};
+
+static void ask_ticks(struct ballot *ballot, const struct lane *waker, struct question question)
 {
-	size_t first = count_upto(&waker->ticks, .time, from);
-	size_t end = count_upto(&waker->ticks, .time, to);
-	size_t stride = end > first ? (end - first) / TICKS_ASKED + 1 : 1;
+	size_t first = count_upto(&waker->ticks, .time, question.from);
+	size_t end = count_upto(&waker->ticks, .time, question.to);
+	size_t stride = end > first ? (end - first - 1) / question.most + 1 : 1;
 
 	for (size_t i = first; i < end; i += stride)
 		votes_add(&ballot->activities, waker->ticks.at[i].activity, NULL,
-			  share * waker->ticks.at[i].ns * (double)stride);
+			  question.weight * waker->ticks.at[i].ns * (double)stride);
 }
 
-static void ask_periods(struct tallying *tallying, struct ballot *ballot,
-			const struct period *period)
+/* A relayed wait that is behind another stands for what its own waker did, and so on down. */
+/* NOLINTNEXTLINE(misc-no-recursion): at most CHAIN_MAX deep */
+static void ask_lane(struct tallying *tallying, struct ballot *ballot, const struct lane *waker,
+		     struct question question)
 {
-	const period_list *periods = &period->waker->periods;
-	size_t first = count_upto(periods, .end, period->start);
-	size_t end = count_upto(periods, .start, period->wake);
-	size_t stride = end > first ? (end - first) / PERIODS_ASKED + 1 : 1;
+	const period_list *periods = &waker->periods;
+	size_t first = count_upto(periods, .end, question.from);
+	size_t end = count_upto(periods, .start, question.to);
+	size_t stride = end > first ? (end - first - 1) / question.most + 1 : 1;
 
+	ask_ticks(ballot, waker, question);
 	for (size_t i = first; i < end; i += stride) {
-		struct ballot *behind = ballot_of(tallying, &periods->at[i]);
+		const struct period *wait = &periods->at[i];
+		struct ballot *behind = ballot_of(tallying, wait);
+		struct question next = { fmax(question.from, wait->start),
+					 fmin(question.to, wait->relayed ? wait->wake : wait->end),
+					 question.weight * (double)stride,
+					 MAX(1, question.most / (end - first)),
+					 question.depth + 1 };
 
-		if (behind != ballot)
+		if (next.from >= next.to)
+			continue;
+		if (wait->relayed && next.depth < CHAIN_MAX)
+			ask_lane(tallying, ballot, wait->waker, next);
+		else if (behind != ballot)
 			votes_add(&ballot->behind, behind, NULL,
-				  (double)stride * overlap(periods->at[i].start, periods->at[i].end,
-							   period->start, period->wake));
+				  next.weight * (next.to - next.from));
 	}
 }
 
@@ -107,13 +128,15 @@ static void ask_waker(struct tallying *tallying, struct ballot *ballot, const st
 		return;
 	ballot->woken_ns += period->ns;
 	ballot->guessed_ns += period->guessed ? period->ns : 0;
-	if (period->summed) {
-		ask_ticks(ballot, period->waker, period->start, period->end,
-			  period->ns / fmax(period->end - period->start, 1));
-	} else {
-		ask_ticks(ballot, period->waker, period->start, period->wake, 1);
-		ask_periods(tallying, ballot, period);
-	}
+	ballot->relayed_ns += period->relayed ? period->ns : 0;
+	if (period->summed)
+		ask_ticks(ballot, period->waker,
+			  (struct question){ period->start, period->end,
+					     period->ns / fmax(period->end - period->start, 1),
+					     .most = ASKED });
+	else
+		ask_lane(tallying, ballot, period->waker,
+			 (struct question){ period->start, period->wake, 1, .most = ASKED });
 }
 
 static double longest_of(const struct history *history, const struct lane *lane,
@@ -141,16 +164,19 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	ballot->last_lane = lane;
 	ballot->exclusive_ns += period->exclusive ? period->ns : 0;
 	ballot->handoff_ns += period->watches || period_is_handoff(period) ? period->ns : 0;
+	ballot->critical_ns += period->critical_ns;
 	ballot->chained_ns += period->wall_ns / runs;
 	ballot->uneven_ns += period->uneven_ns / runs;
 	votes_add(&ballot->sites, period->site, NULL, period->ns);
 	if (period->kind == WAIT_PREEMPTED) {
+		site->preempted_ns += period->ns / runs;
 		site->preempted_wall_ns += effect_ns;
 		return;
 	}
 	site->waited_ns += period->ns / runs;
 	site->blocked_wall_ns += effect_ns;
 	group->wall_ns += effect_ns;
+	ballot->wakerless_ns += period->waker || period_culprit(period) ? 0 : effect_ns;
 	if (!site->group || site->group->wall_ns < group->wall_ns)
 		site->group = group;
 	tallying->waits->folded_ns += period->summed ? period->ns / runs : 0;
@@ -180,11 +206,18 @@ static enum cause cause_of(const struct ballot *ballot)
 	}
 }
 
-/* A call from a runtime, or from a function that all threads share, points at no one. */
+/*
+ * A call from a runtime, or from a function that all threads share, points at no one. Nor does the
+ * next stage of a pipeline, which only hands on.
+ */
 static bool is_telling(const struct ballot *ballot, struct blame blame)
 {
+	const struct wait_group *group = &ballot->group;
+	const struct function *own = group->site->function;
+
 	return blame.component && !component_is_runtime(blame.component) &&
-	       ballot->group.kind != WAIT_BARRIER;
+	       group->kind != WAIT_BARRIER && !(own && blame.function == own->name) &&
+	       (group->behind || 2 * ballot->relayed_ns <= ballot->woken_ns);
 }
 
 static void decide(struct ballot *ballot, double runs)
@@ -209,6 +242,13 @@ static void decide(struct ballot *ballot, double runs)
 	if (work && (!is_telling(ballot, group->blame) ||
 		     (!group->blame.function && work->component == group->blame.component)))
 		group->blame = (struct blame){ work->component, work->function };
+	/* Whoever ended those that cost nothing is not to blame for the others. */
+	if (wait_is_io(group->kind) && 2 * ballot->wakerless_ns > group->wall_ns) {
+		group->blame = (struct blame){ 0 };
+		group->meanwhile = NULL;
+		group->behind = NULL;
+		group->guessed = false;
+	}
 	votes_free(&ballot->sites);
 	votes_free(&ballot->culprits);
 	votes_free(&ballot->activities);
@@ -227,7 +267,9 @@ static int dearer_group(const void *left, const void *right)
 		return a->behind == b ? -1 : 1;
 	if (a->exclusive != b->exclusive)
 		return a->exclusive ? -1 : 1;
-	return COMPARE(b->blocked_ns, a->blocked_ns);
+	return COMPARE(((const struct ballot *)b)->critical_ns,
+		       ((const struct ballot *)a)->critical_ns)
+		       ?: COMPARE(b->blocked_ns, a->blocked_ns);
 }
 
 struct waits *waits_analyse(const struct history *history)

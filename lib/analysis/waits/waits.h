@@ -65,6 +65,7 @@ struct wait_cycle {
 /* What the waits in one context cost. */
 struct site_waits {
 	double waited_ns, idle_share; /* of its time blocked */
+	double preempted_ns, preempted_idle_share;
 	double blocked_wall_ns, preempted_wall_ns;
 	double running_wall_ns;         /* its time on the CPU that the end of the run waited for */
 	const struct wait_group *group; /* its costliest, preemption aside; may be NULL */
@@ -78,7 +79,7 @@ struct waits {
 	VEC(struct wait_cycle) cycles;
 
 	struct site_waits *sites; /* by the index of a profile's site */
-	/* Time blocked that did not lengthen the run: in all, and by a component's or an edge's
+	/* Time off the CPU that did not lengthen the run: in all, and by a component's or an edge's
 	 * index. */
 	double idle_ns, *component_idle_ns, *edge_idle_ns;
 	double folded_ns; /* of the time blocked, what is known only as sums */
@@ -89,7 +90,13 @@ struct waits *waits_analyse(const struct history *history);
 /* A charge's time, less its part of the idling. */
 static inline double waits_active_ns(const struct waits *waits, const struct charge *charge)
 {
-	return charge->state == BLOCKED ? charge->ns * (1 - waits->sites[charge->context->index].idle_share) : charge->ns;
+	if (charge->state != BLOCKED && charge->state != PREEMPTED)
+		return charge->ns;
+
+	const struct site_waits *site = &waits->sites[charge->context->index];
+
+	return charge->ns *
+	       (1 - (charge->state == BLOCKED ? site->idle_share : site->preempted_idle_share));
 }
 
 /* Accepts NULL. */

@@ -1,18 +1,5 @@
 #include "lib/analysis/waits/model.h"
 
-/* How long after a thread's last sign of life it may still be what ended a wait. */
-#define SAMPLE_REACH_NS (3.0 * NS_PER_MS)
-#define TRANSFER_REACH_NS (300.0 * NS_PER_US)
-#define SEARCHED 64
-
-/* A period, and the lane that it is in. */
-struct placed {
-	struct lane *lane;
-	struct period *period;
-};
-
-typedef VEC(struct placed) placed_list;
-
 static int by_object(const void *left, const void *right)
 {
 	const struct placed *a = left, *b = right;
@@ -99,120 +86,6 @@ static void find_barrier_parties(struct track *track)
 		drop_empty_periods(lane);
 }
 
-/* The first threads of processes, by their end. */
-struct leader {
-	double end;
-	struct lane *lane; /* NULL once it has been waited for */
-};
-
-typedef VEC(struct leader) leader_list;
-
-static int earlier_leader(const void *a, const void *b)
-{
-	return COMPARE(((const struct leader *)a)->end, ((const struct leader *)b)->end);
-}
-
-static void find_child(const leader_list *leaders, const struct lane *lane, struct period *period)
-{
-	bool named = name_matches(site_symbol(period->site), GLOBS("waitpid", "wait4")) &&
-		     (int32_t)period->object > 0;
-	size_t after = count_upto(leaders, .end, period->end);
-
-	for (size_t i = after; i-- > 0 && after - i <= SEARCHED;) {
-		const struct lane *child = leaders->at[i].lane;
-
-		if (child && child->thread->process->parent_pid == lane->thread->pid &&
-		    (!named || child->thread->pid == (int32_t)period->object)) {
-			period->waker = TAKE(leaders->at[i].lane);
-			return;
-		}
-	}
-}
-
-static void find_joined(struct track *track)
-{
-	leader_list leaders = { 0 };
-
-	profile_each(lane, &track->lanes)
-		if (lane->thread->pid == lane->thread->tid && lane->thread->process)
-			*vec_add(&leaders) = (struct leader){ lane->end, lane };
-	vec_sort(&leaders, earlier_leader);
-	profile_each(lane, &track->lanes)
-		vec_each(period, &lane->periods) {
-			if (period->kind != WAIT_JOIN)
-				continue;
-			if (!period->waker && !strstr(site_symbol(period->site), "join"))
-				find_child(&leaders, lane, period);
-			period->waker_site = period->holder_site = NULL;
-			if (period->waker)
-				period->wake = fmin(period->waker->end, period->end);
-		}
-	vec_free(&leaders);
-}
-
-static bool sends(const struct site *site)
-{
-	return name_matches(site_symbol(site), GLOBS("*write*", "send*", "msgsnd", "mq_*send"));
-}
-
-static bool receives(const struct site *site)
-{
-	return name_matches(site_symbol(site), GLOBS("*read*", "*recv*", "msgrcv", "mq_*receive"));
-}
-
-/* Another thread moved data the other way just as the wait ended. */
-static void guess_by_transfer(const struct lane *lane, struct period *period)
-{
-	const struct track *track = lane->track;
-	size_t after = count_upto(&track->transfers, .start, period->end);
-	bool (*opposite)(const struct site *) = sends(period->site) ? receives : sends;
-
-	for (size_t i = after; i-- > 0 && after - i <= SEARCHED;) {
-		const struct transfer *transfer = &track->transfers.at[i];
-
-		if (transfer->start < period->start)
-			return;
-		if (transfer->lane != lane && period->end - transfer->end < TRANSFER_REACH_NS &&
-		    opposite(transfer->site)) {
-			period->waker = transfer->lane;
-			period->waker_site = transfer->site;
-			period->wake = transfer->start;
-			period->guessed = true;
-			return;
-		}
-	}
-}
-
-/* The thread of its process that was last seen at work. */
-static void guess_by_samples(const struct lane *lane, struct period *period)
-{
-	const struct track *track = lane->track;
-	size_t after = count_upto(&track->ticks, ->time, period->end);
-
-	for (size_t i = after; i-- > 0 && after - i <= SEARCHED;) {
-		const struct tick *tick = track->ticks.at[i];
-
-		if (tick->time < period->end - SAMPLE_REACH_NS)
-			return;
-		if (tick->lane != lane && tick->lane->thread->pid == lane->thread->pid) {
-			period->waker = tick->lane;
-			period->wake = period->end;
-			period->guessed = true;
-			return;
-		}
-	}
-}
-
-static void guess_waker(const struct lane *lane, struct period *period)
-{
-	if (period->outside || period->open || period->end >= lane->end)
-		return;
-	if (period->kind == WAIT_PIPE || period->kind == WAIT_SOCKET || period->kind == WAIT_IO)
-		guess_by_transfer(lane, period);
-	else if (period->stretch && wait_is_for_a_thread(period->kind))
-		guess_by_samples(lane, period);
-}
-
 /* A barrier made by hand: one function either waits or, for the last to arrive, wakes all. */
 static bool is_meeting(const struct period *period)
 {
@@ -234,6 +107,8 @@ static void **turn_slot(struct index **turns, const struct lane *lane, const str
 
 static bool may_be_lock(const struct period *period)
 {
+	if (period_is_parked(period) && !period->summed && !period->object)
+		return false;
 	return period->waker && !period->meeting &&
 	       (period->kind == WAIT_CONDITION || period->kind == WAIT_FUTEX ||
 		period->kind == WAIT_UNKNOWN);
@@ -263,11 +138,6 @@ static void find_locks(struct track *track)
 	index_free(&turns, NULL);
 }
 
-static int earlier_transfer(const void *a, const void *b)
-{
-	return COMPARE(((const struct transfer *)a)->start, ((const struct transfer *)b)->start);
-}
-
 static void check_waker(const struct lane *lane, struct period *period)
 {
 	if (period->waker && (period->waker == lane || period->waker->track != lane->track))
@@ -276,20 +146,33 @@ static void check_waker(const struct lane *lane, struct period *period)
 	period->wake = fmin(period->wake, period->end);
 }
 
+/* Among threads that share work, one that waits for another could have had some of it. Not so here.
+ */
+static bool is_relayed(const struct lane *lane, const struct period *period)
+{
+	if (!period->waker || period->exclusive)
+		return false;
+	return (wait_is_io(period->kind) && !period->uninterruptible) ||
+	       (period->waker->thread->pid != lane->thread->pid &&
+		(period->kind == WAIT_JOIN || !wait_is_for_a_thread(period->kind)));
+}
+
 void wakers_find(struct track *track)
 {
-	vec_sort(&track->transfers, earlier_transfer);
 	find_barrier_parties(track);
-	find_joined(track);
+	joins_find(track);
+	handovers_find(track);
 	profile_each(lane, &track->lanes) {
-		vec_each(period, &lane->periods) {
-			if (!period->waker)
-				guess_waker(lane, period);
+		vec_each(period, &lane->periods)
 			check_waker(lane, period);
-		}
 		vec_each(sum, &lane->sums)
 			check_waker(lane, sum);
 	}
 	find_locks(track);
-	vec_free(&track->transfers);
+	profile_each(lane, &track->lanes) {
+		vec_each(period, &lane->periods)
+			period->relayed = is_relayed(lane, period);
+		vec_each(sum, &lane->sums)
+			sum->relayed = is_relayed(lane, sum);
+	}
 }
