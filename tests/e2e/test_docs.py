@@ -56,3 +56,14 @@ def test_the_format_page_lists_every_kind_of_record():
     page = (TOP / "docs/reference/recording.md").read_text().partition("## Records")[2]
     listed = re.findall(r"^\| (\d+) \|", page, re.MULTILINE)
     assert kinds and [int(number) for number in listed] == list(range(1, len(kinds) + 1))
+
+
+def test_every_message_in_troubleshooting_is_in_the_source():
+    source = "".join(path.read_text() for folder in ("lib", "report", "sampler")
+                     for path in (TOP / folder).rglob("*.[ch]"))
+    source = re.sub(r'"\s*"', "", source)
+    rows = re.findall(r"^\| (`.*?) \|", prose(TOP / "docs/guide/troubleshooting.md"), re.MULTILINE)
+    messages = [message for row in rows for message in re.findall("`(.*?)`", row)]
+    assert messages
+    assert [message for message in messages
+            if not re.search(r"%\S+".join(map(re.escape, message.split("..."))), source)] == []
