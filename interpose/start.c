@@ -10,6 +10,9 @@
 #include "interpose/patch/patch.h"
 #include "interpose/patch/scan.h"
 #include "interpose/requests/counters.h"
+#include "interpose/stacks/capture.h"
+#include "interpose/stacks/notices.h"
+#include "interpose/stacks/timer.h"
 #include "interpose/timing/calibrate.h"
 #include "interpose/timing/hooks.h"
 #include "interpose/timing/special.h"
@@ -43,13 +46,17 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 {
 	const char *session = environment_hide(environment);
 
-	(void)argc, (void)argv;
+	(void)argc;
 
 	if (!session || !open_tables() || !attach(session))
 		return;
 	page_size = auxiliary_value(environment, AT_PAGESZ);
 	threads_init();
+	capture_start(argv);
+	notice_exec();
 	scan_start((const char *)auxiliary_value(environment, AT_EXECFN));
+	notice_vdso(auxiliary_value(environment, AT_SYSINFO_EHDR));
+	timer_init(auxiliary_value(environment, AT_MINSIGSTKSZ));
 	hook_run(NULL, 0);
 	counters_init();
 	calibrate();
@@ -81,6 +88,7 @@ struct launch {
 };
 
 static struct launch launches[MAX_LAUNCHES] LARGE;
+static size_t stack_sizes[MAX_LAUNCHES] LARGE;
 
 /* For arch_thread_start(). */
 struct launch thread_launch(struct launch *ticket);
@@ -88,6 +96,7 @@ struct launch thread_launch(struct launch *ticket)
 {
 	struct launch launch = *ticket;
 
+	capture_start_thread(stack_sizes[ticket - launches]);
 	__atomic_store_n(&ticket->routine, NULL, __ATOMIC_RELEASE);
 	hook_run(NULL, (uintptr_t)launch.routine);
 	counters_open();
@@ -118,6 +127,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 
 	if (!ticket)
 		return REAL(pthread_create)(thread, attributes, routine, argument);
+	stack_sizes[ticket - launches] = capture_stack_size(attributes);
 	int error = REAL(pthread_create)(thread, attributes, arch_thread_start, ticket);
 
 	if (error)

@@ -30,6 +30,7 @@
 #include "sampler/output/machine_load.h"
 #include "sampler/output/pausing.h"
 #include "sampler/perf/events.h"
+#include "sampler/stacks/captures.h"
 #include "sampler/threads/holders.h"
 #include "sampler/threads/tasks.h"
 #include "sampler/threads/tracing.h"
@@ -54,6 +55,7 @@ struct recorder {
 	struct perf_writer *writer;
 	char *perf_file;
 	struct tasks *tasks;
+	struct captures *captures;
 	struct mishaps mishaps;
 	struct control control;
 	struct budget *budget;
@@ -77,6 +79,14 @@ static bool is_moved_code(struct recorder *r, const struct perf_item *item)
 	       mapping_is_loaded(item->pid, item->map.start, file->path);
 }
 
+static bool admit_item(const struct perf_item *item, void *context)
+{
+	struct recorder *r = context;
+
+	captures_catch_up(r->captures, (int64_t)item->time);
+	return !is_moved_code(r, item);
+}
+
 static void take_item(const struct perf_item *item, void *context)
 {
 	struct recorder *r = context;
@@ -84,7 +94,7 @@ static void take_item(const struct perf_item *item, void *context)
 	if ((item->kind == PERF_KIND_SAMPLE || item->kind == PERF_KIND_SWITCH) &&
 	    !pausing_covers(&r->run, (int64_t)item->time))
 		return;
-	if (tracing_take(r->run.tracing, item, r->writer) || is_moved_code(r, item))
+	if (tracing_take(r->run.tracing, item, r->writer))
 		return;
 	/* Switches are folded into rows, or a storm of them would swell the recording. */
 	if (item->kind != PERF_KIND_SWITCH)
@@ -98,10 +108,12 @@ static void take_item(const struct perf_item *item, void *context)
 static void drain(struct recorder *r, int64_t until_ns)
 {
 	tasks_collect(r->tasks);
+	captures_collect(r->captures);
 	if (r->run.unwinder)
 		unwinder_begin_round(r->run.unwinder);
 	if (r->events)
 		events_drain(r->events, until_ns, take_item, r);
+	captures_catch_up(r->captures, until_ns);
 	tasks_catch_up(r->tasks, until_ns);
 	tracing_catch_up(r->run.tracing, until_ns);
 	jit_poll(r->jit);
@@ -115,6 +127,9 @@ static void put_events(struct recorder *r)
 	for (size_t i = 0; i < count; i++)
 		RUN_PUT(&r->run, RECORD_EVENT, event, events[i].meaning, events[i].attr.type,
 			(int64_t)events[i].attr.config, events[i].name);
+	if (!r->events && r->has_shim)
+		RUN_PUT(&r->run, RECORD_EVENT, event, PERF_MEANS_CLOCK, PERF_TYPE_SOFTWARE,
+			PERF_COUNT_SW_TASK_CLOCK, "user-timer");
 }
 
 static void put_costs(struct recorder *r)
@@ -141,6 +156,7 @@ static void close_epoch(struct recorder *r, int64_t end_ns)
 	RUN_PUT(&r->run, RECORD_EPOCH, epoch, .end_ns = end_ns,
 		.paused_ns = r->run.paused ? end_ns - r->epoch_ns : 0);
 	rows_write(&r->run.rows, r->run.stream);
+	wait_stacks_assign(&r->run.wait_stacks, &r->run.waits, r->epoch_ns);
 	waits_write(&r->run.waits, r->epoch_ns, r->run.stream);
 	spans_write(&r->run, end_ns);
 	tracing_write(r->run.tracing, end_ns);
@@ -247,6 +263,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 					 .list = options->events,
 					 .cpus = options->cpus,
 					 .unwinder = r->run.unwinder,
+					 .admit = admit_item,
 					 .sched = options->sched,
 					 .syscalls = options->syscalls,
 					 .pausable = options->paused || options->duty_ns ||
@@ -257,7 +274,8 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 
 	if (options->no_perf) {
 		notes_add(r->run.notes, NOTE_WARNING,
-			  "no samples, so no time on and off the CPU: recorded with --no-perf");
+			  "no context switches, so no time on and off the CPU: recorded with "
+			  "--no-perf");
 		return 0;
 	}
 	int rc = events_open(launch_pid(r->launch), &wanted, &r->events, err);
@@ -271,7 +289,6 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	if (!r->session->runs)
 		facts_put_events(r->run.stream, r->events);
 	r->run.has_perf = true;
-	r->run.maps = maps_new();
 	events_start_pump(r->events);
 	rc = open_writer(r, err);
 	return rc == 0 && options->jit ? jit_start(r->session->namer, command, &r->jit, err) : rc;
@@ -288,6 +305,7 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 			       .catalog = session->catalog,
 			       .namer = session->namer,
 			       .stacks = &session->stacks,
+			       .maps = maps_new(),
 			       .notes = &session->notes,
 			       .time = &session->time };
 	if (!session->options->no_stacks)
@@ -307,6 +325,7 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 	r->run.arena->settings.flags |= r->events ? 0 : ARENA_STAMP_ENDS;
 	r->run.arena->settings.flags |=
 		r->events && session->options->syscalls ? ARENA_SYSCALLS : 0;
+	captures_configure(&r->run, r->events ? 0 : session->options->frequency ?: EVENTS_DEFAULT_FREQUENCY);
 	catalog_begin_run(session->catalog, r->run.arena);
 	if (session->options->paused)
 		pausing_announce(&r->run, NULL, r->run.paused = true);
@@ -379,6 +398,7 @@ static int begin(struct recorder *r, struct error *err)
 	r->first_thread = session->last_thread + 1;
 	r->tasks = tasks_new(&r->run, &session->last_thread, record.pid, launch_path(r->launch),
 			     record.start_ns);
+	r->captures = captures_new(&r->run, r->tasks);
 	r->run.tracing = tracing_new(events_tracepoints(r->events), &r->run, r->tasks);
 	r->control = control_begin(session->options, folder_fd(session->folder), record.start_ns);
 	r->budget = budget_new(session, r->events, r->writer);
@@ -427,6 +447,7 @@ static void end(struct recorder *r)
 	struct machine_load load = machine_load_read();
 
 	drain(r, end_ns);
+	r->session->samples += captures_finish(r->captures);
 	struct tasks_summary tasks = tasks_finish(r->tasks, end_ns);
 
 	close_epoch(r, end_ns);
@@ -472,6 +493,7 @@ static void recorder_free(struct recorder *r)
 	launch_free(r->launch);
 	rows_free(&r->run.rows);
 	waits_free(&r->run.waits);
+	wait_stacks_free(&r->run.wait_stacks);
 	peeker_free(&r->run.peeker);
 	labels_free(&r->run.labels);
 	free(r->perf_file);

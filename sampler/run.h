@@ -8,6 +8,8 @@
 #include "sampler/output/notes.h"
 #include "sampler/output/stacks.h"
 #include "sampler/requests/spans.h"
+#include "sampler/stacks/blocked.h"
+#include "sampler/stacks/wait_stacks.h"
 #include "sampler/threads/peek.h"
 #include "sampler/threads/rows.h"
 #include "sampler/threads/waits.h"
@@ -36,6 +38,8 @@ struct run {
 	int64_t resumed_ns; /* when the last pause ended; 0 if there has been none */
 	struct rows rows;
 	struct waits waits;
+	struct wait_stacks wait_stacks;
+	struct blocked_ration blocked_ration;
 	struct peeker peeker;
 	struct labels labels;
 	struct spans spans;

@@ -8,6 +8,8 @@
 #include "interpose/compat/sanitizer.h"
 #include "interpose/patch/modules.h"
 #include "interpose/requests/marks.h"
+#include "interpose/stacks/notices.h"
+#include "interpose/stacks/timer.h"
 #include "interpose/timing/pause.h"
 #include "interpose/timing/sites.h"
 
@@ -39,6 +41,7 @@ void thread_stamp_end(void)
 static void at_thread_end(void *unused)
 {
 	(void)unused;
+	timer_end_thread();
 	thread_stamp_end();
 }
 
@@ -155,10 +158,13 @@ struct arena_thread *thread_begin(uintptr_t code)
 		thread->first_frames[0].flags |= FRAME_TRACED;
 	set_frames(thread, thread->first_frames, FIRST_FRAMES);
 	identify(thread, new_process);
+	if (new_process)
+		notice_first_thread(parent_pid);
 	publish(thread);
 	local.top = thread->first_frames;
 	local.hot = thread->hot;
 	local.thread = thread;
+	timer_begin_thread(thread, new_process);
 	return thread;
 }
 

@@ -12,6 +12,7 @@
 #include "interpose/patch/patch.h"
 #include "interpose/patch/slots.h"
 #include "interpose/requests/marks.h"
+#include "interpose/stacks/notices.h"
 
 #define MAX_BUILD_ID 20
 #define MAX_SEGMENTS_KEPT 16
@@ -145,6 +146,7 @@ static void add_module(const struct link_map *map, const struct link_map *scope,
 	if (module == modules + module_count)
 		__atomic_store_n(&module_count, module_count + 1, __ATOMIC_RELEASE);
 	added[added_count++] = module;
+	notice_module(module);
 	marks_connect(module);
 }
 

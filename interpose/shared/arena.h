@@ -30,11 +30,12 @@
 #include <stdint.h>
 
 #include "arch-clock.h"
+#include "interpose/shared/captures.h"
 #include "interpose/shared/door.h"
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 5 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 6 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
@@ -325,7 +326,8 @@ struct arena_log_page {
 enum block_size {
 	BLOCK_PAGE,
 	BLOCK_THREAD,
-	BLOCK_FRAMES, /* and two larger ones */
+	BLOCK_CAPTURE, /* not zeroed */
+	BLOCK_FRAMES,  /* and two larger ones */
 	BLOCK_SIZES = BLOCK_FRAMES + 3
 };
 
@@ -360,6 +362,7 @@ struct arena_thread {
 	uint64_t resumed; /* when a coroutine last came back to a call that was abandoned */
 	int64_t overhead;
 	uint64_t random;
+	uint64_t captured;   /* when a short call last was */
 	int32_t empty_probe; /* what a probe of an empty call reads, times COST_SCALE */
 	uint32_t probes;
 	uint64_t signal_stack, signal_stack_size;
@@ -374,8 +377,9 @@ struct arena_thread {
 
 static inline uint32_t arena_block_bytes(enum block_size size)
 {
-	static const uint32_t bytes[] = { ARENA_PAGE, sizeof(struct arena_thread), 64U << 10,
-					  1U << 20, 8U << 20 };
+	static const uint32_t bytes[] = { ARENA_PAGE,    sizeof(struct arena_thread),
+					  CAPTURE_BYTES, 64U << 10,
+					  1U << 20,      8U << 20 };
 
 	return bytes[size];
 }
@@ -463,6 +467,7 @@ struct arena {
 	char patterns[ARENA_PATTERN_BYTES];
 	char trace_patterns[ARENA_PATTERN_BYTES];
 	uint64_t ticks[ARENA_TICKS];
+	struct arena_captures captures;
 	uint32_t closings[ARENA_CLOSINGS];
 	uint32_t buckets[ARENA_BUCKETS];
 	uint32_t by_id[ENTRY_KINDS][ARENA_MAX_IDS];

@@ -2,6 +2,7 @@
 
 #include "interpose/patch/slots.h"
 #include "interpose/requests/trace.h"
+#include "interpose/stacks/capture.h"
 #include "interpose/timing/calibrate.h"
 #include "interpose/timing/heat.h"
 #include "interpose/timing/roles.h"
@@ -323,10 +324,14 @@ static void end_top(struct arena_thread *thread, uint64_t now)
 
 	if (!frame_is_timed(frame) && promotion_time(frame, now) != now)
 		promote(thread, now);
-	if (frame_is_timed(frame))
+	if (frame_is_timed(frame)) {
+		uint64_t since = thread->since;
+
 		end_timed(thread, frame, now);
-	else if (!frame_is_watched(frame))
+		capture_call(thread, frame, since, now);
+	} else if (!frame_is_watched(frame)) {
 		end_probe(thread, frame, now, frame->weight);
+	}
 	pop();
 }
 

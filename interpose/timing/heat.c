@@ -7,6 +7,7 @@
 #include "interpose/patch/modules.h"
 #include "interpose/patch/slots.h"
 #include "interpose/requests/interest.h"
+#include "interpose/stacks/notices.h"
 #include "interpose/timing/calibrate.h"
 #include "interpose/timing/roles.h"
 
@@ -182,10 +183,13 @@ void heat_note_site(uint32_t hot, uintptr_t return_address)
 	for (int i = 0; i < ARCH_OWN_STUBS; i++) {
 		uintptr_t had = __atomic_load_n(&own[i], __ATOMIC_RELAXED);
 
-		if (had == return_address ||
-		    (!had && __atomic_compare_exchange_n(&own[i], &had, return_address, false,
-							 __ATOMIC_RELEASE, __ATOMIC_RELAXED)))
+		if (had == return_address)
 			return;
+		if (!had && __atomic_compare_exchange_n(&own[i], &had, return_address, false,
+							__ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+			notice_stub(&own[i]);
+			return;
+		}
 	}
 }
 

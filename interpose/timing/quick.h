@@ -7,6 +7,7 @@
 #pragma once
 
 #include "interpose/patch/slots.h"
+#include "interpose/stacks/capture.h"
 #include "interpose/timing/descriptors.h"
 #include "interpose/timing/frames.h"
 #include "interpose/timing/pause.h"
@@ -108,7 +109,7 @@ static inline bool quick_leave(uintptr_t sp)
 	if (UNLIKELY(frame->sp != sp || frame_is_watched(frame) ||
 		     flags != (FRAME_TIMED | FRAME_WHOLE | FRAME_WAIT) || parent->sp == sp))
 		return quick_release(false);
-	uint64_t now = arch_clock() & ~1ULL;
+	uint64_t now = arch_clock() & ~1ULL, since = thread->since;
 	int64_t inside = arena->costs.timed_inside;
 	int64_t took =
 		(int64_t)(now - frame->start) - (thread->overhead - frame->overhead) - inside;
@@ -124,6 +125,7 @@ static inline bool quick_leave(uintptr_t sp)
 	cell->overhead += inside;
 	thread->overhead += inside;
 	frames_charge(thread, arena->costs.timed - inside);
+	capture_call(thread, frame, since, now);
 	frame->sp = 0;
 	local.top = parent;
 	return quick_release(true);

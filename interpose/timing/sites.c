@@ -3,6 +3,7 @@
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/patch/modules.h"
+#include "interpose/stacks/notices.h"
 #include "interpose/timing/roles.h"
 
 #define LONGEST_CALL 8 /* instruction, in bytes */
@@ -52,6 +53,7 @@ uint32_t stub_add(uintptr_t return_address, const struct slot *slot)
 	uint16_t first = __atomic_load_n(bucket, __ATOMIC_RELAXED);
 
 	stubs.return_address[stub] = return_address;
+	notice_stub(&stubs.return_address[stub]);
 	do
 		stubs.next[stub] = first;
 	while (!__atomic_compare_exchange_n(bucket, &first, stub, false, __ATOMIC_RELEASE,

@@ -14,11 +14,15 @@
 #include "interpose/compat/sanitizer.h"
 #include "interpose/compat/seccomp.h"
 #include "interpose/patch/scan.h"
+#include "interpose/stacks/capture.h"
+#include "interpose/stacks/timer.h"
 #include "interpose/timing/descriptors.h"
 #include "interpose/timing/frames.h"
 #include "interpose/timing/heat.h"
 
 bool clock_forbidden;
+
+static bool is_filtered; /* this process is about to have a seccomp filter, or has one */
 
 /* The process that last called dlopen(): there may be objects that made no announcement. */
 static int32_t loading;
@@ -28,7 +32,7 @@ static void check_prctl(const uintptr_t *argument)
 	int option = (int)argument[0];
 
 	if (option == PR_SET_SECCOMP)
-		arena->filtered = true;
+		arena->filtered = is_filtered = true;
 	if (option == PR_SET_SECCOMP && argument[1] == SECCOMP_MODE_FILTER)
 		seccomp_note_filter((const struct sock_fprog *)argument[2]);
 	if ((option == PR_SET_SECCOMP && argument[1] == SECCOMP_MODE_STRICT) ||
@@ -43,7 +47,7 @@ static void check_syscall(struct call *call)
 		check_prctl(call->argument + 1);
 		break;
 	case SYS_seccomp:
-		arena->filtered = true;
+		arena->filtered = is_filtered = true;
 		if ((unsigned)call->argument[1] == SECCOMP_SET_MODE_STRICT)
 			clock_forbidden = true;
 		if ((unsigned)call->argument[1] == SECCOMP_SET_MODE_FILTER)
@@ -96,6 +100,21 @@ void special_prepare(const struct slot *slot, struct call *call)
 	case DUTY_LOCK_MEMORY: /* the arena's spare room must not be locked in memory */
 		store_shrink();
 		break;
+	case DUTY_PROTECT:
+		capture_note_protection(call->argument[0], call->argument[1]);
+		break;
+	case DUTY_SET_ACTION:
+		timer_note_action((int)call->argument[0], (const void *)call->argument[1]);
+		break;
+	case DUTY_SIGNAL_STACK:
+		timer_hide_stack(call);
+		break;
+	case DUTY_CANCEL:
+		timer_stop(GAP_SIGNAL_TAKEN);
+		break;
+	case DUTY_MAKE_TIMER:
+		timer_note_other((const void *)call->argument[1]);
+		break;
 	case DUTY_CLOSE:
 		descriptor_note_closing((int32_t)call->argument[0]);
 		break;
@@ -134,6 +153,8 @@ void special_prepare(const struct slot *slot, struct call *call)
 	default:
 		break;
 	}
+	if (clock_forbidden || is_filtered)
+		timer_stop(GAP_SANDBOX);
 	if (clock_forbidden && !was_forbidden)
 		store_trouble(TROUBLE_NO_CLOCK, modules[0].name);
 }

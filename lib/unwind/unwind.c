@@ -8,6 +8,10 @@
 #include "lib/unwind/binary.h"
 #include "lib/unwind/stitch.h"
 
+/* Of a blocked thread's stack, in bytes. Each read takes in four times as much, if it is needed. */
+#define FIRST_READ (8U << 10)
+#define LAST_READ (2U << 20)
+
 /* For each DWARF register, perf's number for it. */
 #if defined(__x86_64__)
 static const uint8_t perf_numbers[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 };
@@ -187,4 +191,31 @@ void unwinder_add_chain(struct unwinder *u, struct perf_item *item, uint64_t reg
 	sample->frames = frames;
 	sample->registers = sample->stack = NULL;
 	sample->stack_size = 0;
+}
+
+struct perf_sample unwinder_read_blocked(struct unwinder *u, uint32_t pid, uint32_t tid,
+					 uint64_t sp, uint64_t pc)
+{
+	const uint64_t registers[] = { sp, pc };
+	struct frame first = first_frame(&(struct perf_sample){ .registers = registers },
+					 1ULL << UNWIND_SP | 1ULL << UNWIND_PC);
+	struct walk walk = { .process = processes_get(&u->processes, pid),
+			     .frame = first,
+			     .start = sp,
+			     .chain = u->chain,
+			     .capacity = UNWIND_FRAMES_MAX,
+			     .slots = u->slots };
+	CLEANUP(freep) uint8_t *bytes = NULL;
+	enum step step = STEP_LACKS_MEMORY;
+
+	for (size_t size = FIRST_READ; step == STEP_LACKS_MEMORY && size <= LAST_READ; size *= 4) {
+		walk.bytes = bytes = mem_resize(bytes, size, 1);
+		walk.size += process_read(tid, sp + walk.size, bytes + walk.size, size - walk.size);
+		step = walk_run(u->walker, &walk);
+		if (walk.size < size)
+			break;
+	}
+	return (struct perf_sample){ .chain = u->chain,
+				     .frames = walk.size ? walk.frames : 0,
+				     .reach = step == STEP_AT_ROOT ? STACK_ROOTED : STACK_CUT };
 }

@@ -49,3 +49,10 @@ void unwinder_note_word(struct unwinder *unwinder, uint32_t pid, uint64_t addres
  * the least. The chain lasts until the next call.
  */
 void unwinder_add_chain(struct unwinder *unwinder, struct perf_item *item, uint64_t registers);
+
+/*
+ * The chain of a thread that is blocked, from its stack as it is now. It has no frames if that
+ * cannot be read. The caller must make sure that the thread did not run meanwhile.
+ */
+struct perf_sample unwinder_read_blocked(struct unwinder *unwinder, uint32_t pid, uint32_t tid,
+					 uint64_t sp, uint64_t pc);

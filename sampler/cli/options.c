@@ -101,7 +101,7 @@ static const struct argp_option table[] = {
 	  .doc = "open events on these CPUs, not on the cpuset: 0-3,8, affinity or all" },
 	{ "no-counters", OPTION_NO_COUNTERS,
 	  .doc = "open no hardware counter that -e does not name; a VM makes them dear" },
-	{ "no-perf", OPTION_NO_PERF, .doc = "open no perf events: record only calls" },
+	{ "no-perf", OPTION_NO_PERF, .doc = "open no perf events: samples come from timers" },
 	{ "list-events", OPTION_LIST_EVENTS, .doc = "list the events that open on this machine" },
 	{ .doc = "Tracepoints, which need root:" },
 	{ "sched", OPTION_SCHED, "WHEN",
@@ -221,10 +221,8 @@ static void add_events(struct options *options, const char *list, const struct a
 
 static void check_together(const struct options *options, const struct argp_state *state)
 {
-	const char *sampling = options->frequency               ? "-F"
-			       : options->events                ? "-e"
+	const char *sampling = options->events                  ? "-e"
 			       : options->cpus                  ? "--cpus"
-			       : options->call_stacks           ? "-g"
 			       : options->syscalls              ? "--syscalls"
 			       : options->sched == SCHED_ALWAYS ? "--sched=always"
 			       : options->jit                   ? "--jit"
@@ -233,7 +231,7 @@ static void check_together(const struct options *options, const struct argp_stat
 	if (!*options->output)
 		argp_error(state, "-o needs the name of a folder");
 	if (options->no_perf && sampling)
-		argp_error(state, "%s needs the samples that --no-perf turns off", sampling);
+		argp_error(state, "%s needs the perf events that --no-perf turns off", sampling);
 	if (options->no_stacks && (options->call_stacks || options->jit))
 		argp_error(state, "%s needs the stacks that --no-stacks turns off",
 			   options->jit ? "--jit" : "-g");

@@ -19,7 +19,7 @@
 /* Each hardware sample is an interrupt, and there are at least four such events. */
 #define HARDWARE_RATE_DIVISOR 4
 
-#define MISSING "no samples, counters or context switches: "
+#define MISSING "no counters or context switches, and samples only by timers: "
 
 int event_refusal(int code, struct error *err)
 {

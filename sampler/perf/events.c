@@ -13,8 +13,6 @@
 #include "sampler/perf/rings.h"
 #include "sampler/perf/tracefs.h"
 
-/* Prime, so that samples do not keep step with timers. */
-#define DEFAULT_FREQUENCY 997
 #define FREQUENCY_MAX 100000
 
 /* Descriptors are started, stopped and read one after another, so their times differ a little. */
@@ -44,6 +42,7 @@ struct events {
 	pid_t pid;
 	int64_t attached_ns;
 	struct plain_sample sample;
+	bool (*admit)(const struct perf_item *item, void *context);
 	void (*take)(const struct perf_item *item, void *context);
 	void *context;
 };
@@ -63,7 +62,7 @@ static int choose_frequency(unsigned wanted, unsigned *frequency, struct error *
 				 "cannot sample at %u Hz: the most is %ld "
 				 "(kernel.perf_event_max_sample_rate)",
 				 wanted, allowed);
-	*frequency = wanted ? wanted : MIN(DEFAULT_FREQUENCY, allowed);
+	*frequency = wanted ? wanted : MIN(EVENTS_DEFAULT_FREQUENCY, allowed);
 	return 0;
 }
 
@@ -139,6 +138,7 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 					  "host; --sched=always records them"));
 	sampling.pausable = options->pausable;
 	events->pid = pid;
+	events->admit = options->admit;
 	if (options->running)
 		events->set.threads = running_threads(pid);
 	if (options->running && !events->set.threads.n)
@@ -254,7 +254,8 @@ static void take_record(const void *record, size_t ring, void *context)
 	struct events *events = context;
 	struct perf_item item;
 
-	if (!perf_decode(events->decoder, record, &item) || item.kind == PERF_KIND_OTHER)
+	if (!perf_decode(events->decoder, record, &item) || item.kind == PERF_KIND_OTHER ||
+	    (events->admit && !events->admit(&item, events->context)))
 		return;
 	if (events->unwinder)
 		unwinder_follow(events->unwinder, &item);

@@ -15,11 +15,17 @@ struct unwinder;
 /* The index of task-clock, which is always there. */
 #define EVENTS_CLOCK 0
 
+/* Prime, so that samples do not keep step with timers. */
+#define EVENTS_DEFAULT_FREQUENCY 997
+
 struct events_options {
 	unsigned frequency;        /* of clock samples, in Hz; 0 for the default */
 	const char *list;          /* events and presets to add, with commas between; may be NULL */
 	const char *cpus;          /* as cpus_choose takes them; NULL for the cpuset */
 	struct unwinder *unwinder; /* to give clock samples a call chain; NULL for none */
+	/* If set, sees each drained record before it is unwound, and may drop it. Has take's
+	 * context. */
+	bool (*admit)(const struct perf_item *item, void *context);
 	enum sched_mode sched;
 	bool syscalls;
 	bool pausable;      /* make a pause cost the program nothing, for one more event */

@@ -212,6 +212,26 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 	peek->to_ns = time_namespace_kernel_ns();
 }
 
+/* They are the last two numbers, whether or not it is in a system call. */
+int peek_place(int64_t pid, int64_t tid, uint64_t *sp, uint64_t *pc)
+{
+	CLEANUP(freep) char *task = task_folder(pid, tid);
+	char text[256];
+
+	errno = ESRCH;
+	if (!read_text(task, "syscall", text, sizeof(text)))
+		return -errno;
+	for (int i = 0; i < 2; i++) {
+		char *space = strrchr(text, ' ');
+
+		if (!space)
+			return -EAGAIN; /* "running" */
+		*(i ? sp : pc) = strtoull(space, NULL, 16);
+		*space = '\0';
+	}
+	return 0;
+}
+
 void peeker_free(struct peeker *peeker)
 {
 	index_free(&peeker->sockets, free);

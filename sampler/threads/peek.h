@@ -38,6 +38,9 @@ int64_t peek_descriptor(struct peeker *peeker, struct labels *labels, int64_t pi
 			int fd, bool *settled);
 bool peek_may_name_socket(const struct peeker *peeker);
 
+/* A blocked thread's stack pointer and program counter. Returns 0, or -errno. */
+int peek_place(int64_t pid, int64_t tid, uint64_t *sp, uint64_t *pc);
+
 /* What a look found, if it was taken within a stretch. */
 static inline struct record_peek peek_within(const struct peek *peek, int64_t from_ns,
 					     int64_t to_ns)

@@ -86,6 +86,9 @@ void task_switch_in(struct task *task, struct run *run, int64_t time_ns)
 		if (task->block && task->block->tracer)
 			spans_off_cpu(task->block, run, stretch);
 	}
+	if (task->off_ns && !task->preempted)
+		task->woken_ns = time_ns;
+	blocked_hand_over(task, run);
 	task->off_ns = 0;
 	task->stirred = true;
 }
@@ -100,6 +103,7 @@ void task_peek(struct task *task, struct run *run)
 	    peek_is_due(&run->peeker, &task->peek, task->off_ns, now_ns) &&
 	    !(task->block && block_awaits_release(task->block, run)))
 		peek_at(&run->peeker, &run->labels, task->record.pid, task->tid, &task->peek);
+	blocked_look(task, run);
 }
 
 void task_sample(struct task *task, struct run *run, const struct perf_item *item)

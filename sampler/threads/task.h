@@ -32,7 +32,9 @@ struct task {
 	int64_t off_ns; /* since when it has been off the CPU, or 0 */
 	int64_t off_written_ns;
 	bool preempted;
-	struct peek peek;                   /* the last look at what it was blocked in */
+	struct peek peek; /* the last look at what it was blocked in */
+	struct blocked_stack blocked;
+	int64_t woken_ns;                   /* when it last came back from being blocked */
 	VEC(struct record_off_cpu) off_cpu; /* of this epoch */
 
 	struct sighting { /* its last long wait for a lock, and when the holder was looked up */

@@ -1,5 +1,9 @@
 """What the port must get right that a hazard's folder cannot say."""
 
+import re
+
+import pytest
+
 import known_counts
 from arm64.guest import NEWEST_CPU
 
@@ -20,21 +24,29 @@ int main(void)
     int items[2] = { 0, 0 };
 
     qsort(items, 2, sizeof(*items), compare);
-    usleep(200000); /* the recorder reads the shim's return addresses from the live process */
+    usleep(200000);
     return 0;
 }
 """
 
 
-def test_chains_cross_signed_frames_and_return_stubs(compile, guest):
+@pytest.mark.parametrize("flags", ["", "--no-perf"])
+def test_chains_cross_signed_frames_and_return_stubs(compile, guest, flags):
     known_counts.build(compile)
     compile("main", COMPARE, "-lheavy")
-    output = guest("scaler-record -g ./main; scaler-report --stacks --json >out/stacks",
+    output = guest(f"scaler-record {flags} ./main; scaler-report --export folded:wall >out/stacks",
                    cpu=NEWEST_CPU)
-    heaviest = [row["function"] for row in output.profile("stacks")["stacks"]
-                if row["share"] > 0.9]
-    assert [name for name in heaviest if name in ("main", "compare", "heavy")] == [
-        "main", "compare", "heavy"]
+    rows = sorted((int(line.split()[-1]), line) for line in output.text("stacks").splitlines())
+    longest = "\n".join(line for _, line in rows[-2:])
+    assert re.search(r"^_start;.*;main;.*qsort.*;compare;heavy", longest, re.M), longest
+    assert re.search(r"^_start;.*;main;usleep;", longest, re.M), longest
+
+
+def test_timers_go_unnoticed(compile, guest):
+    compile("main", "unnoticed.c", "-pthread")
+    cases = ["signals", "small-stack", "signal-stack", "cancel", "guard"]
+    output = guest("\n".join(f"scaler-record -q --no-perf ./main {case}" for case in cases))
+    assert output.stdout.split() == ["unchanged"] * len(cases)
 
 
 def test_plt_that_authenticates(compile, guest):

@@ -55,18 +55,18 @@ def test_patterns_reach_children(record, report):
     assert (profile.count("step_once"), profile.count("step_aside")) == (0, 3)
 
 
-def check_report_without_samples(report):
+def check_report_without_perf(report):
     profile = report()
     assert profile.count("step_once") == 1000
     assert profile.call("usleep")["total_ns"] >= 49e6
     assert profile["run"]["complete"] and profile["run"]["ipc"] is None
     assert profile.warns("perf")
-    assert all(row["sampled_ns"] is None for row in report("--vs-perf")["vs_perf"])
+    assert all(row["off_cpu_ns"] is None for row in profile["components"])
 
 
 def test_no_perf_still_counts_and_times(record, report):
     record("--no-perf", "./main", "steps=1000", "sleep=50")
-    check_report_without_samples(report)
+    check_report_without_perf(report)
 
 
 @pytest.mark.parametrize("refusal", ["EPERM", "EACCES", "ENOSYS"])
@@ -75,7 +75,7 @@ def test_refused_perf_event_still_counts_and_times(compile, report, tmp_path, re
     done = run([refuse, getattr(errno, refusal), RECORD, "./main", "steps=1000", "sleep=50"],
                tmp_path)
     assert "perf" in done.stderr
-    check_report_without_samples(report)
+    check_report_without_perf(report)
 
 
 def test_wait_all_waits_for_orphans(record, report):

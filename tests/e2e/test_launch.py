@@ -58,7 +58,7 @@ def script(path, text, mode=0o755):
     (["--count-only", "libc*:", "true"], "OBJECT:SYMBOL"),
     (["--ignore", "/lib/libz.so:*", "true"], "folder"),
     (["--ignore", "std::sort", "true"], "as linked"),
-    (["--no-perf", "-g", "true"], "--no-perf"),
+    (["--no-perf", "-e", "faults", "true"], "--no-perf"),
 ])
 def test_a_usage_error_names_its_cause(record, tmp_path, words, cause):
     assert cause in record(*words, status=125).stderr.splitlines()[0]

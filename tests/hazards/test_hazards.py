@@ -26,6 +26,7 @@ def test_hazard(case, tmp_path):
         assert done.stderr == alone.stderr, flags
         cases.check_profile(case, read_profile(tmp_path), flags)
 
-    # Frequent calls now go through idle stubs.
-    done = run([RECORD, "-q", "--paused", *cases.options(case), "./main"], tmp_path, status=None)
-    assert (transcript(done), done.stderr) == (transcript(alone), alone.stderr), "--paused"
+    # In a pause frequent calls go through idle stubs, and without perf each thread has a timer.
+    for flag in ("--paused", "--no-perf"):
+        done = run([RECORD, "-q", flag, *cases.options(case), "./main"], tmp_path, status=None)
+        assert (transcript(done), done.stderr) == (transcript(alone), alone.stderr), flag

@@ -403,7 +403,7 @@ START_TEST(a_refusal_says_how_to_allow_events)
 	ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
 	ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 	ck_assert_int_eq(events_open(0, &(struct events_options){ 0 }, &run.events, &err), -EPERM);
-	ck_assert(strstr(err.message, "no samples") && strstr(err.message, "allow"));
+	ck_assert(strstr(err.message, "no counters") && strstr(err.message, "allow"));
 }
 END_TEST
 

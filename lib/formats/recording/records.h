@@ -310,6 +310,7 @@ struct record_stretch {
 	int64_t wake_ns;         /* from then on it was runnable, and waited for a CPU */
 	int64_t uninterruptible; /* it slept in state D, as for a disk or a page fault */
 	struct record_peek peek; /* whatever the waker's source */
+	int64_t stack;
 };
 
 /*

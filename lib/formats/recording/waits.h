@@ -23,6 +23,7 @@ static inline struct record_wait wait_of_stretch(const struct record_stretch *st
 		.waker_site = by_a_thread ? stretch->waker.site : 0,
 		.wake_ns = stretch->wake_ns,
 		.uncalled = true,
+		.stack = stretch->stack,
 		.name = stretch->peek.name,
 		.kind = stretch->preempted     ? WAIT_PREEMPTED
 			: seen < BLOCKED_OTHER ? kinds[seen]
