@@ -164,6 +164,34 @@ static enum step step_by_frame_pointer(struct walk *walk)
 	return step == STEP_AT_ROOT ? STEP_FAILED : step;
 }
 
+/*
+ * arm64's vDSO has no tables, and most of it no frames. A call would have left the link register in
+ * the same file, so one that is elsewhere holds the caller, which may not have been saved.
+ */
+static bool is_frameless(struct walker *walker, const struct walk *walk)
+{
+	const struct frame *frame = &walk->frame;
+	uint64_t link = frame->registers[REGISTER_RETURN], saved = 0;
+	struct location here, there;
+
+	if (!HAS_LINK_REGISTER || !frame->interrupted || !knows(frame, REGISTER_RETURN))
+		return false;
+	read_stack(walk, frame->registers[REGISTER_FP] + WORD_SIZE, WORD_SIZE, &saved);
+	return without_signature(saved) != link &&
+	       locate(walker, walk->process, frame->pc, &here) &&
+	       locate(walker, walk->process, link, &there) && here.binary != there.binary;
+}
+
+static enum step step_by_guess(struct walker *walker, struct walk *walk)
+{
+	if (!is_frameless(walker, walk))
+		return step_by_frame_pointer(walk);
+	walk->frame.pc = walk->frame.registers[REGISTER_RETURN];
+	walk->frame.interrupted = false;
+	walk->frame.known &= ~REGISTER_BIT(REGISTER_SP);
+	return STEP_TAKEN;
+}
+
 /* The registers are saved in the order of their numbers, and then the program counter. */
 static enum step step_out_of_handler(struct walk *walk)
 {
@@ -224,7 +252,8 @@ static enum step step_in_general(struct walk *walk, const struct general_rule *r
 	return step == STEP_TAKEN && !walk->frame.pc ? STEP_AT_ROOT : step;
 }
 
-static enum step step_by_rule(struct walk *walk, const struct cached_rule *cached)
+static enum step step_by_rule(struct walker *walker, struct walk *walk,
+			      const struct cached_rule *cached)
 {
 	const struct rule *rule = &cached->rule;
 	const struct frame *frame = &walk->frame;
@@ -246,7 +275,7 @@ static enum step step_by_rule(struct walk *walk, const struct cached_rule *cache
 	case RULE_GENERAL:
 		return step_in_general(walk, rule->general, cached->hidden);
 	case RULE_GUESS:
-		return step_by_frame_pointer(walk);
+		return step_by_guess(walker, walk);
 	case RULE_SIGNAL:
 		return step_out_of_handler(walk);
 	case RULE_ROOT:
@@ -265,7 +294,8 @@ static enum step step_thoroughly(struct walker *walker, struct walk *walk,
 	if ((cached->rule.kind == RULE_FROM_SP || cached->rule.kind == RULE_FROM_FP) &&
 	    locate(walker, walk->process, cached->address, &location))
 		rule = binary_general_rule(location.binary, location.address);
-	return rule ? step_in_general(walk, rule, cached->hidden) : step_by_rule(walk, cached);
+	return rule ? step_in_general(walk, rule, cached->hidden)
+		    : step_by_rule(walker, walk, cached);
 }
 
 static bool list_frame(struct walker *walker, struct walk *walk)
@@ -302,7 +332,7 @@ enum step walk_run(struct walker *walker, struct walk *walk)
 
 		enum step step = walk->steps <= walk->thorough_steps
 					 ? step_thoroughly(walker, walk, cached)
-					 : step_by_rule(walk, cached);
+					 : step_by_rule(walker, walk, cached);
 
 		if (step != STEP_TAKEN)
 			return step;
