@@ -63,8 +63,10 @@ static void put(struct attribution *attribution, struct charge charge)
 static struct charge of_hit(const struct stay *stay, const struct hit *hit, enum thread_state state,
 			    double ns)
 {
-	return (struct charge){ stay->thread, stay->site, hit->call, stack_function(hit->stack),
-				hit->stack,   state,      .placed = true, .ns = ns };
+	return (struct charge){ stay->thread,   stay->site,
+				hit->call,      stack_function(hit->stack),
+				hit->stack,     state,
+				.placed = true, .ns = ns };
 }
 
 /* Time of a call that no sample holds has the stack of those that the call got, up to its entry. */
@@ -171,7 +173,9 @@ static double charge_user_time(struct attribution *attribution, const struct sta
 	profile_each(hit, &stay->hits)
 		own_ns += hit_is_guest(stay, hit) ? 0 : hit->user_ns;
 
-	double given_ns = own_ns > 0 && stay_is_unseen(stay)
+	/* Without context switches the time includes preemption, which hits whatever code runs. */
+	bool takes_all = stay_is_unseen(stay) || !attribution->profile->has_switches;
+	double given_ns = own_ns > 0 && takes_all
 				  ? stay->spare_ns
 				  : fmin(stay->spare_ns, own_ns + chance(attribution, own_ns));
 
