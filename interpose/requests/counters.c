@@ -5,18 +5,17 @@
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
 #include "interpose/patch/patch.h"
+#include "interpose/requests/counter_pages.h"
 #include "interpose/shared/counter_attr.h"
 #include "interpose/timing/hooks.h"
 
-#define MAX_TRIES 4 /* a page changes under a reading only if the thread is switched out */
-
-typedef const volatile struct perf_event_mmap_page counter_page;
-
+/* A pair for each kind of core. One counts, and the others hold what they have counted. */
 static __thread struct {
-	counter_page *instructions, *cycles;
+	counter_page *instructions[ARENA_COUNTER_KINDS], *cycles[ARENA_COUNTER_KINDS];
 	int32_t tid; /* a child of fork has these words, but not the pages */
 } own;
 
+static unsigned kinds;
 static pthread_key_t end_key;
 static __typeof__(pthread_setspecific) *set_specific;
 
@@ -38,15 +37,15 @@ static void close_counters(void *unused)
 	(void)unused;
 	own.tid = 0;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	if (mine) {
-		unmap(own.cycles);
-		unmap(own.instructions);
+	for (unsigned kind = 0; mine && kind < kinds; kind++) {
+		unmap(own.cycles[kind]);
+		unmap(own.instructions[kind]);
 	}
 }
 
-static long open_event(long leader)
+static long open_event(unsigned kind, long leader)
 {
-	struct perf_event_attr attr = counter_attr(leader < 0);
+	struct perf_event_attr attr = counter_attr(leader < 0, arena->settings.counter_pmus[kind]);
 
 	return SYSCALL(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
@@ -65,12 +64,17 @@ void counters_open(void)
 {
 	if (!set_specific || !may_open() || !local.thread)
 		return;
-	long leader = open_event(-1);
+	bool all = true;
 
-	own.cycles = leader < 0 ? NULL : map_and_close(open_event(leader));
-	own.instructions = map_and_close(leader);
+	for (unsigned kind = 0; kind < kinds; kind++) {
+		long leader = open_event(kind, -1);
+
+		own.cycles[kind] = leader < 0 ? NULL : map_and_close(open_event(kind, leader));
+		own.instructions[kind] = map_and_close(leader);
+		all = all && own.cycles[kind] && own.instructions[kind];
+	}
 	own.tid = local.tid;
-	if (own.cycles && own.instructions)
+	if (all)
 		set_specific(end_key, &own);
 	else
 		close_counters(NULL);
@@ -93,30 +97,15 @@ void counters_init(void)
 
 	if (!create_key || !at_fork || create_key(&end_key, close_counters) != 0)
 		return;
+	kinds = arena->settings.counter_kinds;
 	set_specific = real_from("libc.so.6", "pthread_setspecific");
 	at_fork(NULL, NULL, in_child, NULL);
 	counters_open();
 }
 
-static bool read_page(counter_page *page, int64_t *count, uint32_t *missed)
-{
-	for (int i = 0; i < MAX_TRIES; i++) {
-		uint32_t version = page->lock, index = page->index;
-		unsigned unused_bits = (64U - page->pmc_width) % 64;
-
-		if (!page->cap_user_rdpmc || (int32_t)index <= 0)
-			return false;
-		*count = page->offset +
-			 ((int64_t)(arch_read_counter(index - 1) << unused_bits) >> unused_bits);
-		*missed = (uint32_t)(page->time_enabled - page->time_running);
-		if (page->lock == version)
-			return true;
-	}
-	return false;
-}
-
 bool counters_read(struct arena_counts *counts, uint32_t *missed)
 {
-	return own.tid && own.tid == local.tid && read_page(own.cycles, &counts->cycles, missed) &&
-	       read_page(own.instructions, &counts->instructions, missed);
+	return own.tid && own.tid == local.tid &&
+	       counter_pages_read(own.cycles, kinds, &counts->cycles, missed) &&
+	       counter_pages_read(own.instructions, kinds, &counts->instructions, missed);
 }

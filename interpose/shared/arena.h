@@ -390,6 +390,7 @@ static inline uint32_t arena_block_bytes(enum block_size size)
 #define ARENA_TICK_SHIFT 14
 #define ARENA_PATTERN_BYTES 16384
 #define ARENA_CLOSINGS 16384
+#define ARENA_COUNTER_KINDS 3 /* of core, as Arrow Lake and phones have */
 #define COST_SCALE 16
 
 enum arena_flags {
@@ -430,6 +431,8 @@ struct arena_settings {
 	uint64_t stall;      /* an untimed call that lasts longer is timed after all */
 	uint64_t hot_window; /* an edge is hot if it makes enough calls in this time */
 	uint64_t tick_period;
+	/* With ARENA_COUNTERS: the type of each kind of core's PMU, or one 0 if all are alike. */
+	uint32_t counter_kinds, counter_pmus[ARENA_COUNTER_KINDS];
 };
 
 /* What the shim adds to a call. "Inside" is the part that falls between its two clock reads. */

@@ -2,15 +2,14 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "interpose/shared/arena.h"
-#include "interpose/shared/counter_attr.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "sampler/arena/own_counters.h"
 #include "sampler/cli/options.h"
 #include "sampler/output/notes.h"
+#include "sampler/perf/cpus.h"
 
 static void add_patterns(FILE *out, const pattern_list *patterns, enum trace_use use)
 {
@@ -18,28 +17,18 @@ static void add_patterns(FILE *out, const pattern_list *patterns, enum trace_use
 		fprintf(out, "%c%s%c%s%c", use, pattern->object, 0, pattern->symbol, 0);
 }
 
-/* The shim makes no system call that has not worked here, under the same filters. */
-static bool may_read_counters(struct notes *notes)
+static void allow_counters(struct arena *arena, struct notes *notes)
 {
-	struct perf_event_attr attr = counter_attr(true);
-	CLEANUP(fd_closep)
-	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	CLEANUP(cpus_free) struct cpus cpus;
 
-	if (fd < 0)
-		return false; /* the samples' own notes say why */
-	struct perf_event_mmap_page *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+	cpus_read(&cpus, "", 0);
 
-	if (page == MAP_FAILED)
-		return false;
-	bool allowed = page->cap_user_rdpmc && page->index; /* arm64 withholds only the index */
+	const char *hindrance = own_counters_allow(&arena->settings, &cpus);
 
-	munmap(page, getpagesize());
-	if (!allowed)
-		notes_add(
-			notes, NOTE_WARNING,
-			"focused calls have no exact counts of instructions and cycles: the kernel "
-			"lets no program read its counters; set " ARCH_COUNTER_SWITCH " to 1");
-	return allowed;
+	if (hindrance)
+		notes_add(notes, NOTE_WARNING,
+			  "focused calls have no exact counts of instructions and cycles: %s",
+			  hindrance);
 }
 
 int trace_configure(struct arena *arena, const struct options *options, struct notes *notes,
@@ -67,7 +56,7 @@ int trace_configure(struct arena *arena, const struct options *options, struct n
 		arena->settings.flags |= ARENA_NAMED_ITERATIONS;
 	if (options->request.n)
 		arena->settings.flags |= ARENA_NAMED_REQUESTS;
-	if (options->focus.n && !options->no_perf && may_read_counters(notes))
-		arena->settings.flags |= ARENA_COUNTERS;
+	if (options->focus.n && !options->no_perf && !options->no_counters)
+		allow_counters(arena, notes);
 	return 0;
 }

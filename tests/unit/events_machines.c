@@ -1,9 +1,11 @@
 /* On machines that people have: which events are opened, where, and what is concluded from them. */
 #include <stdio.h>
 
+#include "interpose/shared/arena.h"
 #include "lib/analysis/hot/counters.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "sampler/arena/own_counters.h"
 #include "sampler/perf/event_presets.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/rings.h"
@@ -435,6 +437,70 @@ START_TEST(a_group_that_the_watchdog_would_keep_out_is_split)
 }
 END_TEST
 
+static const struct {
+	const struct machine *machine;
+	const char *cpuset;
+	bool no_rdpmc;
+	uint32_t kinds, pmus[ARENA_COUNTER_KINDS];
+} focuses[] = {
+	{ &zen5, NULL, false, 1, { 0 } },         { &alder_lake, NULL, false, 2, { 10, 4 } },
+	{ &alder_lake, "2-3", false, 1, { 10 } }, { &arrow_lake, NULL, false, 3, { 10, 4, 11 } },
+	{ &alder_lake, NULL, true, 0, { 0 } },    { &no_pmu, NULL, false, 0, { 0 } },
+};
+
+START_TEST(focused_calls_are_counted_on_each_kind_of_core)
+{
+	struct machine machine = *focuses[_i].machine;
+	struct arena_settings settings = { 0 };
+
+	machine.affinity = "2"; /* the recorder is on an E-core */
+	machine.cpuset = focuses[_i].cpuset;
+	machine.no_rdpmc = focuses[_i].no_rdpmc;
+	cpus_read(&set.cpus, machine_boot(&machine), 0);
+	ck_assert_int_eq(!!own_counters_allow(&settings, &set.cpus), machine.no_rdpmc);
+	ck_assert_uint_eq(settings.flags, focuses[_i].kinds ? ARENA_COUNTERS : 0);
+	ck_assert_uint_eq(settings.counter_kinds, focuses[_i].kinds);
+	ck_assert_mem_eq(settings.counter_pmus, focuses[_i].pmus, sizeof(settings.counter_pmus));
+}
+END_TEST
+
+static uint64_t read_register(uint32_t index)
+{
+	ck_assert_uint_ne(index,
+			  7); /* only a P-core has it, and elsewhere reading it would fault */
+	return (1ULL << 48) - 100;
+}
+
+/* The shim's reading, with that for the CPU's instruction. */
+#include "arch-counter.h"
+#define arch_read_counter read_register
+#include "interpose/requests/counter_pages.h"
+
+START_TEST(a_threads_count_is_the_sum_over_kinds_of_core)
+{
+	static struct perf_event_mmap_page big = { .cap_user_rdpmc = 1, .pmc_width = 48 }, small;
+	counter_page *pages[] = { &big, &small };
+	uint32_t missed, missed_before;
+	int64_t count;
+
+	small = big;
+	big.index = 1;
+	big.offset = 1100;
+	ck_assert(counter_pages_read(pages, 2, &count, &missed_before) && count == 1000);
+	big.index = 0; /* the thread moves */
+	big.offset = 1500;
+	ck_assert(!counter_pages_read(pages, 2, &count, &missed));
+	small.index = 2;
+	small.offset = 400;
+	small.time_enabled = 9000;
+	ck_assert(counter_pages_read(pages, 2, &count, &missed) && count == 1800);
+	ck_assert_uint_eq(missed, missed_before);
+	small.index = 0;
+	big.index = 8;
+	ck_assert(!counter_pages_read(pages, 2, &count, &missed));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("described machines");
@@ -455,6 +521,9 @@ Suite *test_suite(void)
 			    getpagesize() == 4 * KIB ? ARRAY_SIZE(jobs) : 2);
 	tcase_add_loop_test(tests, a_group_that_the_watchdog_would_keep_out_is_split, 0, 2);
 	tcase_add_test(tests, chosen_cpus_replace_the_cpuset);
+	tcase_add_loop_test(tests, focused_calls_are_counted_on_each_kind_of_core, 0,
+			    ARRAY_SIZE(focuses));
+	tcase_add_test(tests, a_threads_count_is_the_sum_over_kinds_of_core);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

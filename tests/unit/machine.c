@@ -179,6 +179,18 @@ static int refusal(const struct perf_event_attr *attr, int pid, int cpu, int lea
 	return leader >= 0 && size_of_group(leader) >= COUNTERS ? EINVAL : 0;
 }
 
+/* A thread's own counter has an index only on its kind of core. */
+static void write_page(int fd, const struct perf_event_attr *attr)
+{
+	struct perf_event_mmap_page page = { .cap_user_rdpmc = !machine->no_rdpmc };
+	int cpu = 0;
+
+	while (!CPU_ISSET(cpu, moved ?: &bound))
+		cpu++;
+	page.index = page.cap_user_rdpmc && has_event(attr, cpu);
+	ck_assert_int_eq(pwrite(fd, &page, sizeof(page), 0), sizeof(page));
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for wrapped functions */
 long __wrap_syscall(long number, ...);
 int __wrap_ioctl(int fd, unsigned long request, ...);
@@ -212,6 +224,8 @@ long __wrap_syscall(long number, ...)
 			events.at[i].leader = -1;
 	if (fd >= 0)
 		events.at[fd] = event;
+	if (fd >= 0 && event.cpu < 0)
+		write_page(fd, &event.attr);
 	return fd;
 }
 

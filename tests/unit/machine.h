@@ -27,6 +27,7 @@ struct machine {
 	const char *shown;             /* in cpu/online, if that is made up */
 	const char *cpuset, *affinity; /* NULL for as wide as can be */
 	bool refuses_guests;           /* an event must set exclude_guest */
+	bool no_rdpmc;                 /* programs may not read their counters */
 	bool watchdog;                 /* holds one of the six counters */
 	bool traces;                   /* allows events on the whole machine */
 	size_t memlock;                /* ulimit -l, in bytes */

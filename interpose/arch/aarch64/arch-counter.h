@@ -6,6 +6,9 @@
 #define ARCH_COUNTER_CONFIG1 2 /* what asks perf_event_open for that */
 #define ARCH_COUNTER_SWITCH "kernel.perf_user_access"
 
+/* Those that every kind of core has: six general counters, and that of cycles. */
+#define ARCH_COUNTER_IS_COMMON(index) ((index) < 6 || (index) == 31)
+
 #define READ_COUNTER(n)                                                                      \
 	case n:                                                                              \
 		__asm__ volatile("isb; mrs %0, pmevcntr" #n "_el0" : "=r"(value)::"memory"); \
