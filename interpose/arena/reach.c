@@ -226,6 +226,35 @@ static uint32_t offer_door(long socket)
 	}
 }
 
+uint64_t reach_inode(const char *path)
+{
+	struct stat status = { 0 };
+
+	SYSCALL(SYS_newfstatat, AT_FDCWD, path, &status);
+	return status.st_ino;
+}
+
+void reach_show_file(const char *path)
+{
+	const struct door_knocks *doors = &arena->doors;
+	struct stat status = { 0 };
+
+	/* These are the loader's own system calls, but for futex(), which a filter may forbid. */
+	if (!doors->attended || sockets_forbidden ||
+	    SYSCALL(SYS_newfstatat, AT_FDCWD, path, &status) < 0 || !S_ISREG(status.st_mode))
+		return;
+	if (status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec < doors->began_ns &&
+	    status.st_nlink && reach_inode("/") == doors->root &&
+	    reach_inode(DOOR_MOUNTS) == doors->mounts)
+		return;
+	long fd = SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	knock_and_wait((union door_knock){ .door = (uint32_t)status.st_ino, .fd = ~(int32_t)fd });
+	SYSCALL(SYS_close, fd);
+}
+
 static bool is_attended(uint32_t door)
 {
 	long socket = open_socket();

@@ -27,6 +27,15 @@ bool reach_prepare(uint32_t *door);
 /* After that: a descriptor of the shim's file that is open across exec, or a negative number. */
 long reach_open_shim(uint32_t door);
 
+/*
+ * Has the recorder open a file that was just loaded, if it may be deleted at once, as a library
+ * that is unpacked is, or lies in a container.
+ */
+void reach_show_file(const char *path);
+
+/* 0 if there is no such file. */
+uint64_t reach_inode(const char *path);
+
 /* Adds ARENA_VARIABLE's entry for the next program, of under REACH_ENTRY_SIZE bytes. */
 void reach_add_entry(struct builder *builder, uint32_t door);
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "interpose/arena/reach.h"
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
@@ -39,6 +40,20 @@ static void add_build_id(const struct module *module, struct builder *text)
 		builder_add_bytes(text, &"0123456789abcdef"[id[k / 2] >> (k % 2 ? 0 : 4) & 15], 1);
 }
 
+/* A file that was loaded through its descriptor, as a memfd is, goes by the kernel's name. */
+static const char *lasting_path(const char *path)
+{
+	static char target[PATH_MAX] LARGE;
+	long length = text_after(path, "/proc/") || text_after(path, "/dev/fd/")
+			      ? SYSCALL(SYS_readlinkat, AT_FDCWD, path, target, sizeof(target) - 1)
+			      : 0;
+
+	if (length <= 0 || *target != '/')
+		return path;
+	target[length] = '\0';
+	return target;
+}
+
 static uint32_t intern_object(const struct module *module, const char *path)
 {
 	static char buffer[2 * PATH_MAX] LARGE;
@@ -51,11 +66,20 @@ static uint32_t intern_object(const struct module *module, const char *path)
 		text.used = size > 0 ? size - 1 : 0;
 		builder_add(&text, "/");
 	}
-	builder_add(&text, path);
+	builder_add(&text, lasting_path(path));
 	builder_add_bytes(&text, "", 1);
+	size_t without_id = text.used;
+	uint32_t known = __atomic_load_n(&arena->ids[ENTRY_OBJECT], __ATOMIC_RELAXED);
+
 	add_build_id(module, &text);
 	key.object.is_shim = module->is_shim;
-	return store_intern(ENTRY_OBJECT, key, buffer, text.used);
+	if (text.used == without_id && !module->is_shim)
+		key.object.inode = (uint32_t)reach_inode(path);
+	uint32_t id = store_intern(ENTRY_OBJECT, key, buffer, text.used);
+
+	if (id > known && !module->is_shim)
+		reach_show_file(path);
+	return id;
 }
 
 /* Returns the object's size. */

@@ -122,7 +122,8 @@ enum trouble {
 union entry_key {
 	struct {
 		uint32_t is_shim;
-	} object; /* text: the path, a NUL, the build id in hex */
+		uint32_t inode; /* its low half, if there is no build id; or 0 */
+	} object;               /* text: the path, a NUL, the build id in hex */
 	struct {
 		uint32_t caller, callee;
 	} edge; /* text: the symbol */

@@ -127,8 +127,9 @@ static char *own_link(int fd)
 	return mem_format("/proc/self/fd/%d", fd);
 }
 
-void mapping_keep(uint32_t pid, const char *link)
+void mapping_keep(uint32_t pid, int its_fd)
 {
+	CLEANUP(freep) char *link = mem_format("/proc/%u/fd/%d", pid, its_fd);
 	struct stat status;
 	int fd = image_open_regular(link, &status);
 

@@ -32,9 +32,10 @@ Elf *mapping_open(const struct mapping *mapping, struct mapping_source *source);
 
 /*
  * Has mapping_open remember a file that a process has just loaded, in case the file or the process
- * is gone by then. `link` is a descriptor's in /proc. Only the latest few are kept, and kept open.
+ * is gone by then. `its_fd` is the process's descriptor. Only the latest few are kept, and kept
+ * open.
  */
-void mapping_keep(uint32_t pid, const char *link);
+void mapping_keep(uint32_t pid, int its_fd);
 
 /* A process's mapping_source.root, for the caller to free; "" if it has ended. */
 char *mapping_root(uint32_t pid);

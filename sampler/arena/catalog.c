@@ -6,6 +6,7 @@
 #include "lib/base/vec.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/recording/stream.h"
+#include "lib/symbols/mapping.h"
 #include "sampler/arena/sharing.h"
 #include "sampler/names/namer.h"
 
@@ -13,6 +14,9 @@ _Static_assert((int)ARENA_WAIT_SLEEP == (int)WAIT_SLEEP, "the two lists are one"
 
 struct object {
 	struct record_object record; /* owns its strings */
+	uint32_t inode;              /* its low half, if the file has no build id; or 0 */
+	bool found;                  /* the namer has a file that is surely this one */
+	uint32_t sought_in;          /* the last process that was searched for it */
 	bool named_by_shim;
 	struct object *same_path; /* an earlier build */
 	UT_hash_handle hh;
@@ -85,59 +89,82 @@ static void put_object(const struct catalog *catalog, const struct object *objec
 		   &(struct record){ .kind = RECORD_OBJECT, .object = object->record });
 }
 
-static struct object *find_object(const struct catalog *catalog, const char *path,
-				  const char *build_id)
+static bool is_another_build(const struct object *object, const struct mapping *file)
+{
+	if (*file->build_id && *object->record.build_id)
+		return strcmp(file->build_id, object->record.build_id) != 0;
+	return file->inode && object->inode && (uint32_t)file->inode != object->inode;
+}
+
+static struct object *find_object(const struct catalog *catalog, const struct mapping *file)
 {
 	struct object *object;
 
-	HASH_FIND_STR(catalog->by_path, path, object);
-	while (object && *build_id && *object->record.build_id &&
-	       strcmp(build_id, object->record.build_id) != 0)
+	HASH_FIND_STR(catalog->by_path, file->path, object);
+	while (object && is_another_build(object, file))
 		object = object->same_path;
 	return object;
 }
 
-static struct object *add_object(struct catalog *catalog, const char *path, const char *build_id)
+static char *name_of(const char *path)
+{
+	return mem_format("%.*s", (int)mapping_name_length(basename(path)), basename(path));
+}
+
+static struct object *add_object(struct catalog *catalog, const struct mapping *file)
 {
 	struct object *object = NEW(struct object);
-	struct error unnamed; /* the report shows such functions by their offsets */
 
 	*vec_add(&catalog->objects) = object;
 	object->record = (struct record_object){
 		.id = (int64_t)catalog->objects.n,
-		.flags = strcmp(path, catalog->shim) == 0 ? OBJECT_SHIM : 0,
-		.name = mem_string(basename(path)),
-		.path = mem_string(path),
-		.build_id = mem_string(build_id),
+		.flags = strcmp(file->path, catalog->shim) == 0 ? OBJECT_SHIM : 0,
+		.name = name_of(file->path),
+		.path = mem_string(file->path),
+		.build_id = mem_string(file->build_id),
 	};
-	HASH_FIND_STR(catalog->by_path, path, object->same_path);
+	HASH_FIND_STR(catalog->by_path, file->path, object->same_path);
 	if (object->same_path)
 		HASH_DEL(catalog->by_path, object->same_path);
-	HASH_ADD_KEYPTR(hh, catalog->by_path, object->record.path, strlen(path), object);
+	HASH_ADD_KEYPTR(hh, catalog->by_path, object->record.path, strlen(file->path), object);
 	put_object(catalog, object);
-	namer_object(catalog->namer, object->record.id, path, build_id, &unnamed);
 	return object;
 }
 
-static struct object *object_at(struct catalog *catalog, const char *path, const char *build_id)
+/* A file that one process took with it, or hid, may be within reach through the next. */
+static void seek_file(const struct catalog *catalog, struct object *object,
+		      const struct mapping *file)
 {
-	struct object *object = find_object(catalog, path, build_id);
+	struct error unnamed; /* the report shows such functions by their offsets */
 
-	return object ? object : add_object(catalog, path, build_id);
+	if (object->found || (file->pid && file->pid == object->sought_in))
+		return;
+	object->sought_in = file->pid;
+	object->inode = object->inode ?: file->inode;
+	object->found = namer_object(catalog->namer, object->record.id, file, &unnamed) == 0 &&
+			(*file->build_id || file->inode || file->pid);
 }
 
 uint32_t catalog_file(struct catalog *catalog, const char *path, const char *build_id)
 {
-	return object_at(catalog, path, build_id)->record.id;
+	struct mapping file = { .path = path, .build_id = build_id };
+	struct object *object = find_object(catalog, &file) ?: add_object(catalog, &file);
+
+	seek_file(catalog, object, &file);
+	return object->record.id;
 }
 
-uint32_t catalog_mapped_file(struct catalog *catalog, struct mapped_file *file)
+uint32_t catalog_mapped_file(struct catalog *catalog, struct mapped_file *map)
 {
-	if (!file || file->anonymous)
+	if (!map || map->anonymous)
 		return 0;
-	if (!file->user)
-		file->user = object_at(catalog, file->path, file->build_id);
-	return ((const struct object *)file->user)->record.id;
+
+	struct mapping file = { map->path, map->build_id, map->inode, map->pid, map->start };
+
+	if (!map->user)
+		map->user = find_object(catalog, &file) ?: add_object(catalog, &file);
+	seek_file(catalog, map->user, &file);
+	return ((const struct object *)map->user)->record.id;
 }
 
 /* The path that the kernel knows a file by, even if it has just been deleted; or NULL. */
@@ -152,7 +179,8 @@ static char *real_path(const char *path)
 	CLEANUP(freep) char *folder = mem_format("%.*s", (int)(basename(path) - path), path);
 	CLEANUP(freep) char *real_folder = realpath(folder, NULL);
 
-	return real_folder ? mem_format("%s/%s", real_folder, basename(path)) : NULL;
+	return real_folder ? mem_format("%s/%s", real_folder[1] ? real_folder : "", basename(path))
+			   : NULL;
 }
 
 /* Whether the shim knows the file by a path that does lead to it, though it has yet to say so. */
@@ -170,18 +198,22 @@ static bool has_own_entry(const struct catalog *catalog, const struct object *ob
 }
 
 /* The program's path may mean nothing here: after a chroot, or if it leads through /proc/self. */
-static struct object *object_loaded_as(struct catalog *catalog, const char *path,
-				       const char *build_id)
+static struct object *object_loaded_as(struct catalog *catalog, struct mapping file)
 {
-	CLEANUP(freep) char *real = real_path(path);
-	struct object *object = find_object(catalog, real ? real : path, build_id);
+	CLEANUP(freep) char *real = real_path(file.path);
 
-	for (size_t i = catalog->objects.n; !object && !real && *build_id && i-- > 0;)
+	file.path = real ? real : file.path;
+
+	struct object *object = find_object(catalog, &file);
+
+	for (size_t i = catalog->objects.n; !object && !real && *file.build_id && i-- > 0;)
 		if (!catalog->objects.at[i]->named_by_shim &&
-		    strcmp(catalog->objects.at[i]->record.build_id, build_id) == 0 &&
+		    strcmp(catalog->objects.at[i]->record.build_id, file.build_id) == 0 &&
 		    !has_own_entry(catalog, catalog->objects.at[i]))
 			object = catalog->objects.at[i];
-	return object ? object : add_object(catalog, real ? real : path, build_id);
+	object = object ? object : add_object(catalog, &file);
+	seek_file(catalog, object, &file);
+	return object;
 }
 
 static uint32_t *mapped_id(id_map *map, uint32_t arena_id)
@@ -204,12 +236,16 @@ uint32_t catalog_object(struct catalog *catalog, uint32_t arena_object)
 	const char *path = entry->text;
 	const char *build_id = strlen(path) < entry->text_size ? path + strlen(path) + 1 : "";
 	struct object *object = object_loaded_as(
-		catalog, entry->key.object.is_shim ? catalog->shim : path, build_id);
+		catalog, (struct mapping){ .path = entry->key.object.is_shim ? catalog->shim : path,
+					   .build_id = build_id,
+					   .inode = entry->key.object.inode });
+
+	CLEANUP(freep) char *name = name_of(path);
 
 	if (!object->named_by_shim && !entry->key.object.is_shim &&
-	    strcmp(object->record.name, basename(path)) != 0) {
+	    strcmp(object->record.name, name) != 0) {
 		free((char *)object->record.name);
-		object->record.name = mem_string(basename(path));
+		object->record.name = TAKE(name);
 		put_object(catalog, object);
 	}
 	object->named_by_shim = true;

@@ -24,7 +24,7 @@ void catalog_name_objects(struct catalog *catalog);
 
 /* Each of these returns the recording's id, or 0 if there is no such thing. */
 uint32_t catalog_file(struct catalog *catalog, const char *path, const char *build_id);
-uint32_t catalog_mapped_file(struct catalog *catalog, struct mapped_file *file);
+uint32_t catalog_mapped_file(struct catalog *catalog, struct mapped_file *map);
 uint32_t catalog_object(struct catalog *catalog, uint32_t arena_object);
 uint32_t catalog_site(struct catalog *catalog, uint32_t arena_site);
 uint32_t catalog_edge_site(struct catalog *catalog, uint32_t arena_edge);

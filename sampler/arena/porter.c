@@ -6,12 +6,14 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
+#include "lib/symbols/mapping.h"
 #include "sampler/arena/sharing.h"
 
 #define PATIENCE_NS (10 * NS_PER_S) /* for a program to be loaded; a door keeps its namespace */
@@ -44,6 +46,18 @@ static uint32_t socket_at(long pid, int fd)
 	    strncmp(link, prefix, strlen(prefix)) != 0)
 		return 0;
 	return (uint32_t)strtoull(link + strlen(prefix), NULL, 10);
+}
+
+/* The same for a file. Another program's may be on a server that has stopped answering. */
+static uint32_t file_at(long pid, int fd)
+{
+	CLEANUP(freep) char *link = mem_format("/proc/%ld/fd/%d", pid, fd);
+	struct statx status;
+
+	if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) < 0 ||
+	    !S_ISREG(status.stx_mode))
+		return 0;
+	return (uint32_t)status.stx_ino;
 }
 
 static long newest_pid(void)
@@ -95,17 +109,21 @@ static void dismiss(struct porter *porter, size_t index)
 /* Processes that knock together mostly use one descriptor, so that takes one look. */
 static void visit(struct porter *porter, long pid)
 {
-	int fd = -1;
-	uint32_t socket = 0;
+	int fd = INT32_MIN;
+	uint32_t inode = 0;
 
 	for (size_t i = porter->n_waiting; pid > 0 && i-- > 0;) {
 		union door_knock knock = porter->waiting[i].knock;
 
 		if (knock.fd != fd)
-			socket = socket_at(pid, fd = knock.fd);
-		if (socket != knock.door)
+			inode = knock.fd < 0 ? file_at(pid, ~knock.fd) : socket_at(pid, knock.fd);
+		fd = knock.fd;
+		if (inode != knock.door)
 			continue;
-		take_door(porter, pid, knock);
+		if (fd < 0)
+			mapping_keep(pid, ~fd);
+		else
+			take_door(porter, pid, knock);
 		dismiss(porter, i);
 	}
 }
@@ -176,12 +194,22 @@ static void *attend(void *argument)
 	}
 }
 
+static uint64_t inode_of(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 struct porter *porter_start(const struct sharing *sharing)
 {
 	CLEANUP(freep) struct porter *porter = NEW(struct porter);
 
 	porter->sharing = sharing;
 	porter->shared = &sharing->arena->doors;
+	porter->shared->began_ns = clock_ns(CLOCK_REALTIME_COARSE);
+	porter->shared->root = inode_of("/");
+	porter->shared->mounts = inode_of(DOOR_MOUNTS);
 
 	bool started = pthread_create(&porter->thread, NULL, attend, porter) == 0;
 

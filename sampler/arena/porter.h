@@ -1,4 +1,5 @@
-/* The thread that answers programs in sandboxes, at the doors of interpose/shared/door.h. */
+/* The thread that answers programs in sandboxes, and takes files, at the doors of
+ * interpose/shared/door.h. */
 #pragma once
 
 struct porter;

@@ -208,11 +208,10 @@ static void send_request(struct namer *namer, struct request request)
 	pthread_cond_signal(&namer->changed);
 }
 
-int namer_object(struct namer *namer, int64_t id, const char *path, const char *build_id,
-		 struct error *err)
+int namer_object(struct namer *namer, int64_t id, const struct mapping *mapping, struct error *err)
 {
 	struct request request = { .at.object = id };
-	int rc = symbols_open(path, build_id, &request.symbols, err);
+	int rc = symbols_open_mapping(mapping, &request.symbols, err);
 
 	if (rc == 0)
 		send_request(namer, request);

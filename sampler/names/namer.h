@@ -8,17 +8,17 @@
 #include <stdint.h>
 
 struct error;
+struct mapping;
 struct namer;
 struct record_jit_code;
 
 int namer_start(int folder_fd, struct namer **out, struct error *err);
 
 /*
- * Maps an object's file now, so that it may be deleted later. build_id is in hex, or "" for any.
- * On failure the object's functions go unnamed, and err says why.
+ * Maps an object's file now, so that it may be deleted later. On failure err says why, and the
+ * object's functions go unnamed unless a later call succeeds.
  */
-int namer_object(struct namer *namer, int64_t id, const char *path, const char *build_id,
-		 struct error *err);
+int namer_object(struct namer *namer, int64_t id, const struct mapping *mapping, struct error *err);
 
 /*
  * Asks for the function and the lines at an offset in an object's file; for a return address, give

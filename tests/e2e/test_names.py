@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import run
+from harness import compile_source, read_profile, run
 
 pytestmark = pytest.mark.usefixtures("sampling")
 
@@ -104,3 +104,75 @@ def test_a_forked_child_has_its_parents_jit_code(compile, record, report, tmp_pa
     else:
         record("--jit", "./main")
     assert hottest(report("--functions")) == ("[jit]", "generated")
+
+
+def record_as_user(folder, user, *command):
+    run(["chmod", "-R", "a+rwX", "."], folder)
+    run(["./scaler-record", *command], folder, **user)
+    return read_profile(folder, "--functions")
+
+
+UNPACK = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    char path[64] = "./libunpacked.so";
+    int file = argc > 1 ? memfd_create("unpacked", 0) : creat(path, 0700);
+    sendfile(file, open("libwork.so", O_RDONLY), 0, 1 << 24);
+    if (argc > 1)
+        sprintf(path, "/proc/self/fd/%d", file);
+    void *library = dlopen(path, RTLD_NOW);
+    unlink("libunpacked.so");
+    close(file);
+    ((void (*)(void))dlsym(library, "work"))();
+}
+"""
+BUILD_IDS = pytest.mark.parametrize("build_id", ["sha1", "none"])
+
+
+@BUILD_IDS
+@pytest.mark.parametrize("where", [[], ["memfd"]], ids=["deleted", "memfd"])
+def test_an_unpacked_library_has_names(public_folder, ordinary_user, where, build_id):
+    compile_source(public_folder, "libwork.so", GRIND, f"-Wl,--build-id={build_id}")
+    compile_source(public_folder, "unpack", UNPACK)
+    profile = record_as_user(public_folder, ordinary_user, "./unpack", *where)
+    name = "memfd:unpacked" if where else "libunpacked.so"
+    assert hottest(profile) == (name, "grind")
+    assert read_profile(public_folder).call("clock", name)
+
+
+@BUILD_IDS
+@pytest.mark.parametrize("linking", ["-pie", "-static"])
+@pytest.mark.parametrize("entry", [
+    "mount --bind image/opt opt && exec opt/app",
+    "mount --rbind /usr image/usr && exec chroot image $PWD/opt/app"], ids=["mount", "chroot"])
+def test_a_container_has_its_own_file_at_a_path(public_folder, ordinary_user, entry, linking,
+                                                build_id):
+    require_namespaces(public_folder, **ordinary_user)
+    run(["sh", "-c", "mkdir -p opt image/usr image$PWD/opt && ln -s .$PWD/opt image && "
+         "ln -s usr/lib usr/lib64 image"], public_folder)
+    flags = [linking, f"-Wl,--build-id={build_id}"]
+    compile_source(public_folder, "opt/app", GRIND + MAIN, "-Dgrind=decoy", *flags)
+    compile_source(public_folder, "image/opt/app", GRIND + MAIN, *flags)
+    run(["sh", "-c", "cd image/opt && objcopy --only-keep-debug app app.debug && "
+         "objcopy --strip-all --add-gnu-debuglink=app.debug app"], public_folder)
+    profile = record_as_user(public_folder, ordinary_user, *OWN_MOUNTS, "sh", "-c",
+                             "PATH=$PATH:/usr/sbin; " + entry)
+    assert hottest(profile) == ("app", "grind")
+    assert "decoy" not in str(profile["functions"])
+
+
+def test_call_sites_in_a_container_are_named_without_samples(compile, record, report_text,
+                                                             tmp_path):
+    require_namespaces(tmp_path)
+    run(["mkdir", "opt", "image"], tmp_path)
+    compile("opt/app", GRIND + MAIN, "-Dgrind=decoy")
+    compile("image/app", GRIND + MAIN)
+    record("--no-perf", *OWN_MOUNTS, "sh", "-c", "mount --bind image opt && exec opt/app")
+    callers = report_text("-c", "libc.so.6").stdout
+    assert "grind" in callers and "decoy" not in callers

@@ -8,6 +8,7 @@
 #include "lib/formats/recording/recording.h"
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/image.h"
+#include "lib/symbols/mapping.h"
 #include "lib/symbols/package.h"
 #include "lib/symbols/source.h"
 #include "sampler/names/namer.h"
@@ -246,6 +247,13 @@ static struct namer *start_namer(void)
 	return namer;
 }
 
+static void add_library(struct namer *namer, int64_t id)
+{
+	struct mapping mapping = { .path = scratch_path("lib.so"), .build_id = "" };
+
+	ck_assert_int_eq(namer_object(namer, id, &mapping, &err), 0);
+}
+
 /* How many functions the names stream holds; each must have this name. */
 static int count_names(const char *name)
 {
@@ -273,7 +281,7 @@ START_TEST(the_namer_writes_what_was_asked_once_and_soon)
 	uint64_t hidden = offset_of("lib.so", "hidden");
 
 	for (int id = 1; id <= 2000; id++)
-		ck_assert_int_eq(namer_object(namer, id, "lib.so", "", &err), 0);
+		add_library(namer, id);
 	shell("rm lib.so");
 	for (int i = 0; i < 100; i++)
 		namer_offset(namer, 2000, hidden + i % 4);
@@ -294,7 +302,7 @@ START_TEST(the_namer_gives_no_names_from_an_overwritten_file)
 
 	uint64_t hidden = offset_of("lib.so", "hidden");
 
-	ck_assert_int_eq(namer_object(namer, 1, "lib.so", "", &err), 0);
+	add_library(namer, 1);
 	/* Once it is deleted too, only the fault tells. */
 	shell(_i ? ": >lib.so && rm lib.so" : "cat /bin/sh >lib.so");
 	namer_offset(namer, 1, hidden);
@@ -314,7 +322,7 @@ START_TEST(the_namer_writes_lines_and_their_source_once)
 	uint64_t hidden = offset_of("lib.so", "hidden");
 
 	namer_offset(namer, 1, hidden); /* its file may be found only later */
-	ck_assert_int_eq(namer_object(namer, 1, "lib.so", "", &err), 0);
+	add_library(namer, 1);
 	for (int i = 0; i < 100; i++)
 		namer_offset(namer, 1, hidden + i % 2);
 	ck_assert_int_eq(namer_finish(namer, &err), 0);

@@ -221,6 +221,8 @@ static struct mapped_file *add_map(struct maps *maps, const struct perf_item *it
 	struct file *file = get_file(maps, item->map.path, item->map.build_id, item->map.inode);
 	struct range range = { item->map.start, 0, item->map.offset, file };
 
+	file->public.pid = item->pid;
+	file->public.start = range.start;
 	if (file->public.anonymous)
 		range.offset = range.start;
 	if (__builtin_add_overflow(range.start, item->map.size, &range.end))

@@ -11,6 +11,8 @@ struct mapped_file {
 	const char *build_id; /* in hex, or "" */
 	uint64_t inode;       /* tells files without a build id apart; or 0 */
 	bool anonymous;       /* memory that no file backs: generated code */
+	uint32_t pid;         /* that mapped it last */
+	uint64_t start;       /* where */
 	void *user;           /* the caller's; NULL at first */
 };
 
