@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/maps.h"
@@ -197,27 +198,92 @@ Elf *mapping_open(const struct mapping *mapping, struct mapping_source *source)
 	return search.elf;
 }
 
-/* The rest of a loaded file follows its code, while one that was loaded anew has offset 0. */
-bool mapping_is_loaded(uint32_t pid, uint64_t address, const char *path)
+/* The nearest maps of files around an address. */
+struct neighbours {
+	char *first, *next; /* the paths of the last at offset 0 below it, and the next above it */
+	uint64_t first_start, next_offset;
+};
+
+static void neighbours_free(struct neighbours *around)
+{
+	free(around->first);
+	free(around->next);
+}
+
+static struct neighbours find_neighbours(uint32_t pid, uint64_t address)
 {
 	CLEANUP(freep) char *name = mem_format("/proc/%u/maps", pid);
 	CLEANUP(freep) char *line = NULL;
 	FILE *maps = fopen(name, "re");
-	bool loaded = false;
+	struct neighbours around = { 0 };
 	size_t size;
 
 	if (!maps)
-		return false;
-	while (getline(&line, &size, maps) > 0) {
-		char *at, *next = strchr(line, '/');
+		return around;
+	while (!around.next && getline(&line, &size, maps) > 0) {
+		char *path = strchr(line, '/');
 
-		if (strtoull(line, &at, 16) <= address || !next || maps_is_anonymous(next))
+		if (!path || maps_is_anonymous(path))
 			continue;
-		next[strcspn(next, "\n")] = '\0';
-		strtoull(at + 1, &at, 16);
-		loaded = strtoull(at + strlen(" r-xp "), NULL, 16) && have_one_name(next, path);
-		break;
+		path[strcspn(path, "\n")] = '\0';
+
+		uint64_t start = strtoull(line, NULL, 16);
+		uint64_t offset = strtoull(line + strcspn(line, " ") + strlen(" r-xp "), NULL, 16);
+
+		if (start > address) {
+			around.next = mem_string(path);
+			around.next_offset = offset;
+		} else if (!offset && (!around.first || strcmp(around.first, path) != 0)) {
+			free(around.first);
+			around.first = mem_string(path);
+			around.first_start = start;
+		}
 	}
 	fclose(maps);
-	return loaded;
+	return around;
+}
+
+/* The rest of a loaded file follows its code, while one that was loaded anew has offset 0. */
+bool mapping_is_loaded(uint32_t pid, uint64_t address, const char *path)
+{
+	CLEANUP(neighbours_free) struct neighbours around = find_neighbours(pid, address);
+
+	return around.next && around.next_offset && have_one_name(around.next, path);
+}
+
+/* The offset in a file of the code that is loaded so far from its start. */
+static bool find_code(Elf *elf, uint64_t distance, uint64_t *offset)
+{
+	uint64_t page = getpagesize(), first = UINT64_MAX;
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD)
+			continue;
+		first = MIN(first, segment.p_vaddr & -page);
+
+		uint64_t address = first + distance;
+
+		if ((segment.p_flags & PF_X) && address >= (segment.p_vaddr & -page) &&
+		    address < segment.p_vaddr + segment.p_filesz) {
+			*offset = address - segment.p_vaddr + segment.p_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+char *mapping_moved_from(uint32_t pid, uint64_t address, uint64_t *offset)
+{
+	CLEANUP(neighbours_free) struct neighbours around = find_neighbours(pid, address);
+
+	if (!around.first || !around.next || strcmp(around.first, around.next) != 0)
+		return NULL;
+
+	Elf *elf = mapping_open(&(struct mapping){ around.first, "", 0, pid, around.first_start },
+				NULL);
+	bool found = find_code(elf, address - around.first_start, offset);
+
+	elf_end(elf);
+	return found ? TAKE(around.first) : NULL;
 }

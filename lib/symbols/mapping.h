@@ -45,3 +45,9 @@ size_t mapping_name_length(const char *path);
 
 /* Whether a running process still has the file loaded whose code was mapped at an address. */
 bool mapping_is_loaded(uint32_t pid, uint64_t address, const char *path);
+
+/*
+ * If the anonymous memory at an address of a running process stands in for the code of a loaded
+ * file: that file's path, for the caller to free, and the offset in it. Otherwise NULL.
+ */
+char *mapping_moved_from(uint32_t pid, uint64_t address, uint64_t *offset);

@@ -9,6 +9,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "lib/formats/perfdata/maps.h"
+#include "lib/symbols/mapping.h"
 #include "lib/symbols/symbols.h"
 
 #define COMMAND_MAX 65536
@@ -105,6 +107,7 @@ static bool parse_map(char *line, struct perf_item *item)
 	item->map.start = start;
 	item->map.size = end - start;
 	item->map.offset = strtoull(at + strlen(" r-xp "), &at, 16);
+	item->map.inode = strtoull(at + 1 + strcspn(at + 1, " "), NULL, 10); /* after the device */
 	item->map.executable = true;
 	at[strcspn(at, "\n")] = '\0';
 	item->map.path = strpbrk(at, "/[") ?: "//anon";
@@ -126,7 +129,19 @@ static void describe_maps(pid_t pid, pid_t tid, bool of_executable,
 	size_t size;
 
 	while (maps && getline(&line, &size, maps) > 0) {
-		if (!parse_map(line, &item) || !strcmp(item.map.path, executable) != of_executable)
+		if (!parse_map(line, &item))
+			continue;
+
+		CLEANUP(freep)
+		char *moved = maps_is_anonymous(item.map.path)
+				      ? mapping_moved_from(tid, item.map.start, &item.map.offset)
+				      : NULL;
+
+		if (moved) {
+			item.map.path = moved;
+			item.map.inode = 0;
+		}
+		if (!strcmp(item.map.path, executable) != of_executable)
 			continue;
 		/* In a container the path may be that of another file here. */
 		CLEANUP(freep) char *own = mem_format("/proc/%d/root%s", tid, item.map.path);

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import compile_source, read_profile, run
+from harness import compile_source, read_profile, run, started
 
 pytestmark = pytest.mark.usefixtures("sampling")
 
@@ -28,6 +28,7 @@ def hottest(profile):
 
 MOVE = """
 #include <link.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 void work(void);
@@ -47,7 +48,12 @@ static int move(struct dl_phdr_info *object, size_t size, void *unused) {
     }
     return 0;
 }
-int main(void) { dl_iterate_phdr(move, 0); work(); }
+int main(int argc, char **argv) {
+    dl_iterate_phdr(move, 0);
+    puts("moved");
+    fflush(stdout);
+    do work(); while (argc > 1);
+}
 """
 
 
@@ -62,6 +68,17 @@ def test_a_library_that_is_moved_keeps_its_names(compile, record, report):
     compile("main", "#define _GNU_SOURCE\n" + MOVE, "-lwork")
     record("./main")
     assert hottest(report("--functions")) == ("libwork.so", "grind")
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_moved_code_of_a_deleted_program_is_named_when_attaching(compile, record, report, tmp_path,
+                                                                 linker):
+    program = compile("main", GRIND + MOVE, f"-fuse-ld={linker}")
+    with started([program, "endlessly"], tmp_path) as child:
+        child.stdout.readline()
+        program.unlink()
+        record("-p", child.pid, "--duration", "200ms")
+    assert hottest(report("--functions")) == ("main", "grind")
 
 
 FORKING_JIT = r"""
