@@ -35,7 +35,7 @@
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 6 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 7 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
