@@ -119,7 +119,7 @@ static struct flame *code_frame(struct planting *p, const struct charge *charge)
 	if (!charge->stack)
 		return call_frame(p, charge->call);
 
-	struct flame *context = charge->context ? call_frame(p, charge->context)
+	struct flame *context = charge->call ? call_frame(p, charge->call)
 						: component_frame(p, charge->function->component);
 	bool itself = context->kind == FLAME_FUNCTION && context->name == charge->function->name;
 
@@ -163,6 +163,7 @@ static void add_charge(struct planting *p, const struct charge *charge)
 
 	if (marker)
 		frame = frame_under(p, frame, FLAME_MARKER, marker, NULL);
+	p->flames->of_charges[charge - p->profile->charges.at] = frame;
 	frame->self_ns[side] += charge->ns;
 	frame->idle_ns += p->waits ? charge->ns - waits_active_ns(p->waits, charge) : 0;
 	if (sum > 0)
@@ -223,6 +224,7 @@ static void plant(struct flames *flames, const struct profile *profile, struct s
 			      .stays = mem_zeroed(profile->sites.n, sizeof(struct stay)) };
 
 	*flames = (struct flames){
+		.of_charges = mem_zeroed(profile->charges.n, sizeof(const struct flame *)),
 		.timed = profile->has_time || profile->has_calls,
 		.sampled = profile->tally.of[PERF_MEANS_CLOCK].samples > 0 &&
 			   (profile->has_time || !profile->has_calls),
@@ -272,4 +274,5 @@ void flames_release(struct flames *flames)
 		free(frame);
 	}
 	vec_free(&flames->frames);
+	free(flames->of_charges);
 }

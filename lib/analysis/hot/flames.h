@@ -44,6 +44,7 @@ struct flame {
 /* It points into its profile, and must not outlast that. */
 struct flames {
 	VEC(struct flame *) frames; /* the root first, and each after its parent */
+	const struct flame **of_charges; /* in the profile's order; NULL for one that is left out */
 	bool timed;
 	bool sampled;                  /* otherwise the time on the CPU is the shim's */
 	bool has_stacks, has_switches; /* as in the profile */
