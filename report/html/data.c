@@ -4,9 +4,6 @@
 #include "lib/symbols/demangle.h"
 #include "report/page/names.h"
 
-/* A series is written in parts of this many. */
-#define SERIES_SCALE 10000
-
 json_t *data_text(const char *text)
 {
 	if (!text)
@@ -33,26 +30,21 @@ json_t *data_number(double number)
 	return json_real(number);
 }
 
-json_t *data_series(const series *amounts, size_t slices)
+/* Digits past these would only make the page larger. */
+static json_t *of_portion(double amount)
 {
-	double sum = series_sum(amounts);
+	return data_number(fabs(amount) >= 1000 ? round(amount) : round(1000 * amount) / 1000);
+}
 
-	if (!(sum > 0 && isfinite(sum)))
-		return json_null();
+json_t *data_amount(double whole, const series *when, size_t slices)
+{
+	json_t *numbers = json_pack("[o]", data_number(or_zero(whole)));
 
-	json_t *parts = json_array();
-
-	for (size_t i = 0; i < slices; i++)
-		json_array_append_new(parts, json_integer(0));
-	vec_each(portion, amounts) {
-		double part = SERIES_SCALE * (double)portion->amount / sum;
-
-		/* What happened at all must not round to nothing. */
-		if (portion->slice < slices)
-			json_array_set_new(
-				parts, portion->slice,
-				data_number(part > 0 ? fmax(1, round(part)) : round(part)));
+	vec_each(portion, when) {
+		if (portion->slice >= slices || !(portion->amount > 0 && isfinite(portion->amount)))
+			continue;
+		json_array_append_new(numbers, json_integer(portion->slice));
+		json_array_append_new(numbers, of_portion(portion->amount));
 	}
-	return json_pack("{s:o, s:i, s:o}", "sum", data_number(sum), "scale", SERIES_SCALE, "parts",
-			 parts);
+	return numbers;
 }

@@ -15,8 +15,10 @@ static json_t *of_column(const struct column *column)
 		[UNIT_SYMBOL] = "symbol", [UNIT_TABLE] = "table",
 	};
 
-	return json_pack("{s:s, s:s?, s:s, s:b}", "key", column->key, "title", column->title,
-			 "unit", units[column->unit], "sparse", column->flags & COLUMN_SPARSE);
+	return json_pack("{s:s, s:s?, s:s, s:b, s:b, s:b}", "key", column->key, "title",
+			 column->title, "unit", units[column->unit], "sparse",
+			 column->flags & COLUMN_SPARSE, "blank", column->flags & COLUMN_BLANK,
+			 "code", column->flags & COLUMN_PROSE);
 }
 
 static json_t *of_value(const struct column *column, const struct cell *cell)

@@ -105,29 +105,43 @@ static bool needs_arguments(const struct view *view)
 	return (view->flag.argument && !view->flag.optional) || !strcmp(view->flag.name, "diff");
 }
 
-static void add_flames(struct gathering *gathering, const char *key, const struct request *request,
-		       struct slicing slicing)
+static void add_base_flames(struct gathering *gathering, const struct request *request)
 {
 	struct profile *profile = NULL;
 	CLEANUP(flames_release) struct flames flames = { 0 };
+	CLEANUP(spread_release) struct spread spread = { 0 };
 	struct error err;
 
 	if (request_load(request, &profile, &err) < 0)
 		return;
-	flames_init(&flames, profile, slicing);
-	json_object_set_new(gathering->data, key, data_flames(&flames));
+	spread_init(&spread, profile, (struct slicing){ 0 });
+	flames_init(&flames, profile, (struct slicing){ 0 });
+	json_object_set_new(gathering->data, "baseFlames", data_flames(&flames, &spread, true));
 }
 
-/* Also loads the profile, unless the input has none. */
-static void add_spreads(struct gathering *gathering)
+/* All that the page sums for itself: for a range, a function or a tree. */
+static void add_sums(struct gathering *gathering)
 {
-	CLEANUP(spreads_release) struct spreads spreads = { 0 };
+	CLEANUP(flames_release) struct flames flames = { 0 };
+	CLEANUP(spread_release) struct spread spread = { 0 };
+	CLEANUP(sheet_names_release) struct sheet_names names = { .list = json_array() };
+	struct study study = { 0 };
 	struct error err;
 
-	if (request_load(&gathering->subject, &gathering->profile, &err) < 0)
+	if (request_study(&gathering->subject, &study, &err) < 0)
 		return;
-	spreads_init(&spreads, gathering->profile, gathering->slicing);
-	json_object_set_new(gathering->data, "spreads", data_spreads(&spreads, gathering->profile));
+	spread_init(&spread, gathering->profile, gathering->slicing);
+
+	json_t *sheets = json_pack("{s:O, s:b}", "names", names.list, "oneOfSeveral",
+				   gathering->profile->selected_runs > 1);
+
+	json_object_set_new(gathering->data, "sheets", sheets);
+	data_add_tables(sheets, &names, &spread, study.waits);
+	data_add_code(sheets, &names, &spread, study.waits);
+	flames_init(&flames, gathering->profile, (struct slicing){ 0 });
+	json_object_set_new(gathering->data, "flames",
+			    data_flames(&flames, &spread, gathering->sides[0]));
+	json_object_set_new(gathering->data, "inverted", data_inverted(&flames, &spread));
 }
 
 static void add_overview(void *context, const struct grid *grid, const struct aggregation *in_time,
@@ -152,22 +166,22 @@ static struct request request_for(const struct request *request, char *const *pa
 static void add_the_rest(struct gathering *gathering)
 {
 	const struct view *chosen = gathering->job->view;
+	struct error err;
 
 	/* The overview comes first, as it decides how time is sliced. */
 	if (chosen != &overview_view)
 		add_other_view(gathering, &overview_view);
-	add_spreads(gathering);
-	if (!gathering->profile)
+	if (request_load(&gathering->subject, &gathering->profile, &err) < 0)
 		return;
 	for (const struct view *const *view = views; *view; view++)
 		if (*view != chosen && *view != &overview_view && !needs_arguments(*view) &&
 		    !lacks_component(gathering, *view))
 			add_other_view(gathering, *view);
-	add_flames(gathering, "flames", &gathering->subject, gathering->slicing);
+	add_sums(gathering);
 	if (gathering->sides[0]) {
 		struct request base = request_for(&gathering->subject, &gathering->sides[0]);
 
-		add_flames(gathering, "baseFlames", &base, (struct slicing){ 0 });
+		add_base_flames(gathering, &base);
 	}
 }
 

@@ -162,8 +162,16 @@ static int build(const struct request *request, struct page *page, struct error 
 		while (end < lines.at + lines.n && end->spot.file == first->spot.file)
 			end++;
 		source_read(first->spot.file, &source);
+		/* A page is made to be shared: it holds no text but that which was profiled. */
+		bool withheld = request->canvas && (source.state == SOURCE_CHANGED || source.state == SOURCE_UNCHECKED);
+
+		if (withheld)
+			source.lines.n = 0;
 		add_file(table, study.profile, first, end, &source);
-		say_state(page, first->spot.file, source.state);
+		if (withheld)
+			page_add(page, SECTION_WARNING, "%s may not be what was profiled, so its text is left out.", first->spot.file->path);
+		else
+			say_state(page, first->spot.file, source.state);
 	}
 	request_suggest(request, page, "callers", wanted);
 	return 0;

@@ -68,9 +68,11 @@ function showSection() {
 function applyInPlace(changes) {
   const active = document.activeElement;
   const anchor = active && active.closest("main section");
-  const top = anchor ? anchor.getBoundingClientRect().top : 0;
+  const box = anchor && anchor.getBoundingClientRect();
   apply(changes);
-  if (anchor) window.scrollBy(0, anchor.getBoundingClientRect().top - top);
+  if (anchor && box && box.bottom > 0 && box.top < window.innerHeight) {
+    window.scrollBy(0, anchor.getBoundingClientRect().top - box.top);
+  }
 }
 
 /**

@@ -2,7 +2,8 @@
 import { link } from "./address.js";
 import { data, fieldsOf, tableIn, viewNamed } from "./data.js";
 import { html } from "./dom.js";
-import { capitalised, time } from "./format.js";
+import { capitalised, placeOf, time } from "./format.js";
+import { isKnown } from "./leads.js";
 import { DEFAULTS } from "./state.js";
 
 /** @typedef {import("./data.js").Fields} Fields */
@@ -32,7 +33,10 @@ function evidenceLinks(finding) {
   const search = [finding.function, finding.component].filter(Boolean).join(" ");
   const usual = finding.caller ? "calls" : "functions";
   const special = VIEW_OF_CAUSE[finding.cause];
+  const [source = finding] = fieldsOf(finding.source);
+  const subject = { function: source.function || "", component: source.component || "" };
   return [
+    isKnown(subject) && evidence("source", placeOf(source) || "callers", subject),
     viewNamed(usual) && evidence(usual, usual, { search }),
     viewNamed(special) && evidence(special, special),
     data.flames && (data.baseFlames

@@ -1,15 +1,16 @@
 // Flame graphs, outermost frame on top: of time on and off the CPU, and of its change.
 import { change } from "./address.js";
 import { componentColour, componentPaint, legend, patch } from "./colours.js";
+import { data } from "./data.js";
 import { choice, fill, fitted, html, markChosen, svg } from "./dom.js";
-import { caption, Figure, panel } from "./figure.js";
-import { flameTree } from "./flame_tree.js";
+import { caption, Figure, panel, wholeRun } from "./figure.js";
+import { clocksOf, flameTree } from "./flame_tree.js";
 import { count, share, signedTime, time } from "./format.js";
+import { functionLink, isNamed } from "./leads.js";
 import { rangeLabel } from "./range.js";
 import { follow, matches, state } from "./state.js";
 import { searchField } from "./toolbar.js";
 
-/** @typedef {import("./flame_tree.js").Clock} Clock */
 /** @typedef {d3.Tree<import("./flame_tree.js").Branch>} Node */
 
 const ROW = 20;
@@ -25,6 +26,8 @@ const FIGURED = 130;
 const OFF_CPU_MARKERS = {
   "[blocked]": "blocked", "[waiting]": "blocked", "[preempted]": "preempted",
 };
+
+const TREES = ["Top down", "Inverted"];
 
 const CHANGES = [
   { name: "+ takes longer", colour: "var(--grew)", dotted: false },
@@ -72,9 +75,7 @@ class FlameGraph {
   constructor(sides) {
     this.sides = sides;
     this.compares = sides.length > 1;
-    /** @type {Clock[]} */
-    this.clocks = sides.some(({ frames }) => frames.some(({ off }) => off > 0))
-      ? ["On CPU", "Off CPU", "Wall"] : ["On CPU"];
+    this.clocks = clocksOf(sides);
     /** @type {{ clock: "clock" | "changeClock", zoom: "zoom" | "changeZoom" }} */
     this.settings = this.compares
       ? { clock: "changeClock", zoom: "changeZoom" } : { clock: "clock", zoom: "zoom" };
@@ -87,6 +88,10 @@ class FlameGraph {
   get clock() {
     return this.clocks.find((clock) => clock === state[this.settings.clock]) ||
       this.clocks[this.compares ? this.clocks.length - 1 : 0];
+  }
+
+  get inverted() {
+    return !this.compares && state.tree === TREES[1] && data.inverted;
   }
 
   get zoomed() {
@@ -102,7 +107,8 @@ class FlameGraph {
     const lines = this.compares
       ? [`${signedTime(growth(node))}: from ${time(total[0])} to ${time(total[1])}`]
       : [`${this.amount(node.value)}, ${share(node.value / root.value)} of all`,
-        node.children && own[0] > 0 && `${this.amount(own[0])} its own`];
+        node.children && own[0] > 0 && !this.inverted &&
+          `${this.amount(own[0])} its own`];
     return [frame.name, frame.component !== frame.name && frame.component, ...lines];
   }
 
@@ -130,9 +136,9 @@ class FlameGraph {
   }
 
   draw() {
-    const root = flameTree(this.sides, this.clock);
+    const root = flameTree(this.inverted ? [this.inverted] : this.sides, this.clock);
     const all = root.descendants().filter(({ value }) => value > 0);
-    const top = all.find(({ data }) => data.path === this.zoomed) || root;
+    const top = all.find((node) => node.data.path === this.zoomed) || root;
     const x = d3.scaleLinear([top.x0, top.x1], [0, state.width]);
     const span = (/** @type {Node} */ node) => x(node.x1) - x(node.x0);
     const wide = !all.length ? [] : [...top.ancestors().slice(1).reverse(), ...top.descendants()]
@@ -144,12 +150,14 @@ class FlameGraph {
     for (const node of shown) this.drawFrame(node, root, x);
 
     const components = d3.group(shown.filter((node) => span(node) > 4),
-      ({ data }) => data.frame.component);
+      (node) => node.data.frame.component);
     const coloured = [...components.keys()]
       .filter((name) => componentColour(name) !== componentColour(null));
     fill(this.key, [legend(this.compares ? CHANGES : coloured.map(String).map(componentPaint))]);
     fill(this.status, [this.summary(root),
-      shown.length < wide.length && ". Narrow stacks go deeper: zoom in to follow them."]);
+      shown.length < wide.length && ". Narrow stacks go deeper: zoom in to follow them.",
+      isNamed(top.data.frame) && functionLink(top.data.frame.name, top.data.frame.component,
+        `Calls and lines of ${top.data.frame.name}`)]);
   }
 
   /** @param {Node} root */
@@ -171,15 +179,21 @@ export function flameGraph(id, sides) {
   const clocks = choice(`${id} clock`, graph.clocks, graph.clock,
     (chosen) => change({ [clock]: chosen }));
 
-  follow([clock, zoom, "search", "range", "width"], () => {
+  const trees = choice(`${id} tree`, TREES, TREES[0],
+    (tree) => change({ tree: tree === TREES[0] ? "" : tree, zoom: "" }));
+
+  follow([clock, zoom, "tree", "search", "range", "width"], () => {
+    markChosen(trees, TREES[Number(Boolean(graph.inverted))]);
     markChosen(clocks, graph.clock);
     graph.draw();
   });
-  return panel(id,
-    html("div", { class: "controls" }, clocks, searchField("Search frames", {}), graph.status),
+  return panel(id, graph.compares && wholeRun(),
+    html("div", { class: "controls" }, clocks, !graph.compares && trees,
+      searchField("Search frames", {}), graph.status),
     graph.figure.element, graph.key,
     caption(graph.compares
       ? "A frame is as wide as the longer of its two times, and deeper in colour the more of it " +
         "changed. These are means of whole runs; only the findings are tested against noise."
-      : sourceOf(sides[0]), " Choose a frame to zoom in, and the top one to zoom out."));
+      : sourceOf(sides[0]), " Choose a frame to zoom in, and the top one to zoom out.",
+    !graph.compares && " Inverted, the functions that ran are on top, and their callers below."));
 }

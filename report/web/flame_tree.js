@@ -1,5 +1,6 @@
 // The tree that a flame graph draws: of one profile in the range, or of two matched by name.
-import { shareInRange } from "./range.js";
+import { sumOf } from "./sheets.js";
+import { state } from "./state.js";
 
 /** @typedef {"Wall" | "On CPU" | "Off CPU"} Clock */
 
@@ -14,25 +15,42 @@ import { shareInRange } from "./range.js";
  */
 
 /**
+ * @param {Flames[]} sides
+ * @returns {Clock[]}
+ */
+export function clocksOf(sides) {
+  return sides.some(({ frames }) => frames.some(({ off }) => off[0] > 0))
+    ? ["On CPU", "Off CPU", "Wall"] : ["On CPU"];
+}
+
+/**
  * @param {Frame} frame
  * @param {Clock} clock
  * @param {boolean} ranged
  */
 function ownTime(frame, clock, ranged) {
-  const on = frame.on * (ranged ? shareInRange(frame.onWhen) : 1);
-  const off = frame.off * (ranged ? shareInRange(frame.offWhen) : 1);
+  const [on, off] = [frame.on, frame.off].map((own) => sumOf(own, ranged ? state.range : null));
   return (clock === "Off CPU" ? 0 : on) + (clock === "On CPU" ? 0 : off);
 }
 
+/** What is known of a frame's path: the stack, the calling function, or the calling component. */
+const [STACK, CALLER, COMPONENT] = [0, 1, 2];
+
 /**
- * The frames under a component's own frame are those of time without a stack.
+ * Time without a stack is under the frame of the calling component.
  * @param {Frame[]} frames
  */
-function findStackless(frames) {
-  /** @type {boolean[]} */
-  const stackless = [];
-  for (const { kind, parent } of frames) stackless.push(kind === "component" || stackless[parent]);
-  return stackless;
+function knownPaths(frames) {
+  /** @type {number[]} */
+  const known = [];
+  for (const { kind, parent, component } of frames) {
+    const above = frames[parent];
+    if (kind === "component") known.push(CALLER);
+    else if (!above) known.push(STACK);
+    else if (above.kind === "component" && component !== above.component) known.push(COMPONENT);
+    else known.push(known[parent]);
+  }
+  return known;
 }
 
 class Planting {
@@ -59,7 +77,7 @@ class Planting {
   /** For each function, the branch that has most of its time. */
   homes() {
     const branches = [...this.known.values()];
-    const weights = branches.map(({ frame }) => frame.on + frame.off);
+    const weights = branches.map(({ frame }) => frame.on[0] + frame.off[0]);
     for (const { parent, path } of [...branches].reverse()) {
       if (parent) weights[Number(parent.path)] += weights[Number(path)];
     }
@@ -69,19 +87,20 @@ class Planting {
   }
 
   /**
-   * Each side's branch for each of its frames. A call may have been sampled on one side only, so
-   * what has no stack is put where the stacks of either side have its caller.
+   * Each side's branch for each of its frames. A call may have been timed or sampled on one side
+   * only, so a path that lacks its beginning is joined to where either side has its first function.
    * @param {Flames[]} sides
    */
   match(sides) {
-    const stackless = sides.map(({ frames }) => findStackless(frames));
+    const known = sides.map(({ frames }) => knownPaths(frames));
     /** @type {Branch[][]} */
     const placed = sides.map(() => []);
-    for (const late of [false, true]) {
+    for (const turn of [STACK, CALLER, COMPONENT]) {
       const homes = this.homes();
       sides.forEach(({ frames }, side) => frames.forEach((frame, i) => {
-        if (Boolean(stackless[side][i]) !== late) return;
-        const home = late && frames[frame.parent].kind === "component" && homes.get(frame.identity);
+        if (known[side][i] !== turn) return;
+        const home = turn !== STACK && frames[frame.parent].kind === "component" &&
+          homes.get(frame.identity);
         placed[side][i] = home || this.branch(placed[side][frame.parent], frame, frame.identity);
       }));
     }

@@ -54,7 +54,7 @@ function callsOf({ from, to }) {
   const title = to === null ? `Calls to and from ${from}` : `Calls from ${from} to ${to}`;
   return {
     table: { ...table, key: "opened", title, rows, count: rows.length },
-    cut: Boolean(state.range && data.spreads),
+    cut: Boolean(state.range && data.sheets),
   };
 }
 

@@ -71,3 +71,11 @@ export function number(unit, value) {
 export function capitalised(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
+
+/**
+ * "rank.cc:41"; null without a line.
+ * @param {{ file?: string | null, line?: number | null }} spot
+ */
+export function placeOf({ file, line }) {
+  return file && line ? `${file.slice(file.lastIndexOf("/") + 1)}:${line}` : null;
+}

@@ -24,7 +24,7 @@ function rangeForm(overview) {
     to.value = String(state.range ? state.range.end : overview.slices);
   });
   return html("p", { class: "caption" },
-    `To zoom in${data.spreads ? " and filter the tables" : ""}, `,
+    `To zoom in${data.sheets ? " and filter the tables" : ""}, `,
     "drag across a picture, choose a block, or show ",
     html("label", {}, "from ", from), html("label", {}, " to ", to));
 }

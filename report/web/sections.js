@@ -6,7 +6,9 @@ import { flameGraph } from "./flame.js";
 import { flowGraph } from "./flow.js";
 import { capitalised } from "./format.js";
 import { latencyHistogram } from "./histogram.js";
+import { invertedTree } from "./inverted.js";
 import { overviewPictures } from "./overview.js";
+import { sourcePanel } from "./source.js";
 import { phaseSeries, runningThreads } from "./steps.js";
 import { tableElement } from "./table.js";
 import { versusChart } from "./versus.js";
@@ -28,7 +30,8 @@ const PICTURES = {
 };
 
 /** These follow the chosen view. The rest keep the order of --help. */
-const LEADING = ["change", "summary", "overview", "flames", "flow", "tail", "phases", "waits"];
+const LEADING = ["change", "summary", "source", "overview", "flames", "inverted", "lines", "flow",
+  "tail", "phases", "waits"];
 
 /** @type {Record<string, string>} */
 const TITLES = { "vs-perf": "Exact and sampled", "jit": "JIT", "sched": "Scheduler" };
@@ -70,11 +73,17 @@ function viewPart(view) {
 
 /** @returns {Part[]} */
 function flameParts() {
-  const { flames, baseFlames } = data;
-  if (!flames || flames.frames.length < 2) return [];
+  const { flames, baseFlames, inverted } = data;
+  if (!flames || !inverted || flames.frames.length < 2) return [];
   const parts = [{
     id: "flames", title: "Flame graph", help: "where time went, on and off the CPU",
     parts: [flameGraph("flame-graph", [flames])],
+  }, {
+    id: "inverted", title: "Inverted tree", help: "the functions that ran, and who called them",
+    parts: [invertedTree(inverted)],
+  }, {
+    id: "source", title: "Source", help: "the lines and calls of any function that you choose",
+    parts: [sourcePanel()],
   }];
   if (baseFlames && baseFlames.timed && flames.timed) {
     parts.push({

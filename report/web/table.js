@@ -1,10 +1,11 @@
 // Any view's table: sorted by its headers, searched, and cut to the range.
 import { componentPaint, paintOfState, swatch } from "./colours.js";
-import { cellOf } from "./data.js";
+import { cellOf, fieldsOf } from "./data.js";
 import { fill, html } from "./dom.js";
 import { scroller, wholeRun } from "./figure.js";
 import { count, number } from "./format.js";
-import { cutToRange, rangeLabel } from "./range.js";
+import { leadOf } from "./leads.js";
+import { cutToRange, rangeScope } from "./range.js";
 import { follow, matches, state } from "./state.js";
 
 const ROWS_AT_FIRST = { least: 4, most: 12 };
@@ -31,14 +32,15 @@ function shownColumns({ columns, rows }) {
 /**
  * @param {Column} column
  * @param {Cell} cell
+ * @param {Element | null} [lead] a link that stands for its text
  * @returns {import("./dom.js").Child[]}
  */
-function contents({ unit, title }, { value, error, estimated }) {
+function contents({ unit, title, blank }, { value, error, estimated }, lead) {
   if (typeof value === "string") {
     if (title === "State") return [swatch(paintOfState(value)), value];
-    return [title === "Component" && swatch(componentPaint(value)), value];
+    return [title === "Component" && swatch(componentPaint(value)), lead || value];
   }
-  if (typeof value !== "number") return [html("span", { class: "faint" }, "-")];
+  if (typeof value !== "number") return [!blank && html("span", { class: "faint" }, "-")];
   return [
     (estimated ? "~" : "") + number(unit, value),
     error ? html("span", { class: "faint" }, ` ±${number(unit, error)}`) : null,
@@ -48,12 +50,25 @@ function contents({ unit, title }, { value, error, estimated }) {
 /**
  * @param {Column} column
  * @param {Cell} cell
+ * @param {Element | null} lead
  */
-function cellElement(column, cell) {
-  const element = html("td", { class: column.unit }, ...contents(column, cell));
+function cellElement(column, cell, lead) {
+  const element = html("td", { class: column.code ? "code" : column.unit },
+    ...contents(column, cell, lead));
   if (cell.indent) element.style.paddingLeft = `${Math.min(cell.indent, INDENT_MAX) + 1}ch`;
   if (column.unit === "share") element.style.setProperty("--share", String(cell.value || 0));
   return element;
+}
+
+/**
+ * @param {Table} table
+ * @param {number[]} columns
+ * @param {Row} row
+ */
+function rowElement(table, columns, row) {
+  const [fields] = fieldsOf({ ...table, rows: [row] });
+  return html("tr", {}, ...columns.map((i) => (
+    cellElement(table.columns[i], cellOf(row[i]), leadOf(table.columns[i], fields)))));
 }
 
 /**
@@ -95,7 +110,7 @@ function header(table, column, order, sortBy) {
 }
 
 /** @param {Table} table */
-function figuresElement(table) {
+export function figuresElement(table) {
   return html("dl", { class: "figures" }, ...shownColumns(table).map((i) => html("div", {},
     html("dt", {}, table.columns[i].title),
     html("dd", {}, ...contents(table.columns[i], cellOf(table.rows[0][i]))))));
@@ -109,7 +124,7 @@ function figuresElement(table) {
  */
 function scopeOf(table, cut, matching) {
   return [
-    state.range && (cut ? `Estimated for ${rangeLabel(state.range)}.` : "For the whole run."),
+    state.range && (cut ? rangeScope(state.range) : "For the whole run."),
     matching < table.rows.length && `${count(matching)} of ${count(table.rows.length)} rows match.`,
     table.rows.length < table.count &&
       `This page holds the first ${count(table.rows.length)} of ${count(table.count)} rows.`,
@@ -132,7 +147,7 @@ export function sortableTable(source) {
     const rows = order ? sorted(found(table), order) : found(table);
     const { least, most } = ROWS_AT_FIRST;
     const atFirst = Math.max(least, Math.min(most, table.shown || most));
-    const long = rows.length > atFirst + 1;
+    const long = rows.length > atFirst + 1 && !table.columns.some(({ code }) => code);
     const focused = element.querySelector(":focus");
 
     fill(element, [
@@ -142,9 +157,8 @@ export function sortableTable(source) {
           order = next;
           draw();
         })))),
-        html("tbody", {}, ...(long && !whole ? rows.slice(0, atFirst) : rows).map((row) => (
-          html("tr", {}, ...columns.map((i) => cellElement(table.columns[i], cellOf(row[i]))))
-        ))))),
+        html("tbody", {}, ...(long && !whole ? rows.slice(0, atFirst) : rows)
+          .map((row) => rowElement(table, columns, row))))),
       html("p", { class: "scope" }, long && html("button", {
         class: "link", "data-key": "more", onclick: () => {
           whole = !whole;

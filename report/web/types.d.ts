@@ -8,6 +8,8 @@ interface Column {
   title: string | null; // null: for pictures only
   unit: Unit;
   sparse: boolean; // left out where it holds only zeroes
+  blank: boolean; // a null is shown as nothing
+  code: boolean; // source text
 }
 
 type Value = number | string | Table | null;
@@ -45,27 +47,35 @@ interface View {
   sections: Section[];
 }
 
-/** When an amount arose: slice i holds parts[i] / scale of it. */
-interface Series {
-  sum: number;
-  scale: number;
-  parts: number[];
+/** The whole, and then the number and the part of each slice that has some. */
+type Amount = number[];
+
+/** The parts of a row's key, as indexes into `names`, and its figures. sheets.js has the keys. */
+type SheetRow = [number[], Record<string, Amount>];
+type SheetName = "components" | "calls" | "functions" | "threads" | "frames" | "arcs" | "lines"
+  | "aliases";
+
+interface SourceFile {
+  path: string;
+  state: "unchanged" | "changed" | "missing" | "unchecked";
+  context: number; // how many lines it holds on each side of one that has time
+  lines: [number, string][]; // none unless it is unchanged
 }
 
-type Measure = "time" | "off" | "calls" | "samples";
-type Spread = { key: (string | number)[] } & Record<Measure, Series | null>;
-type Spreads = Record<"components" | "calls" | "functions" | "threads", Spread[]>;
+interface Sheets extends Record<SheetName, SheetRow[]> {
+  names: (string | number | null)[];
+  files: SourceFile[];
+  oneOfSeveral: boolean; // the slices are of the first run, and the wholes a mean of all
+}
 
 interface Frame {
   parent: number; // an earlier frame; -1 for the root
   kind: "root" | "component" | "function" | "marker";
   name: string;
   component: string | null;
-  identity: string; // the same in another build
-  on: number; // its own time on the CPU
-  off: number;
-  onWhen: Series | null;
-  offWhen: Series | null;
+  identity: string; // the same in another build; only in the trees of a comparison
+  on: Amount; // its own time on the CPU
+  off: Amount;
 }
 
 interface Flames {
@@ -119,7 +129,8 @@ interface ReportData {
   overview?: Overview;
   flames?: Flames;
   baseFlames?: Flames;
-  spreads?: Spreads;
+  inverted?: Flames;
+  sheets?: Sheets;
 }
 
 /** Slices from `first` up to, but without, `end`. */

@@ -1,4 +1,4 @@
-/* The tree of a flame graph, and when its time and a table's figures arose. */
+/* The tree of a flame graph, and when each charge arose. */
 #include "lib/analysis/hot/flames.h"
 #include "lib/analysis/hot/spread.h"
 #include "tests/unit/made.h"
@@ -52,7 +52,7 @@ START_TEST(time_stands_under_its_context)
 	CLEANUP(flames_release) struct flames flames = { 0 };
 
 	make_two_acts();
-	flames_init(&flames, made_load(NULL), halves);
+	flames_init(&flames, made_load(NULL), (struct slicing){ 0 });
 
 	const struct flame *work = frame_of(&flames, "first", "work");
 	const struct flame *blocked = frame_of(&flames, "read", "[blocked]");
@@ -62,27 +62,48 @@ START_TEST(time_stands_under_its_context)
 	ck_assert_double_eq_tol(frame_of(&flames, "work", "first")->self_ns[FLAME_ON_CPU], 60 * MS,
 				1);
 	ck_assert_double_eq_tol(blocked->self_ns[FLAME_OFF_CPU], 100 * MS, 1);
-	ck_assert_double_eq_tol(share_in(&blocked->when[FLAME_OFF_CPU], 1), 1, 1e-6);
 }
 END_TEST
 
-START_TEST(samples_move_a_components_time)
+static double time_in(const struct spread *spread, const char *component, size_t slice)
 {
-	CLEANUP(spreads_release) struct spreads spreads = { 0 };
+	double ns = 0;
+
+	vec_each(charge, &spread->profile->charges)
+		if (!strcmp(charge->function->component->name, component))
+			ns += series_at(spread_of(spread, charge), slice);
+	return ns;
+}
+
+START_TEST(samples_place_a_charge_within_its_interval)
+{
+	CLEANUP(spread_release) struct spread spread = { 0 };
+	const char *const owners[] = { "liba.so.1", "liba.so.1",    "liba.so.1",   "main",
+				       "main",      COMPONENT_LIBC, COMPONENT_LIBC };
 
 	make_two_acts();
+	spread_init(&spread, made_load(NULL),
+		    (struct slicing){ .slice_ns = 20 * MS, .slices = 10 });
+	for (size_t slice = 0; slice < ARRAY_SIZE(owners); slice++) {
+		ck_assert_double_eq_tol(time_in(&spread, owners[slice], slice), 20 * MS, 2 * MS);
+		if (slice > 3)
+			ck_assert_double_lt(time_in(&spread, owners[0], slice), MS);
+	}
+}
+END_TEST
 
-	struct profile *profile = made_load(NULL);
+START_TEST(a_row_follows_its_like)
+{
+	struct slicer slicer = { halves, .start_ns = 50 * MS, .end_ns = 150 * MS };
+	series amounts = { 0 }, like = { 0 };
 
-	spreads_init(&spreads, profile, halves);
-
-	const series *own =
-		spreads.components.at[profile_find_component(profile, "main")->index].of;
-	const series *libc = spreads.components.at[profile_find_libc(profile)->index].of;
-
-	ck_assert_double_eq_tol(series_sum(&own[SPREAD_TIME]), 40 * MS, 100);
-	ck_assert_double_eq_tol(share_in(&own[SPREAD_TIME], 0), 1, 1e-6);
-	ck_assert_double_eq_tol(share_in(&libc[SPREAD_OFF_CPU], 1), 1, 1e-6);
+	series_add_like(&amounts, &slicer, 0, 8, &like);
+	series_add(&like, 1, 5);
+	series_add_like(&amounts, &slicer, 0, 100, &like);
+	ck_assert_double_eq_tol(series_at(&amounts, 0), 4, 1e-4);
+	ck_assert_double_eq_tol(series_at(&amounts, 1), 104, 1e-4);
+	vec_free(&amounts);
+	vec_free(&like);
 }
 END_TEST
 
@@ -105,7 +126,8 @@ Suite *test_suite(void)
 	TCase *tests = tcase_create("flames");
 
 	tcase_add_test(tests, time_stands_under_its_context);
-	tcase_add_test(tests, samples_move_a_components_time);
+	tcase_add_test(tests, samples_place_a_charge_within_its_interval);
+	tcase_add_test(tests, a_row_follows_its_like);
 	tcase_add_test(tests, a_long_row_reaches_back);
 	suite_add_tcase(suite, tests);
 	return suite;

@@ -7,7 +7,7 @@ struct slicer slicer_at(struct slicing slicing, const struct run *run,
 				(double)interval->start_ns, (double)interval->end_ns };
 }
 
-static void add(series *to, size_t slice, double amount)
+void series_add(series *to, size_t slice, double amount)
 {
 	size_t after = count_upto(to, .slice, slice);
 
@@ -29,7 +29,7 @@ static double position(const struct slicer *slicer, double time_ns)
 
 static void add_point(series *to, size_t slices, double at, double amount)
 {
-	add(to, at >= 0 && at < (double)slices ? (size_t)at : slices, amount);
+	series_add(to, at >= 0 && at < (double)slices ? (size_t)at : slices, amount);
 }
 
 void series_add_at(series *to, const struct slicer *slicer, int64_t time_ns, double amount)
@@ -54,16 +54,39 @@ void series_add_row(series *to, const struct slicer *slicer, double reach_ns, do
 		return;
 	}
 	for (size_t slice = (size_t)first; (double)slice < last; slice++)
-		add(to, slice,
-		    amount * (fmin(last, (double)slice + 1) - fmax(first, (double)slice)) /
-			    (end - from));
-	add(to, slices, amount * (1 - (last - first) / (end - from)));
+		series_add(to, slice,
+			   amount * (fmin(last, (double)slice + 1) - fmax(first, (double)slice)) /
+				   (end - from));
+	series_add(to, slices, amount * (1 - (last - first) / (end - from)));
+}
+
+void series_add_like(series *to, const struct slicer *slicer, double reach_ns, double amount,
+		     const series *like)
+{
+	series even = { 0 };
+	double sum = 0;
+
+	series_add_row(&even, slicer, reach_ns, amount);
+	vec_each(portion, &even)
+		sum += portion->amount * series_at(like, portion->slice);
+	vec_each(portion, &even)
+		series_add(to, portion->slice,
+			   portion->amount *
+				   (sum > 0 ? series_at(like, portion->slice) * amount / sum : 1));
+	vec_free(&even);
+}
+
+double series_at(const series *amounts, size_t slice)
+{
+	size_t after = count_upto(amounts, .slice, slice);
+
+	return after && amounts->at[after - 1].slice == slice ? amounts->at[after - 1].amount : 0;
 }
 
 void series_merge(series *to, const series *from, double factor)
 {
 	vec_each(portion, from)
-		add(to, portion->slice, portion->amount * factor);
+		series_add(to, portion->slice, portion->amount * factor);
 }
 
 double series_sum(const series *amounts)

@@ -1,34 +1,33 @@
 /*
- * When the figures of each component, call, function and thread arose. A figure times the share of
- * its series that lies in some slices estimates it for that range, without reading the input again.
+ * When each of a profile's charges arose, in the slices of an overview.
+ *
+ * The overview's segments say how long each thread ran, was blocked and was preempted in each
+ * context in each slice. That time is shared among the context's charges by where their samples and
+ * waits lie. So a sum over some slices agrees with the overview, and one over all with the tables.
+ * Like the overview, it is of one run.
  */
 #pragma once
 
 #include "lib/analysis/hot/series.h"
-#include "lib/profile/timeline.h"
+#include "lib/profile/charge.h"
 
-enum spread_measure {
-	SPREAD_TIME, /* on and off the CPU; of a call, with nested ones */
-	SPREAD_OFF_CPU,
-	SPREAD_CALLS, /* of a component, the calls to it */
-	SPREAD_SAMPLES,
-	SPREAD_MEASURES
-};
-
-/* Only the shape of a series is meant: it is not averaged, and its unit varies. */
+/* All zeroes is an empty one. */
 struct spread {
-	series of[SPREAD_MEASURES];
-	series estimated,
-		moved; /* two corrections of a component's time: the shim's, and samples' */
-};
-
-/* By the index of a profile's member. Those past the end are empty. */
-typedef VEC(struct spread) spread_list;
-
-struct spreads {
+	const struct profile *profile;
 	struct slicing slicing;
-	spread_list components, edges, functions, threads;
+	size_t run;         /* the number of the run that it is of */
+	series *of_charges; /* in the order of the profile's; each is empty without slices */
 };
 
-void spreads_init(struct spreads *spreads, const struct profile *profile, struct slicing slicing);
-void spreads_release(struct spreads *spreads);
+/* It may select the profile anew, and leaves all of it selected. */
+void spread_init(struct spread *spread, struct profile *profile, struct slicing slicing);
+void spread_release(struct spread *spread);
+
+static inline const series *spread_of(const struct spread *spread, const struct charge *charge)
+{
+	return &spread->of_charges[charge - spread->profile->charges.at];
+}
+
+/* Visits each interval of that run. */
+#define each_spread_interval(interval, its_run, spread) \
+	each_interval(interval, its_run, (spread)->profile) if ((its_run)->number == (spread)->run)

@@ -49,6 +49,7 @@ struct segment layout_segment(const struct site *site, enum wait_kind wait)
 {
 	return (struct segment){ .kind = state_of(wait),
 				 .component = site->callee,
+				 .site = site,
 				 .function = site->edge ? site->edge->symbol : NULL };
 }
 
@@ -114,13 +115,13 @@ static void place_stretches(struct layout *layout)
 
 	vec_sort(&window->stretches, earliest_first);
 	vec_each(stretch, &window->stretches) {
-		int64_t start_ns = MAX(stretch->segment.start_ns, at_ns);
-		int64_t end_ns = MIN(stretch->segment.end_ns, window->end_ns);
+		int64_t start_ns = MAX(stretch->start_ns, at_ns);
+		int64_t end_ns = MIN(stretch->end_ns, window->end_ns);
 
 		if (end_ns <= start_ns)
 			continue;
-		place(&layout->placed, stretch->segment, start_ns, end_ns);
-		spend(layout, stretch->site, stretch->segment.kind, end_ns - start_ns);
+		place(&layout->placed, *stretch, start_ns, end_ns);
+		spend(layout, stretch->site, stretch->kind, end_ns - start_ns);
 		at_ns = end_ns;
 	}
 }
@@ -166,7 +167,7 @@ static void place_open_stretch(struct layout *layout)
 		    (!longest || budget->left_ns > longest->left_ns))
 			longest = budget;
 	vec_each(sample, &window->samples)
-		gap.start_ns = MIN(MAX(gap.start_ns, sample->segment.end_ns), gap.end_ns);
+		gap.start_ns = MIN(MAX(gap.start_ns, sample->end_ns), gap.end_ns);
 	if (!longest || !window->has_switches)
 		return;
 
@@ -197,15 +198,14 @@ static void place_samples(struct layout *layout)
 	segment_list claims = { 0 };
 
 	vec_each(sample, &window->samples)
-		sampled_ns += (double)(sample->segment.end_ns - sample->segment.start_ns);
+		sampled_ns += (double)(sample->end_ns - sample->start_ns);
 	for (size_t i = window->samples.n; i-- > 0;) {
-		const struct placed *sample = &window->samples.at[i];
-		int64_t wanted_ns =
-			(int64_t)((double)(sample->segment.end_ns - sample->segment.start_ns) *
-				  fmin(1, room_ns / sampled_ns));
+		const struct segment *sample = &window->samples.at[i];
+		int64_t wanted_ns = (int64_t)((double)(sample->end_ns - sample->start_ns) *
+					      fmin(1, room_ns / sampled_ns));
 
 		spend(layout, sample->site, STATE_RUNNING, wanted_ns);
-		at_ns = MIN(at_ns, sample->segment.end_ns);
+		at_ns = MIN(at_ns, sample->end_ns);
 		while (wanted_ns > 0 && at_ns > window->start_ns) {
 			struct segment gap = gap_before(layout, gap_number);
 			int64_t end_ns = MIN(at_ns, gap.end_ns);
@@ -217,14 +217,14 @@ static void place_samples(struct layout *layout)
 				gap_number--;
 				continue;
 			}
-			place(&claims, sample->segment, end_ns - taken_ns, end_ns);
+			place(&claims, *sample, end_ns - taken_ns, end_ns);
 			wanted_ns -= taken_ns;
 			at_ns = end_ns - taken_ns;
 		}
 		/* It is still evidence of whose code ran. */
 		if (wanted_ns > 0)
 			*vec_add(&layout->budgets) =
-				(struct budget){ sample->segment, .left_ns = (double)wanted_ns };
+				(struct budget){ *sample, .left_ns = (double)wanted_ns };
 	}
 	merge_in(layout, &claims);
 }

@@ -3,18 +3,14 @@
 
 #include "lib/analysis/overview/segments.h"
 
-struct placed {
-	struct segment segment; /* a sample's is the time that it stands for, up to its instant */
-	const struct site *site;
-};
-
 typedef VEC(struct segment) segment_list;
 
 /* Times are those of segments. */
 struct window {
 	int64_t start_ns, end_ns;
 	VEC(const struct usage *) usages; /* by site */
-	VEC(struct placed) stretches, samples;
+	segment_list stretches;
+	segment_list samples; /* each is the time that it stands for, up to its instant */
 	bool has_switches, has_samples;
 };
 

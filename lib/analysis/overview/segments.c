@@ -72,7 +72,7 @@ static void emit(const struct segments *segments, struct lane *lane, const struc
 
 	if (held->thread && held->end_ns == segment->start_ns && held->kind == segment->kind &&
 	    held->component == segment->component && held->function == segment->function &&
-	    held->stack == segment->stack) {
+	    held->site == segment->site && held->stack == segment->stack) {
 		held->end_ns = segment->end_ns;
 		held->exact &= segment->exact;
 		return;
@@ -162,6 +162,7 @@ static void add_sample(struct segments *segments, const struct sample *sample)
 		segment = layout_segment(sample->site, WAIT_NONE);
 	else if (function != function->component->unknown)
 		segment.function = function->name;
+	segment.site = sample->site;
 	segment.stack = sample->stack;
 	segment.end_ns = from_start(segments, sample->time_ns);
 	segment.start_ns = segment.end_ns - (int64_t)fmin(ns, (double)TIME_MAX);
@@ -169,7 +170,7 @@ static void add_sample(struct segments *segments, const struct sample *sample)
 	struct lane *lane = lane_of(segments, sample->thread);
 
 	if (profile->has_calls)
-		*vec_add(&lane->window.samples) = (struct placed){ segment, sample->site };
+		*vec_add(&lane->window.samples) = segment;
 	else
 		lay_sample(segments, lane, segment);
 }
@@ -200,8 +201,7 @@ static void add_wait(struct segments *segments, const struct wait *wait)
 	segment.end_ns = segment.start_ns + bounded(switches ? wait->off_ns : wait->duration_ns);
 	segment.stack = wait->stack;
 	segment.exact = true;
-	*vec_add(&lane_of(segments, wait->thread)->window.stretches) =
-		(struct placed){ segment, wait->site };
+	*vec_add(&lane_of(segments, wait->thread)->window.stretches) = segment;
 }
 
 static void lay_run(struct segments *segments, const struct run *run)

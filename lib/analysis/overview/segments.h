@@ -25,6 +25,7 @@ struct segment {
 	enum state_kind kind;
 	const struct component *component;
 	const char *function; /* as linked: the one sampled, or the call it was in; may be NULL */
+	const struct site *site;   /* its context; NULL where no shim saw the thread */
 	const struct stack *stack; /* of its sample or its wait; may be NULL */
 	bool exact;                /* both of its ends were measured */
 };

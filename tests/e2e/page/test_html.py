@@ -81,9 +81,12 @@ def test_sleep_is_off_the_cpu(page):
 @pytest.mark.parametrize("flags", [[], ["--no-stacks"], ["--no-perf"]])
 def test_frames_add_up_to_the_components(acts, tmp_path, flags):
     run([RECORD, *flags, acts / "main", "5", "left", "right"], tmp_path)
-    frames = data_of(run([REPORT, "--html", "-"], tmp_path).stdout)["flames"]["frames"]
+    data = data_of(run([REPORT, "--html", "-"], tmp_path).stdout)
     whole = sum(row["self_ns"] for row in read_profile(tmp_path)["components"])
-    assert sum(frame["on"] + frame["off"] for frame in frames) == pytest.approx(whole, rel=0.1)
+    for tree in ["flames", "inverted"]:
+        amounts = [frame[side] for frame in data[tree]["frames"] for side in ["on", "off"]]
+        assert sum(amount[0] for amount in amounts) == pytest.approx(whole, rel=1e-3)
+        assert sum(sum(amount[2::2]) for amount in amounts) == pytest.approx(whole, rel=0.03)
 
 
 def test_the_flow_opens_into_calls(page):
