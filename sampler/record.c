@@ -291,7 +291,9 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	r->run.has_perf = true;
 	events_start_pump(r->events);
 	rc = open_writer(r, err);
-	return rc == 0 && options->jit ? jit_start(r->session->namer, command, &r->jit, err) : rc;
+	return rc == 0 && options->jit
+		       ? jit_start(r->session->namer, r->session->path, command, &r->jit, err)
+		       : rc;
 }
 
 static int prepare(struct recorder *r, char *const command[], struct error *err)

@@ -1,8 +1,9 @@
 #include "sampler/names/jit.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
-#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -14,17 +15,18 @@
 #include "lib/base/vec.h"
 #include "lib/formats/jit/parser.h"
 #include "lib/formats/perfdata/maps.h"
+#include "lib/formats/recording/files.h"
 #include "lib/symbols/mapping.h"
 #include "sampler/arena/time_namespace.h"
 #include "sampler/names/jit_node_log.h"
 #include "sampler/names/jit_source.h"
+#include "sampler/names/jit_switches.h"
 #include "sampler/names/namer.h"
 
 /* How the first line of a map looks if node or Python wrote it. */
-#define SWITCHED_ON_MAP "+([0-9a-fx]) +([0-9a-f]) @(py::|Builtin:|Eval:|JS:|LazyCompile:|Script:)*"
-/* Unlike --perf-basic-prof, this leaves no log behind in node 20. */
-#define NODE_OPTION "--perf-basic-prof-only-functions"
-#define USERS_OPTION "*@(--perf[-_]basic[-_]prof*|-Xperf)"
+#define MAP_OF(names) "+([0-9a-fx]) +([0-9a-f]) @(" names ")*"
+#define NODE_MAP MAP_OF("Builtin:|Eval:|JS:|LazyCompile:|Script:")
+#define PYTHON_MAP MAP_OF("py::")
 
 #define POLL_INTERVAL_NS (20 * NS_PER_MS)
 #define FILE_TIME_SLACK_NS (20 * NS_PER_MS) /* files are stamped with a coarse clock */
@@ -33,92 +35,49 @@
 struct process {
 	uint32_t pid, own_pid; /* the second is in its own namespace */
 	char *root;            /* as in a mapping_source */
+	bool shares_tmp;       /* if so, its map is still in reach once it has ended */
 	bool has_parents_code;
 	VEC(struct jit_source *) sources;
-	bool map_is_ours;
+	struct jit_caused caused;
+	bool had_our_node_map;
 	folder_list folders;
 	UT_hash_handle hh;
 };
 
-struct variable {
-	const char *name;
-	char *value; /* NULL if it was not set */
-};
-
 struct jit {
-	VEC(struct variable) replaced;
+	jit_variables replaced;
 	struct namer *namer;
-	char *folder; /* where JVMs write */
-	bool keep_maps;
+	char *folder;             /* where JVMs write */
+	struct jit_caused caused; /* for a process that ends before it is looked at */
 	int64_t start_realtime_ns, polled_ns;
 	struct process *processes;
 	int failure;
 	struct error err;
 };
 
-static bool asks_for_maps(const char *text)
+int jit_start(struct namer *namer, const char *recording, char *const command[], struct jit **out,
+	      struct error *err)
 {
-	return text && fnmatch(USERS_OPTION, text, FNM_EXTMATCH) == 0;
-}
+	CLEANUP(freep) char *absolute = realpath(recording, NULL);
+	CLEANUP(freep) char *folder = mem_format("%s/" FOLDER_JIT_PREFIX "XXXXXX", absolute ?: "");
 
-/* Maps that the user asked for are the user's. */
-static bool user_wants_maps(char *const command[])
-{
-	const char *python = getenv("PYTHONPERFSUPPORT");
+	if (!absolute || !mkdtemp(folder))
+		return error_from_errno(err, "--jit cannot create a folder in %s", recording);
 
-	for (char *const *word = command; *word; word++)
-		if (asks_for_maps(*word) ||
-		    (strcmp(*word, "-X") == 0 && word[1] && strcmp(word[1], "perf") == 0))
-			return true;
-	return asks_for_maps(getenv("NODE_OPTIONS")) || (python && strtol(python, NULL, 10));
-}
+	struct jit *jit = *out = NEW(struct jit);
 
-static void set_variable(struct jit *jit, const char *name, const char *value)
-{
-	const char *before = getenv(name);
-
-	*vec_add(&jit->replaced) = (struct variable){ name, before ? mem_string(before) : NULL };
-	setenv(name, value, 1);
-}
-
-/* So that the next run does not take our settings for the user's. */
-static void restore_variables(struct jit *jit)
-{
-	vec_each(variable, &jit->replaced) {
-		if (variable->value)
-			setenv(variable->name, variable->value, 1);
-		else
-			unsetenv(variable->name);
-		free(variable->value);
-	}
-	vec_free(&jit->replaced);
-}
-
-static void switch_runtimes_on(struct jit *jit)
-{
-	const char *node = getenv("NODE_OPTIONS");
-	CLEANUP(freep) char *options = mem_format("%s " NODE_OPTION, node ? node : "");
-
-	if (!asks_for_maps(node))
-		set_variable(jit, "NODE_OPTIONS", node ? options : NODE_OPTION);
-	set_variable(jit, "PYTHONPERFSUPPORT", "1");
-	set_variable(jit, AGENT_FOLDER_VARIABLE, jit->folder);
-}
-
-int jit_start(struct namer *namer, char *const command[], struct jit **out, struct error *err)
-{
-	char folder[] = P_tmpdir "/scaler-jit-XXXXXX";
-
-	if (!mkdtemp(folder))
-		return error_from_errno(err, "--jit cannot create a folder in " P_tmpdir);
-	*out = NEW(struct jit);
-	**out = (struct jit){ .namer = namer,
-			      .folder = mem_string(folder),
-			      .keep_maps = user_wants_maps(command),
-			      .start_realtime_ns = clock_ns(CLOCK_REALTIME),
-			      .polled_ns = time_namespace_kernel_ns() };
-	switch_runtimes_on(*out);
+	*jit = (struct jit){ .namer = namer,
+			     .folder = TAKE(folder),
+			     .start_realtime_ns = clock_ns(CLOCK_REALTIME),
+			     .polled_ns = time_namespace_kernel_ns() };
+	jit_switches_set(&jit->replaced, jit->folder);
+	jit->caused = jit_caused_in_command(command);
 	return 0;
+}
+
+static bool is_before_start(const struct jit *jit, int64_t seconds, int64_t nanoseconds)
+{
+	return seconds * NS_PER_S + nanoseconds < jit->start_realtime_ns - FILE_TIME_SLACK_NS;
 }
 
 /* The source for the file now at a path, opened if it is new; NULL if none was written lately. */
@@ -126,8 +85,8 @@ static struct jit_source *follow(struct jit *jit, struct process *process, const
 {
 	struct stat file;
 
-	if (lstat(path, &file) < 0 || file.st_mtim.tv_sec * NS_PER_S + file.st_mtim.tv_nsec <
-					      jit->start_realtime_ns - FILE_TIME_SLACK_NS)
+	if (lstat(path, &file) < 0 ||
+	    is_before_start(jit, file.st_mtim.tv_sec, file.st_mtim.tv_nsec))
 		return NULL;
 	vec_each(known, &process->sources)
 		if (jit_source_is(*known, &file))
@@ -140,6 +99,30 @@ static struct jit_source *follow(struct jit *jit, struct process *process, const
 	return source;
 }
 
+/* A runtime writes into the map that an earlier process with its id has left. */
+static bool was_there_before(const struct jit *jit, const char *path)
+{
+	struct statx file;
+
+	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &file) == 0 &&
+	       (file.stx_mask & STATX_BTIME) &&
+	       is_before_start(jit, file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
+}
+
+/* Node opens its log before its map. */
+static void remove_if_ours(struct jit *jit, struct process *process, const struct jit_source *map,
+			   const char *path)
+{
+	bool of_node = process->caused.node_map && jit_source_begins(map, NODE_MAP);
+	bool of_python = process->caused.python_map && jit_source_begins(map, PYTHON_MAP);
+
+	if ((of_node || of_python) && !was_there_before(jit, path))
+		unlink(path);
+	if (of_node && !process->had_our_node_map && process->caused.node_log)
+		node_log_remove(&process->folders, process->own_pid);
+	process->had_our_node_map |= of_node;
+}
+
 /* Files are unlinked as soon as both sides have them open, in case the recorder is killed. */
 static void poll_process(struct jit *jit, struct process *process)
 {
@@ -147,17 +130,21 @@ static void poll_process(struct jit *jit, struct process *process)
 	char *dump_path =
 		mem_format("%s" AGENT_DUMP_FORMAT, process->root, jit->folder, process->own_pid);
 	CLEANUP(freep)
-	char *map_path = mem_format("%s" PERF_MAP_FORMAT, process->root, process->own_pid);
+	char *map_path = mem_format("%s" PERF_MAP_FORMAT, process->shares_tmp ? "" : process->root,
+				    process->own_pid);
 	struct jit_source *map = follow(jit, process, map_path);
 
-	if (map && !jit->keep_maps && jit_source_begins(map, SWITCHED_ON_MAP)) {
-		process->map_is_ours = true;
-		unlink(map_path);
-	}
+	if (map)
+		remove_if_ours(jit, process, map, map_path);
 	if (follow(jit, process, dump_path))
 		unlink(dump_path);
 	vec_each(source, &process->sources)
 		jit_source_read(*source, jit->polled_ns);
+}
+
+static bool has_ended(const struct process *process)
+{
+	return kill((pid_t)process->pid, 0) < 0 && errno == ESRCH;
 }
 
 static void end_process(struct jit *jit, struct process *process)
@@ -166,7 +153,8 @@ static void end_process(struct jit *jit, struct process *process)
 	vec_each(source, &process->sources)
 		jit->failure = jit_source_close(*source, &jit->err) ?: jit->failure;
 	vec_free(&process->sources);
-	if (process->map_is_ours)
+	/* Whether a log that the user may have asked for is idle shows only at its end. */
+	if (process->had_our_node_map && (process->caused.node_log || has_ended(process)))
 		node_log_remove(&process->folders, process->own_pid);
 	node_log_free(&process->folders);
 	free(process->root);
@@ -198,6 +186,24 @@ static uint32_t own_pid(uint32_t pid)
 	return pid;
 }
 
+static bool shares_tmp(const char *root)
+{
+	CLEANUP(freep) char *path = mem_format("%s" P_tmpdir, root);
+	struct stat theirs, ours;
+
+	return stat(path, &theirs) == 0 && stat(P_tmpdir, &ours) == 0 &&
+	       theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+}
+
+/* Once for each program that the process runs, since a program may rewrite its arguments. */
+static void look_at_program(struct process *process)
+{
+	free(process->root);
+	process->root = mapping_root(process->pid);
+	process->shares_tmp = shares_tmp(process->root);
+	jit_caused_in_process(&process->caused, process->pid);
+}
+
 /* Called when code or a thread appears, which is also when node starts a log. */
 static struct process *add_process(struct jit *jit, uint32_t pid)
 {
@@ -207,7 +213,8 @@ static struct process *add_process(struct jit *jit, uint32_t pid)
 		process = NEW(struct process);
 		process->pid = pid;
 		process->own_pid = own_pid(pid);
-		process->root = mapping_root(pid);
+		process->caused = jit->caused;
+		look_at_program(process);
 		HASH_ADD(hh, jit->processes, pid, sizeof(process->pid), process);
 	}
 	node_log_note_folder(&process->folders, pid);
@@ -242,11 +249,14 @@ static void put_origin(struct jit *jit, struct process *process, uint32_t parent
 /* A child runs the code that it inherited, and compiles into that memory, so it may map none. */
 static void take_fork(struct jit *jit, const struct perf_item *item)
 {
-	if (!find_process(jit, item->task.parent_pid))
+	const struct process *parent = find_process(jit, item->task.parent_pid);
+
+	if (!parent)
 		return;
 
 	struct process *process = add_process(jit, item->pid);
 
+	process->caused = parent->caused;
 	if (item->pid == item->tid)
 		put_origin(jit, process, item->task.parent_pid, item->time);
 }
@@ -257,8 +267,7 @@ static void take_exec(struct jit *jit, const struct perf_item *item)
 
 	if (!process)
 		return;
-	free(process->root);
-	process->root = mapping_root(item->pid);
+	look_at_program(process);
 	if (process->has_parents_code)
 		put_origin(jit, process, item->pid, item->time);
 }
@@ -283,7 +292,7 @@ void jit_poll(struct jit *jit)
 	if (!jit || now_ns - jit->polled_ns < POLL_INTERVAL_NS)
 		return;
 	HASH_ITER(hh, jit->processes, process, next) {
-		if (kill((pid_t)process->pid, 0) == 0 || errno != ESRCH) {
+		if (!has_ended(process)) {
 			poll_process(jit, process);
 		} else {
 			HASH_DEL(jit->processes, process);
@@ -293,16 +302,17 @@ void jit_poll(struct jit *jit)
 	jit->polled_ns = now_ns;
 }
 
-static void remove_folder(const char *folder)
+static void remove_folder(const char *path)
 {
-	CLEANUP(freep) char *pattern = mem_format("%s/[0-9]*", folder);
-	glob_t left = { 0 };
+	DIR *folder = opendir(path);
 
-	glob(pattern, 0, NULL, &left);
-	for (size_t i = 0; i < left.gl_pathc; i++)
-		unlink(left.gl_pathv[i]);
-	globfree(&left);
-	rmdir(folder);
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (fnmatch(FOLDER_JIT_FILES, entry->d_name, FNM_EXTMATCH) == 0)
+			unlinkat(dirfd(folder), entry->d_name, 0);
+	closedir(folder);
+	rmdir(path);
 }
 
 int jit_finish(struct jit *jit, struct error *err)
@@ -312,7 +322,7 @@ int jit_finish(struct jit *jit, struct error *err)
 #define END_PROCESS(process) end_process(jit, process)
 	TABLE_FREE(jit->processes, END_PROCESS);
 	remove_folder(jit->folder);
-	restore_variables(jit);
+	jit_switches_restore(&jit->replaced);
 
 	int rc = jit->failure;
 

@@ -9,8 +9,12 @@ struct jit;
 struct namer;
 struct perf_item;
 
-/* Changes the recorder's environment until jit_finish. Make the command's from it. */
-int jit_start(struct namer *namer, char *const command[], struct jit **out, struct error *err);
+/*
+ * Changes the recorder's environment until jit_finish. Make the command's from it. JVMs write in
+ * the folder `recording`, so that what a killed recorder leaves goes with that.
+ */
+int jit_start(struct namer *namer, const char *recording, char *const command[], struct jit **out,
+	      struct error *err);
 
 /* Takes every perf item, to learn which processes have JIT code. */
 void jit_take(struct jit *jit, const struct perf_item *item);

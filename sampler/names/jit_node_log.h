@@ -10,7 +10,7 @@ typedef VEC(char *) folder_list;
 
 void node_log_note_folder(folder_list *folders, uint32_t pid);
 
-/* Once the process has ended, deletes those of its logs that no other option wrote to. */
+/* Deletes those of its logs that no other option wrote to. */
 void node_log_remove(const folder_list *folders, uint32_t pid);
 
 void node_log_free(folder_list *folders);

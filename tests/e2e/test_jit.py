@@ -1,11 +1,14 @@
 """--jit names compiled code, leaves nothing behind, and changes no output."""
 
 import os
+import signal
+import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import run
+from harness import RECORD, TIMEOUT_S, announced_pid, run, started
 
 JAVA = """
 public class Main {
@@ -88,6 +91,67 @@ def test_a_map_that_the_user_asked_for_is_kept(record, report, tmp_path):
     pid = int(record("--jit", "node", "--perf-basic-prof", "a.js").stdout)
     Path(f"/tmp/perf-{pid}.map").unlink()
     assert sampled(report, "hotLoop") > 0.5
+
+
+def take_map(pid):
+    """Whether the process left a map, which it then no longer does."""
+    path = Path(f"/tmp/perf-{int(pid)}.map")
+    left = path.exists()
+    path.unlink(missing_ok=True)
+    return left
+
+
+def test_each_process_of_a_script_keeps_only_the_map_that_it_asked_for(compile, record, tmp_path):
+    compile("python", "jit_runtime.c")
+    (tmp_path / "a.js").write_text("setTimeout(() => console.log(String(process.pid)), 300)")
+    commands = {
+        "node a.js": False,
+        "node --perf-basic-prof-only-functions a.js": True,
+        "NODE_OPTIONS=--perf-basic-prof-only-functions node a.js": True,
+        "./python marker": False,
+        "./python marker -X perf": True,
+        "PYTHONPERFSUPPORT=1 ./python marker": True,
+    }
+    (tmp_path / "script").write_text(
+        "".join(f"{command} >pid{n} &\n" for n, command in enumerate(commands)) + "wait")
+    record("--jit", "sh", "script")
+    assert commands == {command: take_map((tmp_path / f"pid{n}").read_text())
+                        for n, command in enumerate(commands)}
+
+
+def test_asking_python_for_a_map_keeps_none_of_nodes(record):
+    done = record("--jit", "node", "-p", "process.pid",
+                  env={**os.environ, "PYTHONPERFSUPPORT": "1"})
+    assert not take_map(done.stdout)
+
+
+def test_a_map_that_was_there_before_is_kept(compile, record, tmp_path):
+    compile("python", "jit_runtime.c")
+    with tempfile.NamedTemporaryFile(dir="/tmp") as older:
+        if run(["stat", "-c", "%W", older.name], tmp_path).stdout.strip() == "0":
+            pytest.skip("the kernel keeps no time of birth for files in /tmp")
+        time.sleep(0.1)
+        script = f"ln {older.name} /tmp/perf-$$.map && exec ./python marker"
+        assert take_map(record("--jit", "sh", "-c", script).stdout)
+
+
+def test_a_killed_recorder_leaves_no_files(record, tmp_path):
+    script = """const fs = require("fs");
+        (function look() {
+            if (fs.existsSync(`/tmp/perf-${process.pid}.map`)) setTimeout(look, 10);
+            else setTimeout(() => console.log("pid " + process.pid), 200);
+        })();
+        fs.writeFileSync(process.env.SCALER_JIT + "/1", "");
+        setTimeout(() => {}, 60000);"""
+    with started([RECORD, "--jit", "node", "-e", script], tmp_path) as child:
+        pid = announced_pid(child)
+        os.killpg(child.pid, signal.SIGKILL)
+        child.wait(TIMEOUT_S)
+    assert not take_map(pid) and not list(tmp_path.glob("*.log"))
+    assert list(tmp_path.glob("scaler.data/jitdumps-*/1"))
+    record("true")
+    record("true")
+    assert not list(tmp_path.rglob("jitdumps-*"))
 
 
 @pytest.mark.parametrize("kind", ["dump", "marker"])
