@@ -107,7 +107,9 @@ static int build(const struct request *request, struct page *page, struct error 
 	struct table *table = page_table(page, "stacks", columns);
 
 	if (!profile->has_stacks) {
-		page_add(page, SECTION_WARNING, "The samples have no call stacks; record with -g.");
+		page_add(page, SECTION_WARNING,
+			 "The samples have no call stacks; record without --no-stacks, or give "
+			 "perf -g.");
 		return 0;
 	}
 	add_tree(table, profile);

@@ -78,8 +78,7 @@ int rings_map(const int *fds, struct ring_plan *plan, struct rings **out)
 	rings->heap = mem_zeroed(plan->count, sizeof(*rings->heap));
 	rings->count = plan->count;
 	rings->stack_size = plan->stack_size;
-	rings->alarm = epoll_create1(EPOLL_CLOEXEC);
-	rings->stop = -1;
+	rings->alarm = rings->stop = -1;
 	pthread_mutex_init(&rings->lock, NULL);
 	do
 		rc = map_all(rings, fds, plan);
@@ -172,6 +171,7 @@ void rings_start_pump(struct rings *rings)
 {
 	pthread_attr_t attributes;
 
+	rings->alarm = epoll_create1(EPOLL_CLOEXEC);
 	rings->stop = eventfd(0, EFD_CLOEXEC);
 	if (epoll_ctl(rings->alarm, EPOLL_CTL_ADD, rings->stop,
 		      &(struct epoll_event){ .events = EPOLLIN }) < 0)
@@ -184,11 +184,6 @@ void rings_start_pump(struct rings *rings)
 	pthread_attr_setstacksize(&attributes, PUMP_STACK_SIZE);
 	rings->is_pumping = !pthread_create(&rings->pump, &attributes, pump, rings);
 	pthread_attr_destroy(&attributes);
-}
-
-int rings_alarm_fd(const struct rings *rings)
-{
-	return rings->alarm;
 }
 
 void rings_unmap(struct rings *rings)

@@ -17,9 +17,6 @@ int rings_map(const int *fds, struct ring_plan *plan, struct rings **out);
  */
 void rings_start_pump(struct rings *rings);
 
-/* What the pump waits on. */
-int rings_alarm_fd(const struct rings *rings);
-
 /* Accepts NULL. */
 void rings_unmap(struct rings *rings);
 

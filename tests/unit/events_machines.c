@@ -8,7 +8,6 @@
 #include "sampler/arena/own_counters.h"
 #include "sampler/perf/event_presets.h"
 #include "sampler/perf/event_set.h"
-#include "sampler/perf/rings.h"
 #include "tests/unit/machine.h"
 #include "tests/unit/support.h"
 
@@ -417,7 +416,6 @@ START_TEST(the_last_rank_gets_as_much_locked_memory_as_the_first)
 		ck_assert_uint_eq(clock->ring, jobs[_i].ring);
 		ck_assert_uint_eq(clock->attr.sample_stack_user, jobs[_i].stack);
 		ck_assert_int_eq(has_note("stacks are cut"), jobs[_i].stack < STACK_COPY);
-		ck_assert_int_ge(rings_alarm_fd(set.rings), 0);
 	}
 	ck_assert_uint_le(machine_pinned(), 8 * MIB * RANKS);
 	for (int rank = 0; rank < RANKS; rank++)
