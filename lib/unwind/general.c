@@ -144,7 +144,7 @@ static uint64_t evaluate(struct evaluation *e, const Dwarf_Op *ops, size_t count
 {
 	e->depth = 0;
 	e->outcome = STEP_TAKEN;
-	for (const Dwarf_Op *op = ops; op < ops + count; op++) {
+	for (const Dwarf_Op *op = ops; count--; op++) {
 		if (op->atom == DW_OP_drop)
 			pop(e);
 		else if (op->atom != DW_OP_nop && op->atom != DW_OP_stack_value)

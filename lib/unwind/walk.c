@@ -171,11 +171,13 @@ static enum step step_by_frame_pointer(struct walk *walk)
 static bool is_frameless(struct walker *walker, const struct walk *walk)
 {
 	const struct frame *frame = &walk->frame;
-	uint64_t link = frame->registers[REGISTER_RETURN], saved = 0;
-	struct location here, there;
 
 	if (!HAS_LINK_REGISTER || !frame->interrupted || !knows(frame, REGISTER_RETURN))
 		return false;
+
+	uint64_t link = frame->registers[REGISTER_RETURN], saved = 0;
+	struct location here, there;
+
 	read_stack(walk, frame->registers[REGISTER_FP] + WORD_SIZE, WORD_SIZE, &saved);
 	return without_signature(saved) != link &&
 	       locate(walker, walk->process, frame->pc, &here) &&
