@@ -172,7 +172,7 @@ static bool is_frameless(struct walker *walker, const struct walk *walk)
 {
 	const struct frame *frame = &walk->frame;
 
-	if (!HAS_LINK_REGISTER || !frame->interrupted || !knows(frame, REGISTER_RETURN))
+	if (!frame->interrupted || !knows(frame, REGISTER_RETURN))
 		return false;
 
 	uint64_t link = frame->registers[REGISTER_RETURN], saved = 0;
@@ -186,7 +186,7 @@ static bool is_frameless(struct walker *walker, const struct walk *walk)
 
 static enum step step_by_guess(struct walker *walker, struct walk *walk)
 {
-	if (!is_frameless(walker, walk))
+	if (!HAS_LINK_REGISTER || !is_frameless(walker, walk))
 		return step_by_frame_pointer(walk);
 	walk->frame.pc = walk->frame.registers[REGISTER_RETURN];
 	walk->frame.interrupted = false;
