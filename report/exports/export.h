@@ -12,6 +12,7 @@
 #define EXPORTS(X)        \
 	X(pprof_export)   \
 	X(folded_export)  \
+	X(firefox_export) \
 	X(trace_export)   \
 	X(paje_export)    \
 	X(paraver_export) \

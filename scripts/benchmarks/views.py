@@ -18,7 +18,7 @@ PARTS = {"seconds": 3, "threads": 300, "processes": 100, "sites": 2000, "runs": 
 VIEWS = ["--summary", "--vs-perf", "--calls", "--flow", "--functions", "--lines", "--callers=main",
          "--stacks", "--component=libunit.so", "--threads", "--overview", "--waits", "--scaling",
          "--what-if", "--phases", "--freezes", "--tail", "--diff data data", "--html=out.html"]
-EXPORTS = ["folded", "pprof", "trace", "paje", "paraver", "dot", "csv"]
+EXPORTS = ["folded", "pprof", "firefox", "trace", "paje", "paraver", "dot", "csv"]
 
 CONTENDED = """
 #include <pthread.h>

@@ -191,7 +191,7 @@ def test_mistakes(folder, words, cause):
     assert cause in run([REPORT, "--export", *words], folder, status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["pprof", "folded", "trace", "paje", "dot", "csv"])
+@pytest.mark.parametrize("name", ["pprof", "folded", "firefox", "trace", "paje", "dot", "csv"])
 def test_a_failure_is_reported_and_spoils_no_file(folder, export, tmp_path, name):
     (tmp_path / "out").write_text("earlier")
     export(name, "-i", "missing", "-o", tmp_path / "out", status=1)

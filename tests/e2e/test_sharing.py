@@ -10,7 +10,7 @@ import stat
 
 import pytest
 
-FORMATS = ["pprof", "folded", "trace", "paje", "paraver", "dot", "csv", "markdown"]
+FORMATS = ["pprof", "folded", "firefox", "trace", "paje", "paraver", "dot", "csv", "markdown"]
 QUICK = ["-q", "--no-perf"]
 STAT = (" Performance counter stats for '{}':\n\n  2,000      cycles\n  1,000      instructions\n\n"
         "       1.000000000 seconds time elapsed\n")

@@ -114,7 +114,7 @@ static void show(const struct view *view, const char *input, size_t variant)
 
 static void export(const char *input, size_t variant)
 {
-	static const char *const words[] = { "pprof", "folded:wall", "trace",
+	static const char *const words[] = { "pprof", "folded:wall", "firefox", "trace",
 					     "paje",  "paraver",     "dot" };
 	CLEANUP(shelf_release) shelf inputs = { 0 };
 	const struct request request = { .inputs = { &input, 1, 1 },
