@@ -52,6 +52,7 @@ static enum bank bank_for(enum role role)
 		return BANK_COUNTED;
 	case ROLE_WAKE:
 	case ROLE_UNLOCK:
+	case ROLE_POST:
 		return BANK_WAKE;
 	case ROLE_COUNT_ONLY:
 		return BANK_COUNT_ONLY;

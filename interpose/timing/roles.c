@@ -50,7 +50,9 @@ static const struct group in_glibc[] = {
 	{ ROLE_UNLOCK, ARENA_WAIT_NONE, "pthread_mutex_unlock mtx_unlock " },
 	{ ROLE_WAKE, ARENA_WAIT_NONE,
 	  "pthread_rwlock_unlock pthread_spin_unlock pthread_cond_signal "
-	  "pthread_cond_broadcast sem_post cnd_signal cnd_broadcast " },
+	  "pthread_cond_broadcast cnd_signal cnd_broadcast " },
+	{ ROLE_POST, ARENA_WAIT_NONE, "sem_post " },
+	{ ROLE_KILL, ARENA_WAIT_NONE, "kill sigqueue " },
 	{ ROLE_MUTEX, ARENA_WAIT_LOCK, "pthread_mutex_*lock mtx_lock mtx_timedlock " },
 	{ ROLE_READ_LOCK, ARENA_WAIT_LOCK,
 	  "pthread_rwlock_rdlock pthread_rwlock_timedrdlock pthread_rwlock_clockrdlock " },
@@ -188,6 +190,7 @@ struct lock_test role_lock_test(enum role role)
 	/* In a rwlock's first word, bit 0 is the write phase, bit 1 a writer, the rest readers. */
 	switch (role) {
 	case ROLE_WAKE: /* there is no telling */
+	case ROLE_POST:
 		return (struct lock_test){ .free_value = 1 };
 	case ROLE_UNLOCK: /* a thread that goes to sleep on a mutex makes it 2 */
 		return (struct lock_test){ .busy_mask = ~0U, .free_value = 1 };

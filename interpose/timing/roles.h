@@ -11,6 +11,7 @@ enum role {
 	ROLE_LEAF,     /* neither blocks nor calls out: when hot, counting alone will do */
 	ROLE_WAKE,     /* may end another thread's wait for its first argument */
 	ROLE_UNLOCK,   /* the same, for a mutex */
+	ROLE_POST,     /* the same, for a semaphore */
 	/* Take the lock in their first argument. A wait only if that is held. */
 	ROLE_MUTEX,
 	ROLE_READ_LOCK,
@@ -23,6 +24,7 @@ enum role {
 	ROLE_AWAIT,      /* waits for a ROLE_WAKE call on its first argument */
 	ROLE_CONDITION,  /* the same, and releases the mutex in its second */
 	ROLE_BARRIER,    /* both waits and wakes */
+	ROLE_KILL,       /* sends the signal in its second argument to the process in its first */
 	ROLE_SYSCALL,
 	ROLE_RETURNS_TWICE,
 	ROLE_FINAL,        /* ends the program at once */

@@ -14,6 +14,7 @@
 #include "interpose/compat/sanitizer.h"
 #include "interpose/compat/seccomp.h"
 #include "interpose/patch/scan.h"
+#include "interpose/shared/wakes.h"
 #include "interpose/stacks/capture.h"
 #include "interpose/stacks/timer.h"
 #include "interpose/timing/descriptors.h"
@@ -188,15 +189,51 @@ static void await(struct arena_frame *frame, uintptr_t object)
 	__atomic_add_fetch(waiters_of(object), 1, __ATOMIC_RELAXED);
 }
 
-static void release(struct arena_thread *thread, const struct arena_frame *frame, uintptr_t object)
+static void log_wake(struct arena_thread *thread, const struct arena_frame *frame,
+		     enum wake_scope scope, uintptr_t object)
 {
 	const struct arena_cell *cell = store_at(frame->cell);
 
+	thread_log(thread, (struct arena_log_entry){ .kind = LOG_WAKE,
+						     .site = cell->site,
+						     .start = scope,
+						     .end = arch_clock(),
+						     .object = object });
+}
+
+static void release(struct arena_thread *thread, const struct arena_frame *frame, uintptr_t object)
+{
 	if (__atomic_load_n(waiters_of(object), __ATOMIC_RELAXED))
-		thread_log(thread, (struct arena_log_entry){ .kind = LOG_WAKE,
-							     .site = cell->site,
-							     .end = arch_clock(),
-							     .object = object });
+		log_wake(thread, frame, WAKES_OWN, object);
+}
+
+/*
+ * Waiters in other processes are not counted in this one, so a shared mutex is taken to have one
+ * for good. Glibc marks it with the bit that a futex call has for the opposite.
+ */
+static void unlock(struct arena_thread *thread, const struct arena_frame *frame, uintptr_t lock)
+{
+	bool shared = ((const pthread_mutex_t *)lock)->__data.__kind & FUTEX_PRIVATE_FLAG;
+
+	if (shared)
+		__atomic_or_fetch(waiters_of(lock), 1U << 31, __ATOMIC_RELAXED);
+	if (lock_test_holds(role_lock_test(ROLE_UNLOCK), lock))
+		return;
+	if (shared)
+		log_wake(thread, frame, WAKES_SHARED, lock);
+	else
+		release(thread, frame, lock);
+}
+
+/* Glibc's semaphore is three words: its value, its waiters, and whether it is shared. */
+static void post(struct arena_thread *thread, const struct arena_frame *frame, uintptr_t semaphore)
+{
+	const uint32_t *words = (const uint32_t *)semaphore;
+
+	if (!words[2])
+		release(thread, frame, semaphore);
+	else if (__atomic_load_n(&words[1], __ATOMIC_RELAXED))
+		log_wake(thread, frame, WAKES_SHARED, semaphore);
 }
 
 static void enter_futex(struct arena_thread *thread, struct arena_frame *frame,
@@ -210,7 +247,10 @@ static void enter_futex(struct arena_thread *thread, struct arena_frame *frame,
 		await(frame, call->argument[1]);
 		break;
 	default:
-		release(thread, frame, call->argument[1]);
+		if (call->argument[2] & FUTEX_PRIVATE_FLAG)
+			release(thread, frame, call->argument[1]);
+		else
+			log_wake(thread, frame, WAKES_SHARED, call->argument[1]);
 	}
 }
 
@@ -238,8 +278,14 @@ void special_enter(struct arena_thread *thread, struct arena_frame *frame, struc
 	}
 	switch (slot->role) {
 	case ROLE_UNLOCK:
-		if (!lock_test_holds(role_lock_test(ROLE_UNLOCK), first))
-			release(thread, frame, first);
+		unlock(thread, frame, first);
+		break;
+	case ROLE_POST:
+		post(thread, frame, first);
+		break;
+	case ROLE_KILL:
+		if ((int)first > 0 && (int)call->argument[1])
+			log_wake(thread, frame, WAKES_PROCESS, (uint32_t)first);
 		break;
 	case ROLE_WAKE:
 		release(thread, frame, first);

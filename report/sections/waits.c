@@ -85,6 +85,17 @@ static char *blame_words(const struct wait_group *group)
 	return mem_format(", %sfor %s", maybe, code);
 }
 
+const char *wait_purpose(const struct wait_group *group)
+{
+	const struct function *purpose = group->purpose;
+
+	return purpose && purpose != group->site->function &&
+			       purpose != purpose->component->unknown && group->site->edge &&
+			       purpose->component == group->site->edge->caller
+		       ? purpose->name
+		       : NULL;
+}
+
 char *wait_words(const struct wait_group *group)
 {
 	const struct site *site = group->site;
@@ -99,7 +110,11 @@ char *wait_words(const struct wait_group *group)
 	if (group->kind == WAIT_PREEMPTED)
 		return mem_format("threads wait %s for a CPU in %s",
 				  format_ns(group->blocked_ns).text, call);
-	return mem_format("%s %s %s in %s%s", waiter,
-			  group->kind == WAIT_SLEEP ? "sleeps" : "waits",
+
+	CLEANUP(freep)
+	char *via = wait_purpose(group) ? symbol_in_sentence(wait_purpose(group)) : NULL;
+
+	return mem_format("%s%s%s%s %s %s in %s%s", waiter, via ? ", called via " : "", via ?: "",
+			  via ? "," : "", group->kind == WAIT_SLEEP ? "sleeps" : "waits",
 			  format_ns(group->blocked_ns).text, call, blame);
 }

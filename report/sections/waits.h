@@ -15,3 +15,6 @@ char *code_words(const char *component, const char *function);
 
 /* "cache_get (libcache.so) waits 1.2 s in pthread_mutex_lock for a lock held by ..." */
 char *wait_words(const struct wait_group *group);
+
+/* The caller that tells a poll apart from others in the same function, or NULL. */
+const char *wait_purpose(const struct wait_group *group);

@@ -30,6 +30,7 @@ static const struct column wait_columns[] = {
 	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME },
 	{ .key = "calling_function", .title = "In", .unit = UNIT_SYMBOL, .spare = 2 },
 	{ .key = "where", .title = "Line", .unit = UNIT_NAME, .spare = 2 },
+	{ .key = "via", .title = "Via", .unit = UNIT_SYMBOL, .spare = 1 },
 	{ .key = "blame.component", .title = "Blame", .unit = UNIT_NAME },
 	{ .key = "blame.function", .title = "Its function", .unit = UNIT_SYMBOL, .spare = 4 },
 	{ .key = "blame.guessed", .unit = UNIT_FLAG },
@@ -119,6 +120,7 @@ static void add_waits(struct page *page, const struct study *study)
 			    group->spinning_ns > 0);
 		table_text(table, "kind", cause_name(group->cause));
 		table_text(table, "calling_function", in ? in->name : NULL);
+		table_text(table, "via", wait_purpose(group));
 		table_blame(table, group->blame);
 		table_number(table, "blame.guessed", group->guessed);
 		if (group->meanwhile) {
@@ -128,7 +130,11 @@ static void add_waits(struct page *page, const struct study *study)
 		table_text(table, "descriptor", group->object);
 		table_number(table, "threads", (double)group->threads);
 		table_number(table, "in_progress", group->in_progress);
-		path_finder_at(&finder, group->site, group->kind != WAIT_PREEMPTED, &path);
+		if (stack_has_callers(group->stack))
+			path_of_charge(&(struct charge){ .stack = group->stack, .placed = true },
+				       &path);
+		else
+			path_finder_at(&finder, group->site, group->kind != WAIT_PREEMPTED, &path);
 		table_path(table, &path);
 	}
 	vec_free(&path);
@@ -229,17 +235,47 @@ static void say_meanwhile(struct page *page, const struct wait_group *group)
 	}
 }
 
+/* The path follows whichever thread has the lock, so those that queue for it seem to cost nothing.
+ */
+static void say_queue(struct page *page, const struct waits *waits, const struct wait_group *first)
+{
+	const struct wait_group *holder = first->behind ?: first;
+
+	profile_each(group, &waits->groups)
+		if (group->exclusive && group->behind == holder && !first->exclusive &&
+		    group->blocked_ns > holder->blocked_ns) {
+			CLEANUP(freep) char *words = wait_words(group);
+
+			page_add(page, SECTION_SENTENCE, "Others queue behind that: %s.", words);
+			return;
+		}
+}
+
+static void say_unexplained(struct page *page, const struct wait_group *group, double wall_ns)
+{
+	CLEANUP(freep) char *words = wait_words(group);
+
+	page_add(page, SECTION_SENTENCE,
+		 "%s, and the run stands still for %s of its time meanwhile. No recorded thread is "
+		 "seen to end that, so the recording cannot tell idling from a delay.",
+		 words, format_share(group->wall_ns / wall_ns).text);
+}
+
 static const struct wait_group *add_headline(struct page *page, const struct study *study)
 {
 	double wall_ns = recorded_ns(study->profile), crowded_ns = 0;
-	const struct wait_group *first = NULL;
+	const struct wait_group *first = NULL, *unexplained = NULL;
 
 	profile_each(group, &study->waits->groups) {
 		if (group->kind == WAIT_PREEMPTED)
 			crowded_ns += group->wall_ns;
-		else if (!first && group->wall_ns > EFFECT_MIN * wall_ns)
+		else if (!first && group->wall_ns > EFFECT_MIN * wall_ns && !group->unexplained)
 			first = group;
+		else if (!first && group->wall_ns > EFFECT_MIN * wall_ns)
+			unexplained = unexplained ?: group;
 	}
+	if (unexplained && !(first && first->behind == unexplained))
+		say_unexplained(page, unexplained, wall_ns);
 	if (first) {
 		CLEANUP(freep) char *words = wait_words(first);
 
@@ -248,7 +284,8 @@ static const struct wait_group *add_headline(struct page *page, const struct stu
 			 format_share(first->wall_ns / wall_ns).text,
 			 first->in_progress ? ", and had not ended" : "");
 		say_meanwhile(page, first);
-	} else {
+		say_queue(page, study->waits, first);
+	} else if (!unexplained) {
 		page_add(page, SECTION_SENTENCE,
 			 "No wait for a thread, a device or a timer costs as much as 1%% of the "
 			 "run.");

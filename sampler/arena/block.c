@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
+#include "interpose/shared/wakes.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "sampler/threads/descriptors.h"
@@ -262,8 +263,14 @@ static void add_wait(struct block *block, struct run *run, uint32_t site,
 		record.name = run->has_perf ? descriptors_known(block, entry->object)
 					    : descriptors_name(block, run, entry->object);
 	}
+
+	/* A signal to a process goes to its first thread, if that will take it. */
+	bool interruptible = block->pid == block->tid && entry->kind == LOG_WAIT &&
+			     catalog_is_io(run->catalog, site);
+
 	if (site)
-		*vec_add(&run->waits.waits) = (struct wait){ record, block->pid };
+		*vec_add(&run->waits.waits) =
+			(struct wait){ record, block->pid, interruptible ? block->shared->pid : 0 };
 }
 
 bool block_awaits_release(struct block *block, const struct run *run)
@@ -333,12 +340,15 @@ static const struct arena_log_entry *read_log(struct block *block, struct run *r
 		if (entry->kind >= LOG_CALL)
 			spans_take(block, run, entry);
 		if (entry->kind == LOG_WAKE)
-			*vec_add(&run->waits.wakes) =
-				(struct wake){ .pid = block->pid,
-					       .object = (int64_t)entry->object,
-					       .time_ns = timebase_ns_at(run->time, entry->end),
-					       .thread = block->thread,
-					       .site = catalog_site(run->catalog, entry->site) };
+			*vec_add(&run->waits.wakes) = (struct wake){
+				.pid = entry->start == WAKES_SHARED    ? WAKE_IN_ANY_PROCESS
+				       : entry->start == WAKES_PROCESS ? WAKE_BY_SIGNAL
+								       : block->pid,
+				.object = (int64_t)entry->object,
+				.time_ns = timebase_ns_at(run->time, entry->end),
+				.thread = block->thread,
+				.site = catalog_site(run->catalog, entry->site)
+			};
 		block->log_read++;
 	}
 	return entry;

@@ -3,23 +3,28 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/param.h>
+#include <stdio.h>
 #include <sys/select.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "lib/base/hashmap.h"
 #include "lib/base/table.h"
 #include "lib/base/util.h"
-#include "sampler/arena/time_namespace.h"
+#include "sampler/threads/socket_peers.h"
 
-/* Reading the tables takes at most 1 part in this of the time. */
-#define COST_FACTOR 200
-/* Of unused ration that is kept. It buys 10 ms, which is one turn of the recorder. */
-#define BURST_NS (2 * NS_PER_S)
+/* In place of a FIFO's device. */
+enum {
+	ON_PIPE = -1,
+	ON_SOCKET = -2,
+	ON_EVENTFD = -3,
+	ON_SIGNALFD = -4,
+};
 
-/* One end of a channel. A FIFO that is open both ways is two. */
+/* One end of a channel. A descriptor that is open both ways is two. */
 struct end {
-	uint64_t device, inode;
+	int64_t device;
+	uint64_t inode;
 	uint64_t writes;
 };
 
@@ -28,10 +33,16 @@ struct held_end {
 	struct end end;
 };
 
+/* A connection that a process was seen to wait for. */
+struct connection {
+	uint64_t inode, peer; /* the peer is 0 until one is found */
+};
+
 /* A process. */
 struct holder {
 	int64_t pid;
 	VEC(struct held_end) ends; /* by descriptor */
+	struct index *connections; /* by descriptor */
 	bool stale;
 	bool ended, forgettable;
 	UT_hash_handle hh;
@@ -48,6 +59,7 @@ static struct holder *find_holder(const struct channels *channels, int64_t pid)
 static void free_holder(struct holder *holder)
 {
 	vec_free(&holder->ends);
+	index_free(&holder->connections, free);
 	free(holder);
 }
 
@@ -82,38 +94,64 @@ void channels_ended(struct channels *channels, int64_t pid)
 	}
 }
 
-/* A link's text spares a `stat` of the file, which may hang on a network's file system. */
-static bool identify(int folder, const char *link, struct end *end)
+/* All eventfds have one inode. */
+static uint64_t eventfd_id(int64_t pid, int fd)
 {
-	static const char pipe[] = "pipe:[";
+	static const char key[] = "eventfd-id:";
+	CLEANUP(freep) char *path = mem_format("/proc/%" PRId64 "/fdinfo/%d", pid, fd);
+	FILE *info = fopen(path, "re");
+	uint64_t id = 0;
+	char line[128];
+
+	if (!info)
+		return 0;
+	while (fgets(line, sizeof(line), info))
+		if (!strncmp(line, key, strlen(key)))
+			id = strtoull(line + strlen(key), NULL, 10) + 1;
+	fclose(info);
+	return id;
+}
+
+static char *link_of(int64_t pid, int fd)
+{
+	return mem_format("/proc/%" PRId64 "/fd/%d", pid, fd);
+}
+
+/* Its inode is 0 if it is no channel. A file's `statx` must not wait for a network. */
+static struct end identify(const char *link, int64_t pid, int fd)
+{
 	char target[32] = "";
-
-	if (readlinkat(folder, link, target, sizeof(target) - 1) <= 0)
-		return false;
-	if (!strncmp(target, pipe, strlen(pipe))) {
-		*end = (struct end){ .inode = strtoull(target + strlen(pipe), NULL, 10) };
-		return true;
-	}
-
 	struct statx file;
 
+	if (readlink(link, target, sizeof(target) - 1) <= 0)
+		return (struct end){ 0 };
+
+	uint64_t inode = strtoull(target + strcspn(target, "0123456789"), NULL, 10);
+
+	if (!strncmp(target, "pipe:", strlen("pipe:")))
+		return (struct end){ ON_PIPE, .inode = inode };
+	if (!strncmp(target, "socket:", strlen("socket:")))
+		return (struct end){ ON_SOCKET, .inode = inode };
+	if (!strcmp(target, "anon_inode:[eventfd]"))
+		return (struct end){ ON_EVENTFD, .inode = eventfd_id(pid, fd) };
+	if (!strcmp(target, "anon_inode:[signalfd]"))
+		return (struct end){ .device = ON_SIGNALFD };
 	if (*target != '/' ||
-	    statx(folder, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) < 0 ||
+	    statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) < 0 ||
 	    !S_ISFIFO(file.stx_mode))
-		return false;
-	*end = (struct end){ (uint64_t)file.stx_dev_major << 32 | file.stx_dev_minor, file.stx_ino,
-			     false };
-	return true;
+		return (struct end){ 0 };
+	return (struct end){ (int64_t)makedev(file.stx_dev_major, file.stx_dev_minor),
+			     .inode = file.stx_ino };
 }
 
 /* The link's own mode tells which ways the descriptor is open. */
-static void add_ends(struct holder *holder, int folder, const char *link)
+static void add_ends(struct holder *holder, int fd)
 {
-	struct held_end held = { .fd = strtol(link, NULL, 10) };
+	CLEANUP(freep) char *link = link_of(holder->pid, fd);
+	struct held_end held = { fd, identify(link, holder->pid, fd) };
 	struct stat status;
 
-	if (!identify(folder, link, &held.end) ||
-	    fstatat(folder, link, &status, AT_SYMLINK_NOFOLLOW) < 0)
+	if (!held.end.inode || lstat(link, &status) < 0)
 		return;
 	for (held.end.writes = 0; held.end.writes < 2; held.end.writes++)
 		if (status.st_mode & (held.end.writes ? S_IWUSR : S_IRUSR))
@@ -135,7 +173,7 @@ static void read_table(struct holder *holder)
 			continue;
 		if (!count++)
 			holder->ends.n = 0;
-		add_ends(holder, dirfd(folder), entry->d_name);
+		add_ends(holder, (int)strtol(entry->d_name, NULL, 10));
 	}
 	closedir(folder);
 }
@@ -165,7 +203,7 @@ static void refresh(struct channels *channels)
 	int64_t began_ns = time_namespace_kernel_ns();
 	struct holder *holder, *next;
 
-	if (began_ns < channels->next_read_ns || !is_any_stale(channels))
+	if (!ration_allows(&channels->tables) || !is_any_stale(channels))
 		return;
 	index_free(&channels->ends, free_pids);
 	HASH_ITER(hh, channels->by_pid, holder, next) {
@@ -177,12 +215,11 @@ static void refresh(struct channels *channels)
 		}
 		holder->forgettable = holder->ended;
 		if (holder->stale && !holder->ended &&
-		    time_namespace_kernel_ns() - began_ns < BURST_NS / COST_FACTOR)
+		    time_namespace_kernel_ns() - began_ns < RATION_BURST_NS)
 			read_table(holder);
 		index_ends(channels, holder);
 	}
-	channels->next_read_ns = MAX(channels->next_read_ns, began_ns - BURST_NS) +
-				 COST_FACTOR * (time_namespace_kernel_ns() - began_ns);
+	ration_spend(&channels->tables, began_ns);
 }
 
 static const struct held_end *find_end(const struct holder *holder, int fd)
@@ -192,26 +229,53 @@ static const struct held_end *find_end(const struct holder *holder, int fd)
 	return after && holder->ends.at[after - 1].fd == fd ? &holder->ends.at[after - 1] : NULL;
 }
 
-bool channels_look(struct channels *channels, int64_t pid, int fd)
+/* For a channel that is new: whoever holds its other end has opened that since the last reading. */
+static void suspect_all(struct channels *channels)
 {
-	CLEANUP(freep) char *link = mem_format("/proc/%" PRId64 "/fd/%d", pid, fd);
+	for (struct holder *holder = channels->by_pid; holder; holder = holder->hh.next)
+		holder->stale = true;
+}
+
+/* A listening socket has no peer, and nor has a connection until it is accepted. */
+static bool connect_socket(struct channels *channels, struct holder *holder, int fd,
+			   const char *link, uint64_t inode)
+{
+	void **slot = index_slot(&holder->connections, &fd, sizeof(fd));
+	struct connection *connection = *slot ?: (*slot = NEW(struct connection));
+	int64_t began_ns = time_namespace_kernel_ns();
+
+	if (connection->inode != inode)
+		*connection = (struct connection){ .inode = inode };
+	if (!connection->peer && ration_allows(&channels->sockets)) {
+		connection->peer = socket_peer(link, inode);
+		ration_spend(&channels->sockets, began_ns);
+		if (connection->peer)
+			suspect_all(channels);
+	}
+	return connection->peer;
+}
+
+enum channel_look channels_look(struct channels *channels, int64_t pid, int fd)
+{
+	CLEANUP(freep) char *link = link_of(pid, fd);
 	struct holder *holder = find_holder(channels, pid);
 	const struct held_end *known = find_end(holder, fd);
-	struct end end = { 0 };
 
 	if (!holder || fd >= FD_SETSIZE)
-		return false;
+		return CHANNEL_NONE;
 
-	bool is_channel = identify(AT_FDCWD, link, &end);
+	struct end end = identify(link, pid, fd);
 
-	/* Whoever holds its other end has opened that since the last reading too. */
-	if (is_channel && (!known || known->end.inode != end.inode))
-		for (struct holder *other = channels->by_pid; other; other = other->hh.next)
-			other->stale = true;
-	holder->stale |= known && !is_channel;
-	if (is_channel || known)
+	if (end.device == ON_SIGNALFD)
+		return CHANNEL_SIGNALS;
+	if (end.device == ON_SOCKET && !connect_socket(channels, holder, fd, link, end.inode))
+		return CHANNEL_NONE;
+	if (end.inode && (!known || known->end.inode != end.inode))
+		suspect_all(channels);
+	holder->stale |= known && !end.inode;
+	if (end.inode || known)
 		refresh(channels);
-	return is_channel;
+	return end.inode ? CHANNEL_FOUND : CHANNEL_NONE;
 }
 
 const pid_list *channels_peers(const struct channels *channels, int64_t pid, int fd)
@@ -222,8 +286,11 @@ const pid_list *channels_peers(const struct channels *channels, int64_t pid, int
 	if (!held)
 		return NULL;
 
+	const struct connection *connection = index_find(holder->connections, &fd, sizeof(fd));
 	struct end other = held->end;
 
+	if (other.device == ON_SOCKET)
+		other.inode = connection && connection->inode == other.inode ? connection->peer : 0;
 	/* Of one that is open both ways, it is most often the reading that waits. */
 	if (held == holder->ends.at || held[-1].fd != fd)
 		other.writes = !other.writes;

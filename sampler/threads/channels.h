@@ -1,6 +1,7 @@
 /*
- * Which recorded processes hold the two ends of each pipe, by their descriptors in /proc. The
- * tables are read only once a thread is seen to wait for a pipe, and as seldom as will do.
+ * Which recorded processes hold the two ends of each pipe, FIFO, eventfd and local connection, by
+ * their descriptors in /proc. The tables are read only once a thread is seen to wait for one of
+ * those, and as seldom as will do.
  */
 #pragma once
 
@@ -8,6 +9,7 @@
 #include <stdint.h>
 
 #include "lib/base/vec.h"
+#include "sampler/threads/ration.h"
 
 typedef VEC(int64_t) pid_list;
 
@@ -15,7 +17,7 @@ typedef VEC(int64_t) pid_list;
 struct channels {
 	struct holder *by_pid;
 	struct index *ends; /* a pid_list for each */
-	int64_t next_read_ns;
+	struct ration tables, sockets;
 };
 
 /* The process has begun, or has forked or begun another program: its descriptors may be others. */
@@ -24,8 +26,14 @@ void channels_changed(struct channels *channels, int64_t pid);
 /* What it held is remembered a little longer, for the waits that its end ends. */
 void channels_ended(struct channels *channels, int64_t pid);
 
-/* For a descriptor that a thread waits for now. Returns whether it is a channel. */
-bool channels_look(struct channels *channels, int64_t pid, int fd);
+enum channel_look {
+	CHANNEL_NONE, /* something outside the recording may end a wait for it */
+	CHANNEL_FOUND,
+	CHANNEL_SIGNALS, /* a signalfd */
+};
+
+/* For a descriptor that a thread waits for now. */
+enum channel_look channels_look(struct channels *channels, int64_t pid, int fd);
 
 /* Those that hold its other end, which may include the process itself. NULL if none is known. */
 const pid_list *channels_peers(const struct channels *channels, int64_t pid, int fd);

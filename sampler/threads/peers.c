@@ -216,9 +216,20 @@ void peers_look(struct peers *peers, const struct task *task)
 		*vec_add(fds) = (int)found->object;
 	else if (found->blocked_in == BLOCKED_POLL)
 		polled_list(process->pid, task->tid, fds);
-	for (size_t i = 0; i < fds->n; i++)
-		if (!channels_look(&peers->channels, process->pid, fds->at[i]))
-			fds->n = 0;
+
+	size_t kept = 0;
+
+	vec_each(fd, fds) {
+		enum channel_look look = channels_look(&peers->channels, process->pid, *fd);
+
+		if (look == CHANNEL_NONE) {
+			kept = 0;
+			break;
+		}
+		if (look == CHANNEL_FOUND)
+			fds->at[kept++] = *fd;
+	}
+	fds->n = kept;
 }
 
 /* The thread of the descriptors' peers that was last on a CPU. Nobody if one of them has no peer.

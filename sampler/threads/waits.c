@@ -90,17 +90,17 @@ static int place_in_call(const void *key, const void *member)
 					: offset_ns > call->duration_ns;
 }
 
-static bool same_object(const struct wake *wake, const struct wait *wait)
+static bool same_object(const struct wake *a, const struct wake *b)
 {
-	return wake->object == wait->record.object && wake->pid == wait->pid;
+	return a->object == b->object && a->pid == b->pid;
 }
 
-/* The last release of the object by another thread while the call lasted, or NULL. */
-static struct wake *find_waker(const struct waits *waits, const struct wait *wait)
+/* The last release of an object by another thread while the call lasted, or NULL. */
+static struct wake *find_waker(const struct waits *waits, const struct record_wait *record,
+			       int64_t pid, int64_t object)
 {
-	const struct record_wait *record = &wait->record;
-	struct wake end = { .pid = wait->pid,
-			    .object = record->object,
+	struct wake end = { .pid = pid,
+			    .object = object,
 			    .time_ns = record->start_ns + record->duration_ns };
 	size_t low = 0, high = waits->wakes.n;
 
@@ -115,7 +115,7 @@ static struct wake *find_waker(const struct waits *waits, const struct wait *wai
 	while (low-- > 0) {
 		struct wake *wake = &waits->wakes.at[low];
 
-		if (!same_object(wake, wait) ||
+		if (!same_object(wake, &end) ||
 		    (wake->time_ns < record->start_ns && !wake->unjoined))
 			break;
 		if (wake->thread != record->thread)
@@ -130,7 +130,7 @@ static void find_holder(const struct waits *waits, struct wait *wait, const stru
 	struct record_wait *record = &wait->record;
 
 	for (const struct wake *wake = last; last - wake < HOLDS_SEARCHED; wake--) {
-		bool first = wake == waits->wakes.at || !same_object(wake - 1, wait) ||
+		bool first = wake == waits->wakes.at || !same_object(wake - 1, last) ||
 			     wake[-1].time_ns < record->start_ns;
 		int64_t hold_ns = wake->time_ns - (first ? record->start_ns : wake[-1].time_ns);
 
@@ -147,14 +147,18 @@ static void find_holder(const struct waits *waits, struct wait *wait, const stru
 
 static void match(const struct waits *waits, struct wait *wait)
 {
-	struct wake *wake = find_waker(waits, wait);
+	const struct record_wait *record = &wait->record;
+	struct wake *wake = wait->signalled_as
+				    ? find_waker(waits, record, WAKE_BY_SIGNAL, wait->signalled_as)
+				    : find_waker(waits, record, wait->pid, record->object)
+					      ?: find_waker(waits, record, WAKE_IN_ANY_PROCESS, record->object);
 
 	if (!wake)
 		return;
 	wait->record.waker_thread = wake->thread;
 	wait->record.waker_site = wake->site;
 	wait->record.wake_ns = wake->time_ns;
-	if (!wake->unjoined)
+	if (!wake->unjoined && !wait->signalled_as)
 		find_holder(waits, wait, wake);
 	wake->unjoined = false;
 }
@@ -232,8 +236,10 @@ static void sift_calls(struct waits *waits, struct sums *sums)
 }
 
 /* Makes one record of a call and of its time blocked. False if that is not the call's first. */
-static bool join(struct record_wait *call, const struct record_wait *off)
+static bool join(struct wait *wait, const struct record_wait *off)
 {
+	struct record_wait *call = wait ? &wait->record : NULL;
+
 	if (!call || call->site != off->site || call->off_ns || off->kind == WAIT_PREEMPTED)
 		return false;
 	call->off_offset_ns = off->start_ns - call->start_ns;
@@ -242,7 +248,9 @@ static bool join(struct record_wait *call, const struct record_wait *off)
 	call->name = off->name ?: call->name;
 	call->stack = call->stack ?: off->stack;
 	call->uninterruptible = off->uninterruptible;
-	if (call->waker_thread)
+	/* A signal need not have ended the wait, so the scheduler's word prevails over one. */
+	if (call->waker_thread &&
+	    !(wait->signalled_as && (off->waker_site || off->waker_source > WAKE_THREAD)))
 		return true;
 	call->waker_source = off->waker_source;
 	call->waker_thread = off->waker_thread;
@@ -271,7 +279,7 @@ static void sift_stretches(struct waits *waits, struct sums *sums)
 							    sizeof(*call), place_in_call)
 						  : NULL;
 
-			if (!join(call ? &call->record : NULL, &off))
+			if (!join(call, &off))
 				vec_add(&waits->waits)->record = off;
 		} else if (!stretch->preempted) {
 			off.object = 0;
@@ -288,8 +296,7 @@ static void forget_wakes(struct waits *waits, int64_t keep_ns)
 
 	for (size_t i = 0; i < waits->wakes.n; i++) {
 		const struct wake *wake = &waits->wakes.at[i];
-		bool followed = i + 1 < waits->wakes.n && wake[1].object == wake->object &&
-				wake[1].pid == wake->pid;
+		bool followed = i + 1 < waits->wakes.n && same_object(wake + 1, wake);
 
 		if (followed ? wake[1].time_ns >= keep_ns
 			     : wake->time_ns >= keep_ns - (wake->unjoined ? UNJOINED_NS : 0))

@@ -11,6 +11,10 @@
 
 struct stream;
 
+/* In place of a wake's pid. */
+#define WAKE_IN_ANY_PROCESS (-1)
+#define WAKE_BY_SIGNAL (-2) /* its object is the process that was sent one */
+
 /* A call that released an object, or the end of the thread whose pthread_t that is. */
 struct wake {
 	int64_t pid, object, time_ns;
@@ -21,6 +25,7 @@ struct wake {
 struct wait {
 	struct record_wait record;
 	int64_t pid;
+	int64_t signalled_as; /* if a signal to its process may end it: the id that senders use */
 };
 
 struct waits {

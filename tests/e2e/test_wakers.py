@@ -20,6 +20,11 @@ def stage(tmp_path_factory):
     return compile_source(tmp_path_factory.mktemp("stage"), "main", "stage.c")
 
 
+@pytest.fixture(scope="module")
+def asker(tmp_path_factory):
+    return compile_source(tmp_path_factory.mktemp("asker"), "main", "asker.c")
+
+
 def longest(profile, *functions):
     return max((wait for wait in profile["waits"] if wait["function"] in functions),
                key=lambda wait: wait["blocked_ns"])
@@ -60,3 +65,38 @@ def test_an_idle_parent_hides_no_file_lock(compile, follow, report):
     lock, idle = longest(waits, "flock"), longest(waits, "select")
     assert (lock["kind"], lock["blame"]["function"]) == ("lock-wait", "update_row")
     assert lock["wall_ns"] > idle["wall_ns"]
+
+
+@pytest.mark.parametrize("channel, call", [
+    ("fifo", "read"), ("pair", "poll"), ("tcp", "select"), ("eventfd", "epoll_wait"),
+    ("semaphore", "sem_wait"), ("signal", "epoll_wait")])
+def test_a_wait_for_another_process_is_blamed_on_its_work(follow, report, asker, channel, call):
+    follow(asker, channel, call)
+    wait = longest(report("--waits"), call)
+    assert wait["blame"]["function"] in ("think", "answer")
+    assert wait["meanwhile"]["function"] == "think"
+    assert wait["wall_ns"] < wait["blocked_ns"] / 2 or channel == "semaphore"
+
+
+def test_a_lock_built_on_a_poll_is_told_from_idling(compile, follow, report, report_text):
+    compile("main", "latches.c", "-O0")
+    follow("./main")
+    polls = [wait for wait in report("--waits")["waits"] if wait["function"] == "epoll_wait"]
+    lock = max((wait for wait in polls if wait["kind"] == "lock-wait"),
+               key=lambda wait: wait["blocked_ns"])
+    idle = next(wait for wait in polls if wait["via"] == "idle_loop")
+    assert (lock["via"], lock["meanwhile"]["function"]) == ("take_turn", "update_row")
+    assert idle["wall_ns"] < idle["blocked_ns"] / 4
+    assert "idle_loop" not in report_text().stdout
+
+
+def test_an_idle_server_gets_no_headline(compile, follow, report_text):
+    compile("main", """
+        #include <poll.h>
+        #include <sys/socket.h>
+        int main(void) {
+            return poll(&(struct pollfd){ socket(AF_UNIX, SOCK_DGRAM, 0), POLLIN }, 1, 300);
+        }""")
+    follow("./main")
+    text = " ".join(report_text("--waits").stdout.split())
+    assert "cannot tell idling from a delay" in text

@@ -58,19 +58,25 @@ static void mark_running(const struct lane *lane, double from, double to, const 
 	}
 }
 
-/* A thread that does little but sleep, poll or time out is watching those that work. Finds one. */
-static struct lane *find_watched(const struct lane *lane, const struct period *period, double from,
-				 double to)
+/* A thread that does little but sleep, poll or time out is watching those that work. */
+static bool may_watch(const struct lane *lane, const struct period *period)
 {
-	const struct track *track = lane->track;
-	size_t after = count_upto(&track->worker_ticks, ->time, to);
-	const struct tick *last = after ? track->worker_ticks.at[after - 1] : NULL;
 	bool timer = period->kind == WAIT_SLEEP || period->kind == WAIT_UNKNOWN ||
 		     period_polls(period) || period_is_handoff(period);
 
-	if (!timer || (lane->worker && period->kind != WAIT_JOIN))
-		return NULL;
-	return last && last->time >= from && last->lane != lane ? last->lane : NULL;
+	return timer && (!lane->worker || period->kind == WAIT_JOIN);
+}
+
+/* The last worker to be seen at work before `to`, or NULL. */
+static struct lane *find_watched(const struct lane *lane, double from, double to)
+{
+	const struct track *track = lane->track;
+	size_t after = count_upto(&track->worker_ticks, ->time, nextafter(to, -INFINITY));
+	const struct tick *last = after ? track->worker_ticks.at[after - 1] : NULL;
+
+	return last && last->time >= from && last->lane != lane && last->lane->start < to
+		       ? last->lane
+		       : NULL;
 }
 
 static double idle_share(const struct lane *lane)
@@ -129,14 +135,6 @@ static void charge_own_locks(const struct lane *lane, const struct period *perio
 	}
 }
 
-static struct lane *find_next(const struct lane *lane, const struct period *period, double from,
-			      double to)
-{
-	if (!period->waker)
-		return find_watched(lane, period, from, to);
-	return period->kind == WAIT_JOIN ? find_straggler(lane, period) : period->waker;
-}
-
 static void follow(struct lane *lane, double from, double to, const struct chain *chain,
 		   struct passage *passage);
 
@@ -177,11 +175,10 @@ static bool is_stall(const struct period *period)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): likewise */
-static void charge(struct lane *lane, struct period *period, double from, double to,
-		   const struct chain *outer, struct passage *passage)
+static void charge(struct lane *lane, struct period *period, struct lane *next, double from,
+		   double to, const struct chain *outer, struct passage *passage)
 {
 	const struct chain chain = { outer, lane, period, outer ? outer->depth + 1 : 0 };
-	struct lane *next = find_next(lane, period, from, to);
 	double wake = period->waker ? fmax(from, fmin(to, period->wake)) : to;
 	struct passage behind = pass_on(chain.depth < CHAIN_MAX ? next : NULL, from, wake, &chain);
 	bool watches = next && !period->waker;
@@ -207,6 +204,27 @@ static void charge(struct lane *lane, struct period *period, double from, double
 		period->wall_ns += to - from;
 }
 
+/* A watcher's wait goes to one worker after another, and is its own while there is none. */
+/* NOLINTNEXTLINE(misc-no-recursion): likewise */
+static void cross(struct lane *lane, struct period *period, double from, double to,
+		  const struct chain *chain, struct passage *passage)
+{
+	struct lane *next = period->waker;
+
+	if (next && period->kind == WAIT_JOIN)
+		next = find_straggler(lane, period);
+	if (!next && may_watch(lane, period))
+		for (struct lane *watched; from < to && (watched = find_watched(lane, from, to));) {
+			double start = fmax(from, watched->start);
+			double end = fmax(start, fmin(to, watched->end));
+
+			charge(lane, period, NULL, end, to, chain, passage);
+			charge(lane, period, watched, start, end, chain, passage);
+			to = start;
+		}
+	charge(lane, period, next, from, to, chain, passage);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): likewise */
 static void follow(struct lane *lane, double from, double to, const struct chain *chain,
 		   struct passage *passage)
@@ -223,7 +241,7 @@ static void follow(struct lane *lane, double from, double to, const struct chain
 		if (stop >= to || !period)
 			break;
 		from = fmin(to, period->end);
-		charge(lane, period, stop, from, chain, passage);
+		cross(lane, period, stop, from, chain, passage);
 	}
 }
 

@@ -14,6 +14,23 @@ static double idle_share(double charged_ns, double waited_ns, double wall_ns)
 	return charged_ns > 0 ? fmax(0, fmin(charged_ns, waited_ns) - wall_ns) / charged_ns : 0;
 }
 
+double waits_active_ns(const struct waits *waits, const struct charge *charge)
+{
+	if (charge->state != BLOCKED && charge->state != PREEMPTED)
+		return charge->ns;
+
+	const struct site_waits *site = &waits->sites[charge->context->index];
+	const void *key[] = { charge->context, charge->stack };
+	const struct site_waits *poll = index_find(waits->polls, key, sizeof(key));
+
+	if (charge->state == PREEMPTED)
+		return charge->ns * (1 - site->preempted_idle_share);
+	if (poll)
+		return charge->ns *
+		       (1 - idle_share(poll->waited_ns, poll->waited_ns, poll->blocked_wall_ns));
+	return charge->ns * (1 - site->idle_share);
+}
+
 void idle_find(struct waits *waits, const struct profile *profile)
 {
 	CLEANUP(freep) struct off_cpu *charged = mem_zeroed(profile->sites.n, sizeof(*charged));

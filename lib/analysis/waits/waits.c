@@ -6,10 +6,16 @@
 /* Of a waker's samples and waits, for each wait: it keeps the work linear in the waits. */
 #define ASKED 32
 
+/*
+ * One poll serves a program for every purpose, through a wrapper or two. So polls are told apart by
+ * this many of their callers. Any more would scatter one purpose over many rows.
+ */
+#define POLL_CALLERS 3
+
 /* A group, with what is needed only to make it. */
 struct ballot {
 	struct wait_group group; /* first: freed through it */
-	struct votes sites, culprits, activities, behind;
+	struct votes sites, stacks, culprits, activities, behind;
 	const struct lane *last_lane;
 	double total_ns, woken_ns, guessed_ns, handoff_ns, exclusive_ns; /* over all runs */
 	double uneven_ns, chained_ns, critical_ns, relayed_ns;
@@ -49,14 +55,26 @@ static const char *same_name(struct tallying *tallying, const char *name)
 	return *slot = *slot ?: (void *)name;
 }
 
+/* The outermost of those callers, or NULL. */
+static const struct function *poll_purpose(const struct site *site, const struct stack *stack)
+{
+	while (site->edge && stack && stack_component(stack) == site->callee)
+		stack = stack->caller;
+	for (int i = 1; i < POLL_CALLERS && stack && stack->caller; i++)
+		stack = stack->caller;
+	return stack ? stack_function(stack) : NULL;
+}
+
 static struct ballot *ballot_of(struct tallying *tallying, const struct period *period)
 {
 	const struct site *site = period->site;
 	const char *name = period->name ? same_name(tallying, period->name) : NULL;
 	bool placed = period->kind != WAIT_PREEMPTED;
-	const uintptr_t key[] = { site->edge ? (uintptr_t)site->edge : (uintptr_t)site->callee,
-				  placed ? (uintptr_t)site->function : 0, period->kind,
-				  (uintptr_t)name };
+	const uintptr_t key[] = {
+		site->edge ? (uintptr_t)site->edge : (uintptr_t)site->callee,
+		placed ? (uintptr_t)site->function : 0, period->kind, (uintptr_t)name,
+		period_polls(period) ? (uintptr_t)poll_purpose(site, period->stack) : 0
+	};
 	void **slot = index_slot(&tallying->ballots, key, sizeof(key));
 
 	if (!*slot) {
@@ -147,6 +165,16 @@ static double longest_of(const struct history *history, const struct lane *lane,
 	return period->summed ? period->ns / fmax(period->count, 1) : period->ns;
 }
 
+static void add_poll(struct tallying *tallying, struct ballot *ballot, const struct period *period)
+{
+	void **slot = index_pair_slot(&tallying->waits->polls, period->site, period->stack);
+	struct site_waits *poll = *slot ?: (*slot = NEW(struct site_waits));
+
+	poll->waited_ns += period->ns;
+	poll->blocked_wall_ns += period_effect(period);
+	votes_add(&ballot->stacks, period->stack, NULL, period->ns);
+}
+
 static void add_period(struct tallying *tallying, const struct lane *lane,
 		       const struct period *period)
 {
@@ -176,6 +204,8 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	site->waited_ns += period->ns / runs;
 	site->blocked_wall_ns += effect_ns;
 	group->wall_ns += effect_ns;
+	if (period->stack && period->site->blocks_in == WAIT_IO && !period->name)
+		add_poll(tallying, ballot, period);
 	ballot->wakerless_ns += period->waker || period_culprit(period) ? 0 : effect_ns;
 	if (!site->group || site->group->wall_ns < group->wall_ns)
 		site->group = group;
@@ -228,6 +258,8 @@ static void decide(struct ballot *ballot, double runs)
 
 	ballot->total_ns = group->blocked_ns * runs;
 	group->site = ballot->sites.best.first;
+	group->stack = ballot->stacks.best.first;
+	group->purpose = poll_purpose(group->site, group->stack);
 	group->threads = (size_t)ceil((double)group->threads / runs);
 	group->guessed = 2 * ballot->guessed_ns > ballot->woken_ns;
 	group->handoff = 2 * ballot->handoff_ns > ballot->total_ns;
@@ -248,8 +280,10 @@ static void decide(struct ballot *ballot, double runs)
 		group->meanwhile = NULL;
 		group->behind = NULL;
 		group->guessed = false;
+		group->unexplained = group->kind == WAIT_IO && !group->object;
 	}
 	votes_free(&ballot->sites);
+	votes_free(&ballot->stacks);
 	votes_free(&ballot->culprits);
 	votes_free(&ballot->activities);
 	votes_free(&ballot->behind);
@@ -317,6 +351,7 @@ void waits_free(struct waits *waits)
 	vec_free(&waits->objects);
 	vec_free(&waits->links);
 	vec_free(&waits->cycles);
+	index_free(&waits->polls, free);
 	free(waits->sites);
 	free(waits->component_idle_ns);
 	free(waits->edge_idle_ns);

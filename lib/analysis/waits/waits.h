@@ -21,6 +21,10 @@ struct wait_group {
 	enum wait_kind kind;
 	const struct site *site; /* where most of them were; may be a root */
 	enum cause cause;
+	/* Of a poll, which serves many ends: its usual stack, and the caller that tells it apart.
+	 */
+	const struct stack *stack;
+	const struct function *purpose;
 
 	double count, blocked_ns, max_ns; /* blocked_ns includes spinning_ns */
 	double spinning_ns;
@@ -34,6 +38,7 @@ struct wait_group {
 	bool exclusive;                   /* it is for a lock, whatever that is built on */
 	bool handoff;     /* it mostly waits for another thread to finish some work */
 	bool guessed;     /* most of its wakers were inferred */
+	bool unexplained; /* it polls, and what ended that is mostly unknown: it may only be idle */
 	bool in_progress; /* one had not ended when the recording did */
 };
 
@@ -78,6 +83,7 @@ struct waits {
 	VEC(struct wait_link *) links;
 	VEC(struct wait_cycle) cycles;
 
+	struct index *polls; /* a site_waits by site and stack, since one poll serves many ends */
 	struct site_waits *sites; /* by the index of a profile's site */
 	/* Time off the CPU that did not lengthen the run: in all, and by a component's or an edge's
 	 * index. */
@@ -88,16 +94,7 @@ struct waits {
 struct waits *waits_analyse(const struct history *history);
 
 /* A charge's time, less its part of the idling. */
-static inline double waits_active_ns(const struct waits *waits, const struct charge *charge)
-{
-	if (charge->state != BLOCKED && charge->state != PREEMPTED)
-		return charge->ns;
-
-	const struct site_waits *site = &waits->sites[charge->context->index];
-
-	return charge->ns *
-	       (1 - (charge->state == BLOCKED ? site->idle_share : site->preempted_idle_share));
-}
+double waits_active_ns(const struct waits *waits, const struct charge *charge);
 
 /* Accepts NULL. */
 void waits_free(struct waits *waits);

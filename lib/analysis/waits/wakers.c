@@ -100,7 +100,7 @@ static bool is_meeting(const struct period *period)
 static void **turn_slot(struct index **turns, const struct lane *lane, const struct period *period)
 {
 	const int64_t key[] = { (int64_t)lane->index, (int64_t)period->site->index,
-				period->object };
+				period_polls(period) ? 0 : period->object };
 
 	return index_slot(turns, key, sizeof(key));
 }
@@ -111,11 +111,13 @@ static bool may_be_lock(const struct period *period)
 		return false;
 	return period->waker && !period->meeting &&
 	       (period->kind == WAIT_CONDITION || period->kind == WAIT_FUTEX ||
-		period->kind == WAIT_UNKNOWN);
+		period->kind == WAIT_UNKNOWN ||
+		(period_polls(period) && !strcmp(site_symbol(period->waker_site), "kill")));
 }
 
 /*
- * A lock may be built on a condition, a semaphore or a futex, as Python's and Rust's are. It shows
+ * A lock may be built on a condition, a semaphore or a futex, as Python's and Rust's are, or on
+ * signals that end a poll, as PostgreSQL's are. It shows
  * in that whoever ends a wait also waits, at other times, in the same place for the same object.
  */
 static void find_locks(struct track *track)
@@ -136,6 +138,12 @@ static void find_locks(struct track *track)
 						*turn_slot(&turns, period->waker, period);
 			}
 	index_free(&turns, NULL);
+	profile_each(lane, &track->lanes)
+		vec_each(period, &lane->periods)
+			if (period->exclusive && period_polls(period)) {
+				period->kind = WAIT_LOCK;
+				period->object = 0;
+			}
 }
 
 static void check_waker(const struct lane *lane, struct period *period)
