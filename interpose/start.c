@@ -7,6 +7,7 @@
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
 #include "interpose/compat/environment.h"
+#include "interpose/compat/jit_switches.h"
 #include "interpose/patch/patch.h"
 #include "interpose/patch/scan.h"
 #include "interpose/requests/counters.h"
@@ -15,6 +16,7 @@
 #include "interpose/stacks/timer.h"
 #include "interpose/timing/calibrate.h"
 #include "interpose/timing/hooks.h"
+#include "interpose/timing/pause.h"
 #include "interpose/timing/special.h"
 
 #define MAX_LAUNCHES 256 /* threads created and not yet running; more begin at their first call */
@@ -45,10 +47,13 @@ static bool open_tables(void)
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
 	const char *session = environment_hide(environment);
+	bool attached = session && open_tables() && attach(session);
 
 	(void)argc;
 
-	if (!session || !open_tables() || !attach(session))
+	if (!attached || pause_is_final())
+		jit_switches_turn_off(environment);
+	if (!attached)
 		return;
 	page_size = auxiliary_value(environment, AT_PAGESZ);
 	threads_init();

@@ -15,6 +15,7 @@
 #include "interpose/base/real.h"
 #include "interpose/compat/address_limit.h"
 #include "interpose/compat/environment.h"
+#include "interpose/compat/jit_switches.h"
 #include "interpose/shared/eligible.h"
 #include "interpose/timing/pause.h"
 
@@ -42,6 +43,11 @@ static bool can_read(const char *path)
 	return SYSCALL(SYS_faccessat, AT_FDCWD, path, R_OK) == 0;
 }
 
+static bool is_recording(void)
+{
+	return arena ? !pause_is_final() : *reach_token();
+}
+
 /* The loader would complain of a shim that a sandbox or another user has put out of reach. */
 static enum trouble find_passage(struct passage *passage, enum start start)
 {
@@ -50,7 +56,7 @@ static enum trouble find_passage(struct passage *passage, enum start start)
 
 	if (!by_path && (start != BY_EXEC || !can_read("/proc/self/status")))
 		return TROUBLE_SHIM_UNREACHABLE;
-	if (!reach_prepare(&passage->door))
+	if (is_recording() && !reach_prepare(&passage->door))
 		return TROUBLE_SANDBOX;
 	if (by_path)
 		return TROUBLE_NONE;
@@ -59,6 +65,11 @@ static enum trouble find_passage(struct passage *passage, enum start start)
 		return TROUBLE_SHIM_UNREACHABLE;
 	environment_add_descriptor(&BUILDER_OVER(path), passage->shim);
 	return can_read(path) ? TROUBLE_NONE : TROUBLE_SHIM_UNREACHABLE;
+}
+
+static bool hands_shim_on(void)
+{
+	return is_recording() || (arena && jit_switches_are_on(environ));
 }
 
 static struct next prepare(enum trouble trouble, const char *path, enum start start)
@@ -75,17 +86,12 @@ static struct next prepare(enum trouble trouble, const char *path, enum start st
 	return next;
 }
 
-static bool is_recording(void)
-{
-	return arena ? !pause_is_final() : *reach_token();
-}
-
 /* The arguments are those of execveat(). */
 static struct next prepare_at(int folder, const char *path, enum start start)
 {
 	char link[DESCRIPTOR_PATH_SIZE], target[256] = "";
 
-	if (!is_recording() || !path)
+	if (!hands_shim_on() || !path)
 		return NO_SHIM;
 	if (!*path) {
 		environment_add_descriptor(&BUILDER_OVER(link), folder);
@@ -106,7 +112,7 @@ static const char *search_path(void)
 /* The same, of the program that a search of PATH will find. */
 static struct next prepare_found(const char *file, enum start start)
 {
-	if (!is_recording() || !file || *strchrnul(file, '/'))
+	if (!hands_shim_on() || !file || *strchrnul(file, '/'))
 		return prepare_at(AT_FDCWD, file, start);
 	const char *folder = search_path();
 	size_t size = strlen(folder) + strlen(file) + 2;

@@ -2,8 +2,6 @@
  * Has a JVM name its code as it makes it, under --jit. A JVM announces on stderr any option that
  * it finds in the environment, so the shim adds itself to the launcher's arguments as an agent.
  */
-#include "interpose/jvm/agent.h"
-
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,8 +12,10 @@
 
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
+#include "interpose/compat/jit_switches.h"
 #include "interpose/jvm/jvmti.h"
 #include "interpose/patch/tables.h"
+#include "interpose/shared/jit.h"
 #include "lib/base/util.h"
 #include "lib/formats/jit/jitdump.h"
 
@@ -152,7 +152,7 @@ static char *agent_option(bool is_tool)
 	static char option[PATH_MAX + sizeof("-J-agentpath:")];
 	Dl_info self;
 
-	if (!REAL(getenv)(AGENT_FOLDER_VARIABLE) || !REAL(dladdr)(&dump, &self))
+	if (!jit_switches_are_on(environ) || !REAL(dladdr)(&dump, &self))
 		return NULL;
 	REAL(snprintf)
 	(option, sizeof(option), "%s-agentpath:%s", is_tool ? "-J" : "", self.dli_fname);

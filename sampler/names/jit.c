@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "interpose/jvm/agent.h"
+#include "interpose/shared/jit.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/table.h"

@@ -3,17 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "interpose/jvm/agent.h"
+#include "interpose/shared/jit.h"
 #include "lib/base/util.h"
-
-/*
- * The switches are spelt as nobody would, so that they are told from the user's. The one for node,
- * unlike --perf-basic-prof, leaves no log behind in node 20.
- */
-#define JIT_NODE_VARIABLE "NODE_OPTIONS"
-#define JIT_NODE_OPTION "--perf-basic-prof-only_functions"
-#define JIT_PYTHON_VARIABLE "PYTHONPERFSUPPORT"
-#define JIT_PYTHON_ON "01"
 
 /* V8 and node take - and _ alike. */
 static bool asks_node_for_map(const char *text)

@@ -3,6 +3,7 @@
 import os
 import signal
 import tempfile
+import subprocess
 import time
 from pathlib import Path
 
@@ -152,6 +153,20 @@ def test_a_killed_recorder_leaves_no_files(record, tmp_path):
     record("true")
     record("true")
     assert not list(tmp_path.rglob("jitdumps-*"))
+
+
+@pytest.mark.parametrize("ending", ["exit", "kill"])
+def test_a_runtime_that_starts_after_the_recording_writes_nothing(tmp_path, ending):
+    late = """node -p 'e = process.env, [process.pid, e.NODE_OPTIONS.trim(),
+        e.PYTHONPERFSUPPORT + e.SCALER_JIT].join()'"""
+    last = "kill -KILL $PPID" if ending == "kill" else "exit"
+    with started([RECORD, "--jit", "sh", "-c", f"exec 3<&0; (read go <&3; {late}) & {last}"],
+                 tmp_path, stdin=subprocess.PIPE,
+                 env={**os.environ, "NODE_OPTIONS": "--no-warnings"}) as child:
+        child.wait(TIMEOUT_S)
+        pid, *rest = child.communicate("go\n", TIMEOUT_S)[0].strip().split(",")
+    assert not take_map(pid) and rest == ["--no-warnings", ""]
+    assert not list(tmp_path.glob("*.log"))
 
 
 @pytest.mark.parametrize("kind", ["dump", "marker"])
