@@ -96,7 +96,7 @@ static void take_item(const struct perf_item *item, void *context)
 		return;
 	if (tracing_take(r->run.tracing, item, r->writer))
 		return;
-	/* Switches are folded into rows, or a storm of them would swell the recording. */
+	/* Switches are folded into rows, or very many would swell the recording. */
 	if (item->kind != PERF_KIND_SWITCH)
 		perf_writer_add(r->writer, item->raw);
 	tasks_take(r->tasks, item,

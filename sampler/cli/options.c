@@ -67,7 +67,7 @@ static const struct argp_option table[] = {
 	{ "warmup", OPTION_WARM_UP, "N",
 	  .doc = "first make N runs that are not recorded (1 if runs are repeated)" },
 	{ "baseline", OPTION_BASELINE, "COMMAND",
-	  .doc = "record this command too, in turns, to DIR" RECORDING_BASELINE_SUFFIX },
+	  .doc = "record this command too, interleaved, to DIR" RECORDING_BASELINE_SUFFIX },
 	{ .doc = "Calls (a PATTERN is OBJECT:SYMBOL, two globs that name the callee):" },
 	{ "exact", OPTION_EXACT, .doc = "time every call, even hot and short ones" },
 	{ "count-only", OPTION_COUNT_ONLY, "PATTERN",
@@ -100,12 +100,12 @@ static const struct argp_option table[] = {
 	{ "cpus", OPTION_CPUS, "LIST",
 	  .doc = "open events on these CPUs, not on the cpuset: 0-3,8, affinity or all" },
 	{ "no-counters", OPTION_NO_COUNTERS,
-	  .doc = "open no hardware counter that -e does not name; a VM makes them dear" },
+	  .doc = "open no hardware counter that -e does not name; a VM makes them costly" },
 	{ "no-perf", OPTION_NO_PERF, .doc = "open no perf events: samples come from timers" },
 	{ "list-events", OPTION_LIST_EVENTS, .doc = "list the events that open on this machine" },
 	{ .doc = "Tracepoints, which need root:" },
 	{ "sched", OPTION_SCHED, "WHEN",
-	  .doc = "record wakers and run-queue delay: auto (where allowed, pausing in a storm), "
+	  .doc = "record wakers and run-queue delay: auto (where allowed, and not too frequent), "
 		 "always or never" },
 	{ "syscalls", OPTION_SYSCALLS, .doc = "count and time every system call" },
 	{ .doc = "Messages:" },

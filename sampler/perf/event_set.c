@@ -11,7 +11,7 @@
 #include "sampler/perf/affinity.h"
 #include "sampler/perf/rings.h"
 
-/* A storm of context switches writes about 25 MB/s to a ring. */
+/* Constant context switching writes about 25 MB/s to a ring. */
 #define RING_SIZE ((size_t)1 << 20)
 #define RING_SIZE_WITH_STACKS ((size_t)4 << 20)
 #define RING_SIZE_DENSE ((size_t)16 << 20)

@@ -15,7 +15,7 @@ struct labels;
 /* All zeroes is a new one. It serves one run. */
 struct peeker {
 	struct index *sockets;           /* their labels, by inode */
-	int64_t next_ns, next_socket_ns; /* rations looks, and the dearer ones at sockets */
+	int64_t next_ns, next_socket_ns; /* rations looks, and the costlier ones at sockets */
 };
 
 struct peek {
@@ -31,7 +31,7 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 	     struct peek *peek);
 
 /*
- * A label for the file that a descriptor is open on, or 0. A socket's peer is dear to find, and
+ * A label for the file that a descriptor is open on, or 0. A socket's peer is costly to find, and
  * rationed: one that goes without is not `settled`, and worth asking for when that is allowed.
  */
 int64_t peek_descriptor(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,

@@ -67,7 +67,7 @@ enum record_kind {
 
 /*
  * Keys: arg (one per word of the command, in order), cwd, host, kernel, cpu, version, option, and
- * pair (the same in two recordings whose runs were made in turns).
+ * pair (the same in two recordings whose runs were interleaved).
  */
 struct record_fact {
 	const char *key, *value;
