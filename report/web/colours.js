@@ -5,7 +5,7 @@ import { html, svg } from "./dom.js";
 const PALETTE_SIZE = 8;
 
 /** Time off the CPU is also dotted, so that colour is never all that tells it apart. */
-const OFF_CPU = ["preempted", "lock-wait", "thread-wait", "io-wait", "sleep", "blocked"];
+const OFF_CPU = ["preempted", "lock-wait", "io-wait", "sleep", "blocked"];
 
 const GREY = ["[other]", "[scaler]"];
 
@@ -30,7 +30,9 @@ export function componentColour(name) {
  */
 export function statePaint({ name, kind }) {
   const dotted = OFF_CPU.includes(kind);
-  return { name, dotted, colour: dotted ? `var(--${kind})` : componentColour(name) };
+  // An idle worker's wait is of the same kind as one for a lock, and must not look as alarming.
+  const shade = name === "[thread wait]" ? "thread-wait" : kind;
+  return { name, dotted, colour: dotted ? `var(--${shade})` : componentColour(name) };
 }
 
 /** @param {string} name of one of the overview's states */

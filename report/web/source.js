@@ -6,7 +6,7 @@ import { placeOf } from "./format.js";
 import { functionLink } from "./leads.js";
 import { cutToRange } from "./range.js";
 import { sheet, summed } from "./sheets.js";
-import { follow, state } from "./state.js";
+import { follow, isNarrow, state } from "./state.js";
 import { figuresElement, sortableTable } from "./table.js";
 
 /** @typedef {import("./data.js").Fields} Fields */
@@ -114,9 +114,9 @@ function listingOf(path, lines, all) {
     ...(i && texts.size && line > numbers[i - 1] + 1 ? [{ text: "⋮" }] : []),
     { ...timed.get(line), line, text: texts.get(line) },
   ]);
+  const times = isNarrow() && texts.size ? [] : ["total_ns", "self_ns", "off_cpu_ns"];
   return [
-    drawn(tableOf("listing", path, ["share", "total_ns", "self_ns", "off_cpu_ns", "line", "text"],
-      rows)),
+    drawn(tableOf("listing", path, ["share", ...times, "line", "text"], rows)),
     file.state !== "unchanged" && html("p", { class: "note" },
       `This file ${WITHOUT_TEXT[file.state]}, so the page holds none of its text.`),
   ];
@@ -205,7 +205,7 @@ function firstSubject() {
 export function sourcePanel() {
   const element = panel("subject"), first = firstSubject();
 
-  follow(["function", "component", "range", "search"], () => {
+  follow(["function", "component", "range", "search", "width"], () => {
     const subject = state.function || state.component ? state : first;
     fill(element, subject.function ? ofFunction(subject) : ofComponent(subject.component));
   });

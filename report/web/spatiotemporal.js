@@ -21,22 +21,19 @@ const ODD_HEIGHT = 16;
 const ODD_ENLARGED = 12;
 const LEVEL = 20;
 const LABEL_HEIGHT = 13;
-/** A block this high has room for a strip of all its states below its label. */
+/** A block this high shows all its states, if a second one has NAMED_SHARE of it. */
 const MIXED_HEIGHT = 24;
-const STRIP = 6;
-/** A label names the states that have this share of its block. */
 const NAMED_SHARE = 0.1;
 
 /**
- * The states of a block side by side along its foot, so that the main one hides no other.
+ * A block's states one above the other, so that the main one hides no other.
  * @param {{ x: number, y: number, width: number, height: number }} box
  * @param {{ paint: import("./colours.js").Paint, part: number }[]} states
  */
-function strip({ x, y, width, height }, states) {
-  const ends = d3.cumsum(states.map(({ part }) => part * width));
-  return svg("g", { class: "strip" }, ...states.map(({ paint, part }, i) => patch({
-    x: x + ends[i] - part * width, y: y + height - STRIP, width: part * width, height: STRIP,
-  }, paint)));
+function bands({ x, y, width, height }, states) {
+  const ends = d3.cumsum(states.map(({ part }) => part * height));
+  return svg("g", {}, ...states.map(({ paint, part }, i) => (
+    patch({ x, y: y + height - ends[i], width, height: part * height }, paint, 0.6))));
 }
 
 /**
@@ -109,7 +106,7 @@ class Picture {
     const box = { x: place.x, y: upper, width: Math.max(1, place.width - 1), height };
     const amounts = threadsByState(overview, tile, tile), all = d3.sum(amounts);
     const states = paints.map((paint, i) => ({ paint, part: amounts[i] / all }))
-      .filter(({ part }) => part * box.width >= 1).sort((a, b) => b.part - a.part);
+      .filter(({ part }) => part * height >= 0.5).sort((a, b) => b.part - a.part);
     const named = states.filter(({ part }) => part >= NAMED_SHARE);
     const mixed = height >= MIXED_HEIGHT && named.length > 1;
     const label = height >= LABEL_HEIGHT && fitted(mixed
@@ -123,9 +120,9 @@ class Picture {
         tile.merged && `${counted(tile.rows, "row")} too thin to draw, ${tile.merged}`,
         ...mixture(amounts, paints)],
       open: () => selectRange(overview, tile),
-    }, patch(box, paints[tile.dominant], 0.8 * tile.dominance),
-    mixed && strip(box, states), tile.merged && mergeMark(box, tile.merged),
-    label && svg("text", { x: box.x + 5, y: upper + height / 2 + (mixed ? 1 : 4) }, label));
+    }, mixed ? bands(box, states) : patch(box, paints[tile.dominant], 0.8 * tile.dominance),
+    tile.merged && mergeMark(box, tile.merged),
+    label && svg("text", { x: box.x + 5, y: upper + height / 2 + 4 }, label));
   }
 
   /**
@@ -215,7 +212,7 @@ export function spatiotemporalOverview(overview) {
     html("div", { class: "controls" }, html("h3", {}, "By thread"), slider),
     picture.figure.element, picture.key,
     caption("A block has the colour of its main state, and is paler the less that dominates. ",
-      "A strip along its foot shows the others. ",
+      "Where there is room, it has a band for each state instead. ",
       crowded && "Rows too thin to draw are merged: a diagonal if alike, a cross if not. ",
       overview.nodes.some(({ odd }) => odd) && "A ! marks one that is unlike its peers. ",
       "Choose a name to zoom into its rows, and the outermost to zoom out."));

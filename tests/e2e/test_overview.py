@@ -230,7 +230,7 @@ def test_a_recording_has_all_its_threads_time(compile, record, report, flags):
     time_ns = {row["name"]: row["time_ns"] for row in overview["states"]}
     assert sum(time_ns.values()) == pytest.approx(
         sum(row["time_ns"] for row in report("--threads")["threads"]), rel=1e-3)
-    assert time_ns["[sleep]"] > 500e6 and time_ns["[lock wait]"] > 200e6
+    assert time_ns["[sleep]"] > 500e6 and time_ns["[thread wait]"] > 200e6
     assert [node["kind"] for node in overview["nodes"]] == [
         "root", "host", "process", "thread", "thread"]
     assert overview["nodes"][1]["name"] == os.uname().nodename

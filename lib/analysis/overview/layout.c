@@ -48,6 +48,7 @@ static enum state_kind state_of(enum wait_kind wait)
 struct segment layout_segment(const struct site *site, enum wait_kind wait)
 {
 	return (struct segment){ .kind = state_of(wait),
+				 .at_lock = wait == WAIT_LOCK || wait == WAIT_ALLOCATOR,
 				 .component = site->callee,
 				 .site = site,
 				 .function = site->edge ? site->edge->symbol : NULL };

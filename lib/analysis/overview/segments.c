@@ -72,7 +72,8 @@ static void emit(const struct segments *segments, struct lane *lane, const struc
 
 	if (held->thread && held->end_ns == segment->start_ns && held->kind == segment->kind &&
 	    held->component == segment->component && held->function == segment->function &&
-	    held->site == segment->site && held->stack == segment->stack) {
+	    held->at_lock == segment->at_lock && held->site == segment->site &&
+	    held->stack == segment->stack) {
 		held->end_ns = segment->end_ns;
 		held->exact &= segment->exact;
 		return;
@@ -256,6 +257,8 @@ const char *segment_state_name(const struct segment *segment, enum grid_basis ba
 	};
 	bool running = segment->kind == STATE_RUNNING;
 
+	if (basis != BY_COMPONENT && segment->kind == STATE_LOCK_WAIT && !segment->at_lock)
+		return "[thread wait]";
 	return basis == BY_COMPONENT || (basis == BY_ACTIVITY && running) ? segment->component->name
 									  : names[segment->kind];
 }

@@ -27,7 +27,8 @@ struct segment {
 	const char *function; /* as linked: the one sampled, or the call it was in; may be NULL */
 	const struct site *site;   /* its context; NULL where no shim saw the thread */
 	const struct stack *stack; /* of its sample or its wait; may be NULL */
-	bool exact;                /* both of its ends were measured */
+	bool at_lock; /* of STATE_LOCK_WAIT: a lock proper, and no wait of an idle worker */
+	bool exact;   /* both of its ends were measured */
 };
 
 /* A thread's segments come in order. What they point to is the profile's. */

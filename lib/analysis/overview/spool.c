@@ -102,7 +102,7 @@ void spool_add(void *context, const struct segment *segment)
 
 	spool->end_ns = MAX(spool->end_ns, segment->end_ns);
 	if (follows && !spool->functions && last->kind == segment->kind &&
-	    last->component == segment->component) {
+	    last->at_lock == segment->at_lock && last->component == segment->component) {
 		last->end_ns = segment->end_ns;
 		last->exact &= segment->exact;
 		return;

@@ -40,6 +40,40 @@ int main()
     return pthread_join(thread, NULL);
 }
 """
+# The holder is mostly idle. The waiter is held up by it, but for less than half of its time.
+CATALOG = r"""
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <semaphore.h>
+#include <unistd.h>
+static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
+static sem_t due, taken;
+static void *hold(void *unused)
+{
+    pthread_setname_np(pthread_self(), "holder");
+    while (!sem_wait(&due)) {
+        pthread_mutex_lock(&table);
+        sem_post(&taken);
+        usleep(4000);
+        pthread_mutex_unlock(&table);
+    }
+    return unused;
+}
+int main()
+{
+    pthread_t thread;
+    sem_init(&due, 0, 0);
+    sem_init(&taken, 0, 0);
+    pthread_create(&thread, NULL, hold, NULL);
+    for (int i = 0; i < 40; i++) {
+        sem_post(&due);
+        sem_wait(&taken);
+        pthread_mutex_lock(&table);
+        pthread_mutex_unlock(&table);
+        usleep(7000);
+    }
+}
+"""
 
 
 @pytest.fixture(scope="session")
@@ -96,3 +130,15 @@ def test_a_range_of_repeats_is_of_the_run_that_the_overview_shows(show, acts, tm
     sleep = next(row for row in page.rows("#calls table") if row["Function"] == "usleep")
     assert sleep["Calls"] == "~1" and 390e6 < nanoseconds(sleep["Total"]) < 700e6
     assert len(page.rows("#threads [data-key=threads]")) == 3
+
+
+def test_the_waiter_is_in_lock_wait_and_the_idle_holder_is_not(show, tmp_path):
+    compile_source(tmp_path, "main", CATALOG)
+    run([RECORD, "./main"], tmp_path)
+    page = show(tmp_path)
+    blocks = page.each("#spatiotemporal .mark:not(.node)", """[e.firstChild.getBBox().y,
+        e.textContent, e.querySelectorAll('[style*=lock-wait]').length]""")
+    waiter, holder = (" ".join(text for y, text, _ in blocks if (y > 20) == lower)
+                      for lower in [False, True])
+    assert "[lock wait]" in waiter and any(painted for y, _, painted in blocks if y < 20)
+    assert "[thread wait]" in holder and "[lock wait]" not in holder
