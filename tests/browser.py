@@ -54,7 +54,8 @@ class Browser:
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": 400 * phone, "height": 800 * phone, "deviceScaleFactor": 0, "mobile": phone})
+            "width": 400 if phone else 1300, "height": 860, "deviceScaleFactor": 1,
+            "mobile": phone})
         self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": phone})
         self.url = path.as_uri()
         self.driver.get(self.url + address)

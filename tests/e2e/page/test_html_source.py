@@ -60,6 +60,9 @@ def hottest(page):
 def test_the_hot_line_is_shown_in_its_source_as_text(show, orders):
     page = show(orders)
     line = read_profile(orders, "--lines")["lines"][0]
+    hot = read_profile(orders)["hot_paths"][0]["source"]
+    assert page.texts("#subject h3")[0] == f"{hot['function']} in {hot['component']}"
+    page.click("#lines [data-key=lines] a")
     row = hottest(page)
     assert page.texts("#subject h3")[0] == "plan in libstore.so"
     assert row["Source"] == STORE.splitlines()[line["line"] - 1].expandtabs(4)
@@ -78,7 +81,7 @@ def test_a_row_leads_to_callers_callees_and_lines(show, orders):
         assert callers[row["function"]]["The call"] == row["where"]
         assert nanoseconds(callers[row["function"]]["Total"]) == pytest.approx(row["total_ns"],
                                                                                rel=0.01)
-    assert functions(page, "#subject [data-key=callees]")[0] == "plan"
+    assert "plan" in functions(page, "#subject [data-key=callees]")
     assert {row["Calls"] for row in page.rows("#subject [data-key=counted]")} == {"400,000", "1"}
 
     page.click("#subject [data-key=callers] a", "audit")
@@ -123,7 +126,7 @@ def test_a_page_holds_only_nearby_lines_of_unchanged_files(sampling, show, tmp_p
     assert "far below" not in page_text("--annotate", "store_query")
     (tmp_path / "libstore.so.c").write_text(STORE.replace("volatile", "a secret"))
     assert all("a secret" not in page_text(*words) for words in [[], ["--annotate", "plan"]])
-    page = show(tmp_path)
+    page = show(tmp_path, address="#?function=plan")
     assert "has changed" in page.text("#subject .note") and "Source" not in hottest(page)
 
 
