@@ -8,6 +8,11 @@
 #include "lib/stats/student.h"
 
 #define POWER 0.8
+/*
+ * The variance of the effects that are bet on, in that of one value. Any choice is valid. This one
+ * gives a finite interval from four values, and about 3.6 errors from twenty to a hundred.
+ */
+#define EFFECT_VARIANCE 4
 
 static int rising(const void *a, const void *b)
 {
@@ -88,6 +93,24 @@ double stats_p(struct inferred figure)
 double stats_margin(struct inferred figure, double alpha)
 {
 	return figure.error * student_t(alpha, figure.freedom);
+}
+
+/*
+ * A confidence sequence. The likelihood ratio of Student's t, mixed over normal effects, is a
+ * martingale, so by Ville's inequality it ever reaches 1 / alpha with a chance of at most alpha.
+ * This solves for the t at which it does.
+ */
+struct inferred stats_at_every_look(struct inferred mean)
+{
+	double n = mean.freedom + 1, spread = 1 + n * EFFECT_VARIANCE;
+	double bound = pow(sqrt(spread) / STATS_ALPHA, 2 / n);
+
+	if (bound >= spread)
+		mean.error = INFINITY;
+	else
+		mean.error *= sqrt(mean.freedom * (bound - 1) / (1 - bound / spread)) /
+			      student_t(STATS_ALPHA, mean.freedom);
+	return mean;
 }
 
 static int rising_through(const void *a, const void *b)

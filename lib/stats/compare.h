@@ -39,6 +39,15 @@ double stats_p(struct inferred figure);
 /* Half the interval that holds the true value with a chance of 1 - alpha. */
 double stats_margin(struct inferred figure, double alpha);
 
+/* The fewest values whose trimmed mean has a finite interval by stats_at_every_look. */
+#define STATS_FIRST_LOOK 6
+
+/*
+ * Widens the error of a mean, for values that were gathered until it looked clear. Its margins for
+ * STATS_ALPHA then all hold the true value at once, however often they were looked at.
+ */
+struct inferred stats_at_every_look(struct inferred mean);
+
 /* Adjusts p-values for their number, by Holm's method. */
 void stats_holm(double *p, size_t n);
 

@@ -1,5 +1,6 @@
 /* The statistics, against published worked examples and against brute force. */
 #include <math.h>
+#include <stdbool.h>
 
 #include "lib/base/util.h"
 #include "lib/stats/segment.h"
@@ -180,6 +181,81 @@ START_TEST(a_line_fits_as_anscombe_says)
 }
 END_TEST
 
+#define TRIALS 1000
+#define PAIRS 80
+#define TRUTH 0.05
+
+/* A machine on which pairs of runs are made. Times are logarithms. */
+static const struct machine {
+	double wander;    /* how far its speed moves from one run to the next */
+	double trend;     /* likewise, always one way */
+	double disturbed; /* the share of runs that take far longer */
+} machines[] = {
+	{ 0 }, { .wander = 0.03 }, { .trend = 0.02 }, { .disturbed = 0.1 }, { 0.03, 0.01, 0.15 },
+};
+
+static double normal(unsigned short *seed)
+{
+	double radius = sqrt(-2 * log(1 - erand48(seed)));
+
+	return radius * cos(2 * M_PI * erand48(seed));
+}
+
+static void run_pairs(const struct machine *machine, unsigned short *seed, double times[2][PAIRS])
+{
+	double pace = 0;
+
+	for (int pair = 0; pair < PAIRS; pair++) {
+		int first = erand48(seed) < 0.5;
+
+		for (int turn = 0; turn < 2; turn++) {
+			int side = first ^ turn;
+
+			pace += machine->trend + machine->wander * normal(seed);
+			times[side][pair] = pace + side * TRUTH + 0.02 * normal(seed);
+			if (erand48(seed) < machine->disturbed)
+				times[side][pair] -= 0.5 * log(1 - erand48(seed));
+		}
+	}
+}
+
+/* No rule for stopping does worse than one that stops as soon as the interval is wrong. */
+START_TEST(an_interval_holds_at_every_look)
+{
+	unsigned short seed[3] = { 18, _i, 1 };
+	double fixed[PAIRS + 1], widened[PAIRS + 1], times[2][PAIRS];
+	int fixed_held = 0, held = 0, found = 0;
+
+	for (int trial = 0; trial < TRIALS; trial++) {
+		bool fixed_holds = true, holds = true, finds = false;
+
+		run_pairs(&machines[_i], seed, times);
+		for (size_t n = STATS_FIRST_LOOK; n <= PAIRS; n++) {
+			struct inferred mean =
+				stats_paired((struct values){ times[0], n },
+					     (struct values){ times[1], n }, STATS_TRIM);
+
+			/* A margin in errors depends only on the count, and is slow to find. */
+			if (!trial) {
+				fixed[n] = stats_margin(mean, STATS_ALPHA) / mean.error;
+				widened[n] = stats_margin(stats_at_every_look(mean), STATS_ALPHA) /
+					     mean.error;
+				ck_assert_double_finite(widened[n]);
+			}
+			fixed_holds &= fabs(mean.value - TRUTH) <= fixed[n] * mean.error;
+			holds &= fabs(mean.value - TRUTH) <= widened[n] * mean.error;
+			finds |= mean.value > widened[n] * mean.error;
+		}
+		fixed_held += fixed_holds;
+		held += holds;
+		found += finds;
+	}
+	ck_assert_int_ge(held, 0.95 * TRIALS);
+	ck_assert_int_lt(fixed_held, 0.85 * TRIALS);
+	ck_assert_int_ge(found, 0.8 * TRIALS);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("stats");
@@ -192,6 +268,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, holm_rejects_as_in_the_worked_example);
 	tcase_add_test(tests, runs_needed_are_those_of_the_power_tables);
 	tcase_add_test(tests, one_value_has_no_interval_and_equal_ones_a_certain_one);
+	tcase_add_loop_test(tests, an_interval_holds_at_every_look, 0, ARRAY_SIZE(machines));
 	tcase_add_test(tests, the_nile_changes_after_1898);
 	tcase_add_loop_test(tests, pruning_loses_nothing, 0, 12);
 	tcase_add_test(tests, a_spike_is_dropped_and_a_step_is_kept);
