@@ -94,6 +94,7 @@ const char *cause_name(enum cause cause)
 		[CAUSE_SERIAL_PHASE] = "serial-phase",
 		[CAUSE_IMBALANCE] = "imbalance",
 		[CAUSE_LOWER_IPC] = "lower-ipc",
+		[CAUSE_QUEUEING] = "queueing",
 	};
 
 	return names[cause];

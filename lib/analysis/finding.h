@@ -18,6 +18,7 @@ enum cause {
 	CAUSE_SERIAL_PHASE,
 	CAUSE_IMBALANCE,
 	CAUSE_LOWER_IPC,
+	CAUSE_QUEUEING, /* a request's time while no thread worked on it */
 };
 
 /* A figure on the two sides of a comparison. NAN where it was not measured. */

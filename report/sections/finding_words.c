@@ -130,6 +130,9 @@ static char *cause_clause(const struct finding *f)
 		return mem_format("%s of the work is done by one thread alone, in %s", more, name);
 	case CAUSE_LOWER_IPC:
 		return ipc_clause(f);
+	case CAUSE_QUEUEING:
+		return mem_format("requests wait %s for a thread to take them up",
+				  f->wall_ns < 0 ? "less" : "longer");
 	default:
 		return wait_clause(f, caller, name);
 	}
@@ -271,6 +274,8 @@ static const char *kind_of_time(enum cause cause)
 		return "runnable but not running";
 	case CAUSE_SERIAL_PHASE:
 		return "alone";
+	case CAUSE_QUEUEING:
+		return "queued";
 	default:
 		return "on the CPU";
 	}

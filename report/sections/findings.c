@@ -51,6 +51,7 @@ static char *next_command(const struct finding *finding, const struct request *r
 	case CAUSE_IMBALANCE:
 		return request_command(request, "scaling", NULL);
 	case CAUSE_CPU_CONTENTION:
+	case CAUSE_QUEUEING:
 		return request_command(request, "threads", NULL);
 	default:
 		return request_command(request, finding->component ? "component" : "counters",

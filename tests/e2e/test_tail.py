@@ -221,7 +221,7 @@ def test_header_marks_requests(sampling, shop, record, report, mode):
 def test_time_between_threads_is_a_finding(sampling, shop, record, report):
     record("./marked", "queue")
     first = own_findings(report("--tail"))[0]
-    assert first["component"] == "[queued]" and first["explains"] >= 2
+    assert first["cause"] == "queueing" and first["explains"] >= 2
 
 
 def test_regions_are_calls_and_can_be_requests(shop, record, report):

@@ -251,9 +251,8 @@ static void compare(struct tail *tail, const struct requests *requests, const le
 	credit_preemption(tail, requests);
 	list_functions(tail, typical->at[0], slow->at[0]);
 	vec_each(finding, &tail->findings) {
-		if (is_queueing(finding) && !finding->text)
-			finding->text =
-				mem_string("requests wait longer for a thread to take them up");
+		if (is_queueing(finding))
+			finding->cause = CAUSE_QUEUEING;
 		*vec_add(&tail->explained) =
 			extent_of(finding, tail, requests, slow->at[0]->has_switches).share;
 	}
