@@ -83,6 +83,14 @@ function ranked(rows, figure, all) {
 }
 
 /**
+ * @param {Fields} row
+ * @returns {Fields}
+ */
+function named(row) {
+  return { ...row, function: row.function || "[unknown]" };
+}
+
+/**
  * The rows of the table of calls that a test picks.
  * @param {string} title
  * @param {(row: Fields) => boolean} wanted
@@ -155,7 +163,7 @@ function ofFunction(subject) {
     { ...arc, function: arc.callee, component: arc.calleeComponent, call: placeOf(arc) }));
   const neighbours = Object.entries({ Callers: callers, Callees: callees }).map(([title, rows]) => (
     drawn(tableOf(title.toLowerCase(), title, [...columns, "call"],
-      ranked(summed(rows, ["function", "component", "call"]), "total_ns", all)))));
+      ranked(summed(rows.map(named), ["function", "component", "call"]), "total_ns", all)))));
   const lines = d3.group(ranked(sheet("lines").filter(own), "total_ns", all), ({ file }) => file);
   const owners = subject.component ? [subject.component] : frames.map((row) => row.component);
 
@@ -178,10 +186,9 @@ function ofFunction(subject) {
  */
 function ofComponent(name) {
   const own = (/** @type {Fields} */ row) => row.component === name;
-  const frames = summed(sheet("frames").filter(own), ["function"])
-    .map((row) => ({ ...row, function: row.function || "[unknown]" }));
+  const frames = summed(sheet("frames").filter(own), ["function"]).map(named);
   const lines = sheet("lines").filter(own).map((row) => ({ ...row, where: placeOf(row) }));
-  const all = d3.sum(frames, (row) => /** @type {Fields} */ (row).self_ns);
+  const all = d3.sum(frames, (row) => row.self_ns);
   const figures = ["self_ns", "share", "total_ns", "off_cpu_ns"];
   const parts = [
     drawn(tableOf("own-functions", "Its functions", ["function", ...figures, "component"],

@@ -78,9 +78,9 @@ def test_a_row_leads_to_callers_callees_and_lines(show, orders):
     assert page.is_on_top("#source h2") and hottest(page)["Source"] == "    plan(n);"
     callers = {row["Function"]: row for row in page.rows("#subject [data-key=callers]")}
     for row in read_profile(orders, "--callers", "store_query")["callers"]:
-        assert callers[row["function"]]["The call"] == row["where"]
-        assert nanoseconds(callers[row["function"]]["Total"]) == pytest.approx(row["total_ns"],
-                                                                               rel=0.01)
+        shown = callers[row["function"] or "[unknown]"]
+        assert shown["The call"] == (row["where"] or "-")
+        assert nanoseconds(shown["Total"]) == pytest.approx(row["total_ns"], rel=0.01)
     assert "plan" in functions(page, "#subject [data-key=callees]")
     assert {row["Calls"] for row in page.rows("#subject [data-key=counted]")} == {"400,000", "1"}
 
