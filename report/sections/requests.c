@@ -5,9 +5,11 @@
 #include "lib/base/util.h"
 #include "report/page/arrange.h"
 #include "report/page/format.h"
+#include "report/page/names.h"
+#include "report/sections/parts.h"
 
 #define BAR_WIDTH 40
-#define STEPS_SHOWN 60
+#define STEPS_SHOWN 12 /* so that they fit the first screen */
 #define INDENT_MAX 12
 
 const struct column histogram_columns[] = {
@@ -77,11 +79,12 @@ struct sample_run {
 	int64_t time_ns, tid;
 	const struct function *function;
 	bool faults;
-	double count;
+	double count, sampled_ns;
 };
 
 struct story {
 	const struct span *span;
+	double ns_per_weight;
 	VEC(struct sample_run) samples;
 	size_t next_step;
 	struct table *table;
@@ -123,13 +126,14 @@ static void add_sample(struct story *story, const struct sample *sample)
 	struct sample_run *last = count ? story->samples.at + count - 1 : NULL;
 
 	assert(!count || story->samples.at);
-	if (last && step == story->next_step && last->function == function &&
-	    last->faults == faults && last->tid == sample->thread->tid)
-		last->count += sample->periods.samples;
-	else
-		*vec_add(&story->samples) =
-			(struct sample_run){ sample->time_ns, sample->thread->tid, function, faults,
-					     sample->periods.samples };
+	if (!last || step != story->next_step || last->function != function ||
+	    last->faults != faults || last->tid != sample->thread->tid) {
+		last = vec_add(&story->samples);
+		*last = (struct sample_run){ sample->time_ns, sample->thread->tid, function,
+					     .faults = faults };
+	}
+	last->count += sample->periods.samples;
+	last->sampled_ns += or_zero(story->ns_per_weight * sample_weight(sample));
 }
 
 static void begin_row(struct story *story, int64_t time_ns, int64_t tid, const char *kind)
@@ -174,18 +178,19 @@ static void add_step(struct story *story, const struct span_step *step)
 static void add_samples(struct story *story, const struct sample_run *run)
 {
 	begin_row(story, run->time_ns, run->tid, run->faults ? "fault" : "sample");
+	table_guess(story->table, "duration_ns", run->sampled_ns ?: NAN, true);
 	table_text(story->table, "function", run->function->name);
 	table_text(story->table, "component", run->function->component->name);
 	table_number(story->table, "samples", run->count);
 }
 
-static void add_steps(struct story *story, struct page *page)
+static void add_steps(struct story *story, struct page *page, const char *key)
 {
 	const struct span *span = story->span;
 	size_t legs = 0, sample = 0;
 
-	story->table = page_table(page, "timeline", step_columns);
-	story->table->shown = STEPS_SHOWN;
+	story->open.n = 0;
+	story->table = page_table(page, key, step_columns);
 	vec_each(step, &span->steps)
 		legs += step->kind == STEP_LEG;
 	if (legs < 2)
@@ -200,6 +205,79 @@ static void add_steps(struct story *story, struct page *page)
 	}
 	for (; sample < story->samples.n; sample++)
 		add_samples(story, &story->samples.at[sample]);
+}
+
+/* A request's first events say little of it, so where not all fit, text lists the longest. */
+static void add_events(struct story *story, struct page *page)
+{
+	add_steps(story, page, "timeline");
+	if (story->table->rows.n <= STEPS_SHOWN)
+		return;
+	story->table->json_only = true;
+	add_steps(story, page, NULL);
+	table_title(story->table, "Its longest events");
+	table_sort(story->table, "duration_ns");
+	story->table->shown = STEPS_SHOWN;
+}
+
+static int by_function(const void *first, const void *second)
+{
+	const struct sample_run *a = first, *b = second;
+
+	return COMPARE(a->function->index, b->function->index);
+}
+
+static int longer_run(const void *first, const void *second)
+{
+	const struct sample_run *a = first, *b = second;
+
+	return COMPARE(b->sampled_ns, a->sampled_ns) ?: by_function(a, b);
+}
+
+/* Code that calls nothing is no event, however long it runs, but its samples add up. */
+static void say_where_it_ran(struct page *page, const struct story *story)
+{
+	VEC(struct sample_run) sums = { 0 };
+	CLEANUP(freep) char *list = NULL;
+	size_t count = 0;
+
+	vec_each(run, &story->samples)
+		if (run->sampled_ns > 0)
+			*vec_add(&sums) = *run;
+	vec_sort(&sums, by_function);
+	vec_each(run, &sums) {
+		if (count && sums.at[count - 1].function == run->function) {
+			sums.at[count - 1].sampled_ns += run->sampled_ns;
+			sums.at[count - 1].count += run->count;
+		} else {
+			sums.at[count++] = *run;
+		}
+	}
+	sums.n = count;
+	vec_sort(&sums, longer_run);
+	for (size_t i = 0; i < count && i < NAMED_IN_TEXT; i++) {
+		CLEANUP(freep) char *name = symbol_in_sentence(sums.at[i].function->name);
+		CLEANUP(freep) char *before = list;
+
+		list = mem_format("%s%s%s (%s)", before ?: "", before ? ", " : "", name,
+				  format_count(sums.at[i].count).text);
+	}
+	if (list)
+		page_add(page, SECTION_SENTENCE, "Most samples: %s.", list);
+	vec_free(&sums);
+}
+
+static void say_time_off_cpu(struct page *page, const struct span *span)
+{
+	double blocked_ns = 0, preempted_ns = 0;
+
+	vec_each(row, &span->rows) {
+		blocked_ns += (double)row->record.blocked_ns;
+		preempted_ns += (double)row->record.preempted_ns;
+	}
+	if (blocked_ns + preempted_ns > 0)
+		page_add(page, SECTION_SENTENCE, "Off the CPU: %s blocked, %s preempted.",
+			 format_ns(blocked_ns).text, format_ns(preempted_ns).text);
 }
 
 static void add_untimed_calls(struct page *page, const struct span *span)
@@ -219,6 +297,7 @@ static void add_untimed_calls(struct page *page, const struct span *span)
 		table_text(table, "caller", edge->caller->name);
 	}
 	table_sort(table, "count");
+	table->shown = NAMED_IN_TEXT;
 	table->json_only = !table->rows.n;
 }
 
@@ -230,7 +309,8 @@ void page_request_timeline(struct page *page, const struct profile *profile,
 		{ .key = "start_ns", .unit = UNIT_NS }, { .key = "duration_ns", .unit = UNIT_NS },
 		{ .key = "tid", .unit = UNIT_ID },      { 0 },
 	};
-	CLEANUP(story_release) struct story story = { .span = span };
+	CLEANUP(story_release)
+	struct story story = { span, .ns_per_weight = profile->ns_per_weight };
 	const struct record_span *record = &span->record;
 
 	vec_each(interval, &profile->runs.at[span->thread->run]->timeline->intervals)
@@ -252,9 +332,11 @@ void page_request_timeline(struct page *page, const struct profile *profile,
 	page_add(page, SECTION_SENTENCE, "Request %lld%s%s%s began %s into the run and took %s.",
 		 (long long)record->index, id ? " (id " : "", id ? id : "", id ? ")" : "",
 		 format_ns(start_ns).text, format_ns((double)record->duration_ns).text);
+	say_time_off_cpu(page, span);
+	say_where_it_ran(page, &story);
 	if (record->flags & SPAN_THINNED)
 		page_add(page, SECTION_NOTE,
-			 "It made so many calls that only the longer are listed.");
-	add_steps(&story, page);
+			 "It made so many calls that only the longer were kept.");
+	add_events(&story, page);
 	add_untimed_calls(page, span);
 }

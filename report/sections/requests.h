@@ -14,6 +14,6 @@ void table_histogram(struct table *table, struct distribution *durations);
 /* How long into its run a span began. */
 double span_offset_ns(const struct profile *profile, const struct thread *thread, int64_t time_ns);
 
-/* One request's calls, waits and samples, in order. Reads the input again, for the samples. */
+/* One request's calls, waits and samples, in order. Of many, text shows the longest. */
 void page_request_timeline(struct page *page, const struct profile *profile,
 			   const struct span *span);

@@ -6,13 +6,13 @@
 #include "lib/analysis/requests/variance.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "report/page/names.h"
 #include "report/sections/finding_words.h"
 #include "report/sections/findings.h"
 #include "report/sections/parts.h"
 #include "report/sections/requests.h"
 
-#define FINDINGS_EXPLAINED 2
+#define KINDS_SHOWN 5
+#define FINDINGS_EXPLAINED 3
 #define SLOWEST_LISTED 100
 
 static const struct column latency_columns[] = {
@@ -38,7 +38,9 @@ static const struct column group_columns[] = {
 };
 
 static const struct column explains_columns[] = {
-	{ .key = "explains", .title = "Explains", .unit = UNIT_COUNT },
+	{ .key = "explains", .title = "Requests", .unit = UNIT_COUNT },
+	{ .key = "mean_ns", .title = "Each", .unit = UNIT_NS },
+	{ .key = "slowest", .unit = UNIT_ID },
 	{ .key = "explains_share", .unit = UNIT_SHARE },
 	{ 0 },
 };
@@ -137,54 +139,64 @@ static void add_groups(struct page *page, const struct tail *tail, double count)
 			 format_ns(tail->threshold_ns).text);
 }
 
+static double slowest_of(const struct group *group)
+{
+	const struct kept_request *slowest = group->members.at;
+
+	vec_each(kept, &group->members)
+		if (kept->record.duration_ns > slowest->record.duration_ns)
+			slowest = kept;
+	return (double)slowest->record.index;
+}
+
+/* Kinds in one component's own code differ only by the function that the samples name. */
+static void show_within(struct table *table)
+{
+	vec_each(column, &table->columns) {
+		if (!strcmp(column->key, "within"))
+			column->title = "Mostly in";
+		if (!strcmp(column->key, "component"))
+			column->spare = 1;
+	}
+}
+
 static void add_findings(struct page *page, const struct tail *tail, const struct request *request)
 {
 	struct table *table = page_table(page, "findings", finding_columns);
 
 	table_extend(table, explains_columns);
-	table->shown = NAMED_IN_TEXT;
+	show_within(table);
+	table->shown = KINDS_SHOWN;
 	table->json_only = !tail->findings.n;
 	for (size_t i = 0; i < tail->findings.n; i++) {
 		const finding_list one = { &tail->findings.at[i], 1, 1 };
-		CLEANUP(freep) char *lead = mem_format("%zu. In a slow request, ", i + 1);
+		const struct group *group = &tail->kinds.at[i]->group;
+		bool sampled = (double)group->members.n != group->weight;
+		CLEANUP(freep)
+		char *lead = mem_format("%zu. In %s%s request%s, ", i + 1, sampled ? "about " : "",
+					format_count(group->weight).text, plural(group->weight));
 
 		table_findings(table, &one, request);
-		table_guess(table, "explains", round(tail->explained.at[i] * tail->slow_count),
-			    (double)tail->slow.members.n != tail->slow_count);
-		table_number(table, "explains_share", tail->explained.at[i]);
+		table_guess(table, "explains", group->weight, sampled);
+		table_guess(table, "mean_ns", group->mean_ns, sampled);
+		table_number(table, "slowest", slowest_of(group));
+		table_number(table, "explains_share", group->weight / tail->slow.weight);
 		if (i < FINDINGS_EXPLAINED)
 			page_evidence(page, lead, one.at);
 	}
 }
 
-static bool is_in_code(const struct tail *tail)
-{
-	for (size_t i = 0; i < tail->findings.n && i < FINDINGS_EXPLAINED; i++)
-		if (tail->findings.at[i].cause == CAUSE_OWN_CODE ||
-		    tail->findings.at[i].cause == CAUSE_SLOWER_CALLS)
-			return true;
-	return false;
-}
-
-/* Where a finding names a whole component, the samples say more. */
 static void add_functions(struct page *page, const struct tail *tail)
 {
 	struct table *table = page_table(page, "functions", function_columns);
-	CLEANUP(freep) char *list = NULL;
 
 	table->json_only = true;
 	vec_each(function, &tail->functions) {
-		CLEANUP(freep) char *name = symbol_in_sentence(function->name);
-
 		table_row(table);
 		table_number(table, "grown_ns", function->grown_ns);
 		table_text(table, "function", function->name);
 		table_text(table, "component", function->component);
-		if (table->rows.n <= NAMED_IN_TEXT)
-			list_with_time(&list, name, function->grown_ns);
 	}
-	if (list && is_in_code(tail))
-		page_add(page, SECTION_SENTENCE, "Samples put the added time in %s.", list);
 }
 
 static void add_variance(struct page *page, const struct requests *requests)

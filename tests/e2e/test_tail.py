@@ -80,6 +80,23 @@ def test_each_cause_explains_its_own_requests(sampling, shop, record, report):
     assert sum(row["share"] for row in tail["variance"]) == pytest.approx(1, abs=0.05)
 
 
+def test_kinds_in_one_component_are_counted_apart(sampling, compile, record, report, report_text):
+    compile("main", "tails/commands.c")
+    record("./main")
+    tail = report("--tail")
+    kinds = {row["within"]: row for row in tail["findings"] if row["cause"] == "own-code"}
+    assert (kinds["scan"]["explains"], kinds["rebuild"]["explains"]) == (5, 2)
+    assert kinds["scan"]["slowest"] % 4000 == 1001 and kinds["scan"]["mean_ns"] > 30e6
+    assert sum(row["explains_share"] for row in tail["findings"]) <= 1 + 1e-9
+    assert "In 5 requests, main's own code" in report_text("--tail").stdout
+
+    screen = report_text("--tail=1001").stdout.split("Its longest events")
+    assert "Most samples: scan (" in screen[0]
+    assert "usleep" in "".join(screen[1].splitlines()[:14])
+    starts = [step["at_ns"] for step in report("--tail=1001")["timeline"]]
+    assert len(starts) > 14 and starts == sorted(starts)
+
+
 def test_the_shim_alone_names_a_wait(shop, record, report):
     record("--no-perf", "--request", "shop_serve", "./main", "nap")
     assert ("sleep", "usleep", "libshop.so") in map(named, report("--tail")["findings"])

@@ -104,10 +104,10 @@ START_TEST(kept_requests_stand_for_their_weight)
 	ck_assert_int_eq(tail.findings.at[0].cause, CAUSE_MORE_CALLS);
 	ck_assert_str_eq(tail.findings.at[0].function, "rare");
 	ck_assert_double_eq_tol(tail.findings.at[0].wall_ns, 3000 * US, 1);
-	ck_assert_double_eq_tol(tail.explained.at[0], 0.6, 1e-9);
+	ck_assert_double_eq(tail.kinds.at[0]->group.weight, 6);
 	ck_assert_int_eq(tail.findings.at[1].cause, CAUSE_SLOWER_CALLS);
 	ck_assert_double_eq_tol(tail.findings.at[1].wall_ns, 1200 * US, 1);
-	ck_assert_double_eq_tol(tail.explained.at[1], 0.4, 1e-9);
+	ck_assert_double_eq(tail.kinds.at[1]->group.weight, 4);
 }
 END_TEST
 

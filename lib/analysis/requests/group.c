@@ -36,40 +36,54 @@ static double weight_of_span(const struct span *span, const void *context)
 	return found ? found->weight : 0;
 }
 
+const struct window *group_window_at(const struct group *group, const struct thread *thread,
+				     int64_t time_ns)
+{
+	const struct leg key = { .thread = thread->index, .start_ns = time_ns };
+
+	if (!group->windows.n)
+		return NULL;
+	return bsearch(&key, group->windows.at, group->windows.n, sizeof(struct window),
+		       instant_order);
+}
+
 static double weight_at(const struct thread *thread, int64_t time_ns, const void *context)
 {
 	const struct group *group = context;
-	const struct leg key = { .thread = thread->index, .start_ns = time_ns };
-	const struct window *found;
+	const struct window *found = group_window_at(group, thread, time_ns);
 
-	if (!group->windows.n)
-		return 0;
-	found = bsearch(&key, group->windows.at, group->windows.n, sizeof(*found), instant_order);
-	return found ? found->weight : 0;
+	return found ? group->members.at[found->member].weight : 0;
+}
+
+void group_complete(struct group *group, const struct requests *requests)
+{
+	group->choice = (struct span_choice){ weight_of_span, weight_at, group };
+	vec_sort(&group->members, member_order);
+	vec_each(kept, &group->members) {
+		group->weight += kept->weight;
+		group->mean_ns += kept->weight * (double)kept->record.duration_ns;
+		group->mean_queued_ns += kept->weight * kept->queued_ns;
+		for (size_t i = 0; i < kept->legs; i++)
+			*vec_add(&group->windows) =
+				(struct window){ requests->legs.at[kept->first_leg + i],
+						 (size_t)(kept - group->members.at) };
+	}
+	group->mean_ns /= group->weight;
+	group->mean_queued_ns /= group->weight;
+	vec_sort(&group->windows, window_order);
 }
 
 void group_gather(struct group *group, const struct requests *requests, double low_ns,
 		  double high_ns)
 {
-	*group = (struct group){ .choice = { weight_of_span, weight_at, group } };
+	*group = (struct group){ 0 };
 	vec_each(kept, &requests->kept) {
 		double took_ns = (double)kept->record.duration_ns;
 
-		if (!(took_ns >= low_ns && took_ns <= high_ns))
-			continue;
-		*vec_add(&group->members) = *kept;
-		group->weight += kept->weight;
-		group->mean_ns += kept->weight * took_ns;
-		group->mean_queued_ns += kept->weight * kept->queued_ns;
-		for (size_t i = 0; i < kept->legs; i++)
-			*vec_add(&group->windows) =
-				(struct window){ requests->legs.at[kept->first_leg + i],
-						 kept->weight };
+		if (took_ns >= low_ns && took_ns <= high_ns)
+			*vec_add(&group->members) = *kept;
 	}
-	group->mean_ns /= group->weight;
-	group->mean_queued_ns /= group->weight;
-	vec_sort(&group->members, member_order);
-	vec_sort(&group->windows, window_order);
+	group_complete(group, requests);
 }
 
 void group_release(struct group *group)

@@ -1,11 +1,11 @@
-/* The kept requests with latencies in a range, as a selection that makes a profile of them. */
+/* Some of the kept requests, as a selection that makes a profile of them. */
 #pragma once
 
 #include "lib/analysis/requests/requests.h"
 
 struct window {
 	struct leg leg;
-	double weight;
+	size_t member; /* its place in the group */
 };
 
 struct group {
@@ -16,8 +16,15 @@ struct group {
 	struct span_choice choice; /* points to the group, which must not move */
 };
 
-/* Both ends are in the range. */
+/* Those with latencies in a range, both ends included. */
 void group_gather(struct group *group, const struct requests *requests, double low_ns,
 		  double high_ns);
+
+/* For a group that began as all zeroes, once it has been given its members. */
+void group_complete(struct group *group, const struct requests *requests);
+
+/* Where a thread worked on a member at an instant; NULL if it did not. */
+const struct window *group_window_at(const struct group *group, const struct thread *thread,
+				     int64_t time_ns);
 
 void group_release(struct group *group);

@@ -32,6 +32,7 @@ static void add_parts(struct requests *requests, struct kept_request *kept, cons
 					      (double)sums->preempted_ns),
 			.blocked_ns = (float)sums->blocked_ns,
 			.preempted_ns = (float)sums->preempted_ns,
+			.calls = (float)sums->count,
 		};
 	}
 }

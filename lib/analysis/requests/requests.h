@@ -7,7 +7,7 @@
 /* The time of a request in one context, without that of nested calls and of the shim. */
 struct request_part {
 	const struct site *site;
-	float running_ns, blocked_ns, preempted_ns;
+	float running_ns, blocked_ns, preempted_ns, calls;
 };
 
 /* A thread worked on a request. */

@@ -12,10 +12,7 @@
 #define SLOW_SHARE_MAX 0.1
 #define SLOW_MEDIANS 10
 
-/* A finding explains a request if it holds this much of its lost time, or alone makes it slow. */
-#define EXPLAINING_SHARE (1.0 / 3)
-
-#define SAMPLES_MIN 3 /* for a function to be listed */
+#define KINDS_EXPLAINED 12 /* each costs a pass over the profile */
 
 /* The least latency among the slowest. */
 static double edge_of_slowest(struct distribution *latencies, double share)
@@ -107,116 +104,69 @@ static void add_ledger(ledger_list *ledgers, const struct group *group, struct p
 
 	add_blames(ledger, &blames);
 	ledger_divide(ledger, group->weight / (double)profile->selected_runs);
-	ledger->wall_ns = group->mean_ns;
-	if (group->mean_queued_ns >= 1) {
-		struct entry *queued = ledger_entry(ledger, NULL, QUEUED, NULL);
+	ledger->wall_ns = group->mean_ns - group->mean_queued_ns;
+}
 
-		queued->wait_kind = WAIT_CONDITION;
-		queued->of[ledger->has_switches ? MEASURE_BLOCKED : MEASURE_CPU] =
-			group->mean_queued_ns;
+static bool is_of_delay(const struct finding *finding, enum delay delay, bool has_switches)
+{
+	if (delay == DELAY_PREEMPTED || finding->cause == CAUSE_CPU_CONTENTION)
+		return delay == DELAY_PREEMPTED && finding->cause == CAUSE_CPU_CONTENTION;
+	/* Without switches, a request's waits pass for running. */
+	return !has_switches || cause_is_waiting(finding->cause) == (delay == DELAY_BLOCKED);
+}
+
+static enum cause plain_cause(const struct kind *kind)
+{
+	const struct edge *edge = kind->site ? kind->site->edge : NULL;
+	enum wait_kind waits = edge ? edge->wait_kind : WAIT_NONE;
+
+	if (kind->delay == DELAY_PREEMPTED)
+		return CAUSE_CPU_CONTENTION;
+	if (kind->delay == DELAY_RUNNING)
+		return edge ? CAUSE_SLOWER_CALLS : CAUSE_OWN_CODE;
+	if (waits == WAIT_NONE || waits == WAIT_IO)
+		return CAUSE_IO_WAIT;
+	return waits == WAIT_SLEEP ? CAUSE_SLEEP : CAUSE_LOCK_WAIT;
+}
+
+/* For a kind whose time is spread too thinly for the engine to name a place. */
+static void add_plain_finding(struct tail *tail, const struct kind *kind)
+{
+	const struct edge *edge = kind->site ? kind->site->edge : NULL;
+	struct finding *finding = findings_add(
+		&tail->findings, plain_cause(kind), kind->site ? kind->site->callee->name : NULL,
+		edge ? edge->symbol : NULL, edge ? edge->caller->name : NULL);
+
+	finding->tentative = true;
+	finding->text = mem_string("the time is lost in many places");
+}
+
+static void add_finding(struct tail *tail, const struct kind *kind, const ledger_list *typical,
+			struct profile *profile)
+{
+	const struct diff_options options = { .min_effect = DIFF_MIN_EFFECT, .established = true };
+	CLEANUP(ledgers_free) ledger_list slow = { 0 };
+	struct comparison comparison;
+	struct finding *chosen = NULL;
+
+	if (kind->delay == DELAY_QUEUED) {
+		findings_add(&tail->findings, CAUSE_QUEUEING, QUEUED, NULL, NULL)->time_ns =
+			(struct shift){ tail->typical.mean_queued_ns, kind->group.mean_queued_ns };
+		return;
 	}
-}
-
-static bool is_queueing(const struct finding *finding)
-{
-	return finding->component && !strcmp(finding->component, QUEUED);
-}
-
-static bool same(const char *a, const char *b)
-{
-	return a && b && !strcmp(a, b);
-}
-
-static bool is_about(const struct finding *finding, const struct site *site)
-{
-	if (!same(finding->component, site->callee->name))
-		return false;
-	return !finding->caller || (site->edge && same(finding->function, site->edge->symbol) &&
-				    same(finding->caller, site->edge->caller->name));
-}
-
-/* A request's time of the kind that a finding names. NAN if that has no context of its own. */
-static double time_of(const struct finding *finding, const struct requests *requests,
-		      const struct kept_request *kept, bool has_switches)
-{
-	bool waits = finding->cause == CAUSE_LOCK_WAIT || finding->cause == CAUSE_IO_WAIT ||
-		     finding->cause == CAUSE_SLEEP;
-	double time_ns = NAN;
-
-	if (is_queueing(finding))
-		return kept->queued_ns;
-	for (size_t i = 0; i < kept->parts; i++) {
-		const struct request_part *part = &requests->parts.at[kept->first_part + i];
-
-		if (finding->cause == CAUSE_CPU_CONTENTION)
-			time_ns = or_zero(time_ns) + part->preempted_ns;
-		else if (is_about(finding, part->site))
-			time_ns = or_zero(time_ns) +
-				  (waits && has_switches ? part->blocked_ns : part->running_ns);
+	add_ledger(&slow, &kind->group, profile);
+	diff_compare(typical, &slow, &options, &comparison);
+	vec_each(finding, &comparison.findings)
+		if (!chosen && finding->wall_ns > 0 &&
+		    is_of_delay(finding, kind->delay, profile->has_switches))
+			chosen = finding;
+	if (chosen) {
+		*vec_add(&tail->findings) = *chosen;
+		*chosen = (struct finding){ 0 };
+	} else {
+		add_plain_finding(tail, kind);
 	}
-	return time_ns;
-}
-
-struct extent {
-	double share; /* of the slow requests, that a finding explains; NAN if it is unknown */
-	double preempted_ns; /* in its call and in those requests, for the mean slow one */
-};
-
-static double preempted_in(const struct finding *finding, const struct requests *requests,
-			   const struct kept_request *kept)
-{
-	double time_ns = 0;
-
-	for (size_t i = kept->first_part; i < kept->first_part + kept->parts; i++)
-		if (is_about(finding, requests->parts.at[i].site))
-			time_ns += requests->parts.at[i].preempted_ns;
-	return time_ns;
-}
-
-static struct extent extent_of(const struct finding *finding, const struct tail *tail,
-			       const struct requests *requests, bool has_switches)
-{
-	struct extent extent = { .share = NAN };
-	double usual_ns = 0;
-
-	vec_each(kept, &tail->typical.members)
-		usual_ns += or_zero(time_of(finding, requests, kept, has_switches)) * kept->weight /
-			    tail->typical.weight;
-	vec_each(kept, &tail->slow.members) {
-		double lost_ns = (double)kept->record.duration_ns - tail->typical.mean_ns;
-		double needed_ns = fmin(EXPLAINING_SHARE * lost_ns,
-					tail->threshold_ns - tail->typical.mean_ns);
-		double time_ns = time_of(finding, requests, kept, has_switches);
-		double share =
-			time_ns - usual_ns >= needed_ns ? kept->weight / tail->slow.weight : 0;
-
-		if (isnan(time_ns))
-			continue;
-		extent.share = or_zero(extent.share) + share;
-		extent.preempted_ns += share * preempted_in(finding, requests, kept);
-	}
-	return extent;
-}
-
-/* A call that runs longer is preempted more, and would not be without its added work. */
-static void credit_preemption(struct tail *tail, const struct requests *requests)
-{
-	struct finding *contention = NULL;
-
-	vec_each(finding, &tail->findings)
-		if (finding->cause == CAUSE_CPU_CONTENTION)
-			contention = finding;
-	vec_each(finding, &tail->findings) {
-		if (!contention || finding->cause > CAUSE_PAGE_FAULTS)
-			continue;
-
-		double moved_ns = fmin(extent_of(finding, tail, requests, true).preempted_ns,
-				       contention->wall_ns);
-
-		finding->wall_ns += moved_ns;
-		contention->wall_ns -= moved_ns;
-	}
-	findings_rank(&tail->findings);
+	findings_free(&comparison.findings);
 }
 
 static int more_grown(const void *a, const void *b)
@@ -232,30 +182,12 @@ static void list_functions(struct tail *tail, const struct ledger *typical,
 		const struct entry *usual = ledger_find(typical, entry->key);
 		double grown_ns = entry->of[MEASURE_CPU] - (usual ? usual->of[MEASURE_CPU] : 0);
 
-		if (grown_ns >= SAMPLES_MIN * slow->sample_ns)
+		if (grown_ns >= KIND_SAMPLES_MIN * slow->sample_ns)
 			*vec_add(&tail->functions) =
 				(struct grown_function){ mem_string(entry->function),
 							 mem_string(entry->component), grown_ns };
 	}
 	vec_sort(&tail->functions, more_grown);
-}
-
-static void compare(struct tail *tail, const struct requests *requests, const ledger_list *typical,
-		    const ledger_list *slow)
-{
-	const struct diff_options options = { .min_effect = DIFF_MIN_EFFECT, .established = true };
-	struct comparison comparison;
-
-	diff_compare(typical, slow, &options, &comparison);
-	tail->findings = comparison.findings;
-	credit_preemption(tail, requests);
-	list_functions(tail, typical->at[0], slow->at[0]);
-	vec_each(finding, &tail->findings) {
-		if (is_queueing(finding))
-			finding->cause = CAUSE_QUEUEING;
-		*vec_add(&tail->explained) =
-			extent_of(finding, tail, requests, slow->at[0]->has_switches).share;
-	}
 }
 
 void tail_analyse(struct tail *tail, struct requests *requests, double threshold_ns,
@@ -275,10 +207,15 @@ void tail_analyse(struct tail *tail, struct requests *requests, double threshold
 		group_gather(&tail->typical, requests, 0, below_ns);
 	if (!tail->slow.members.n || !tail->typical.members.n)
 		return;
+	tail->kinds = kinds_find(profile, requests, &tail->typical, &tail->slow, threshold_ns);
 	add_ledger(&typical, &tail->typical, profile);
 	add_ledger(&slow, &tail->slow, profile);
+	list_functions(tail, typical.at[0], slow.at[0]);
+	for (size_t i = 0; i < tail->kinds.n && i < KINDS_EXPLAINED; i++) {
+		add_finding(tail, tail->kinds.at[i], &typical, profile);
+		tail->findings.at[i].wall_ns = tail->kinds.at[i]->lost_ns / tail->slow.weight;
+	}
 	profile_select(profile, NULL);
-	compare(tail, requests, &typical, &slow);
 }
 
 void tail_release(struct tail *tail)
@@ -286,7 +223,7 @@ void tail_release(struct tail *tail)
 	group_release(&tail->slow);
 	group_release(&tail->typical);
 	findings_free(&tail->findings);
-	vec_free(&tail->explained);
+	kinds_free(&tail->kinds);
 	vec_each(function, &tail->functions) {
 		free(function->name);
 		free(function->component);

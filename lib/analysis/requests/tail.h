@@ -4,7 +4,7 @@
 #pragma once
 
 #include "lib/analysis/finding.h"
-#include "lib/analysis/requests/group.h"
+#include "lib/analysis/requests/kinds.h"
 
 /* By the samples, a function runs this much longer in a slow request. */
 struct grown_function {
@@ -17,9 +17,10 @@ struct tail {
 	double threshold_ns; /* a slow request takes this long at least */
 	double slow_count;
 	struct group slow, typical;
-	finding_list findings; /* wall_ns is what each adds to the mean slow request */
-	/* For each finding: the share of slow requests that it explains; NAN if that is unknown. */
-	VEC(double) explained;
+	kind_list kinds;
+	/* One for each of the first kinds. wall_ns is what the kind adds to the mean slow request.
+	 */
+	finding_list findings;
 	VEC(struct grown_function) functions; /* the most grown first */
 };
 
