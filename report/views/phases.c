@@ -366,7 +366,8 @@ static void say_no_change(struct page *page, const struct changes *changes, doub
 		page_add(page, SECTION_SENTENCE, "The run is too short to tell without marks.");
 	else
 		page_add(page, SECTION_SENTENCE,
-			 "No call is made steadily enough to tell the program's pace.");
+			 "Its speed is unknown: no iterations were marked, and no repeated call "
+			 "holds most of its work.");
 }
 
 static void add_scope(struct page *page, const struct changes *changes)
@@ -389,13 +390,37 @@ static void add_scope(struct page *page, const struct changes *changes)
 			 "The first %.1f s are left out: --max-size folded them into totals.",
 			 changes->skipped_ns / NS_PER_S);
 	if (pace)
-		page_add(page, SECTION_NOTE,
-			 "No iterations were marked, so the time from one call of %s to the next "
-			 "stands in for them.",
-			 pace);
+		page_add(
+			page, SECTION_NOTE,
+			"No iterations were marked. Most of the work is done in %s%s, so each call "
+			"stands in for one; time outside them is not counted.",
+			pace, course->pace_peers ? " and the calls made in step with it" : "");
 	if (changes->profile->runs.n > 1)
 		page_add(page, SECTION_NOTE, "This is one of %zu runs; --run chooses which.",
 			 changes->profile->runs.n);
+}
+
+/* The compiler's share of the time on the CPU, in a part of the run. */
+static double compiling_share(const struct course *course, double from, double to)
+{
+	double span_ns = course->slice_ends.at[course->slice_ends.n - 1] - course->start_ns;
+	double from_ns = course->start_ns + from * span_ns, to_ns = course->start_ns + to * span_ns;
+	double all = 0;
+
+	vec_each(track, &course->components)
+		all += course_sum(course, track, from_ns, to_ns);
+	return course_sum(course, &course->side[TRACK_COMPILER], from_ns, to_ns) / all;
+}
+
+/* Without iterations, this is all that shows of a warm-up. */
+static void say_compiling(struct page *page, const struct course *course)
+{
+	if (!course->points.n && course->side[TRACK_COMPILER].n)
+		page_add(page, SECTION_SENTENCE,
+			 "The JIT's compiler took %s of the CPU time in the first half, and %s in "
+			 "the second.",
+			 format_share(compiling_share(course, 0, 0.5)).text,
+			 format_share(compiling_share(course, 0.5, 1)).text);
 }
 
 static void suggest(struct page *page, const struct request *request, const struct changes *changes,
@@ -414,7 +439,10 @@ static void suggest(struct page *page, const struct request *request, const stru
 		CLEANUP(freep)
 		char *mark = name_quoted(course->pace ? course->pace->symbol : "FUNC");
 
-		page_add(page, SECTION_NEXT, "scaler-record --progress %s -- %s", mark, command);
+		page_add(page, SECTION_NEXT, "scaler-record%s --%s %s -- %s",
+			 course->side[TRACK_COMPILER].n ? " --jit" : "",
+			 course->pace && !course->pace_peers ? "request" : "progress", mark,
+			 command);
 	}
 }
 
@@ -429,11 +457,13 @@ static int build(const struct request *request, struct page *page, struct error 
 		return rc;
 	if (request->inputs.n > 1)
 		return error_set(err, -EINVAL, "--phases reads one input");
-	rc = request_load(request, &profile, err)
-		     ?: changes_find(profile, min_effect, &changes, err);
+	rc = request_load(request, &profile, err);
 	if (rc < 0)
 		return rc;
-	if (!changes.profile->has_calls)
+	rc = changes_find(profile, min_effect, &changes, err);
+	if (rc < 0)
+		return rc;
+	if (!profile->has_calls)
 		return error_set(err, -ENODATA, "--phases needs a recording made by scaler-record");
 
 	const struct change *change = main_change(&changes);
@@ -442,6 +472,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		add_headline(page, change);
 	else
 		say_no_change(page, &changes, min_effect);
+	say_compiling(page, &changes.course);
 	add_scope(page, &changes);
 	if (changes.course.points.n > 1 && !request->canvas)
 		add_chart(page, &changes);

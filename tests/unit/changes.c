@@ -151,6 +151,31 @@ START_TEST(a_step_is_explained_with_marks_or_without)
 	ck_assert_str_eq(first->function, "culprit");
 	ck_assert_double_eq_tol(first->wall_ns, 5 * MS, 0.1 * MS);
 	ck_assert_int_eq(change->suspicions[SUSPECT_JIT].alibi, ALIBI_UNKNOWN);
+	ck_assert_int_eq(change->suspicions[SUSPECT_MIGRATIONS].alibi, ALIBI_UNKNOWN);
+}
+END_TEST
+
+/* Calls of `tick` halve in number. They hold 5 ms of each 100, or with `idle` all of the work. */
+START_TEST(a_call_that_is_made_less_often_is_no_slowdown)
+{
+	CLEANUP(changes_release) struct changes changes = { 0 };
+	const bool idle = _i;
+
+	made_run(false);
+	made_site(2, MADE_MAIN, MADE_LIBA, "tick");
+	MADE(SITE, site, .id = 3, .caller = MADE_MAIN, .callee = MADE_LIBC, .wait_kind = WAIT_IO,
+	     .symbol = "poll");
+	for (int epoch = 0; epoch < 24; epoch++) {
+		int64_t count = epoch < 10 ? 20 : 10, ticks_ns = count * MS / 4;
+
+		made_epoch((epoch + 1) * EPOCH);
+		made_calls(1, 2, count, ticks_ns);
+		made_calls(1, idle ? 3 : MADE_ROOT, idle ? count : 0, EPOCH - ticks_ns);
+	}
+	made_run_end(24 * EPOCH, 0);
+	find_changes(&changes);
+	ck_assert_uint_eq(changes.list.n, 0);
+	ck_assert_int_eq(changes.course.pace != NULL, idle);
 }
 END_TEST
 
@@ -167,6 +192,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_slope_is_no_staircase, 0, 10);
 	tcase_add_loop_test(tests, slow_iterations_that_recur_are_a_step, 0, 10);
 	tcase_add_loop_test(tests, a_step_is_explained_with_marks_or_without, 0, 2);
+	tcase_add_loop_test(tests, a_call_that_is_made_less_often_is_no_slowdown, 0, 2);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -1,15 +1,10 @@
 #include "lib/analysis/phases/course.h"
 
+#include "lib/analysis/phases/pace.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/profile/wait_kinds.h"
 
 #define SLICES_MAX 2048
-
-/* A call can set the pace if it is made this often in most slices, and takes this share of time. */
-#define PACE_CALLS_MIN 4
-#define PACE_SLICES_MIN 0.8
-#define PACE_SHARE_MIN 0.02
 
 /* Iterations that fill the run to within this share of it follow each other. */
 #define SCATTER_MIN 0.1
@@ -62,8 +57,20 @@ static void add_sample(struct course *course, const struct sample *sample)
 	count_migration(course, sample);
 }
 
-static void add_interval(struct course *course, const struct interval *interval, bool sampled)
+static void add_calls(struct course *course, const struct usage *usage, bool switches)
 {
+	struct edge_track *track = grown_to(&course->edges, usage->site->edge->index);
+
+	add_to_slice(course, &track->calls, usage->sum.count);
+	add_to_slice(course, &track->time_ns, usage_busy_ns(usage, switches));
+}
+
+static void add_interval(struct course *course, const struct interval *interval,
+			 const struct profile *profile)
+{
+	bool sampled = profile->tally.of[PERF_MEANS_CLOCK].samples > 0;
+	bool switches = profile->has_switches;
+
 	course->slice_ends.at[course->slice_ends.n - 1] = since_start(course, interval->end_ns);
 	vec_each(sample, &interval->samples)
 		add_sample(course, sample);
@@ -71,15 +78,16 @@ static void add_interval(struct course *course, const struct interval *interval,
 		const struct site *site = usage->site;
 
 		if (site->edge)
-			add_to_slice(course, grown_to(&course->calls, site->edge->index),
-				     usage->sum.count);
+			add_calls(course, usage, switches);
+		add_to_slice(course, &course->side[TRACK_SWITCHES],
+			     switches ? usage->sum.blocks + usage->sum.preemptions : NAN);
 		if (!sampled && !site_waits(site))
 			add_to_slice(course, grown_to(&course->components, site->callee->index),
 				     usage->sum.context_ns + usage->sum.estimated_ns);
 	}
 }
 
-static void add_slices(struct course *course, const struct run *run, bool sampled)
+static void add_slices(struct course *course, const struct run *run, const struct profile *profile)
 {
 	size_t each = 1 + run->timeline->intervals.n / (SLICES_MAX + 1), added = 0;
 
@@ -91,7 +99,7 @@ static void add_slices(struct course *course, const struct run *run, bool sample
 		if (!added || (added % each == 0 && interval->end_ns > interval->start_ns))
 			vec_add(&course->slice_ends);
 		added++;
-		add_interval(course, interval, sampled);
+		add_interval(course, interval, profile);
 	}
 }
 
@@ -125,49 +133,6 @@ static void add_iteration(struct course *course, const struct thread *thread,
 	*vec_add(&course->points) = point;
 }
 
-static bool is_steady(const struct course *course, const struct edge *edge)
-{
-	double busy = 0;
-
-	if (edge->index >= course->calls.n)
-		return false;
-	vec_each(count, &course->calls.at[edge->index])
-		busy += *count >= PACE_CALLS_MIN;
-	return busy >= PACE_SLICES_MIN * (double)course->slice_ends.n;
-}
-
-/* The least frequent is the outermost, whose number a slowdown is least likely to multiply. */
-static const struct edge *find_pace(const struct course *course, const struct profile *profile)
-{
-	const struct edge *pace = NULL;
-
-	profile_each(edge, &profile->edges)
-		if (edge->figures.total_ns >= PACE_SHARE_MIN * profile->wall_ns &&
-		    edge->wait_kind != WAIT_SLEEP && is_steady(course, edge) &&
-		    (!pace || edge->figures.count < pace->figures.count))
-			pace = edge;
-	return pace;
-}
-
-/* Slices before its first call and after its last are not part of its loop. */
-static void add_paced_points(struct course *course)
-{
-	const track_values *calls = &course->calls.at[course->pace->index];
-	double done = 0, start_ns = 0;
-
-	for (size_t i = 0; i + 1 < calls->n; i++) {
-		double end_ns = course->slice_ends.at[i], count = calls->at[i];
-
-		if (count <= 0)
-			continue;
-		if (done > 0)
-			*vec_add(&course->points) = (struct point){ done, count, start_ns, end_ns,
-								    (end_ns - start_ns) / count };
-		done += count;
-		start_ns = end_ns;
-	}
-}
-
 static bool is_scattered(const struct course *course)
 {
 	double total_ns = 0;
@@ -188,30 +153,28 @@ void course_init(struct course *course, const struct profile *profile)
 	*course = (struct course){ .origin_ns = run->start.start_ns };
 	if (!profile->has_calls)
 		return;
-	add_slices(course, run, profile->tally.of[PERF_MEANS_CLOCK].samples > 0);
+	add_slices(course, run, profile);
 	if (!course->slice_ends.n)
 		return;
 	vec_each(iteration, &run->timeline->iterations)
 		if (time_in_range(run, iteration->record.end_ns))
 			add_iteration(course, iteration->thread, &iteration->record);
-	if (course->points.n) {
-		course->scattered = is_scattered(course);
-		return;
-	}
-	course->pace = find_pace(course, profile);
-	if (course->pace)
-		add_paced_points(course);
+	if (!course->points.n)
+		pace_infer(course, profile);
+	course->scattered = course->points.n && is_scattered(course);
 }
 
 void course_release(struct course *course)
 {
-	vec_each(track, &course->calls)
-		vec_free(track);
+	vec_each(track, &course->edges) {
+		vec_free(&track->calls);
+		vec_free(&track->time_ns);
+	}
 	vec_each(track, &course->components)
 		vec_free(track);
 	for (int i = 0; i < SIDE_TRACKS; i++)
 		vec_free(&course->side[i]);
-	vec_free(&course->calls);
+	vec_free(&course->edges);
 	vec_free(&course->components);
 	vec_free(&course->points);
 	vec_free(&course->slice_ends);

@@ -3,6 +3,7 @@
 
 #include "lib/analysis/hot/jit_roles.h"
 #include "lib/analysis/phases/detect.h"
+#include "lib/profile/wait_kinds.h"
 
 /* One iteration, or several in a row. Times count from the run's start. */
 struct point {
@@ -15,19 +16,26 @@ struct point {
 typedef VEC(double) track_values;
 
 enum side_track {
-	TRACK_COMPILER,  /* sampled time in a JIT's compiler */
-	TRACK_COLLECTOR, /* and in its garbage collector */
-	TRACK_MIGRATIONS,
+	TRACK_COMPILER,   /* sampled time in a JIT's compiler */
+	TRACK_COLLECTOR,  /* and in its garbage collector */
+	TRACK_MIGRATIONS, /* that samples saw */
+	TRACK_SWITCHES,
 	SIDE_TRACKS
+};
+
+struct edge_track {
+	track_values calls;
+	track_values time_ns; /* as from usage_busy_ns */
 };
 
 struct course {
 	/*
 	 * The marked iterations. Without marks, calls of `pace` stand in for them, a slice at a
-	 * time; and where no call is steady enough there are none.
+	 * time; and where no call is shown to be an iteration there are none.
 	 */
 	VEC(struct point) points;
 	const struct edge *pace;
+	size_t pace_peers; /* other calls that are part of its iterations */
 	/* Iterations overlap or leave gaps, so their time is that of their threads, not the run's.
 	 */
 	bool scattered;
@@ -36,7 +44,7 @@ struct course {
 	/* A slice is one of the timeline's intervals; in a long run, several. */
 	double start_ns;
 	track_values slice_ends;
-	VEC(track_values) calls;      /* by an edge's index */
+	VEC(struct edge_track) edges; /* by an edge's index */
 	VEC(track_values) components; /* by a component's: its time on the CPU */
 	track_values side[SIDE_TRACKS];
 	bool knows_cpus;
@@ -50,6 +58,19 @@ struct course {
 /* Of the first selected run. The profile must outlast the course. */
 void course_init(struct course *course, const struct profile *profile);
 void course_release(struct course *course);
+
+static inline double usage_waiting_ns(const struct usage *usage, bool has_switches)
+{
+	if (has_switches)
+		return usage->sum.blocked_ns;
+	return site_waits(usage->site) ? usage->sum.context_ns + usage->sum.estimated_ns : 0;
+}
+
+/* The time of its calls, with nested calls and their waits, but without their own waiting. */
+static inline double usage_busy_ns(const struct usage *usage, bool has_switches)
+{
+	return fmax(0, usage->sum.total_ns - usage_waiting_ns(usage, has_switches));
+}
 
 static inline double track_at(const track_values *track, size_t slice)
 {

@@ -30,6 +30,43 @@ static void suspect(struct change *change, enum suspect which, struct shift figu
 	};
 }
 
+/* Samples clear a part of a runtime only if they can tell it, and are dense enough to see it. */
+static void suspect_runtime(const struct changes *changes, struct change *change,
+			    enum suspect which, enum side_track track, const struct range ranges[2])
+{
+	const struct course *course = &changes->course;
+	const struct counter_sum *clock = &changes->profile->tally.of[PERF_MEANS_CLOCK];
+	double grown_ns = shift_growth(change->comparison.wall_ns);
+	struct shift figure =
+		per_iteration(course, track, ranges,
+			      course->side[track].n ? changes->profile->ns_per_weight : NAN);
+	double unseen_ns =
+		clock->sum / clock->samples / course_iterations_in(course, ranges[grown_ns > 0]);
+
+	suspect(change, which, figure, shift_growth(figure) / grown_ns);
+	if (change->suspicions[which].alibi == ALIBI_HOLDS &&
+	    !(unseen_ns < SUSPECT_SHARE_MIN * fabs(grown_ns)))
+		change->suspicions[which].alibi = ALIBI_UNKNOWN;
+}
+
+/* Samples miss the migrations between them, but each one takes a context switch. */
+static void suspect_migrations(const struct course *course, struct change *change,
+			       const struct range ranges[2])
+{
+	double grown_ns = shift_growth(change->comparison.wall_ns);
+	struct shift seen =
+		per_iteration(course, TRACK_MIGRATIONS, ranges, course->knows_cpus ? 1 : NAN);
+	struct shift switches = per_iteration(course, TRACK_SWITCHES, ranges, 1);
+	double least = MIGRATION_NS_MAX * shift_growth(seen) / grown_ns;
+	double most =
+		MIGRATION_NS_MAX * (grown_ns > 0 ? switches.after : -switches.before) / grown_ns;
+
+	suspect(change, SUSPECT_MIGRATIONS, seen,
+		least >= SUSPECT_SHARE_MIN ? least
+		: most < SUSPECT_SHARE_MIN ? most
+					   : NAN);
+}
+
 void suspects_question(const struct changes *changes, struct change *change,
 		       const struct range ranges[2])
 {
@@ -37,17 +74,12 @@ void suspects_question(const struct changes *changes, struct change *change,
 	const struct comparison *c = &change->comparison;
 	double unit = changes->profile->ns_per_weight;
 	double grown_ns = shift_growth(c->wall_ns), growth = log(shift_ratio(c->wall_ns));
-	struct shift jit = per_iteration(course, TRACK_COMPILER, ranges, unit);
-	struct shift collector = per_iteration(course, TRACK_COLLECTOR, ranges, unit);
-	struct shift migrations =
-		per_iteration(course, TRACK_MIGRATIONS, ranges, course->knows_cpus ? 1 : NAN);
 	struct shift clock = c->counters.ratios[PERF_MEANS_CYCLES];
 
-	suspect(change, SUSPECT_JIT, jit, shift_growth(jit) / grown_ns);
-	suspect(change, SUSPECT_COLLECTOR, collector, shift_growth(collector) / grown_ns);
+	suspect_runtime(changes, change, SUSPECT_JIT, TRACK_COMPILER, ranges);
+	suspect_runtime(changes, change, SUSPECT_COLLECTOR, TRACK_COLLECTOR, ranges);
 	suspect(change, SUSPECT_CLOCK, clock, -log(shift_ratio(clock)) / growth);
-	suspect(change, SUSPECT_MIGRATIONS, migrations,
-		MIGRATION_NS_MAX * shift_growth(migrations) / grown_ns);
+	suspect_migrations(course, change, ranges);
 	suspect(change, SUSPECT_LOAD, c->preempted_ns, shift_growth(c->preempted_ns) / grown_ns);
 	/* A lone thread that waits more has lost no parallelism. */
 	suspect(change, SUSPECT_PARALLELISM, c->parallelism,
@@ -55,4 +87,7 @@ void suspects_question(const struct changes *changes, struct change *change,
 	change->compiling_ns = unit * course_sum(course, &course->side[TRACK_COMPILER],
 						 course_end_of(course, ranges[0]),
 						 course_start_of(course, ranges[1]));
+	/* The compiler's time was measured, but not what its new code does. */
+	if (change->compiling_ns > 0 && change->suspicions[SUSPECT_JIT].alibi == ALIBI_HOLDS)
+		change->suspicions[SUSPECT_JIT].alibi = ALIBI_UNKNOWN;
 }
