@@ -33,3 +33,9 @@ static inline bool site_waits(const struct site *site)
 {
 	return site && site->edge && site->edge->wait_kind;
 }
+
+/* Then the shim's record of the call tells all that the kernel's switches would. */
+static inline bool site_waits_for_a_thread(const struct site *site)
+{
+	return site_waits(site) && wait_is_for_a_thread(site->edge->wait_kind);
+}

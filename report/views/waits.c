@@ -213,8 +213,8 @@ static void add_graph(struct page *page, const struct study *study)
 
 		profile_each(link, &cycle->links)
 			table_link(links, link);
-		if (cycle->wall_ns > EFFECT_MIN * recorded_ns(study->profile) &&
-		    cycle->links.at[0]->waiter->run == waits->cycles.at[0].links.at[0]->waiter->run)
+		if (cycle == waits->cycles.at &&
+		    cycle->wall_ns > EFFECT_MIN * recorded_ns(study->profile))
 			say_cycle(page, cycle);
 	}
 }

@@ -4,7 +4,9 @@
  */
 #include "lib/analysis/waits/model.h"
 
-#define SHARED_SHARE 0.02 /* of a place's samples, that had a peer in the same work */
+/* Work is shared if this much of it had a peer in the same: less is a chance overlap. */
+#define SHARED_SHARE 0.02
+/* Peers that are remembered for each activity. One that waits is enough, and this stays linear. */
 #define RECENT 4
 
 /* The threads that were last seen in an activity, the latest first. */
@@ -100,7 +102,7 @@ static void judge(const struct track *track, struct tick *tick, const struct pla
 		tick->solitude = locked ? ALONE_LOCKED : wait ? ALONE_UNEVEN : ALONE_SERIAL;
 }
 
-void company_judge(const struct history *history, struct track *track)
+void imbalance_judge(const struct history *history, struct track *track)
 {
 	size_t count = history->activities.n + 1;
 	CLEANUP(freep) struct peers *all = mem_zeroed(count, sizeof(*all));

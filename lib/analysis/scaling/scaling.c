@@ -3,8 +3,9 @@
 #include "lib/analysis/sizes.h"
 #include "lib/analysis/waits/model.h"
 
-#define MOVED_SHARE 0.25  /* of a component's time */
-#define GROWTH_SHARE 0.05 /* of an activity's time: less may be noise */
+/* If this much of a component's time went to other functions, they cannot be compared singly. */
+#define REARRANGED_SHARE 0.25
+/* Calls whose number grew this much more than their time have been split, beyond any noise. */
 #define SHORTER_FACTOR 1.2
 
 void study_init(struct study *study, const struct profile *profile)
@@ -187,7 +188,7 @@ static bool is_rearranged(const struct account *account)
 {
 	double shrunk_ns = account->growth.before_ns - account->matched_ns;
 
-	return fmin(shrunk_ns, account->grown_ns) > MOVED_SHARE * account->growth.before_ns;
+	return fmin(shrunk_ns, account->grown_ns) > REARRANGED_SHARE * account->growth.before_ns;
 }
 
 static struct finding *add_growth(const struct comparison_of_counts *c, enum cause cause,
@@ -197,7 +198,7 @@ static struct finding *add_growth(const struct comparison_of_counts *c, enum cau
 	double grown_ns = shift_growth(time), wall_ns = grown_ns * weighed_ns / time.after;
 	double noise_ns = Z_95 * sqrt((time.before + time.after) * NS_PER_MS); /* of samples */
 
-	if (grown_ns <= fmax(GROWTH_SHARE * time.after, noise_ns) ||
+	if (grown_ns <= fmax(MOVED_MIN * time.after, noise_ns) ||
 	    wall_ns <= EFFECT_MIN * recorded_ns(c->more->profile))
 		return NULL;
 	if (!activity->edge && activity->component->executable)
@@ -281,7 +282,7 @@ static void compare_waits(struct comparison_of_counts *c, const struct wait_grou
 		findings_add_wait(c->findings, after)->time_ns.before = before_ns;
 }
 
-static int dearer_growth(const void *a, const void *b)
+static int costlier_growth(const void *a, const void *b)
 {
 	return COMPARE(((const struct growth *)b)->wall_ns, ((const struct growth *)a)->wall_ns);
 }
@@ -317,7 +318,7 @@ void scaling_compare(const struct study *fewer, const struct study *more, growth
 			*vec_add(components) = account->growth;
 		}
 	add_phases(more, findings);
-	vec_sort(components, dearer_growth);
+	vec_sort(components, costlier_growth);
 	findings_rank(findings);
 	index_free(&c.before, NULL);
 }

@@ -61,7 +61,7 @@ static void add_activities(struct phases *phases, const struct history *history)
 	vec_sort(&phases->activities, more_serial);
 }
 
-static int dearer_imbalance(const void *a, const void *b)
+static int costlier_imbalance(const void *a, const void *b)
 {
 	return COMPARE(((const struct imbalance *)b)->wall_ns,
 		       ((const struct imbalance *)a)->wall_ns);
@@ -93,7 +93,7 @@ static void add_imbalances(struct phases *phases, const struct history *history)
 		votes_free(&late->sites);
 		votes_free(&late->work);
 	}
-	vec_sort(&phases->imbalances, dearer_imbalance);
+	vec_sort(&phases->imbalances, costlier_imbalance);
 	index_free(&by_call, free);
 	vec_free(&found);
 }

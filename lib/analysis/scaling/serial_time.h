@@ -37,7 +37,7 @@ struct phase_slice {
 	const struct activity *activity; /* that took most of its wall time; may be NULL */
 };
 
-#define PHASE_SLICES 60
+#define PHASE_SLICES 60 /* one for each column of a strip in a terminal */
 
 struct phases {
 	double serial_ns, parallel_ns, idle_ns; /* one thread ran, several, none: the wall time */

@@ -4,9 +4,6 @@
  */
 #include "lib/analysis/waits/model.h"
 
-#define TOGETHER_SHARE 0.05 /* of a row of joins: instants that close are as one */
-#define SEARCHED 64
-
 /* The waits that have been passed on, the innermost first. */
 struct chain {
 	const struct chain *outer;
@@ -84,29 +81,46 @@ static double idle_share(const struct lane *lane)
 	return lane->idle_ns / fmax(1, lane->end - lane->start);
 }
 
-/*
- * A row of joins waits for the last worker to end, in whatever order they are joined. Of those that
- * end together, the others are most likely kept waiting by the least idle.
- */
-static struct lane *find_straggler(const struct lane *lane, const struct period *first)
+/* Of two that end together, the other is most likely kept waiting by the less idle. */
+static bool straggles(const struct lane *lane, const struct lane *other, double since)
 {
-	const struct period *end = first + 1, *limit = lane->periods.at + lane->periods.n;
-	struct lane *straggler = NULL;
-	double last = first->waker->end;
+	return fabs(lane->end - other->end) <=
+			       TOGETHER_SHARE * (fmax(lane->end, other->end) - since)
+		       ? idle_share(lane) < idle_share(other)
+		       : lane->end > other->end;
+}
 
-	for (; end < limit && end - first < SEARCHED && end->kind == WAIT_JOIN && end->waker &&
-	       end->start - end[-1].end <= TOGETHER_SHARE * (end->end - first->start);
-	     end++)
-		last = end->waker->worker ? fmax(last, end->waker->end) : last;
-	for (const struct period *join = first; join < end; join++) {
-		struct lane *joined = join->waker;
+/* A row of joins waits for the last worker to end, in whatever order they are joined. */
+static void find_stragglers(const struct lane *lane)
+{
+	struct lane *last = NULL; /* of the workers in the rest of the row */
 
-		if ((join == first || (joined->worker && joined->start < first->end)) &&
-		    last - joined->end <= TOGETHER_SHARE * (last - first->start) &&
-		    (!straggler || idle_share(joined) < idle_share(straggler)))
-			straggler = joined;
+	for (size_t i = lane->periods.n; i-- > 0;) {
+		struct period *join = &lane->periods.at[i];
+
+		if (join->kind != WAIT_JOIN || !join->waker) {
+			last = NULL;
+			continue;
+		}
+		if (last &&
+		    (last->start >= join->end ||
+		     join[1].start - join->end > TOGETHER_SHARE * (last->end - join->start)))
+			last = NULL;
+		join->straggler =
+			last && straggles(last, join->waker, join->start) ? last : join->waker;
+		last = join->straggler->worker ? join->straggler : last;
 	}
-	return straggler ? straggler : first->waker;
+}
+
+static void prepare(const struct lane *lane)
+{
+	double since = lane->start;
+
+	find_stragglers(lane);
+	vec_each(period, &lane->periods) {
+		period->since = since;
+		since = period->exclusive ? since : period->end;
+	}
 }
 
 /* The waker would have been ready sooner, had it not just waited for a lock that this thread held.
@@ -114,14 +128,8 @@ static struct lane *find_straggler(const struct lane *lane, const struct period 
 static void charge_own_locks(const struct lane *lane, const struct period *period, double most_ns)
 {
 	const period_list *periods = &period->waker->periods;
-	const struct period *before = period;
 
-	while (before > lane->periods.at && period - before < SEARCHED && before[-1].exclusive)
-		before--;
-
-	double since = before > lane->periods.at ? before[-1].end : lane->start;
-
-	for (size_t i = count_upto(periods, .end, since);
+	for (size_t i = count_upto(periods, .end, period->since);
 	     i < periods->n && periods->at[i].start < period->start; i++) {
 		struct period *lock = &periods->at[i];
 		double ns = fmin(most_ns, lock->ns - lock->critical_ns);
@@ -209,10 +217,8 @@ static void charge(struct lane *lane, struct period *period, struct lane *next, 
 static void cross(struct lane *lane, struct period *period, double from, double to,
 		  const struct chain *chain, struct passage *passage)
 {
-	struct lane *next = period->waker;
+	struct lane *next = period->straggler ?: period->waker;
 
-	if (next && period->kind == WAIT_JOIN)
-		next = find_straggler(lane, period);
 	if (!next && may_watch(lane, period))
 		for (struct lane *watched; from < to && (watched = find_watched(lane, from, to));) {
 			double start = fmax(from, watched->start);
@@ -260,7 +266,7 @@ static double running_share(const struct lane *lane, const struct window *window
 	return ns / (window->end - window->start);
 }
 
-/* When a storm's waits were is unknown, so they take their share of the time that counted. */
+/* When summed waits were is unknown, so they take their share of the time that counted. */
 static void charge_sums(const struct lane *lane, const struct window *window)
 {
 	double length = window->end - window->start;
@@ -284,14 +290,16 @@ static void charge_sums(const struct lane *lane, const struct window *window)
 	}
 }
 
-void cascade_run(struct track *track)
+void critical_path_follow(struct track *track)
 {
 	struct lane *main = track->main, *last = main;
 
 	if (!main)
 		return;
-	profile_each(lane, &track->lanes)
+	profile_each(lane, &track->lanes) {
+		prepare(lane);
 		last = lane->end > last->end ? lane : last;
+	}
 	profile_each(tick, &track->ticks)
 		if (tick->lane->worker)
 			*vec_add(&track->worker_ticks) = tick;

@@ -1,9 +1,6 @@
 /* The wait-for graph: the objects that threads queue at, who waits for whom, and the cycles. */
+#include "lib/analysis/sizes.h"
 #include "lib/analysis/waits/model.h"
-
-#define CYCLE_SHARE 0.05 /* of the wall time: a lighter link is no part of a cycle */
-#define CYCLES_MAX 8
-#define CYCLE_STARTS_MAX 256
 
 struct bound {
 	double time;
@@ -121,7 +118,7 @@ static void describe(struct queue *queue)
 	vec_free(&queue->bounds);
 }
 
-static int dearer_object(const void *left, const void *right)
+static int costlier_object(const void *left, const void *right)
 {
 	const struct wait_object *a = *(struct wait_object *const *)left;
 	const struct wait_object *b = *(struct wait_object *const *)right;
@@ -130,7 +127,7 @@ static int dearer_object(const void *left, const void *right)
 					: COMPARE(b->blocked_ns, a->blocked_ns);
 }
 
-static int dearer_link(const void *left, const void *right)
+static int costlier_link(const void *left, const void *right)
 {
 	const struct wait_link *a = *(struct wait_link *const *)left;
 	const struct wait_link *b = *(struct wait_link *const *)right;
@@ -139,49 +136,60 @@ static int dearer_link(const void *left, const void *right)
 					: COMPARE(b->blocked_ns, a->blocked_ns);
 }
 
-/* Follows from a link the heaviest link of each thread, in case that leads back. */
-static void try_cycle(struct waits *waits, const struct wait_link *first,
-		      const struct wait_link **heaviest, size_t threads)
-{
-	struct wait_cycle cycle = { .blocked_ns = INFINITY };
-	const struct wait_link *link = first;
+/* A thread in the search for cycles. */
+struct node {
+	const struct wait_link *heaviest;
+	const struct wait_link *reached_from; /* the first link of the walk that came to it */
+	bool in_cycle;
+};
 
-	for (; link && cycle.links.n < threads; link = heaviest[link->waker->index]) {
-		*vec_add(&cycle.links) = link;
-		cycle.blocked_ns = fmin(cycle.blocked_ns, link->blocked_ns);
-		cycle.wall_ns += link->wall_ns;
-		if (link->waker == first->waiter)
-			break;
-	}
-	if (!link || link->waker != first->waiter) {
-		vec_free(&cycle.links);
-		return;
-	}
-	*vec_add(&waits->cycles) = cycle;
-	profile_each(member, &cycle.links)
-		heaviest[member->waiter->index] = NULL;
+/* Follows the heaviest link of each thread, and marks the cycle if that closes a new one. */
+static void walk(struct node *nodes, const struct wait_link *first)
+{
+	struct node *node = &nodes[first->waiter->index];
+
+	for (; node->heaviest && !node->reached_from; node = &nodes[node->heaviest->waker->index])
+		node->reached_from = first;
+	for (; node->reached_from == first && !node->in_cycle;
+	     node = &nodes[node->heaviest->waker->index])
+		node->in_cycle = true;
 }
 
+static void add_cycle(struct waits *waits, struct node *nodes, struct node *node)
+{
+	struct wait_cycle *cycle = vec_add(&waits->cycles);
+
+	cycle->blocked_ns = INFINITY;
+	for (; node->in_cycle; node = &nodes[node->heaviest->waker->index]) {
+		node->in_cycle = false;
+		*vec_add(&cycle->links) = node->heaviest;
+		cycle->blocked_ns = fmin(cycle->blocked_ns, node->heaviest->blocked_ns);
+		cycle->wall_ns += node->heaviest->wall_ns;
+	}
+}
+
+/* Each begins with its costliest link. One that costs nothing is no bottleneck. */
 static void find_cycles(struct waits *waits, const struct profile *profile)
 {
-	CLEANUP(freep)
-	const struct wait_link **heaviest =
-		mem_zeroed(profile->threads.n + 1, sizeof(const struct wait_link *));
-	double least_ns = CYCLE_SHARE * recorded_ns(profile);
-	size_t starts = 0;
+	CLEANUP(freep) struct node *nodes = mem_zeroed(profile->threads.n + 1, sizeof(*nodes));
+	double least_ns = EFFECT_MIN * recorded_ns(profile);
 
 	profile_each(link, &waits->links) {
-		const struct wait_link **best = &heaviest[link->waiter->index];
+		const struct wait_link **best = &nodes[link->waiter->index].heaviest;
 
 		if (link->waker && link->blocked_ns >= least_ns &&
 		    (!*best || link->blocked_ns > (*best)->blocked_ns))
 			*best = link;
 	}
-	profile_each(link, &waits->links)
-		if (link->waker && link->blocked_ns >= least_ns && link->wall_ns > 0 &&
-		    heaviest[link->waiter->index] && waits->cycles.n < CYCLES_MAX &&
-		    starts++ < CYCLE_STARTS_MAX)
-			try_cycle(waits, link, heaviest, profile->threads.n);
+	profile_each(link, &waits->links) {
+		struct node *node = &nodes[link->waiter->index];
+
+		if (node->heaviest != link || link->wall_ns <= 0)
+			continue;
+		walk(nodes, link);
+		if (node->in_cycle)
+			add_cycle(waits, nodes, node);
+	}
 }
 
 void graph_finish(struct graph *graph, const struct history *history)
@@ -190,8 +198,8 @@ void graph_finish(struct graph *graph, const struct history *history)
 
 	profile_each(object, &waits->objects)
 		describe((struct queue *)object);
-	vec_sort(&waits->objects, dearer_object);
-	vec_sort(&waits->links, dearer_link);
+	vec_sort(&waits->objects, costlier_object);
+	vec_sort(&waits->links, costlier_link);
 	find_cycles(waits, history->profile);
 	index_free(&graph->objects, NULL);
 	index_free(&graph->links, NULL);

@@ -1,12 +1,6 @@
 /* Finds the wakers that the recording does not name, by what other threads did during each wait. */
 #include "lib/analysis/waits/model.h"
 
-/*
- * Where nothing else links two calls, one is taken to have woken the other only if that returned
- * this soon after: about what an idle CPU needs to wake up and switch.
- */
-#define WAKING_NS (300.0 * NS_PER_US)
-
 #define ANY_PROCESS (-1)
 
 enum deed {
@@ -96,7 +90,7 @@ static void find_transfer(struct index *lists, const struct lane *lane, struct p
 			    period->waker ? period->waker->thread->pid : ANY_PROCESS, lane, period);
 
 	if (!call || (!period->waker &&
-		      (call->start < period->start || period->end - call->end >= WAKING_NS)))
+		      (call->start < period->start || period->end - call->end >= AT_ONCE_NS)))
 		return;
 	period->waker = call->lane;
 	period->waker_site = call->site;
@@ -150,7 +144,7 @@ static void find_waker(struct index *lists, const struct lane *lane, struct peri
 		find_unlock(lists, lane, period);
 	else if (wait_is_io(period->kind) && (period->waker || period->kind != WAIT_FILE))
 		find_transfer(lists, lane, period);
-	else if (!period->waker && period->stretch && wait_is_for_a_thread(period->kind) &&
+	else if (!period->waker && period->uncalled && wait_is_for_a_thread(period->kind) &&
 		 period->kind != WAIT_JOIN)
 		find_work(lists, lane, period);
 }

@@ -117,12 +117,6 @@ static void add_sum(const struct place *place, struct lane *lane, struct period 
 	*vec_add(&lane->sums) = sum;
 }
 
-/* Where the shim's record of the call tells all that the kernel's switches would. */
-static bool shim_tells_all(const struct site *site)
-{
-	return site_waits(site) && wait_is_for_a_thread(site->edge->wait_kind);
-}
-
 static void add_usage(const struct place *place, const struct usage *usage,
 		      const struct call_figures *sum)
 {
@@ -139,15 +133,15 @@ static void add_usage(const struct place *place, const struct usage *usage,
 	stay->latest_ns = sum->max_ns;
 	stay->unended_ns += sum->blocked_ns;
 	if (!(lane->track->run->start.flags & RUN_SWITCHES) && self_ns >= NS_PER_US)
-		*vec_add(&lane->epoch_stays) =
+		*vec_add(&lane->interval_stays) =
 			(struct stay){ site, place->start, place->end, .self_ns = self_ns };
-	if (sum->preempted_ns > 0 && !shim_tells_all(site))
+	if (sum->preempted_ns > 0 && !site_waits_for_a_thread(site))
 		add_sum(place, lane,
 			(struct period){ .kind = WAIT_PREEMPTED,
 					 .site = site,
 					 .count = sum->preemptions,
 					 .ns = sum->preempted_ns,
-					 .stretch = true });
+					 .uncalled = true });
 }
 
 static struct period between(struct period period, const struct track *track, int64_t start_ns,
@@ -178,10 +172,9 @@ static void add_single(struct lane *lane, const struct wait *wait, struct period
 	if (wait->called && !kernel_tells) {
 		*vec_add(&lane->periods) = call;
 	} else if (wait->off_ns > 0 && (kernel_tells || period.waker)) {
-		period.stretch = true;
+		period.uncalled = true;
 		period.outside = wait->waker.source > WAKE_THREAD;
-		*vec_add(&lane->stretches) =
-			between(period, track, wait->off_start_ns, wait->off_ns);
+		*vec_add(&lane->off_cpu) = between(period, track, wait->off_start_ns, wait->off_ns);
 	}
 }
 
@@ -189,8 +182,8 @@ static void add_wait(const struct place *place, const struct wait *wait, double 
 {
 	struct lane *lane = selected_lane(place, wait->thread);
 	struct stay *stay = stay_of(place->history, lane, wait->site);
-	bool kernel_tells =
-		(lane->track->run->start.flags & RUN_SWITCHES) && !shim_tells_all(wait->site);
+	bool kernel_tells = (lane->track->run->start.flags & RUN_SWITCHES) &&
+			    !site_waits_for_a_thread(wait->site);
 	struct period period = { .count = 1,
 				 .kind = wait->kind,
 				 .site = wait->site,
@@ -217,7 +210,7 @@ static void add_wait(const struct place *place, const struct wait *wait, double 
 		period.count = share * wait->count;
 		period.ns = share * (double)wait->duration_ns;
 		period.wake = 0;
-		period.stretch = !wait->called;
+		period.uncalled = !wait->called;
 		add_sum(place, lane, period);
 	}
 }
@@ -321,8 +314,8 @@ struct history *history_new(const struct profile *profile)
 	profile_each(track, &history->tracks) {
 		ticks_gather(track);
 		occupancy_measure(track);
-		company_judge(history, track);
-		cascade_run(track);
+		imbalance_judge(history, track);
+		critical_path_follow(track);
 	}
 	return history;
 }
@@ -335,8 +328,8 @@ static void free_lane(struct lane *lane)
 	vec_free(&lane->pieces);
 	vec_free(&lane->ticks);
 	vec_free(&lane->stays);
-	vec_free(&lane->stretches);
-	vec_free(&lane->epoch_stays);
+	vec_free(&lane->off_cpu);
+	vec_free(&lane->interval_stays);
 	free(lane);
 }
 

@@ -11,6 +11,13 @@
 /* Of waits behind waits: it bounds the recursion, and is far more than a pipeline has stages. */
 #define CHAIN_MAX 64
 
+/* Two acts follow at once if they are this close: about what an idle CPU needs to wake and switch.
+ */
+#define AT_ONCE_NS (300.0 * NS_PER_US)
+
+/* Beside a wait, a gap of this share of its length changes no answer, and so is taken as none. */
+#define TOGETHER_SHARE 0.05
+
 /* A wait. As a sum it is many, somewhere from `start` to `end`. */
 struct period {
 	double start, end;
@@ -25,9 +32,11 @@ struct period {
 	const struct site *waker_site, *holder_site;
 	double wake; /* before `start` for a join that did not have to wait */
 	double hold_ns;
+	struct lane *straggler; /* of a join: the thread that its row of joins waits for */
+	double since;           /* the end of the thread's last wait, other than for a lock */
 
 	bool summed;
-	bool stretch;   /* the kernel saw it, not the shim */
+	bool uncalled;  /* the kernel saw it, not the shim */
 	bool guessed;   /* its waker was inferred */
 	bool outside;   /* the scheduler says that no thread of the run ended it */
 	bool exclusive; /* threads take turns at its object, as at a lock */
@@ -68,7 +77,7 @@ struct tick {
 	bool critical; /* the end of the run waited for it */
 };
 
-/* An epoch in which a thread has sums, which are taken to be spread over its pieces. */
+/* An interval in which a thread has sums, which are taken to be spread over its pieces. */
 struct window {
 	double start, end;
 	size_t first, count;               /* of the lane's sums */
@@ -90,14 +99,14 @@ struct piece {
 	struct window *window;             /* may be NULL */
 };
 
-/* A thread's time at a site: over its life, or in one epoch. */
+/* A thread's time at a site: over its life, or in one interval. */
 struct stay {
 	const struct site *site;
 	double start, end;
 	double self_ns, total_ns;
 	double longest_preemption_ns;
-	double open, latest_ns; /* calls in progress, and the longest in the latest epoch */
-	double unended_ns;      /* blocked time that no stretch has accounted for */
+	double open, latest_ns; /* calls in progress, and the longest in the latest interval */
+	double unended_ns;      /* blocked time that no wait has accounted for */
 };
 
 /* One thread. */
@@ -120,9 +129,9 @@ struct lane {
 	bool worker;                     /* it does a real share of the work */
 
 	/* Only until the history is finished. */
-	period_list stretches;
+	period_list off_cpu; /* the waits that the kernel saw */
 	VEC(struct cut) releases;
-	VEC(struct stay) epoch_stays; /* without samples */
+	VEC(struct stay) interval_stays; /* without samples */
 };
 
 /* From `time` to the next step. Threads that are only preempted count as running. */
@@ -149,7 +158,7 @@ struct placed {
 
 typedef VEC(struct placed) placed_list;
 
-/* An epoch that was not recorded, or only in part. A track's times leave its pauses out. */
+/* An interval that was not recorded, or only in part. A track's times leave its pauses out. */
 struct pause {
 	double start, end;    /* from the run's start, with the pauses */
 	double ns, ns_before; /* paused within it, and in those before */
@@ -211,7 +220,7 @@ static inline bool period_polls(const struct period *period)
 /* A runtime with its own scheduler, such as Go's, parks whichever thread has nothing to do. */
 static inline bool period_is_parked(const struct period *period)
 {
-	return period->stretch && !period->site->edge &&
+	return period->uncalled && !period->site->edge &&
 	       (period->kind == WAIT_FUTEX || period_polls(period));
 }
 
@@ -244,7 +253,7 @@ void pieces_cut(struct track *track);
 /* ticks.c: gives each tick its weight and activity, and makes up those that are missing */
 void ticks_settle(struct history *history);
 void ticks_gather(struct track *track);
-/* By a function's index: the dearest call that enters it, or NULL. For the caller to free. */
+/* By a function's index: the longest call that enters it, or NULL. For the caller to free. */
 const struct edge **entries_of(const struct profile *profile);
 
 /* occupancy.c */
@@ -261,11 +270,12 @@ static inline bool runs_alone(double running)
 	return running < 1.5;
 }
 
-/* company.c: says of each tick why it ran alone, and charges imbalance to the waits for it */
-void company_judge(const struct history *history, struct track *track);
+/* scaling/imbalance.c: says of each tick why it ran alone, and charges imbalance to the waits for
+ * it */
+void imbalance_judge(const struct history *history, struct track *track);
 
-/* cascade.c: gives each period its effect on wall time */
-void cascade_run(struct track *track);
+/* critical_path.c: gives each period its effect on wall time */
+void critical_path_follow(struct track *track);
 
 /* votes.c: the heaviest of several candidates, each a pair of pointers */
 struct vote {

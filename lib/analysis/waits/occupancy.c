@@ -1,10 +1,11 @@
 /* How many threads ran at each instant, and how many could have. */
+#include "lib/analysis/sizes.h"
 #include "lib/analysis/waits/model.h"
 
-/* A worker is busy at least this much as the threads that do the run's work are. */
+/* A worker is at least this busy, beside those that do the run's work. A timer thread is not. */
 #define WORKER_SHARE 0.1
-#define SUSTAINED_SHARE 0.02 /* of the run: a number of workers that lasts less is an accident */
-#define NOISE 1e-6
+/* Of a thread: what rounding leaves in a count once every share has been taken off again. */
+#define ROUNDING 1e-6
 
 struct change {
 	double time;
@@ -73,6 +74,7 @@ static int earlier_change(const void *a, const void *b)
 	return COMPARE(((const struct change *)a)->time, ((const struct change *)b)->time);
 }
 
+/* A number that lasts too briefly to have an effect is an accident of starting and ending. */
 static double count_workers(const struct track *track, const change_list *changes)
 {
 	CLEANUP(freep) double *lasted = mem_zeroed(track->lanes.n + 1, sizeof(*lasted));
@@ -87,7 +89,7 @@ static double count_workers(const struct track *track, const change_list *change
 	}
 	for (size_t count = track->lanes.n; count > 1; count--) {
 		at_least += lasted[count];
-		if (at_least > SUSTAINED_SHARE * (track->end - track->start))
+		if (at_least > EFFECT_MIN * (track->end - track->start))
 			return (double)count;
 	}
 	return 1;
@@ -119,7 +121,7 @@ void occupancy_measure(struct track *track)
 		double lasted = change->time - step.time;
 
 		if (lasted > 0) {
-			step.running = step.running < NOISE ? 0 : step.running;
+			step.running = step.running < ROUNDING ? 0 : step.running;
 			*vec_add(&track->steps) = step;
 			step.slack_ns += lasted * occupancy_idle_share(track, step.running);
 			step.spare_ns += lasted * spare_share(track, step.running);

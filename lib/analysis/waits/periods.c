@@ -1,12 +1,12 @@
 /*
  * Makes one row of waits for each thread from three sources: the calls that the shim knows to wait,
- * the kernel's stretches off the CPU everywhere else, and samples of spinning.
+ * the kernel's times off the CPU everywhere else, and samples of spinning.
  */
 #include "lib/analysis/waits/model.h"
 
-#define UNENDED_NS (2.0 * NS_PER_MS) /* less may be the difference between two clocks */
-#define RETRY_NS (200.0 * NS_PER_US)
-#define RETRY_SHARE 0.05
+/* Blocked time that no wait accounts for: less may be the difference between two clocks. */
+#define UNENDED_NS (2.0 * NS_PER_MS)
+/* A thread that allocates for less of its time than this has likelier reasons to block. */
 #define ALLOCATING_SHARE 0.25
 
 int period_order(const void *left, const void *right)
@@ -33,10 +33,10 @@ static void classify(period_list *periods)
 	}
 }
 
-/* The dearest of a thread's untimed calls to the allocator, if those are much of its time. */
+/* The longest of a thread's untimed calls to the allocator, if those are much of its time. */
 static const struct site *find_hot_allocator(const struct lane *lane)
 {
-	const struct stay *dearest = NULL;
+	const struct stay *longest = NULL;
 	double allocating_ns = 0, all_ns = 0;
 
 	profile_each(stay, &lane->stays) {
@@ -46,16 +46,16 @@ static const struct site *find_hot_allocator(const struct lane *lane)
 		if (!edge || edge->timing != TIMING_ESTIMATED || !symbol_allocates(edge->symbol))
 			continue;
 		allocating_ns += stay->self_ns;
-		dearest = !dearest || stay->self_ns > dearest->self_ns ? stay : dearest;
+		longest = !longest || stay->self_ns > longest->self_ns ? stay : longest;
 	}
-	return dearest && allocating_ns > ALLOCATING_SHARE * all_ns ? dearest->site : NULL;
+	return longest && allocating_ns > ALLOCATING_SHARE * all_ns ? longest->site : NULL;
 }
 
 /* An untimed call that blocks for less than a tick of the shim leaves that to its caller. */
 static void move_brief_blocks(period_list *periods, const struct site *allocator, double tick_ns)
 {
 	vec_each(period, periods)
-		if (period->stretch &&
+		if (period->uncalled &&
 		    (period->kind == WAIT_UNKNOWN || period->kind == WAIT_FUTEX) &&
 		    period->site->callee == allocator->edge->caller && !period->outside &&
 		    period->ns <= tick_ns * period->count) {
@@ -85,30 +85,30 @@ static void add_open_wait(struct lane *lane, bool has_switches)
 		*vec_add(&lane->periods) = open;
 }
 
-/* A stretch within a waiting call adds only its waker. */
-static void merge_stretches(struct lane *lane)
+/* Time off the CPU within a waiting call adds only its waker. */
+static void merge_off_cpu(struct lane *lane)
 {
 	size_t kept = 0;
 
 	vec_sort(&lane->periods, period_order);
-	vec_each(stretch, &lane->stretches) {
-		const struct edge *edge = stretch->site->edge;
-		struct period *call = lane_period_at(lane, (stretch->start + stretch->end) / 2);
+	vec_each(off, &lane->off_cpu) {
+		const struct edge *edge = off->site->edge;
+		struct period *call = lane_period_at(lane, (off->start + off->end) / 2);
 
-		if (call && stretch->waker && (!call->waker || call->guessed)) {
-			call->waker = stretch->waker;
-			call->waker_site = stretch->waker_site;
-			call->wake = stretch->wake;
+		if (call && off->waker && (!call->waker || call->guessed)) {
+			call->waker = off->waker;
+			call->waker_site = off->waker_site;
+			call->wake = off->wake;
 		}
 		/* The call of a lock that looked free, or one that was thinned out, has no period.
 		 */
 		if (!call && (!edge || !edge->wait_kind || edge->wait_kind >= WAIT_IO))
-			lane->stretches.at[kept++] = *stretch;
+			lane->off_cpu.at[kept++] = *off;
 	}
-	lane->stretches.n = kept;
-	vec_each(stretch, &lane->stretches)
-		*vec_add(&lane->periods) = *stretch;
-	vec_free(&lane->stretches);
+	lane->off_cpu.n = kept;
+	vec_each(off, &lane->off_cpu)
+		*vec_add(&lane->periods) = *off;
+	vec_free(&lane->off_cpu);
 	vec_sort(&lane->periods, period_order);
 }
 
@@ -123,7 +123,7 @@ static struct period spin_around(const struct lane *lane, const struct tick *tic
 			       .kind = kind,
 			       .site = tick->site,
 			       .stack = tick->stack,
-			       .stretch = true,
+			       .uncalled = true,
 			       .exclusive = kind == WAIT_LOCK };
 
 	if (after)
@@ -162,13 +162,13 @@ static void find_spinning(struct lane *lane, double ns_per_weight)
 
 static bool is_spin(const struct period *period)
 {
-	return period->stretch && period->spinning_ns > 0;
+	return period->uncalled && period->spinning_ns > 0;
 }
 
 /* Spinning, more spinning and the sleep after it are one wait, unless work came between. */
 static bool join_spin(const struct lane *lane, struct period *last, const struct period *next)
 {
-	if (!is_spin(last) || !next->stretch || last->site != next->site || last->waker ||
+	if (!is_spin(last) || !next->uncalled || last->site != next->site || last->waker ||
 	    next->start - last->end > fmin(last->spinning_ns, NS_PER_MS) / 2 ||
 	    (next->kind != last->kind && next->kind != WAIT_FUTEX && next->kind != WAIT_UNKNOWN) ||
 	    count_upto(&lane->ticks, .time, last->start) !=
@@ -188,10 +188,10 @@ static bool join_spin(const struct lane *lane, struct period *last, const struct
 /* A wait that times out and begins again at once is still the same wait. */
 static bool join_retry(struct period *last, const struct period *next)
 {
-	if (last->waker || last->stretch || last->site != next->site ||
+	if (last->waker || last->uncalled || last->site != next->site ||
 	    last->object != next->object ||
 	    (last->kind != WAIT_CONDITION && last->kind != WAIT_FUTEX && last->kind != WAIT_LOCK) ||
-	    next->start - last->end > fmin(RETRY_NS, RETRY_SHARE * (last->end - last->start)))
+	    next->start - last->end > fmin(AT_ONCE_NS, TOGETHER_SHARE * (last->end - last->start)))
 		return false;
 
 	struct period joined = *next;
@@ -244,13 +244,13 @@ void periods_settle(struct history *history)
 		if (!lane->thread->end_ns && !run->complete && !profile->selection.to_ns)
 			add_open_wait(lane, run->start.flags & RUN_SWITCHES);
 		classify(&lane->periods);
-		classify(&lane->stretches);
+		classify(&lane->off_cpu);
 		classify(&lane->sums);
 		if (allocator) {
-			move_brief_blocks(&lane->stretches, allocator, (double)run->start.tick_ns);
+			move_brief_blocks(&lane->off_cpu, allocator, (double)run->start.tick_ns);
 			move_brief_blocks(&lane->sums, allocator, (double)run->start.tick_ns);
 		}
-		merge_stretches(lane);
+		merge_off_cpu(lane);
 		if (!profile->has_time)
 			lane->ticks.n = 0;
 		vec_sort(&lane->ticks, earlier_tick);

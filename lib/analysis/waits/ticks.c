@@ -1,7 +1,8 @@
 #include "lib/analysis/waits/model.h"
 
-#define MADE_UP_NS (250.0 * NS_PER_US) /* between ticks that are made up, at least */
-#define MADE_UP_PER_EPOCH 400
+/* Between ticks that are made up, at least: finer than samples, so that brief threads get some. */
+#define MADE_UP_NS (250.0 * NS_PER_US)
+/* Of such ticks in all, which bounds their memory. */
 #define MADE_UP_MAX 2e6
 
 struct namer {
@@ -99,7 +100,7 @@ static void make_up_ticks(struct lane *lane, const struct stay *stays, size_t ki
 				      stays->start, stays->end);
 	if (running_ns < 1)
 		return;
-	gap_ns = running_ns / fmin(ceil(running_ns / gap_ns), MADE_UP_PER_EPOCH);
+	gap_ns = running_ns / ceil(running_ns / gap_ns);
 
 	double ahead_ns = gap_ns / 2;
 
@@ -124,15 +125,16 @@ static void make_up_ticks(struct lane *lane, const struct stay *stays, size_t ki
 /* For a recording without samples, and for a thread too brief to get one. */
 static void make_up_lane(struct lane *lane, double gap_ns)
 {
-	if (!lane->epoch_stays.n)
+	if (!lane->interval_stays.n)
 		profile_each(stay, &lane->stays)
-			*vec_add(&lane->epoch_stays) =
+			*vec_add(&lane->interval_stays) =
 				(struct stay){ stay->site, lane->start, lane->end,
 					       .self_ns = stay->self_ns };
-	for (size_t first = 0, end = 0; first < lane->epoch_stays.n; first = end) {
-		const struct stay *stays = &lane->epoch_stays.at[first];
+	for (size_t first = 0, end = 0; first < lane->interval_stays.n; first = end) {
+		const struct stay *stays = &lane->interval_stays.at[first];
 
-		while (end < lane->epoch_stays.n && lane->epoch_stays.at[end].start == stays->start)
+		while (end < lane->interval_stays.n &&
+		       lane->interval_stays.at[end].start == stays->start)
 			end++;
 		make_up_ticks(lane, stays, end - first, gap_ns);
 	}
@@ -177,7 +179,7 @@ void ticks_settle(struct history *history)
 	{
 		if (!lane->ticks.n)
 			make_up_lane(lane, fmax(MADE_UP_NS, running_ns / MADE_UP_MAX));
-		vec_free(&lane->epoch_stays);
+		vec_free(&lane->interval_stays);
 		weigh_ticks(lane);
 		vec_each(tick, &lane->ticks)
 			tick->activity = name_tick(&namer, tick);

@@ -290,7 +290,7 @@ static void decide(struct ballot *ballot, double runs)
 }
 
 /* Of waits that cost nothing, a contended lock is nearer to costing something than idleness is. */
-static int dearer_group(const void *left, const void *right)
+static int costlier_group(const void *left, const void *right)
 {
 	const struct wait_group *a = *(struct wait_group *const *)left;
 	const struct wait_group *b = *(struct wait_group *const *)right;
@@ -325,7 +325,7 @@ struct waits *waits_analyse(const struct history *history)
 	}
 	profile_each(group, &waits->groups)
 		decide((struct ballot *)group, history->runs);
-	vec_sort(&waits->groups, dearer_group);
+	vec_sort(&waits->groups, costlier_group);
 	for (size_t i = 0; i < waits->groups.n; i++)
 		waits->groups.at[i]->index = i;
 	graph_finish(&tallying.graph, history);

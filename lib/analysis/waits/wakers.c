@@ -74,7 +74,7 @@ static void find_barrier_parties(struct track *track)
 
 	profile_each(lane, &track->lanes)
 		vec_each(period, &lane->periods)
-			if (period->kind == WAIT_BARRIER && !period->stretch && !period->open)
+			if (period->kind == WAIT_BARRIER && !period->uncalled && !period->open)
 				*vec_add(&arrivals) = (struct placed){ lane, period };
 	vec_sort(&arrivals, by_object);
 	for (size_t i = 0, count; i < arrivals.n; i += count) {
@@ -92,7 +92,7 @@ static bool is_meeting(const struct period *period)
 	const struct site *waker = period->waker_site;
 
 	if (period->kind == WAIT_BARRIER)
-		return period->stretch || period->meeting;
+		return period->uncalled || period->meeting;
 	return period->kind == WAIT_CONDITION && waker && waker->function &&
 	       waker->function == period->site->function && strstr(site_symbol(waker), "broadcast");
 }

@@ -6,8 +6,7 @@
 
 #define LIKENESS_TICKS 2.0 /* what like pieces say weighs as much as this many samples */
 #define FLOOR 1e-4         /* so that time which no sample found has somewhere to go */
-#define FITTING_ROUNDS 8
-#define NESTING_ROUNDS 6
+#define ROUNDS 8           /* of a fit by repetition; calls seldom nest through more components */
 
 struct count {
 	double ticks, saved;
@@ -28,7 +27,7 @@ static double running_in(const struct piece *piece)
 
 static void fit(const struct lane *lane, double saved_ns, double most, float *shares)
 {
-	for (int round = 0; round < FITTING_ROUNDS; round++) {
+	for (int round = 0; round < ROUNDS; round++) {
 		double full_ns = 0, open_ns = 0;
 
 		for (size_t i = 0; i < lane->pieces.n; i++)
@@ -118,7 +117,7 @@ static void find_nesting(struct savings *savings, double *components)
 	size_t count = profile->all_components.n;
 	CLEANUP(freep) struct count *sums = mem_zeroed(count + 1, sizeof(*sums));
 
-	for (int round = 0; round < NESTING_ROUNDS; round++) {
+	for (int round = 0; round < ROUNDS; round++) {
 		memset(sums, 0, count * sizeof(*sums));
 		profile_each(edge, &profile->edges) {
 			struct count *sum = &sums[edge->callee->index];

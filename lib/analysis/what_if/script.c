@@ -1,8 +1,9 @@
 /* Finds the dependencies of a track: those that made a thread wait, and some that nearly did. */
 #include "lib/analysis/what_if/script.h"
 
-#define GOES_IDLE_NS (300.0 * NS_PER_US) /* after it has reported, for a worker in a pool */
-#define EXIT_NS (50.0 * NS_PER_MS)       /* for all the threads of a process to go */
+/* A thread that outlives the main one by less went with its process: unmapping can take so long. */
+#define EXIT_NS (50.0 * NS_PER_MS)
+/* The last of a pool to go idle that a wait depends on. It keeps the script linear in the waits. */
 #define PEERS_SEARCHED 256
 
 struct idler {
@@ -76,7 +77,7 @@ static void add_pool(struct writer *writer, const struct lane *lane, const struc
 
 	while (next < periods->n && periods->at[next].exclusive)
 		next++;
-	if (next == periods->n || periods->at[next].start > period->wake + GOES_IDLE_NS)
+	if (next == periods->n || periods->at[next].start > period->wake + AT_ONCE_NS)
 		return;
 
 	const struct site *site = periods->at[next].site;

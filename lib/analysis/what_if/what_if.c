@@ -4,6 +4,7 @@
 #include "lib/analysis/what_if/placing.h"
 #include "lib/analysis/what_if/replay.h"
 
+/* Each costs two replays. Together they fill a screen. */
 #define ACTIVITIES_TRIED 16
 #define WAITS_TRIED 4
 

@@ -11,10 +11,7 @@ struct looks {
 /* A lock's address may equal a descriptor that has a name. */
 static enum wait_kind kind_seen(const struct record_wait *record, const struct wait *wait)
 {
-	bool is_for_a_thread =
-		site_waits(wait->site) && wait_is_for_a_thread(wait->site->edge->wait_kind);
-
-	if (record->kind != WAIT_PREEMPTED && wait->name && !is_for_a_thread)
+	if (record->kind != WAIT_PREEMPTED && wait->name && !site_waits_for_a_thread(wait->site))
 		return wait_kind_of_descriptor(wait->name);
 	return (uint64_t)record->kind < WAIT_KINDS ? (enum wait_kind)record->kind : WAIT_NONE;
 }
