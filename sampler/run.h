@@ -41,6 +41,7 @@ struct run {
 	struct wait_stacks wait_stacks;
 	struct blocked_ration blocked_ration;
 	struct peeker peeker;
+	struct peers *peers; /* while there are tasks */
 	struct labels labels;
 	struct spans spans;
 	struct tracing *tracing; /* NULL without tracepoints */

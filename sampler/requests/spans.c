@@ -276,16 +276,16 @@ void spans_take(struct block *block, struct run *run, const struct arena_log_ent
 	}
 }
 
-void spans_off_cpu(struct block *block, struct run *run, const struct record_stretch *stretch)
+void spans_off_cpu(struct block *block, struct run *run, const struct record_wait *off)
 {
-	uint64_t start = timebase_cycles_at(run->time, stretch->start_ns);
+	uint64_t start = timebase_cycles_at(run->time, off->start_ns);
 
 	add_entry(block->tracer, run,
 		  &(struct arena_log_entry){
-			  .kind = stretch->preempted ? LOG_PREEMPTED : LOG_BLOCKED,
-			  .site = (uint32_t)stretch->site,
+			  .kind = off->kind == WAIT_PREEMPTED ? LOG_PREEMPTED : LOG_BLOCKED,
+			  .site = (uint32_t)off->site,
 			  .start = start,
-			  .end = start + timebase_cycles_in(run->time, stretch->duration_ns) });
+			  .end = start + timebase_cycles_in(run->time, off->duration_ns) });
 }
 
 void spans_write(struct run *run, int64_t end_ns)

@@ -29,7 +29,7 @@ struct spans {
 void spans_take(struct block *block, struct run *run, const struct arena_log_entry *entry);
 
 /* For a block with a tracer, whose log has been read to the end of the stretch. */
-void spans_off_cpu(struct block *block, struct run *run, const struct record_stretch *stretch);
+void spans_off_cpu(struct block *block, struct run *run, const struct record_wait *off);
 
 /* Counts a request, and may keep it if it has legs. Fills in the span's times and weight. */
 void spans_end_request(struct run *run, struct record_span span, uint64_t start, uint64_t end,

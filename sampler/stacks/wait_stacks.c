@@ -109,9 +109,9 @@ void wait_stacks_assign(struct wait_stacks *found, struct waits *waits, int64_t 
 
 	vec_each(wait, &waits->waits)
 		wait->record.stack = stack_of(found, loans, PLACE_OF(&wait->record));
-	vec_each(stretch, &waits->stretches)
-		if (!stretch->preempted)
-			stretch->stack = stack_of(found, loans, PLACE_OF(stretch));
+	vec_each(off, &waits->off_cpu)
+		if (off->kind != WAIT_PREEMPTED)
+			off->stack = stack_of(found, loans, PLACE_OF(off));
 	found->calls.n = keep_recent(found->calls.at, found->calls.n, keep_ns);
 	found->looks.n = keep_recent(found->looks.at, found->looks.n, keep_ns);
 }

@@ -200,11 +200,13 @@ static bool is_any_stale(const struct channels *channels)
 /* Those that the ration does not reach stay stale, and have their turn next time. */
 static void refresh(struct channels *channels)
 {
-	int64_t began_ns = time_namespace_kernel_ns();
 	struct holder *holder, *next;
 
 	if (!ration_allows(&channels->tables) || !is_any_stale(channels))
 		return;
+
+	int64_t began_ns = ration_clock_ns();
+
 	index_free(&channels->ends, free_pids);
 	HASH_ITER(hh, channels->by_pid, holder, next) {
 		if (holder->forgettable) {
@@ -215,7 +217,7 @@ static void refresh(struct channels *channels)
 		}
 		holder->forgettable = holder->ended;
 		if (holder->stale && !holder->ended &&
-		    time_namespace_kernel_ns() - began_ns < RATION_BURST_NS)
+		    ration_clock_ns() - began_ns < RATION_BURST_NS)
 			read_table(holder);
 		index_ends(channels, holder);
 	}
@@ -242,11 +244,12 @@ static bool connect_socket(struct channels *channels, struct holder *holder, int
 {
 	void **slot = index_slot(&holder->connections, &fd, sizeof(fd));
 	struct connection *connection = *slot ?: (*slot = NEW(struct connection));
-	int64_t began_ns = time_namespace_kernel_ns();
 
 	if (connection->inode != inode)
 		*connection = (struct connection){ .inode = inode };
 	if (!connection->peer && ration_allows(&channels->sockets)) {
+		int64_t began_ns = ration_clock_ns();
+
 		connection->peer = socket_peer(link, inode);
 		ration_spend(&channels->sockets, began_ns);
 		if (connection->peer)

@@ -91,16 +91,16 @@ void descriptors_name_current(struct block *block, struct run *run)
 		descriptors_name(block, run, top.object);
 }
 
-void descriptors_explain(struct block *block, struct run *run, struct record_peek *peek)
+void descriptors_explain(struct block *block, struct run *run, struct sight *peek)
 {
 	uint64_t descriptor = block->descriptor;
 
 	if (!descriptor)
 		return;
-	if (!peek->blocked_in)
-		*peek = (struct record_peek){ .blocked_in = BLOCKED_DESCRIPTOR,
-					      .object = (int32_t)descriptor,
-					      .name = descriptors_name(block, run, descriptor) };
+	if (!peek->kind)
+		*peek = (struct sight){ .kind = WAIT_IO,
+					.object = (int32_t)descriptor,
+					.name = descriptors_name(block, run, descriptor) };
 	else if (peek->name && peek->object == (int32_t)descriptor &&
 		 peek->name != descriptors_known(block, descriptor))
 		keep(block, (struct named){ .descriptor = descriptor, .name = peek->name });

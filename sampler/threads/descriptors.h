@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 struct block;
-struct record_peek;
+struct sight;
 struct run;
 
 /* For an arena_descriptor() of the thread's: a label, or 0 if it was closed unseen. */
@@ -20,7 +20,7 @@ int64_t descriptors_known(const struct block *block, uint64_t descriptor);
 void descriptors_name_current(struct block *block, struct run *run);
 
 /*
- * For a blocked stretch in the call that block_context_at() last found. A look that was taken
+ * For a time blocked in the call that block_context_at() last found. A look that was taken
  * within it prevails, since not every closing is seen; without one, this fills in the descriptor.
  */
-void descriptors_explain(struct block *block, struct run *run, struct record_peek *peek);
+void descriptors_explain(struct block *block, struct run *run, struct sight *peek);

@@ -18,16 +18,18 @@
 #define THREAD_GAP_NS (40 * NS_PER_MS) /* between looks at one thread's brief waits */
 #define GAP_NS (5 * NS_PER_MS)         /* between any two, on average */
 #define BURST_NS (100 * NS_PER_MS)     /* of unused ration that is kept */
-#define SOCKET_COST_FACTOR 500         /* naming sockets takes at most 1 part in this of the time */
-#define SOCKET_BURST_NS (10 * NS_PER_S)
-#define REFUSED_NS (10 * NS_PER_S)
+#define REFUSED_NS (10 * NS_PER_S) /* until another try, since the kernel may log each refusal */
 
-/* By a system call and its first two arguments. To poll no descriptor is to sleep. */
-static enum blocked_in classify(long number, uint64_t first, uint64_t second)
+/* To poll no descriptor is to sleep. */
+static struct sight classify(const struct system_call *call)
 {
-	switch (number) {
+	const struct sight polls = { WAIT_IO, .polls = true }, sleeps = { .kind = WAIT_SLEEP };
+	int64_t first = (int64_t)call->arguments[0];
+	uint64_t second = call->arguments[1];
+
+	switch (call->number) {
 	case SYS_futex:
-		return BLOCKED_FUTEX;
+		return (struct sight){ WAIT_FUTEX, .object = first };
 	case SYS_read:
 	case SYS_readv:
 	case SYS_pread64:
@@ -53,34 +55,38 @@ static enum blocked_in classify(long number, uint64_t first, uint64_t second)
 	case SYS_sync_file_range:
 	case SYS_getdents64:
 	case SYS_flock:
-		return BLOCKED_DESCRIPTOR;
+		return (struct sight){ WAIT_IO, .object = first };
+	case SYS_fcntl:
+		return (struct sight){ .kind = second == F_SETLKW || second == F_OFD_SETLKW
+						       ? WAIT_LOCK
+						       : WAIT_UNKNOWN };
 #ifdef SYS_poll
 	case SYS_poll:
 #endif
 	case SYS_ppoll:
-		return second ? BLOCKED_POLL : BLOCKED_SLEEP;
+		return second ? polls : sleeps;
 #ifdef SYS_select
 	case SYS_select:
 #endif
 	case SYS_pselect6:
-		return first ? BLOCKED_POLL : BLOCKED_SLEEP;
+		return first ? polls : sleeps;
 #ifdef SYS_epoll_wait
 	case SYS_epoll_wait:
 #endif
 	case SYS_epoll_pwait:
 	case SYS_io_getevents:
 	case SYS_io_uring_enter:
-		return BLOCKED_POLL;
+		return polls;
 	case SYS_nanosleep:
 	case SYS_clock_nanosleep:
 	case SYS_rt_sigsuspend:
 	case SYS_rt_sigtimedwait:
-		return BLOCKED_SLEEP;
+		return sleeps;
 	case SYS_wait4:
 	case SYS_waitid:
-		return BLOCKED_CHILD;
+		return (struct sight){ .kind = WAIT_JOIN };
 	default:
-		return number < 0 ? BLOCKED_FAULT : BLOCKED_OTHER;
+		return (struct sight){ .kind = call->number < 0 ? WAIT_FAULT : WAIT_UNKNOWN };
 	}
 }
 
@@ -111,7 +117,7 @@ static bool is_stopped(const char *task)
 
 bool peek_may_name_socket(const struct peeker *peeker)
 {
-	return peeker->next_socket_ns <= time_namespace_kernel_ns();
+	return ration_allows(&peeker->naming);
 }
 
 /* What has no name goes by its number, which unlike its inode is the same in the next run. */
@@ -131,12 +137,11 @@ static int64_t name_socket(struct peeker *peeker, struct labels *labels, const c
 	if (label || !peek_may_name_socket(peeker))
 		return label ? *label : 0;
 
-	int64_t began_ns = time_namespace_kernel_ns();
+	int64_t began_ns = ration_clock_ns();
 	CLEANUP(freep) char *peer = socket_describe(task, fd, inode);
 	CLEANUP(freep) char *text = mem_format("socket:%s", peer);
 
-	peeker->next_socket_ns = MAX(peeker->next_socket_ns, began_ns - SOCKET_BURST_NS) +
-				 SOCKET_COST_FACTOR * (time_namespace_kernel_ns() - began_ns);
+	ration_spend(&peeker->naming, began_ns);
 	*index_slot(&peeker->sockets, &inode, sizeof(inode)) = label = NEW(int64_t);
 	return *label = labels_id(labels, text);
 }
@@ -192,7 +197,7 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 		peeker->next_ns = peek->from_ns - BURST_NS;
 	peeker->next_ns += GAP_NS;
 	if (!read_text(task, "syscall", text, sizeof(text))) {
-		if (errno == EPERM || errno == EACCES) /* the kernel may log each refusal */
+		if (errno == EPERM || errno == EACCES)
 			peeker->next_ns = peek->from_ns + REFUSED_NS;
 		return;
 	}
@@ -202,13 +207,13 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 	if (rest == text || (number < 0 && is_stopped(task))) /* the first: "running" */
 		return;
 
-	uint64_t first = strtoull(rest, &rest, 16);
-
-	peek->found.blocked_in = classify(number, first, strtoull(rest, NULL, 16));
-	if (peek->found.blocked_in == BLOCKED_FUTEX || peek->found.blocked_in == BLOCKED_DESCRIPTOR)
-		peek->found.object = (int64_t)first;
-	if (peek->found.blocked_in == BLOCKED_DESCRIPTOR)
-		peek->found.name = peek_descriptor(peeker, labels, pid, tid, (int)first, &settled);
+	peek->call.number = number;
+	for (size_t i = 0; i < ARRAY_SIZE(peek->call.arguments); i++)
+		peek->call.arguments[i] = strtoull(rest, &rest, 16);
+	peek->found = classify(&peek->call);
+	if (sight_has_descriptor(&peek->found))
+		peek->found.name = peek_descriptor(peeker, labels, pid, tid,
+						   (int)peek->found.object, &settled);
 	peek->to_ns = time_namespace_kernel_ns();
 }
 

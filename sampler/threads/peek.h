@@ -8,18 +8,39 @@
 #include <stdbool.h>
 
 #include "lib/formats/recording/records.h"
+#include "sampler/threads/ration.h"
 
 struct index;
 struct labels;
 
 /* All zeroes is a new one. It serves one run. */
 struct peeker {
-	struct index *sockets;           /* their labels, by inode */
-	int64_t next_ns, next_socket_ns; /* rations looks, and the costlier ones at sockets */
+	struct index *sockets; /* their labels, by inode */
+	int64_t next_ns;       /* rations looks */
+	struct ration naming;  /* of sockets, which costs more */
+};
+
+/* What a blocked thread was doing, by its call or by a look. */
+struct sight {
+	enum wait_kind kind; /* WAIT_NONE if it went unseen; WAIT_IO for any descriptor */
+	bool polls;          /* for several descriptors */
+	int64_t object;      /* the futex's address, or the one descriptor */
+	int64_t name;        /* of that, as in a record_wait */
+};
+
+static inline bool sight_has_descriptor(const struct sight *sight)
+{
+	return sight->kind == WAIT_IO && !sight->polls;
+}
+
+struct system_call {
+	long number;
+	uint64_t arguments[3];
 };
 
 struct peek {
-	struct record_peek found;
+	struct system_call call;
+	struct sight found;
 	int64_t from_ns, to_ns; /* when the look was taken */
 };
 
@@ -41,12 +62,10 @@ bool peek_may_name_socket(const struct peeker *peeker);
 /* A blocked thread's stack pointer and program counter. Returns 0, or -errno. */
 int peek_place(int64_t pid, int64_t tid, uint64_t *sp, uint64_t *pc);
 
-/* What a look found, if it was taken within a stretch. */
-static inline struct record_peek peek_within(const struct peek *peek, int64_t from_ns,
-					     int64_t to_ns)
+/* What a look found, if it was taken between two instants. */
+static inline struct sight peek_within(const struct peek *peek, int64_t from_ns, int64_t to_ns)
 {
-	return from_ns <= peek->from_ns && peek->to_ns <= to_ns ? peek->found
-								: (struct record_peek){ 0 };
+	return from_ns <= peek->from_ns && peek->to_ns <= to_ns ? peek->found : (struct sight){ 0 };
 }
 
 void peeker_free(struct peeker *peeker);

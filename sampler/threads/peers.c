@@ -195,27 +195,27 @@ static fd_list *fds_of(struct index **index, int64_t key)
 }
 
 /* Whether a signal would end it, as far as is known. A wait for a child tells itself which. */
-static bool is_interruptible(const struct record_peek *found)
+static bool is_interruptible(const struct sight *found)
 {
-	return !found->blocked_in || found->blocked_in == BLOCKED_POLL ||
-	       found->blocked_in == BLOCKED_SLEEP || found->blocked_in == BLOCKED_OTHER;
+	return !found->kind || found->polls || found->kind == WAIT_SLEEP ||
+	       found->kind == WAIT_UNKNOWN;
 }
 
 /* The list is left empty if anything in it may be ended from outside. */
 void peers_look(struct peers *peers, const struct task *task)
 {
 	struct process *process = process_of(peers, task);
-	const struct record_peek *found = &task->peek.found;
+	const struct sight *found = &task->peek.found;
 	fd_list *fds = fds_of(&process->looked, task->record.id);
 
 	/* It may be gone by the time that its last child's end is read. */
 	if (process->has_children && is_interruptible(found))
 		catches_children(process);
 	fds->n = 0;
-	if (found->blocked_in == BLOCKED_DESCRIPTOR)
+	if (sight_has_descriptor(found))
 		*vec_add(fds) = (int)found->object;
-	else if (found->blocked_in == BLOCKED_POLL)
-		polled_list(process->pid, task->tid, fds);
+	else if (found->polls)
+		polled_list(process->pid, task->tid, &task->peek.call, fds);
 
 	size_t kept = 0;
 
@@ -257,11 +257,12 @@ static struct presence find_peer(const struct peers *peers, int64_t pid, const i
 }
 
 static struct presence find_waker(struct peers *peers, struct process *process,
-				  const struct task *task, const struct record_stretch *off)
+				  const struct task *task, const struct sight *sight,
+				  const struct record_wait *off)
 {
 	int64_t end_ns = off->start_ns + off->duration_ns;
-	bool looked = peek_within(&task->peek, off->start_ns, end_ns).blocked_in;
-	int fd = (int)off->peek.object;
+	bool looked = peek_within(&task->peek, off->start_ns, end_ns).kind;
+	int fd = (int)sight->object;
 
 	if (looked) {
 		fd_list *usual = fds_of(&process->usual, off->site);
@@ -272,12 +273,12 @@ static struct presence find_waker(struct peers *peers, struct process *process,
 			*vec_add(usual) = *seen;
 	}
 	if (task->record.pid == task->record.tid && process->child.ns > off->start_ns &&
-	    is_interruptible(&off->peek))
+	    is_interruptible(sight))
 		return process->child;
 
 	const fd_list *usual = index_find(process->usual, &off->site, sizeof(off->site));
 
-	if (off->peek.blocked_in != BLOCKED_DESCRIPTOR)
+	if (!sight_has_descriptor(sight))
 		return usual ? find_peer(peers, process->pid, usual->at, usual->n, end_ns)
 			     : (struct presence){ 0 };
 	/* The shim has told which it is. The first wait at each site is worth a late look. */
@@ -288,17 +289,18 @@ static struct presence find_waker(struct peers *peers, struct process *process,
 	return find_peer(peers, process->pid, &fd, 1, end_ns);
 }
 
-void peers_explain(struct peers *peers, const struct task *task, struct record_stretch *off)
+void peers_explain(struct peers *peers, const struct task *task, const struct sight *sight,
+		   struct record_wait *off)
 {
-	if (off->preempted || off->waker.source != WAKE_UNTRACED)
+	if (off->kind == WAIT_PREEMPTED || off->waker_source != WAKE_UNTRACED)
 		return;
 
-	struct presence waker = find_waker(peers, process_of(peers, task), task, off);
+	struct presence waker = find_waker(peers, process_of(peers, task), task, sight, off);
 
 	if (waker.ns <= off->start_ns || waker.thread == task->record.id)
 		return;
-	off->waker = (struct record_waker){ WAKE_THREAD, waker.thread, .site = waker.site };
-	off->wake_ns = waker.ns;
+	wait_set_waker(off, (struct record_waker){ WAKE_THREAD, waker.thread, .site = waker.site },
+		       waker.ns);
 }
 
 void peers_free(struct peers *peers)

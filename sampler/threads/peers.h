@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 struct peers;
-struct record_stretch;
+struct record_wait;
+struct sight;
 struct task;
 
 struct peers *peers_new(void);
@@ -25,8 +26,8 @@ void peers_end(struct peers *peers, const struct task *task, const struct task *
 /* The task has just been looked at: see peek_at(). */
 void peers_look(struct peers *peers, const struct task *task);
 
-/* Gives the task's time off the CPU, which has just ended, a waker if it has none and one is found.
- */
-void peers_explain(struct peers *peers, const struct task *task, struct record_stretch *off);
+/* For the task's time off the CPU, which has just ended: adds a waker if it has none. */
+void peers_explain(struct peers *peers, const struct task *task, const struct sight *sight,
+		   struct record_wait *off);
 
 void peers_free(struct peers *peers);

@@ -61,24 +61,12 @@ static void list_epoll(int64_t pid, int epoll, fd_list *fds)
 	fclose(info);
 }
 
-void polled_list(int64_t pid, int64_t tid, fd_list *fds)
+void polled_list(int64_t pid, int64_t tid, const struct system_call *call, fd_list *fds)
 {
-	CLEANUP(freep)
-	char *path = mem_format("/proc/%" PRId64 "/task/%" PRId64 "/syscall", pid, tid);
-	FILE *file = fopen(path, "re");
-	char text[256] = "", *rest;
-	uint64_t arguments[3];
+	const uint64_t *arguments = call->arguments;
 
 	fds->n = 0;
-	if (!file)
-		return;
-
-	long number = strtol(fgets(text, sizeof(text), file) ?: text, &rest, 10);
-
-	fclose(file);
-	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++)
-		arguments[i] = strtoull(rest, &rest, 16);
-	switch (number) {
+	switch (call->number) {
 #ifdef SYS_poll
 	case SYS_poll:
 #endif

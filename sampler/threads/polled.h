@@ -4,8 +4,9 @@
 #include <stdint.h>
 
 #include "lib/base/vec.h"
+#include "sampler/threads/peek.h"
 
 typedef VEC(int) fd_list;
 
 /* Leaves the list empty if they cannot be read, or are more than a few. */
-void polled_list(int64_t pid, int64_t tid, fd_list *fds);
+void polled_list(int64_t pid, int64_t tid, const struct system_call *call, fd_list *fds);

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "lib/base/util.h"
 #include "sampler/arena/time_namespace.h"
@@ -21,9 +22,20 @@ static inline bool ration_allows(const struct ration *ration)
 	return ration->next_ns <= time_namespace_kernel_ns();
 }
 
-/* Pays for the time since `began_ns`. */
+/* The recorder's own CPU time: being preempted meanwhile costs the program nothing. */
+static inline int64_t ration_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* Pays for the time since ration_clock_ns() gave `began_ns`. */
 static inline void ration_spend(struct ration *ration, int64_t began_ns)
 {
-	ration->next_ns = MAX(ration->next_ns, began_ns - RATION_FACTOR * RATION_BURST_NS) +
-			  RATION_FACTOR * (time_namespace_kernel_ns() - began_ns);
+	int64_t earliest_ns = time_namespace_kernel_ns() - RATION_FACTOR * RATION_BURST_NS;
+
+	ration->next_ns =
+		MAX(ration->next_ns, earliest_ns) + RATION_FACTOR * (ration_clock_ns() - began_ns);
 }

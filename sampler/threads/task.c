@@ -5,6 +5,7 @@
 
 #include "lib/base/util.h"
 #include "sampler/threads/descriptors.h"
+#include "sampler/threads/peers.h"
 #include "sampler/threads/tracing.h"
 
 void task_rename(struct task *task, struct run *run, const char *name)
@@ -41,8 +42,8 @@ static struct record_off_cpu *off_cpu_row(struct task *task, uint32_t site)
 }
 
 /*
- * A stretch belongs to the context at its end, since an untimed call becomes one only as it stalls.
- * Returns that context.
+ * Time off the CPU belongs to the context at its end, since an untimed call becomes one only as it
+ * stalls. Returns that context.
  */
 static uint32_t add_off_cpu(struct task *task, struct run *run, int64_t until_ns)
 {
@@ -67,25 +68,37 @@ void task_switch_out(struct task *task, int64_t time_ns, bool preempted)
 	task->stirred = true;
 }
 
+static void add_wait(struct task *task, struct run *run, uint32_t site, int64_t end_ns)
+{
+	struct sight sight = peek_within(&task->peek, task->off_ns, end_ns);
+
+	if (task->block && !task->preempted)
+		descriptors_explain(task->block, run, &sight);
+
+	struct record_wait off = { .thread = task->record.id,
+				   .site = site,
+				   .start_ns = task->off_ns,
+				   .duration_ns = end_ns - task->off_ns,
+				   .object = sight.kind == WAIT_FUTEX ? sight.object : 0,
+				   .uncalled = true,
+				   .name = sight.name,
+				   .kind = task->preempted              ? WAIT_PREEMPTED
+					   : sight.kind == WAIT_UNKNOWN ? WAIT_NONE
+									: sight.kind };
+
+	tracing_explain(run->tracing, task->tid, &off);
+	peers_explain(run->peers, task, &sight, &off);
+	if (task->block && task->block->tracer)
+		spans_off_cpu(task->block, run, &off);
+	*vec_add(&run->waits.off_cpu) = off;
+}
+
 void task_switch_in(struct task *task, struct run *run, int64_t time_ns)
 {
 	uint32_t site = task->off_ns ? add_off_cpu(task, run, time_ns) : 0;
 
-	if (site) {
-		struct record_stretch *stretch = vec_add(&run->waits.stretches);
-
-		*stretch = (struct record_stretch){ .thread = task->record.id,
-						    .site = site,
-						    .start_ns = task->off_ns,
-						    .duration_ns = time_ns - task->off_ns,
-						    .preempted = task->preempted };
-		stretch->peek = peek_within(&task->peek, task->off_ns, time_ns);
-		if (task->block && !task->preempted)
-			descriptors_explain(task->block, run, &stretch->peek);
-		tracing_explain(run->tracing, task->tid, stretch);
-		if (task->block && task->block->tracer)
-			spans_off_cpu(task->block, run, stretch);
-	}
+	if (site)
+		add_wait(task, run, site, time_ns);
 	if (task->off_ns && !task->preempted)
 		task->woken_ns = time_ns;
 	blocked_hand_over(task, run);
@@ -101,8 +114,10 @@ void task_peek(struct task *task, struct run *run)
 		descriptors_name_current(task->block, run);
 	if (task->off_ns && !task->preempted &&
 	    peek_is_due(&run->peeker, &task->peek, task->off_ns, now_ns) &&
-	    !(task->block && block_awaits_release(task->block, run)))
+	    !(task->block && block_awaits_release(task->block, run))) {
 		peek_at(&run->peeker, &run->labels, task->record.pid, task->tid, &task->peek);
+		peers_look(run->peers, task);
+	}
 	blocked_look(task, run);
 }
 

@@ -27,7 +27,6 @@ struct tasks {
 	uint32_t pid;
 	bool launched; /* and so was offered the shim, unlike a process that was attached to */
 	struct task *by_tid;
-	struct peers *peers;
 	struct task *first; /* without perf: the command, until its shim begins */
 	uint32_t last_key;  /* without perf, ids may be of any namespace and so are not the keys */
 	VEC(struct arena_thread *) born;
@@ -94,7 +93,7 @@ static void end_task(struct tasks *tasks, struct task *task, int64_t end_ns, boo
 		tell_unmet(tasks, &task->former);
 	}
 	if (gone && tasks->run->has_perf)
-		peers_end(tasks->peers, task, find_task(tasks, (uint32_t)task->parent_pid),
+		peers_end(tasks->run->peers, task, find_task(tasks, (uint32_t)task->parent_pid),
 			  catalog_unseen_root(tasks->run->catalog, task->executable), end_ns);
 	retire(tasks, task, end_ns, gone);
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds the task */
@@ -110,7 +109,7 @@ struct tasks *tasks_new(struct run *run, int64_t *last_thread, uint32_t pid, con
 	struct tasks *tasks = NEW(struct tasks);
 
 	tasks->run = run;
-	tasks->peers = peers_new();
+	run->peers = peers_new();
 	tasks->last_thread = last_thread;
 	tasks->pid = pid;
 	tasks->launched = path;
@@ -304,7 +303,7 @@ static void take_fork(struct tasks *tasks, const struct perf_item *item)
 		task_put_process(task, tasks->run, time_ns);
 	task_rename(task, tasks->run, parent ? parent->name : "");
 	task_switch_out(task, time_ns, true);
-	peers_begin(tasks->peers, task, parent);
+	peers_begin(tasks->run->peers, task, parent);
 }
 
 static void take_exec(struct tasks *tasks, struct task *task, const struct perf_item *item)
@@ -330,28 +329,24 @@ static void take_exec(struct tasks *tasks, struct task *task, const struct perf_
 	task->shimless = true;
 	task->sampled = false;
 	task->executable = 0;
-	peers_exec(tasks->peers, task);
+	peers_exec(tasks->run->peers, task);
 	task_rename(task, tasks->run, item->comm.name);
 }
 
-static void take_switch(struct tasks *tasks, struct task *task, const struct perf_item *item)
+static void take_switch(struct task *task, struct run *run, const struct perf_item *item)
 {
-	struct run *run = tasks->run;
 	int64_t time_ns = (int64_t)item->time;
-	size_t ended = run->waits.stretches.n;
 
 	task->stays->end_ns = MIN(task->stays->end_ns, time_ns);
 	if (item->context_switch.out) {
 		task_switch_out(task, time_ns, item->context_switch.preempted);
-		peers_switch(tasks->peers, task, time_ns, true);
+		peers_switch(run->peers, task, time_ns, true);
 		return;
 	}
 	memmove(task->stays + 1, task->stays, sizeof(task->stays) - sizeof(*task->stays));
 	*task->stays = (struct stay){ item->cpu, time_ns, INT64_MAX };
 	task_switch_in(task, run, time_ns);
-	if (run->waits.stretches.n > ended)
-		peers_explain(tasks->peers, task, &run->waits.stretches.at[ended]);
-	peers_switch(tasks->peers, task, time_ns, false);
+	peers_switch(run->peers, task, time_ns, false);
 }
 
 static void take_for_task(struct tasks *tasks, struct task *task, const struct perf_item *item,
@@ -367,7 +362,7 @@ static void take_for_task(struct tasks *tasks, struct task *task, const struct p
 			(find_task(tasks, item->pid) ?: task)->sampled = true;
 		break;
 	case PERF_KIND_SWITCH:
-		take_switch(tasks, task, item);
+		take_switch(task, run, item);
 		break;
 	case PERF_KIND_MAP:
 		if (object && !task->executable) {
@@ -424,11 +419,7 @@ void tasks_catch_up(struct tasks *tasks, int64_t time_ns)
 
 	attach_until(tasks, time_ns);
 	HASH_ITER(hh, tasks->by_tid, task, next) {
-		int64_t looked_ns = task->peek.from_ns;
-
 		task_peek(task, run);
-		if (task->peek.from_ns != looked_ns)
-			peers_look(tasks->peers, task);
 		if (!task->block || task->off_ns)
 			continue;
 		if (!run->has_perf && block_is_dead(task->block))
@@ -470,7 +461,7 @@ struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
 		block_free(retired->block, tasks->run->arena, false);
 	struct tasks_summary summary = tasks->summary;
 
-	peers_free(tasks->peers);
+	peers_free(TAKE(tasks->run->peers));
 	vec_free(&tasks->retired);
 	vec_free(&tasks->born);
 	free(tasks);

@@ -11,7 +11,7 @@
 #include "sampler/threads/task.h"
 #include "sampler/threads/tasks.h"
 
-#define WAKE_ROWS_MAX 4096 /* in an epoch; stretches that would need more count as untraced */
+#define WAKE_ROWS_MAX 4096 /* in an epoch; waits that would need more count as untraced */
 #define LAST_WAKE_NS NS_PER_S
 
 /* A task that is not running any of the recording's threads. */
@@ -177,16 +177,16 @@ bool tracing_take(struct tracing *t, const struct perf_item *item, struct perf_w
 	return true;
 }
 
-void tracing_explain(struct tracing *t, uint32_t tid, struct record_stretch *stretch)
+void tracing_explain(struct tracing *t, uint32_t tid, struct record_wait *off)
 {
 	if (!t)
 		return;
-	syscalls_off_cpu(&t->syscalls, tid, stretch->duration_ns);
-	if (!wakeups_explain(&t->wakeups, tid, stretch))
+	syscalls_off_cpu(&t->syscalls, tid, off->duration_ns);
+	if (!wakeups_explain(&t->wakeups, tid, off))
 		return;
 
-	struct record_wakes key = { stretch->thread, stretch->site, stretch->waker,
-				    .preempted = stretch->preempted };
+	struct record_wakes key = { off->thread, off->site, wait_waker(off),
+				    .preempted = off->kind == WAIT_PREEMPTED };
 	size_t key_size = offsetof(struct record_wakes, count);
 	struct record_wakes *row = index_find(t->row_index, &key, key_size);
 
@@ -195,7 +195,7 @@ void tracing_explain(struct tracing *t, uint32_t tid, struct record_stretch *str
 		*index_slot(&t->row_index, &key, key_size) = *vec_add(&t->rows) = row;
 	}
 	if (row)
-		wakes_add(row, stretch);
+		wakes_add(row, off);
 }
 
 void tracing_catch_up(struct tracing *t, int64_t time_ns)

@@ -20,8 +20,8 @@ struct tracing *tracing_new(struct tracepoints *tracepoints, struct run *run, st
 bool tracing_take(struct tracing *tracing, const struct perf_item *item,
 		  struct perf_writer *writer);
 
-/* A thread runs again: adds to its stretch what the tracepoints saw. */
-void tracing_explain(struct tracing *tracing, uint32_t tid, struct record_stretch *stretch);
+/* A thread runs again: adds to its time off the CPU what the tracepoints saw. */
+void tracing_explain(struct tracing *tracing, uint32_t tid, struct record_wait *off);
 
 /* There are no more items up to this time. */
 void tracing_catch_up(struct tracing *tracing, int64_t time_ns);

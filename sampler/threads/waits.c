@@ -3,11 +3,10 @@
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/stream.h"
-#include "lib/formats/recording/waits.h"
 
 #define UNJOINED_NS (60 * NS_PER_S) /* how long a thread's end is kept for its join */
-#define HOLDS_SEARCHED 256
-#define SUMS_MAX 256 /* in an epoch; further ones do not tell objects apart */
+#define HOLDS_SEARCHED 256          /* releases in one wait; it keeps a busy lock linear */
+#define SUMS_MAX 256                /* in an epoch; further ones do not tell objects apart */
 
 /* The waits of an epoch that are not written singly. */
 struct sums {
@@ -261,32 +260,30 @@ static bool join(struct wait *wait, const struct record_wait *off)
 }
 
 /* Adds those that are kept to the calls: each to the call that it lay in, or else on its own. */
-static void sift_stretches(struct waits *waits, struct sums *sums)
+static void sift_off_cpu(struct waits *waits, struct sums *sums)
 {
 	size_t calls = waits->waits.n;
 
-	if (!waits->stretches.n)
+	if (!waits->off_cpu.n)
 		return;
 
-	struct sieve sieve = make_sieve(&waits->stretches.at->duration_ns, waits->stretches.n,
-					sizeof(*waits->stretches.at), waits->budget);
+	struct sieve sieve = make_sieve(&waits->off_cpu.at->duration_ns, waits->off_cpu.n,
+					sizeof(*waits->off_cpu.at), waits->budget);
 
-	vec_each(stretch, &waits->stretches) {
-		struct record_wait off = wait_of_stretch(stretch);
-
-		if (admits(&sieve, stretch->duration_ns)) {
-			struct wait *call = calls ? bsearch(&off, waits->waits.at, calls,
+	vec_each(off, &waits->off_cpu) {
+		if (admits(&sieve, off->duration_ns)) {
+			struct wait *call = calls ? bsearch(off, waits->waits.at, calls,
 							    sizeof(*call), place_in_call)
 						  : NULL;
 
-			if (!join(call, &off))
-				vec_add(&waits->waits)->record = off;
-		} else if (!stretch->preempted) {
-			off.object = 0;
-			add_to_sums(sums, &off);
+			if (!join(call, off))
+				vec_add(&waits->waits)->record = *off;
+		} else if (off->kind != WAIT_PREEMPTED) {
+			off->object = 0;
+			add_to_sums(sums, off);
 		}
 	}
-	waits->stretches.n = 0;
+	waits->off_cpu.n = 0;
 }
 
 /* The last wake before those that are kept stays too, since the next hold began there. */
@@ -311,7 +308,7 @@ void waits_write(struct waits *waits, int64_t keep_ns, struct stream *stream)
 	struct sums sums = { 0 };
 
 	sift_calls(waits, &sums);
-	sift_stretches(waits, &sums);
+	sift_off_cpu(waits, &sums);
 	vec_each(wait, &waits->waits)
 		stream_put(stream, &(struct record){ .kind = RECORD_WAIT, .wait = wait->record });
 	waits->waits.n = 0;
@@ -327,5 +324,5 @@ void waits_free(struct waits *waits)
 {
 	vec_free(&waits->waits);
 	vec_free(&waits->wakes);
-	vec_free(&waits->stretches);
+	vec_free(&waits->off_cpu);
 }

@@ -1,5 +1,5 @@
 /*
- * An epoch's single waits and stretches off the CPU. Each wait is matched with the call that ended
+ * An epoch's single waits and times off the CPU. Each wait is matched with the call that ended
  * it. Of very many, the longest are written singly, and the rest as sums.
  */
 #pragma once
@@ -31,12 +31,12 @@ struct wait {
 struct waits {
 	VEC(struct wait) waits;
 	VEC(struct wake) wakes;
-	VEC(struct record_stretch) stretches;
-	size_t budget;        /* of waits in an epoch, and of stretches likewise */
+	VEC(struct record_wait) off_cpu; /* those that the kernel saw */
+	size_t budget;        /* of waits in an epoch, and of times off the CPU likewise */
 	int64_t forgotten_ns; /* the wakes before this are gone */
 };
 
-/* Writes and forgets the waits and stretches. Keeps the wakes since `keep_ns`, for late returns. */
+/* Writes and forgets the waits of both sorts. Keeps the wakes since `keep_ns`, for late returns. */
 void waits_write(struct waits *waits, int64_t keep_ns, struct stream *stream);
 
 void waits_free(struct waits *waits);

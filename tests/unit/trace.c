@@ -105,14 +105,14 @@ static const struct wake_case {
 	{ 1700, true, 6, 1000 },
 };
 
-START_TEST(a_stretch_gets_its_own_waker_once)
+START_TEST(a_wait_gets_its_own_waker_once)
 {
 	const struct wake_case *c = &wake_cases[_i];
 	CLEANUP(wakeups_free) struct wakeups wakeups = { 0 };
-	struct record_stretch stretch = { .start_ns = NS_PER_MS,
-					  .duration_ns = NS_PER_MS,
-					  .preempted = c->preempted },
-			      again = stretch;
+	struct record_wait off = { .start_ns = NS_PER_MS,
+				   .duration_ns = NS_PER_MS,
+				   .kind = c->preempted ? WAIT_PREEMPTED : WAIT_NONE },
+			   again = off;
 	struct record_wakes row = { 0 };
 
 	wakeups_switch(&wakeups, 3, &(struct trace_event){ .switched.from = 9003 },
@@ -120,9 +120,9 @@ START_TEST(a_stretch_gets_its_own_waker_once)
 	ck_assert(wakeups_tid(&wakeups, 9003) == 3 && wakeups_tid(&wakeups, 3) == 0);
 	wakeups_wake(&wakeups, 3, c->wake_us * NS_PER_US,
 		     (struct record_waker){ WAKE_THREAD, .thread = 5 });
-	if (wakeups_explain(&wakeups, 3, &stretch))
-		wakes_add(&row, &stretch);
-	ck_assert_int_eq(stretch.waker.thread, c->waker);
+	if (wakeups_explain(&wakeups, 3, &off))
+		wakes_add(&row, &off);
+	ck_assert_int_eq(off.waker_thread, c->waker);
 	ck_assert_int_eq(row.queued_ns, c->queued_us * NS_PER_US);
 	ck_assert(!wakeups_explain(&wakeups, 3, &again));
 	wakeups_forget(&wakeups, 3);
@@ -138,7 +138,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, fields_are_found_where_their_kernel_put_them);
 	tcase_add_test(tests, data_that_is_cut_short_has_no_formats);
 	tcase_add_test(tests, a_big_endian_kernel_is_read);
-	tcase_add_loop_test(tests, a_stretch_gets_its_own_waker_once, 0, ARRAY_SIZE(wake_cases));
+	tcase_add_loop_test(tests, a_wait_gets_its_own_waker_once, 0, ARRAY_SIZE(wake_cases));
 	suite_add_tcase(suite, tests);
 	return suite;
 }

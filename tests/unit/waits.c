@@ -1,4 +1,5 @@
 /* What a wait costs, and who is to blame. */
+#include "lib/formats/recording/waits.h"
 #include "tests/unit/deeds.h"
 
 static const struct deed held_lock[] = {

@@ -150,7 +150,7 @@ static void walk(struct node *nodes, const struct wait_link *first)
 
 	for (; node->heaviest && !node->reached_from; node = &nodes[node->heaviest->waker->index])
 		node->reached_from = first;
-	for (; node->reached_from == first && !node->in_cycle;
+	for (; node->heaviest && node->reached_from == first && !node->in_cycle;
 	     node = &nodes[node->heaviest->waker->index])
 		node->in_cycle = true;
 }
@@ -160,7 +160,7 @@ static void add_cycle(struct waits *waits, struct node *nodes, struct node *node
 	struct wait_cycle *cycle = vec_add(&waits->cycles);
 
 	cycle->blocked_ns = INFINITY;
-	for (; node->in_cycle; node = &nodes[node->heaviest->waker->index]) {
+	for (; node->heaviest && node->in_cycle; node = &nodes[node->heaviest->waker->index]) {
 		node->in_cycle = false;
 		*vec_add(&cycle->links) = node->heaviest;
 		cycle->blocked_ns = fmin(cycle->blocked_ns, node->heaviest->blocked_ns);

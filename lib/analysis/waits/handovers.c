@@ -160,6 +160,30 @@ static void doubt_poll(struct period *period)
 	}
 }
 
+/* The waits in stdio before the recorder's first look are for the same pipe as the one after. */
+static void lend_peers(const struct lane *lane)
+{
+	struct index *next = NULL; /* by site, the waker of the next wait there */
+
+	for (size_t i = lane->periods.n; i-- > 0;) {
+		struct period *period = &lane->periods.at[i];
+
+		if (period->kind != WAIT_PIPE || period->outside || period->open)
+			continue;
+
+		struct lane **peer = (struct lane **)index_pair_slot(&next, period->site, NULL);
+
+		if (period->waker || period->name) {
+			*peer = period->waker;
+		} else if (*peer) {
+			period->waker = *peer;
+			period->wake = fmin(period->end, (*peer)->end);
+			period->guessed = true;
+		}
+	}
+	index_free(&next, NULL);
+}
+
 void handovers_find(struct track *track)
 {
 	struct index *lists = list_deeds(track);
@@ -169,6 +193,8 @@ void handovers_find(struct track *track)
 			find_waker(lists, lane, period);
 			doubt_poll(period);
 		}
+	profile_each(lane, &track->lanes)
+		lend_peers(lane);
 	index_free(&lists, free_list);
 	vec_free(&track->handovers);
 }

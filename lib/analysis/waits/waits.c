@@ -275,7 +275,8 @@ static void decide(struct ballot *ballot, double runs)
 		     (!group->blame.function && work->component == group->blame.component)))
 		group->blame = (struct blame){ work->component, work->function };
 	/* Whoever ended those that cost nothing is not to blame for the others. */
-	if (wait_is_io(group->kind) && 2 * ballot->wakerless_ns > group->wall_ns) {
+	if (wait_is_io(group->kind) && 2 * ballot->wakerless_ns > group->wall_ns &&
+	    ballot->wakerless_ns > TOGETHER_SHARE * group->blocked_ns) {
 		group->blame = (struct blame){ 0 };
 		group->meanwhile = NULL;
 		group->behind = NULL;

@@ -283,34 +283,15 @@ struct record_waker {
 	int64_t outsider;     /* for WAKE_OUTSIDER: a label, or 0 if its name is unknown */
 };
 
-/* What a blocked thread was doing, by its call or by a look at /proc. */
-enum blocked_in {
-	BLOCKED_UNSEEN,
-	BLOCKED_FUTEX,
-	BLOCKED_DESCRIPTOR,
-	BLOCKED_POLL,
-	BLOCKED_SLEEP,
-	BLOCKED_CHILD,
-	BLOCKED_FAULT,
-	BLOCKED_OTHER,
-};
-
-struct record_peek {
-	int64_t blocked_in;
-	int64_t object; /* the futex's address, or the descriptor */
-	int64_t name;   /* a label: the descriptor's file, "pipe:fd N", or "socket:" and its peer */
-};
-
-/* One time off the CPU. Format 2 has it in a record_wait. */
+/* Format 1 only: one time off the CPU. waits.h makes a record_wait of it. */
 struct record_stretch {
 	int64_t thread, site, start_ns, duration_ns;
 	int64_t preempted;
-	/* The rest is known only if the waker's source is not WAKE_UNTRACED. */
 	struct record_waker waker;
-	int64_t wake_ns;         /* from then on it was runnable, and waited for a CPU */
-	int64_t uninterruptible; /* it slept in state D, as for a disk or a page fault */
-	struct record_peek peek; /* whatever the waker's source */
-	int64_t stack;
+	int64_t wake_ns, uninterruptible;
+	struct record_peek {
+		int64_t blocked_in, object, name;
+	} peek;
 };
 
 /*
@@ -320,13 +301,14 @@ struct record_stretch {
  */
 struct record_wait {
 	int64_t thread, site, start_ns, duration_ns;
-	int64_t object;                            /* the lock's address, the descriptor, ... */
-	int64_t waker_thread, waker_site, wake_ns; /* the call that released it, if one was seen */
+	int64_t object; /* the lock's address, the descriptor, ... */
+	/* The call that released it, if one was seen. A thread without a site was inferred. */
+	int64_t waker_thread, waker_site, wake_ns;
 	/* The longest time meanwhile without a release, and the call that ended that. */
 	int64_t hold_ns, holder_site;
 	int64_t count;    /* of a sum */
 	int64_t uncalled; /* it is a time off the CPU, not a call */
-	int64_t name;     /* of its descriptor, as in a record_peek */
+	int64_t name; /* a label: the descriptor's file, "pipe:fd N", or "socket:" and its peer */
 	int64_t stack;
 	int64_t kind; /* WAIT_PREEMPTED, or what /proc showed: WAIT_IO stands for any descriptor */
 	/* Of a call: its longest time blocked, counted from its start. */
@@ -334,6 +316,22 @@ struct record_wait {
 	int64_t waker_source, outsider; /* as in a record_waker, if the scheduler told */
 	int64_t uninterruptible;        /* it slept in state D, as for a disk or a page fault */
 };
+
+static inline struct record_waker wait_waker(const struct record_wait *wait)
+{
+	return (struct record_waker){ wait->waker_source, wait->waker_thread, wait->waker_site,
+				      wait->outsider };
+}
+
+static inline void wait_set_waker(struct record_wait *wait, struct record_waker waker,
+				  int64_t wake_ns)
+{
+	wait->waker_source = waker.source;
+	wait->waker_thread = waker.source == WAKE_THREAD ? waker.thread : 0;
+	wait->waker_site = waker.source == WAKE_THREAD ? waker.site : 0;
+	wait->outsider = waker.outsider;
+	wait->wake_ns = wake_ns;
+}
 
 /* Format 1 only: the thread's samples from time_ns until its next mark had this context. */
 struct record_mark {

@@ -1,7 +1,19 @@
-/* A time off the CPU, as a record_wait has it. */
+/* Reads format 1's record of a time off the CPU. */
 #pragma once
 
 #include "lib/formats/recording/records.h"
+
+/* What a blocked thread was doing, by its call or by a look at /proc. */
+enum blocked_in {
+	BLOCKED_UNSEEN,
+	BLOCKED_FUTEX,
+	BLOCKED_DESCRIPTOR,
+	BLOCKED_POLL,
+	BLOCKED_SLEEP,
+	BLOCKED_CHILD,
+	BLOCKED_FAULT,
+	BLOCKED_OTHER,
+};
 
 static inline struct record_wait wait_of_stretch(const struct record_stretch *stretch)
 {
@@ -10,26 +22,21 @@ static inline struct record_wait wait_of_stretch(const struct record_stretch *st
 		[BLOCKED_POLL] = WAIT_IO,     [BLOCKED_SLEEP] = WAIT_SLEEP,
 		[BLOCKED_CHILD] = WAIT_JOIN,  [BLOCKED_FAULT] = WAIT_FAULT,
 	};
-	bool by_a_thread = stretch->waker.source == WAKE_THREAD;
 	uint64_t seen = stretch->peek.blocked_in;
-
-	return (struct record_wait){
+	struct record_wait wait = {
 		.thread = stretch->thread,
 		.site = stretch->site,
 		.start_ns = stretch->start_ns,
 		.duration_ns = stretch->duration_ns,
 		.object = seen == BLOCKED_FUTEX ? stretch->peek.object : 0,
-		.waker_thread = by_a_thread ? stretch->waker.thread : 0,
-		.waker_site = by_a_thread ? stretch->waker.site : 0,
-		.wake_ns = stretch->wake_ns,
 		.uncalled = true,
-		.stack = stretch->stack,
 		.name = stretch->peek.name,
 		.kind = stretch->preempted     ? WAIT_PREEMPTED
 			: seen < BLOCKED_OTHER ? kinds[seen]
 					       : WAIT_NONE,
-		.waker_source = stretch->waker.source,
-		.outsider = stretch->waker.outsider,
 		.uninterruptible = stretch->uninterruptible,
 	};
+
+	wait_set_waker(&wait, stretch->waker, stretch->wake_ns);
+	return wait;
 }

@@ -72,7 +72,7 @@ void wakeups_wake(struct wakeups *wakeups, uint32_t tid, int64_t time_ns, struct
 	sleeper->since.wake_ns = time_ns;
 }
 
-bool wakeups_explain(struct wakeups *wakeups, uint32_t tid, struct record_stretch *stretch)
+bool wakeups_explain(struct wakeups *wakeups, uint32_t tid, struct record_wait *off)
 {
 	struct sleeper *sleeper = find(wakeups, tid);
 
@@ -82,17 +82,16 @@ bool wakeups_explain(struct wakeups *wakeups, uint32_t tid, struct record_stretc
 	struct since since = sleeper->since;
 
 	sleeper->since = (struct since){ 0 };
-	if (stretch->preempted && since.next.source) {
-		stretch->waker = since.next;
-		stretch->wake_ns = stretch->start_ns;
-	} else if (!stretch->preempted && since.waker.source &&
-		   since.wake_ns >= stretch->start_ns - EARLY_WAKE_NS) {
-		stretch->waker = since.waker;
-		stretch->wake_ns = MIN(MAX(since.wake_ns, stretch->start_ns),
-				       stretch->start_ns + stretch->duration_ns);
-		stretch->uninterruptible = since.uninterruptible;
+	if (off->kind == WAIT_PREEMPTED && since.next.source) {
+		wait_set_waker(off, since.next, off->start_ns);
+	} else if (off->kind != WAIT_PREEMPTED && since.waker.source &&
+		   since.wake_ns >= off->start_ns - EARLY_WAKE_NS) {
+		wait_set_waker(
+			off, since.waker,
+			MIN(MAX(since.wake_ns, off->start_ns), off->start_ns + off->duration_ns));
+		off->uninterruptible = since.uninterruptible;
 	}
-	return stretch->waker.source != WAKE_UNTRACED;
+	return off->waker_source != WAKE_UNTRACED;
 }
 
 void wakeups_forget(struct wakeups *wakeups, uint32_t tid)
@@ -113,14 +112,14 @@ void wakeups_free(struct wakeups *wakeups)
 	TABLE_FREE(wakeups->by_tid, free);
 }
 
-void wakes_add(struct record_wakes *row, const struct record_stretch *stretch)
+void wakes_add(struct record_wakes *row, const struct record_wait *off)
 {
-	int64_t blocked_ns = stretch->wake_ns - stretch->start_ns;
-	int64_t queued_ns = stretch->duration_ns - blocked_ns;
+	int64_t blocked_ns = off->wake_ns - off->start_ns;
+	int64_t queued_ns = off->duration_ns - blocked_ns;
 
 	row->count++;
 	row->blocked_ns += blocked_ns;
-	row->uninterruptible_ns += stretch->uninterruptible ? blocked_ns : 0;
+	row->uninterruptible_ns += off->uninterruptible ? blocked_ns : 0;
 	row->queued_ns += queued_ns;
 	row->max_queued_ns = MAX(row->max_queued_ns, queued_ns);
 }

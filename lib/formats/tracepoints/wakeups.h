@@ -1,5 +1,5 @@
 /*
- * Joins sched_switch and sched_waking to stretches off the CPU. Give everything in time order;
+ * Joins sched_switch and sched_waking to times off the CPU. Give everything in time order;
  * any event may be missing. A `tid` is perf's, and a `kernel_id` is the tracepoints'.
  */
 #pragma once
@@ -23,13 +23,13 @@ void wakeups_switch(struct wakeups *wakeups, uint32_t tid, const struct trace_ev
 void wakeups_wake(struct wakeups *wakeups, uint32_t tid, int64_t time_ns,
 		  struct record_waker waker);
 
-/* The thread runs again. Completes a stretch that has its times, and says if it found a waker. */
-bool wakeups_explain(struct wakeups *wakeups, uint32_t tid, struct record_stretch *stretch);
+/* The thread runs again. Completes a wait that has its times, and says if it found a waker. */
+bool wakeups_explain(struct wakeups *wakeups, uint32_t tid, struct record_wait *off);
 
 /* The thread has ended. */
 void wakeups_forget(struct wakeups *wakeups, uint32_t tid);
 
 void wakeups_free(struct wakeups *wakeups);
 
-/* Adds an explained stretch to a row. */
-void wakes_add(struct record_wakes *row, const struct record_stretch *stretch);
+/* Adds an explained wait to a row. */
+void wakes_add(struct record_wakes *row, const struct record_wait *off);

@@ -46,23 +46,23 @@ static void run_again(struct loader *loader, uint32_t tid, int64_t time_ns)
 	if (!task || !task->off_ns || time_ns < task->off_ns)
 		return;
 
-	struct record_stretch stretch = { .start_ns = task->off_ns,
-					  .duration_ns = time_ns - task->off_ns,
-					  .preempted = task->preempted };
+	struct record_wait off = { .start_ns = task->off_ns,
+				   .duration_ns = time_ns - task->off_ns,
+				   .kind = task->preempted ? WAIT_PREEMPTED : WAIT_NONE };
 
 	task->off_ns = 0;
-	if (!wakeups_explain(&loader->traced->wakeups, tid, &stretch) || !task->selected ||
-	    stretch.start_ns < loader->traced->whole_ns || !time_in_range(loader->run, time_ns))
+	if (!wakeups_explain(&loader->traced->wakeups, tid, &off) || !task->selected ||
+	    off.start_ns < loader->traced->whole_ns || !time_in_range(loader->run, time_ns))
 		return;
 
-	struct record_wakes row = { .preempted = stretch.preempted };
-	const struct task *by = task_of(loader, stretch.waker.thread);
+	struct record_wakes row = { .preempted = off.kind == WAIT_PREEMPTED };
+	const struct task *by = task_of(loader, off.waker_thread);
 	struct waker waker = { .source = WAKE_INTERRUPT };
 
-	if (stretch.waker.source == WAKE_THREAD)
+	if (off.waker_source == WAKE_THREAD)
 		waker = (struct waker){ by ? WAKE_THREAD : WAKE_OUTSIDER,
 					.thread = by ? by->thread : NULL };
-	wakes_add(&row, &stretch);
+	wakes_add(&row, &off);
 	rows_add_wakes(loader, &(struct wakes){ task->thread, NULL, waker, row });
 }
 
