@@ -35,7 +35,7 @@
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 7 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 8 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
@@ -468,6 +468,8 @@ struct arena {
 	uint64_t uncounted;    /* calls, because no entry had room for their edge */
 
 	struct door_knocks doors;
+	/* Some process takes connections, so a brief read or write may be part of a request. */
+	uint32_t accepting;
 	char patterns[ARENA_PATTERN_BYTES];
 	char trace_patterns[ARENA_PATTERN_BYTES];
 	uint64_t ticks[ARENA_TICKS];

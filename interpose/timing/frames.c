@@ -249,7 +249,8 @@ void frames_end_wait(struct arena_thread *thread, const struct arena_frame *fram
 	if (frame->flags & FRAME_ANNOUNCED)
 		__atomic_sub_fetch(waiters_of(frame->object), 1, __ATOMIC_RELAXED);
 	/* A join that finds its thread gone would have waited, had the joiner been quicker. */
-	if (now - frame->start > arena->settings.brief || slot_of(frame)->wait == ARENA_WAIT_JOIN)
+	if (now - frame->start > arena->settings.brief || slot_of(frame)->wait == ARENA_WAIT_JOIN ||
+	    ((frame->flags & FRAME_DESCRIPTOR) && arena->accepting))
 		thread_log(thread, (struct arena_log_entry){ .kind = frame_wait_kind(frame),
 							     .site = cell_at(frame->cell)->site,
 							     .start = frame->start,

@@ -69,8 +69,9 @@ static const struct group in_glibc[] = {
 	{ ROLE_WAIT, ARENA_WAIT_LOCK, "semop semtimedop " },
 	{ ROLE_DESCRIPTOR, ARENA_WAIT_IO,
 	  "read readv pread* __read_chk __pread*_chk write writev pwrite* recv* __recv*_chk send "
-	  "sendto sendmsg sendmmsg sendfile* accept accept4 connect fsync fdatasync "
+	  "sendto sendmsg sendmmsg sendfile* connect fsync fdatasync "
 	  "sync_file_range eventfd_read " },
+	{ ROLE_ACCEPT, ARENA_WAIT_IO, "accept accept4 " },
 	{ ROLE_WAIT, ARENA_WAIT_IO,
 	  "splice copy_file_range poll ppoll __*poll_chk select pselect epoll_*wait* msync "
 	  "msgrcv msgsnd mq_*receive mq_*send " },

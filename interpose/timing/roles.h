@@ -21,6 +21,7 @@ enum role {
 	/* From here on, never hot. */
 	ROLE_WAIT,       /* waits for its first argument, a thread or a process; or for nothing */
 	ROLE_DESCRIPTOR, /* waits for the descriptor in its first argument */
+	ROLE_ACCEPT,     /* the same, for a connection */
 	ROLE_AWAIT,      /* waits for a ROLE_WAKE call on its first argument */
 	ROLE_CONDITION,  /* the same, and releases the mutex in its second */
 	ROLE_BARRIER,    /* both waits and wakes */

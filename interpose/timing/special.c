@@ -295,6 +295,10 @@ void special_enter(struct arena_thread *thread, struct arena_frame *frame, struc
 		if (slot->wait == ARENA_WAIT_JOIN)
 			frame->holder_at = HOLDER_IS_OBJECT;
 		break;
+	case ROLE_ACCEPT:
+		if (!arena->accepting)
+			arena->accepting = 1;
+		__attribute__((fallthrough));
 	case ROLE_DESCRIPTOR:
 		wait_for(frame, descriptor_object(thread, first));
 		frame->flags |= FRAME_DESCRIPTOR;

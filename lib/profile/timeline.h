@@ -106,6 +106,7 @@ struct timeline {
 	VEC(struct interval) intervals;
 	VEC(struct wakes *) wakes;
 	VEC(struct syscalls *) syscalls;
+	enum iteration_kind iteration_kind;
 	VEC(struct iteration) iterations;     /* in order of their ends */
 	VEC(struct record_latency) latencies; /* of the iterations that are in groups */
 	VEC(struct span) spans;

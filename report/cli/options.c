@@ -133,6 +133,25 @@ static void refuse(const struct argp_state *state, const char *flag, const char 
 	argp_failure(state, EXIT_USAGE, 0, "%s takes %s, not '%s'", flag, wanted, shown);
 }
 
+static void take_view(const struct argp_state *state, struct options *options,
+		      const struct view *view)
+{
+	const struct view *earlier = options->request.compared ?: options->view;
+
+	if (view == options->view || view == earlier)
+		return;
+	if (earlier == &diff_view && view->comparable) {
+		options->request.compared = view;
+		return;
+	}
+	if (view == &diff_view && earlier && earlier->comparable)
+		options->request.compared = earlier;
+	else if (earlier)
+		argp_failure(state, EXIT_USAGE, 0, "choose one of --%s and --%s",
+			     earlier->flag.name, view->flag.name);
+	options->view = view;
+}
+
 static error_t take_view_flag(const struct argp_state *state, int key, const char *value)
 {
 	struct parser *parser = state->input;
@@ -141,12 +160,8 @@ static error_t take_view_flag(const struct argp_state *state, int key, const cha
 	vec_each(owned, &parser->flags) {
 		if (owned->key != key)
 			continue;
-		if (owned->flag == &owned->view->flag) {
-			if (options->view && options->view != owned->view)
-				argp_failure(state, EXIT_USAGE, 0, "choose one of --%s and --%s",
-					     options->view->flag.name, owned->flag->name);
-			options->view = owned->view;
-		}
+		if (owned->flag == &owned->view->flag)
+			take_view(state, options, owned->view);
 		*vec_add(&options->request.flags) =
 			(struct given_flag){ owned->flag, value ? value : "" };
 		return 0;
@@ -253,7 +268,8 @@ static void finish(const struct argp_state *state, struct options *options)
 	const struct view *view = options->view = options->view ? options->view : views[0];
 
 	vec_each(given, &request->flags)
-		if (!view_takes(view, given->flag->name))
+		if (!view_takes(view, given->flag->name) &&
+		    !(request->compared && view_takes(request->compared, given->flag->name)))
 			argp_failure(state, EXIT_USAGE, 0, "--%s does not go with --%s",
 				     given->flag->name, view->flag.name);
 	if (request->operands.n > view->operands_max) {

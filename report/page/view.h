@@ -18,9 +18,9 @@
 	X(calls_view)     \
 	X(flow_view)      \
 	X(functions_view) \
-	X(lines_view) \
-	X(annotate_view) \
-	X(callers_view) \
+	X(lines_view)     \
+	X(annotate_view)  \
+	X(callers_view)   \
 	X(component_view) \
 	X(threads_view)   \
 	X(sched_view)     \
@@ -72,6 +72,7 @@ struct request {
 	VEC(char *) selection_flags; /* as typed, for the commands that a page suggests */
 	void (*progress)(double share);
 	const struct canvas *canvas; /* NULL except for --html */
+	const struct view *compared; /* with --diff, the view whose tables it compares; or NULL */
 	shelf *shelf;
 	/* Where profiles come from: profile_load, except in tests. */
 	int (*load)(const char *path, const struct load_options *options, struct profile **out,
@@ -82,6 +83,7 @@ struct view {
 	struct flag flag;         /* chooses it */
 	const struct flag *flags; /* only it takes; ends with an empty one; may be NULL */
 	size_t operands_max;
+	bool comparable; /* --diff can set its tables side by side */
 	/* If set, --html leaves it out unless the profile has this component. */
 	const char *needs_component;
 	/* Returns 0, or -errno with *err filled. -EINVAL is the user's mistake: exit status 2. */

@@ -72,9 +72,11 @@ char *comparison_headline(const struct comparison *c, double min_effect)
 {
 	CLEANUP(freep) char *range = interval(c);
 	CLEANUP(freep) char *reason = comparison_reason(c);
+	static const char *const subjects[BASES] = { "", " for each request",
+						     " in CPU time for each request" };
 	CLEANUP(freep)
-	char *size = mem_format("%s%% %s%s", format_percent(c->change).text, direction(c->change),
-				range);
+	char *size = mem_format("%s%% %s%s%s", format_percent(c->change).text, direction(c->change),
+				subjects[c->basis], range);
 
 	if (c->verdict == VERDICT_SAME)
 		return mem_format("No change of %g%% or more: %s.", min_effect * 100, size);

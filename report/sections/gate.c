@@ -106,7 +106,8 @@ static char *why_open(const struct comparison *c, double percent)
 {
 	CLEANUP(freep)
 	char *remedy =
-		c->by_ratios
+		!c->runs_needed ? mem_string("Wall time cannot settle it")
+		: c->by_ratios
 			? mem_format("Counts alone cannot settle it: record about %zu runs of each",
 				     c->runs_needed)
 		: c->runs_needed >= DIFF_RUNS_MAX

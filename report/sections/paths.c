@@ -134,11 +134,30 @@ static void append_callees(char **text, const struct hot_path *hot)
 			append_spot(text, arrow, &path[i]);
 }
 
+char *path_words(const spot_list *path)
+{
+	const struct spot *own = path_own_spot(path) ?: path->at;
+	char *text = spot_words(own);
+	size_t said = 0;
+
+	for (const struct spot *spot = own + 1; spot < path->at + path->n && said < CALLERS_SAID;
+	     spot++) {
+		if (!has_real_name(spot) ||
+		    !path_own_spot(&(spot_list){ (struct spot *)spot, 1, 1 }))
+			continue;
+		append_spot(&text, MB_CUR_MAX > 1 ? " ← " : " <- ", spot);
+		said++;
+	}
+	return text;
+}
+
 /* The nearest callers in the user's own code. */
 static char *caller_words(const struct hot_path *hot)
 {
 	const char *arrow = MB_CUR_MAX > 1 ? " ← " : " <- ";
-	const char *lead = round(100 * hot->callers_ns / hot->path_ns) < 100 ? "; mostly called from " : "; called from ";
+	const char *lead = round(100 * hot->callers_ns / hot->path_ns) < 100
+				   ? "; mostly called from "
+				   : "; called from ";
 	char *text = mem_string("");
 	const char *last = hot->path.at[hot->own].function;
 

@@ -23,7 +23,11 @@ char *spot_place(const struct spot *spot);
 /* "score (rank.cc:41)", or without a line "score (libsearch.so)". */
 char *spot_words(const struct spot *spot);
 
-/* "hot_paths", and a sentence for each that takes a real share of the time. Returns the first's function. */
+/* The user's own frame and its nearest callers: "wait (q.c:9) <- take (q.c:30)". */
+char *path_words(const spot_list *path);
+
+/* "hot_paths", and a sentence for each that takes a real share of the time. Returns the first's
+ * function. */
 const char *page_hot_paths(struct page *page, const struct study *study);
 
 /* Says what to do if nothing in the profile has a line. Returns whether something has. */

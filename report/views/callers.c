@@ -96,5 +96,6 @@ const struct view callers_view = {
 	.flag = { .name = "callers",
 		  .argument = "FUNC",
 		  .help = "a function's callers and callees" },
+	.comparable = true,
 	.build = build,
 };

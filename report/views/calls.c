@@ -23,5 +23,6 @@ static int build(const struct request *request, struct page *page, struct error 
 
 const struct view calls_view = {
 	.flag = { .name = "calls", .help = "every call between components" },
+	.comparable = true,
 	.build = build,
 };

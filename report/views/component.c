@@ -104,5 +104,6 @@ const struct view component_view = {
 		  .letter = 'c',
 		  .argument = "NAME",
 		  .help = "one component's functions, callers and calls" },
+	.comparable = true,
 	.build = build,
 };

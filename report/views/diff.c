@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "lib/analysis/diff/weigh.h"
+#include "lib/analysis/requests/service.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/files.h"
@@ -10,6 +11,8 @@
 #include "report/sections/finding_words.h"
 #include "report/sections/findings.h"
 #include "report/sections/gate.h"
+#include "report/sections/joined.h"
+#include "report/sections/judgement.h"
 #include "report/sections/parts.h"
 
 /* In CPUs: other load that differs by this much is worth a warning. */
@@ -24,17 +27,25 @@ struct input {
 };
 
 static const struct column verdict_columns[] = {
-	{ .key = "verdict", .unit = UNIT_WORD },     { .key = "change", .unit = UNIT_RATIO },
-	{ .key = "change_low", .unit = UNIT_RATIO }, { .key = "change_high", .unit = UNIT_RATIO },
-	{ .key = "min_effect", .unit = UNIT_RATIO }, { .key = "paired", .unit = UNIT_FLAG },
-	{ .key = "by_ratios", .unit = UNIT_FLAG },   { .key = "load_set_aside", .unit = UNIT_FLAG },
-	{ .key = "machine", .unit = UNIT_WORD },     { .key = "runs_needed", .unit = UNIT_COUNT },
-	{ .key = "gate", .unit = UNIT_WORD },        { 0 },
+	{ .key = "verdict", .unit = UNIT_WORD },
+	{ .key = "change", .unit = UNIT_RATIO },
+	{ .key = "change_low", .unit = UNIT_RATIO },
+	{ .key = "change_high", .unit = UNIT_RATIO },
+	{ .key = "min_effect", .unit = UNIT_RATIO },
+	{ .key = "paired", .unit = UNIT_FLAG },
+	{ .key = "by_ratios", .unit = UNIT_FLAG },
+	{ .key = "load_set_aside", .unit = UNIT_FLAG },
+	{ .key = "machine", .unit = UNIT_WORD },
+	{ .key = "runs_needed", .unit = UNIT_COUNT },
+	{ .key = "gate", .unit = UNIT_WORD },
+	{ .key = "basis", .unit = UNIT_WORD },
+	{ 0 },
 };
 
 static const struct column side_columns[] = {
 	{ .key = "side", .title = "Side", .unit = UNIT_WORD },
 	{ .key = "wall_ns", .title = "Wall", .unit = UNIT_NS },
+	{ .key = "requests", .unit = UNIT_COUNT },
 	{ .key = "runs", .title = "Runs", .unit = UNIT_COUNT },
 	{ .key = "failed_runs", .title = "Failed", .unit = UNIT_COUNT, .flags = COLUMN_SPARSE },
 	{ .key = "cpus_used", .title = "CPUs", .unit = UNIT_RATIO, .spare = 2 },
@@ -55,9 +66,11 @@ static int input_load(struct input *input, const struct request *request, struct
 {
 	int rc = request_load_path(request, input->path, &input->profile, err);
 
-	if (rc == 0)
-		ledgers_of_runs(input->profile, &input->runs);
-	return rc;
+	if (rc < 0)
+		return rc;
+	ledgers_of_runs(input->profile, &input->runs);
+	service_add_ledgers(input->profile, &input->runs);
+	return 0;
 }
 
 static bool has_option(const struct profile *profile, const char *prefix)
@@ -211,13 +224,12 @@ static void warn_of_inputs(struct page *page, const struct input *base, const st
 	page_parts_apart(page, new->profile);
 }
 
-static void warn_of_noise(struct page *page, const struct comparison *c)
+static void warn_of_noise(struct page *page, const struct comparison *c, struct shift other_load)
 {
-	if (fabs(shift_growth(c->other_load)) >= LOAD_DIFFERS)
+	if (fabs(shift_growth(other_load)) >= LOAD_DIFFERS)
 		page_add(page, SECTION_WARNING,
 			 "The machine's load differs: other programs used %s CPUs, then %s.",
-			 format_ratio(c->other_load.before).text,
-			 format_ratio(c->other_load.after).text);
+			 format_ratio(other_load.before).text, format_ratio(other_load.after).text);
 	if (c->load_set_aside)
 		page_add(page, SECTION_WARNING,
 			 "Other programs took the CPU from this one. Wall times are estimated "
@@ -252,6 +264,7 @@ static void add_verdict(struct page *page, const struct comparison *c, double mi
 	table_text(table, "machine", machines[c->machine]);
 	table_number(table, "runs_needed", c->runs_needed ? (double)c->runs_needed : NAN);
 	table_text(table, "gate", gate);
+	table_text(table, "basis", basis_name(c->basis));
 }
 
 static double side_of(struct shift shift, bool is_new)
@@ -259,14 +272,16 @@ static double side_of(struct shift shift, bool is_new)
 	return is_new ? shift.after : shift.before;
 }
 
-static void add_side(struct table *table, const struct input *input, const struct comparison *c,
-		     bool is_new)
+static void add_side(struct table *table, const struct input *input,
+		     const struct judgement *judgement, bool is_new)
 {
 	CLEANUP(freep) char *command = command_of(input->profile);
+	const struct comparison *c = &judgement->by[BASIS_WALL];
 
 	table_row(table);
 	table_text(table, "side", is_new ? "new" : "base");
 	table_guess(table, "wall_ns", side_of(c->wall_ns, is_new), c->load_set_aside);
+	table_number(table, "requests", side_of(judgement->requests, is_new));
 	table_number(table, "runs", (double)input->runs.ledgers.n);
 	table_number(table, "failed_runs", (double)input->runs.failed);
 	table_number(table, "cpus_used", side_of(c->parallelism, is_new));
@@ -293,20 +308,27 @@ static void suggest_repeats(struct page *page, const struct input *base, const s
 }
 
 static void add_sides(struct page *page, const struct input *base, const struct input *new,
-		      const struct comparison *c)
+		      const struct judgement *judgement)
 {
 	struct table *sides = page_table(page, "sides", side_columns);
 
 	sides->fixed = true;
-	add_side(sides, base, c, false);
-	add_side(sides, new, c, true);
+	add_side(sides, base, judgement, false);
+	add_side(sides, new, judgement, true);
+	page_bases(page, judgement);
 }
 
-static void fill_page(struct page *page, const struct request *request, const struct input *base,
-		      const struct input *new, const struct comparison *c,
-		      const struct gatekeeper *gate)
+static struct joined_side joined_side_of(const struct input *input)
 {
-	CLEANUP(freep) char *headline = comparison_headline(c, gate->options.min_effect);
+	return (struct joined_side){ input->path, input->runs.ledgers.at[0]->program };
+}
+
+static int fill_page(struct page *page, const struct request *request, const struct input *base,
+		     const struct input *new, const struct judgement *judgement,
+		     const struct gatekeeper *gate, struct error *err)
+{
+	CLEANUP(freep) char *headline = judgement_headline(judgement, gate->options.min_effect);
+	const struct comparison *c = judgement->chosen;
 	const char *path = new->path;
 	struct request later = *request;
 
@@ -316,15 +338,24 @@ static void fill_page(struct page *page, const struct request *request, const st
 	add_verdict(page, c, gate->options.min_effect, gate_decide(gate, c, page));
 	gate_warn_of_runs(gate, page);
 	warn_of_setting(page, base, new);
-	warn_of_noise(page, c);
+	warn_of_noise(page, c, judgement->by[BASIS_WALL].other_load);
 	warn_of_inputs(page, base, new);
-	add_sides(page, base, new, c);
+	add_sides(page, base, new, judgement);
+	if (request->compared) {
+		int rc = page_joined(page, request, joined_side_of(base), joined_side_of(new), err);
+
+		if (rc < 0)
+			return rc;
+	}
 	page_findings(page, &c->findings, &later);
 	page_whole_counters(page, c);
+	page_count_changes(page, judgement,
+			   base->profile->coverage < 1 || new->profile->coverage < 1);
 	if (c->findings.n)
 		page_follow_up(page, c->findings.at, &later);
 	if (c->runs_needed)
 		suggest_repeats(page, base, new, c->runs_needed);
+	return 0;
 }
 
 /* With the keys of any other comparison, and no figure. */
@@ -341,8 +372,11 @@ static void fill_refusal(struct page *page, const struct request *request, const
 					 .counters.ratios[PERF_MEANS_INSTRUCTIONS] = unknown };
 
 	add_verdict(page, &none, gate->options.min_effect, gate_refuse(gate, page));
-	add_sides(page, base, new, &none);
+	const struct judgement judgement = { .by[BASIS_WALL] = none, .requests = unknown };
+
+	add_sides(page, base, new, &judgement);
 	page_findings(page, &none.findings, request);
+	page_count_changes(page, &judgement, false);
 }
 
 static int build(const struct request *request, struct page *page, struct error *err)
@@ -350,7 +384,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	CLEANUP(input_release) struct input base = { 0 };
 	CLEANUP(input_release) struct input new = { 0 };
 	struct gatekeeper gate = { .base = &base.runs, .new = &new.runs };
-	struct comparison comparison;
+	CLEANUP(judgement_release) struct judgement judgement = { 0 };
 	int rc = gate_read_flags(&gate, request, err);
 
 	if (rc >= 0)
@@ -368,15 +402,12 @@ static int build(const struct request *request, struct page *page, struct error 
 		drop_rows(&base);
 		drop_rows(&new);
 	}
-	diff_compare(&base.runs.ledgers, &new.runs.ledgers, &gate.options, &comparison);
-	if (isnan(comparison.change))
-		rc = error_set(err, -ENODATA,
-			       "%s and %s have neither a wall time nor an IPC in common", base.path,
-			       new.path);
-	else
-		fill_page(page, request, &base, &new, &comparison, &gate);
-	findings_free(&comparison.findings);
-	return rc;
+	bases_compare(&base.runs.ledgers, &new.runs.ledgers, &gate.options, &judgement);
+	if (isnan(judgement.chosen->change))
+		return error_set(err, -ENODATA,
+				 "%s and %s have neither a wall time nor an IPC in common",
+				 base.path, new.path);
+	return fill_page(page, request, &base, &new, &judgement, &gate, err);
 }
 
 static const struct flag flags[] = {

@@ -21,5 +21,6 @@ static int build(const struct request *request, struct page *page, struct error 
 
 const struct view functions_view = {
 	.flag = { .name = "functions", .help = "the functions that samples fell in" },
+	.comparable = true,
 	.build = build,
 };

@@ -94,5 +94,6 @@ static int build(const struct request *request, struct page *page, struct error 
 
 const struct view lines_view = {
 	.flag = { .name = "lines", .help = "time by source line" },
+	.comparable = true,
 	.build = build,
 };

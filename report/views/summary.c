@@ -11,6 +11,7 @@
 #include "report/sections/parts.h"
 #include "report/sections/paths.h"
 #include "report/sections/perf_stat.h"
+#include "report/sections/service.h"
 #include "report/sections/uncounted.h"
 
 static const struct column run_columns[] = {
@@ -228,6 +229,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		page_add(page, SECTION_WARNING, "%s thread%s never got a lock, as in a deadlock.",
 			 format_count(left_at_locks(profile)).text, plural(left_at_locks(profile)));
 
+	page_service(page, profile);
 	const char *hottest = page_hot_paths(page, &study);
 
 	add_trust(page, &study);

@@ -104,5 +104,6 @@ static int build(const struct request *request, struct page *page, struct error 
 
 const struct view syscalls_view = {
 	.flag = { .name = "syscalls", .help = "system calls by component" },
+	.comparable = true,
 	.build = build,
 };

@@ -335,7 +335,11 @@ static const struct arena_log_entry *read_log(struct block *block, struct run *r
 
 	while ((entry = peek_log(block, run->arena)) &&
 	       (entry->kind != LOG_CONTEXT || entry->end < time)) {
-		if (entry->kind == LOG_WAIT || entry->kind == LOG_DESCRIPTOR_WAIT)
+		if (entry->kind == LOG_DESCRIPTOR_WAIT)
+			inferred_take(block, run, catalog_site(run->catalog, entry->site), entry);
+		if (entry->kind == LOG_WAIT ||
+		    (entry->kind == LOG_DESCRIPTOR_WAIT &&
+		     entry->end - entry->start > run->arena->settings.brief))
 			add_wait(block, run, catalog_site(run->catalog, entry->site), entry);
 		if (entry->kind >= LOG_CALL)
 			spans_take(block, run, entry);

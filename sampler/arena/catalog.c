@@ -353,3 +353,8 @@ bool catalog_is_io(const struct catalog *catalog, uint32_t site)
 {
 	return site && catalog->sites_by_id.at[site - 1]->key.wait_kind == WAIT_IO;
 }
+
+const char *catalog_symbol(const struct catalog *catalog, uint32_t site)
+{
+	return site ? catalog->sites_by_id.at[site - 1]->symbol : "";
+}

@@ -37,3 +37,6 @@ const char *catalog_object_path(const struct catalog *catalog, uint32_t object);
 bool catalog_is_call(const struct catalog *catalog, uint32_t site);
 
 bool catalog_is_io(const struct catalog *catalog, uint32_t site);
+
+/* The function that a site calls; "" for a root. */
+const char *catalog_symbol(const struct catalog *catalog, uint32_t site);

@@ -76,7 +76,8 @@ void iterations_write(struct iterations *iterations, struct stream *stream)
 		size_t members = count - first < size ? count - first : size;
 
 		record.iteration =
-			(struct record_iteration){ .index = iterations->next_index + at->missed };
+			(struct record_iteration){ .index = iterations->next_index + at->missed,
+						   .kind = iterations->kind };
 		for (; at < iterations->list.at + first + members; at++) {
 			iterations->next_index += at->missed + 1;
 			if (at->kept)

@@ -14,6 +14,7 @@ struct iteration {
 
 struct iterations {
 	VEC(struct iteration) list;
+	enum iteration_kind kind;
 	int64_t next_index;
 	size_t spent; /* of the run's allowance of single records */
 };

@@ -136,6 +136,10 @@ static void take_request_mark(struct block *block, struct run *run,
 	uint32_t dropped = entry->start >> 32;
 	uint32_t missed = entry->site - tracer->iterations - mark_ends_iteration(mark);
 
+	if (!run->spans.marked)
+		run->spans.iterations.next_index = 0;
+	run->spans.marked = true;
+	run->spans.iterations.kind = mark == MARK_PROGRESS ? ITERATION_PROGRESS : ITERATION_REQUEST;
 	tracer->leg.end = entry->end;
 	tracer->leg.damaged |= dropped != tracer->dropped;
 	run->spans.missed_lately += missed;
@@ -293,6 +297,7 @@ void spans_write(struct run *run, int64_t end_ns)
 	struct spans *spans = &run->spans;
 
 	handoffs_settle(&spans->handoffs, run, timebase_cycles_at(run->time, end_ns));
+	inferred_settle(run, timebase_cycles_at(run->time, end_ns));
 	iterations_write(&spans->iterations, run->stream);
 	kept_write(&spans->requests, run);
 	kept_write(&spans->focused, run);
@@ -341,12 +346,14 @@ void spans_finish(struct run *run, const struct options *options)
 			  "there were very many focused calls, so of the later ones a weighted "
 			  "sample "
 			  "was kept");
-	if ((options->request.n || options->progress.n) && !spans->iterations.next_index)
+	if ((options->request.n || options->progress.n) &&
+	    !(spans->marked && spans->iterations.next_index))
 		note_unmatched(run, options->request.n ? "request ended" : "iteration ended",
 			       options->request.n ? "--request" : "--progress");
 	if (options->focus.n && !spans->focus_calls)
 		note_unmatched(run, "focused call returned", "--focus");
 	handoffs_release(&spans->handoffs);
+	inferred_release(&spans->inferrer);
 	vec_free(&spans->iterations.list);
 	vec_free(&spans->requests);
 	vec_free(&spans->focused);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sampler/requests/handoffs.h"
+#include "sampler/requests/inferred.h"
 #include "sampler/requests/iterations.h"
 #include "sampler/requests/kept.h"
 
@@ -16,12 +17,14 @@ struct tracer;
 struct spans {
 	struct iterations iterations;
 	struct handoffs handoffs;
+	struct inferrer inferrer;
 	struct lottery request_lottery, focus_lottery;
 	kept_list requests, focused;
 	int64_t missed, missed_lately; /* iterations that a full log dropped */
 	int64_t focus_calls, focus_records;
 	int64_t lapsed;                      /* spans that began anew, having met no END */
 	int64_t open_requests, open_focused; /* begun and not ended; those with ids are handoffs */
+	bool marked; /* the user says what a request is, so none is inferred */
 	bool has_ids, focus_sampled;
 };
 

@@ -1,6 +1,7 @@
 #include "sampler/threads/sockets.h"
 
 #include <arpa/inet.h>
+#include <fnmatch.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -120,4 +121,14 @@ char *socket_describe(const char *task, int fd, uint64_t inode)
 		if (!strncmp(name, protocols[i].prefix, strlen(protocols[i].prefix)))
 			return search_table(&protocols[i], task, fd, inode);
 	return mem_format("%s%sfd %d", name, *name ? " " : "", fd);
+}
+
+/* Only the accepted end of a UNIX connection has a path. A TCP socket that has closed has no line.
+ */
+enum socket_side socket_side_of(const char *label)
+{
+	if (!fnmatch("socket:@(TCP clients of *|UNIX !(fd *))", label, FNM_EXTMATCH))
+		return SOCKET_ACCEPTED;
+	return !fnmatch("?(socket:?(?(TCP )fd *))", label, FNM_EXTMATCH) ? SOCKET_UNKNOWN
+									 : SOCKET_OTHER;
 }

@@ -81,8 +81,10 @@ static struct shift wall_of(const struct sides *sides, bool without_load)
 static struct inferred wall_growth(const struct sides *sides, bool without_load)
 {
 	struct shift wall = wall_of(sides, without_load);
-	struct shift noise = { LONE_NOISE + LONE_NOISE_NS / wall.before,
-			       LONE_NOISE + LONE_NOISE_NS / wall.after };
+	struct shift noise = {
+		LONE_NOISE + LONE_NOISE_NS / (wall.before * sides->of[BEFORE]->at[0]->units),
+		LONE_NOISE + LONE_NOISE_NS / (wall.after * sides->of[AFTER]->at[0]->units)
+	};
 	struct inferred growth = sides_growth(sides, log_wall, &without_load, noise);
 
 	return sides->paired ? growth

@@ -49,6 +49,7 @@ enum machine_effect {
 struct comparison {
 	enum verdict verdict;
 	enum gate gate;
+	enum basis basis; /* which `wall_ns` and all that follows are of */
 	struct shift wall_ns;
 	/* Of wall time, as a share of the base's, and its 95% interval: NAN from single runs. */
 	double change, low, high;

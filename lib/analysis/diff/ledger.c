@@ -9,6 +9,7 @@ struct ledger *ledger_new(void)
 {
 	struct ledger *ledger = NEW(struct ledger);
 
+	ledger->units = 1;
 	ledger->system_ns = ledger->overhead_ns = ledger->other_load_ns = ledger->cpus = NAN;
 	for (int i = 0; i < COUNTERS; i++)
 		ledger->counts[i] = NAN;
@@ -39,11 +40,14 @@ void ledger_drop_rows(struct ledger *ledger)
 	index_free(&ledger->index, NULL);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a request's ledger has none within it */
 void ledger_free(struct ledger *ledger)
 {
 	if (!ledger)
 		return;
 	ledger_drop_rows(ledger);
+	for (int i = 0; i < BASES; i++)
+		ledger_free(ledger->per_request[i]);
 	free(ledger->program);
 	free(ledger);
 }
@@ -157,4 +161,13 @@ void ledger_divide(struct ledger *ledger, double units)
 	ledger->stolen_ns /= units;
 	for (int i = 0; i < COUNTERS; i++)
 		ledger->counts[i] /= units;
+}
+
+double ledger_sum(const struct ledger *ledger, enum measure measure)
+{
+	double sum = 0;
+
+	profile_each(entry, &ledger->entries)
+		sum += entry->of[measure];
+	return sum;
 }

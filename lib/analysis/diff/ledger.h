@@ -52,8 +52,20 @@ struct entry {
 
 typedef VEC(struct entry *) entry_list;
 
+/* What two runs can be compared by. */
+enum basis {
+	BASIS_WALL,
+	BASIS_LATENCY, /* of the mean request */
+	BASIS_COST,    /* its CPU time */
+	BASES
+};
+
 struct ledger {
 	double wall_ns;
+	double units; /* how many requests it is the mean of; 1 for a whole */
+	/* A run's, if it has requests. `wall_ns` is there what the basis measures. */
+	struct ledger *per_request[BASES];
+	enum iteration_kind iteration_kind;
 	entry_list entries;
 	entry_list parts;     /* of all entries */
 	entry_list functions; /* MEASURE_CPU by sampled function, to say where in a component */
@@ -114,3 +126,6 @@ void ledger_drop_rows(struct ledger *ledger);
 
 /* Divides every sum, to give figures for one request or iteration. */
 void ledger_divide(struct ledger *ledger, double units);
+
+/* A measure, summed over its entries. */
+double ledger_sum(const struct ledger *ledger, enum measure measure);

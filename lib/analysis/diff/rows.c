@@ -60,15 +60,6 @@ struct inferred sides_growth(const struct sides *sides, ledger_figure *figure, c
 			 with_error(after, lone_error.after));
 }
 
-double ledger_sum(const struct ledger *ledger, enum measure measure)
-{
-	double sum = 0;
-
-	profile_each(entry, &ledger->entries)
-		sum += entry->of[measure];
-	return sum;
-}
-
 double ledger_preempted(const struct ledger *ledger)
 {
 	return ledger_sum(ledger, ledger->weighed ? MEASURE_PREEMPTED_WALL : MEASURE_PREEMPTED);

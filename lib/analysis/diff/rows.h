@@ -38,8 +38,7 @@ struct shift sides_shift(const struct sides *sides, ledger_figure *figure, const
 struct inferred sides_growth(const struct sides *sides, ledger_figure *figure, const void *context,
 			     struct shift lone_error);
 
-/* A measure, summed over a ledger's entries. */
-double ledger_sum(const struct ledger *ledger, enum measure measure);
+/* A measure, summed over each side's entries. */
 struct shift sides_sum(const struct sides *sides, enum measure measure);
 
 /* The wall time that a ledger lost by preemption; and the part that other programs can have taken.

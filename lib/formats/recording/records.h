@@ -379,6 +379,13 @@ struct record_syscalls {
 	int64_t total_ns, off_cpu_ns, max_ns;
 };
 
+enum iteration_kind {
+	ITERATION_REQUEST,  /* marked, with a beginning and an end */
+	ITERATION_PROGRESS, /* from one mark to the next */
+	/* From a read of an accepted socket to the reply. Any marked iteration voids these. */
+	ITERATION_INFERRED,
+};
+
 /*
  * Iterations (requests, or a thread's time from one mark of progress to its next), numbered from 0
  * in each run as they end. When there are very many, one record stands for several in a row.
@@ -388,6 +395,7 @@ struct record_iteration {
 	int64_t index, count;
 	int64_t start_ns, end_ns; /* the first start and the last end */
 	int64_t total_ns, max_ns;
+	int64_t kind; /* enum iteration_kind */
 };
 
 /* How many of an epoch's grouped iterations took from low_ns to just under low_ns + width_ns. */

@@ -11,6 +11,9 @@
 /* Past these, a run's iterations are grouped, and its commonest spans thinned. */
 #define ITERATIONS_MAX (1 << 19)
 #define SPAN_BYTES_MAX ((size_t)96 << 20)
+/* Of its CPU time: a program that answers for less, such as a build with a status port, is no
+ * server. */
+#define SERVING_MIN 0.01
 
 static void add_latency(struct loader *loader, const struct record_latency *bucket)
 {
@@ -62,6 +65,13 @@ static void append_iteration(struct loader *loader, struct iteration next)
 	last->record.end_ns = next.record.end_ns;
 }
 
+static void forget_iterations(struct timeline *timeline)
+{
+	timeline->iterations.n = 0;
+	vec_each(bucket, &timeline->latencies)
+		bucket->count = 0;
+}
+
 static void add_iteration(struct loader *loader, const struct record_iteration *record)
 {
 	const struct task *task = loader_task(loader, record->thread);
@@ -70,6 +80,9 @@ static void add_iteration(struct loader *loader, const struct record_iteration *
 	if (record->count <= 0 || !time_in_range(loader->run, record->end_ns) ||
 	    (task && !task->selected))
 		return;
+	if (timeline->iteration_kind == ITERATION_INFERRED && record->kind != ITERATION_INFERRED)
+		forget_iterations(timeline);
+	timeline->iteration_kind = (enum iteration_kind)record->kind;
 	append_iteration(loader, (struct iteration){ task ? task->thread : NULL, *record });
 	while (timeline->iterations.n > ITERATIONS_MAX && loader->thinning.group < INT64_MAX / 2) {
 		size_t count = timeline->iterations.n;
@@ -140,6 +153,19 @@ void iterations_flush(struct loader *loader)
 	*span = (struct span){ 0 };
 	if (loader->thinning.bytes > SPAN_BYTES_MAX)
 		thin_spans(loader);
+}
+
+void iterations_end_run(struct loader *loader)
+{
+	const struct run *run = loader->run;
+	double served_ns = 0;
+
+	iterations_flush(loader);
+	vec_each(iteration, &run->timeline->iterations)
+		served_ns += (double)iteration->record.total_ns;
+	if (run->timeline->iteration_kind == ITERATION_INFERRED &&
+	    served_ns < SERVING_MIN * ((double)run->end.user_ns + (double)run->end.system_ns))
+		forget_iterations(run->timeline);
 }
 
 static void begin_span(struct loader *loader, const struct record_span *record)

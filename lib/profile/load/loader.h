@@ -260,7 +260,8 @@ void waits_settle_kinds(struct profile *profile);
 
 /* iterations.c: takes a record of a kind from RECORD_ITERATION to RECORD_STEP */
 void iterations_take(struct loader *loader, const struct record *record);
-void iterations_flush(struct loader *loader); /* at the end of a run */
+void iterations_flush(struct loader *loader);
+void iterations_end_run(struct loader *loader); /* at the end of a run */
 
 /* coverage.c: the calls that went uncounted */
 void coverage_add_uncounted(struct loader *loader, const struct record_uncounted *record);
