@@ -1,6 +1,6 @@
 // The tree that a flame graph draws: of one profile in the range, or of two matched by name.
 import { sumOf } from "./sheets.js";
-import { state } from "./state.js";
+import { oncePerRange, state } from "./state.js";
 
 /** @typedef {"Wall" | "On CPU" | "Off CPU"} Clock */
 
@@ -120,7 +120,7 @@ class Planting {
  * @param {Flames[]} sides one profile, or the base and the new one
  * @param {Clock} clock
  */
-export function flameTree(sides, clock) {
+function plant(sides, clock) {
   const single = sides.length === 1, planting = new Planting();
   const placed = single ? [planting.copy(sides[0])] : planting.match(sides);
   sides.forEach(({ frames }, side) => frames.forEach((frame, i) => {
@@ -137,4 +137,17 @@ export function flameTree(sides, clock) {
   // Of two sides the larger sets the width, so that what vanished is seen as well as what grew.
   const root = d3.hierarchy(placed[0][0]).sum(({ own }) => Math.max(...own));
   return d3.partition()(root.sort((a, b) => b.value - a.value));
+}
+
+/**
+ * It is shared, so leave it as it is.
+ * @param {Flames[]} sides one profile, or the base and the new one
+ * @param {Clock} clock
+ */
+export function flameTree(sides, clock) {
+  /** @type {Map<Clock, d3.Tree<Branch>>} */
+  const trees = oncePerRange(sides[0], () => new Map());
+  const tree = trees.get(clock) || plant(sides, clock);
+  trees.set(clock, tree);
+  return tree;
 }

@@ -2,7 +2,7 @@
 import { data, fieldsOf } from "./data.js";
 import { instant } from "./format.js";
 import { identify, isFigure, KEYS, sheet, summed } from "./sheets.js";
-import { state } from "./state.js";
+import { oncePerRange, state } from "./state.js";
 
 /** @typedef {import("./data.js").Fields} Fields */
 
@@ -100,14 +100,11 @@ function rowsInRange(wholes, { from, key = KEYS[from], size, derive }) {
 }
 
 /**
- * The table for the range; null without one, or if the table cannot be cut.
- * @param {Table | null} table
- * @returns {Table | null}
+ * @param {Table} table
+ * @param {Rule} rule
+ * @returns {Table}
  */
-export function cutToRange(table) {
-  const rule = table && ruled.get(table);
-  if (!table || !rule || !state.range || !data.sheets) return null;
-
+function cut(table, rule) {
   const wholes = fieldsOf(table);
   const kept = [...(rule.key || KEYS[rule.from]), ...(rule.kept || [])];
   const rows = rowsInRange(wholes, rule).flatMap((row, i) => (row ? [{ row, i }] : []))
@@ -122,6 +119,16 @@ export function cutToRange(table) {
     }));
   const shown = table.key === "components" ? 0 : table.shown;
   return { ...table, rows, count: rows.length, shown };
+}
+
+/**
+ * The table for the range; null without one, or if the table cannot be cut.
+ * @param {Table | null} table
+ */
+export function cutToRange(table) {
+  const rule = table && ruled.get(table);
+  return table && rule && state.range && data.sheets
+    ? oncePerRange(table, () => cut(table, rule)) : null;
 }
 
 /** @param {Table | null} table */

@@ -1,6 +1,6 @@
 // Sums the page's figures for the selected range, by when each arose.
 import { data } from "./data.js";
-import { state } from "./state.js";
+import { oncePerRange, state } from "./state.js";
 
 /** @typedef {import("./data.js").Fields} Fields */
 
@@ -29,18 +29,13 @@ export function sumOf(amount, range) {
   return sum;
 }
 
-/** @type {Map<SheetName, { range: SliceRange | null, rows: Fields[] }>} */
-const latest = new Map();
-
 /**
  * A sheet's rows for the selected range. They are shared, so leave them as they are.
  * @param {SheetName} name
  */
 export function sheet(name) {
-  const { sheets } = data, { range } = state, kept = latest.get(name);
-  if (kept && kept.range === range) return kept.rows;
-
-  const rows = !sheets ? [] : sheets[name].map(([key, figures]) => {
+  const { sheets } = data, { range } = state;
+  return !sheets ? [] : oncePerRange(sheets[name], () => sheets[name].map(([key, figures]) => {
     /** @type {Fields} */
     const row = {};
     KEYS[name].forEach((part, i) => {
@@ -48,9 +43,7 @@ export function sheet(name) {
     });
     for (const [figure, amount] of Object.entries(figures)) row[figure] = sumOf(amount, range);
     return row;
-  });
-  latest.set(name, { range, rows });
-  return rows;
+  }));
 }
 
 /**

@@ -56,6 +56,22 @@ export function apply(changes) {
   }
 }
 
+/** @type {Map<unknown, any>} */
+const results = new Map();
+follow(["range"], () => results.clear());
+
+/**
+ * Keeps a result until the range changes, so that a search need not work it out again for each key.
+ * @template T
+ * @param {unknown} key
+ * @param {() => T} work
+ * @returns {T}
+ */
+export function oncePerRange(key, work) {
+  if (!results.has(key)) results.set(key, work());
+  return results.get(key);
+}
+
 /**
  * Whether every word of the search is in one of the names.
  * @param {(string | null)[]} names

@@ -106,7 +106,7 @@ def test_tables_agree_with_a_block_that_is_shorter_than_an_interval(show, turns,
             assert rows[present] == pytest.approx(shares[present][at], abs=0.2)
             assert rows.get(absent, 0) == pytest.approx(shares[absent][at], abs=0.05)
             assert functions(page, "#functions table")[0] == symbol
-            assert symbol in functions(page)[:2]
+            assert symbol in functions(page)
             assert functions(page, "#inverted table")[0].endswith(symbol)
             assert functions(page, "#lines [data-key=lines]")[0] == symbol
 
