@@ -172,11 +172,36 @@ static void guess(struct spreading *s, const struct sharing *sharing, const stru
 		sum = unpack(&stay->time, sharing->slices, &shape);
 	if (sum == 0)
 		sum = unpack(&sharing->witness->time, sharing->slices, &shape);
+	if (sum == 0)
+		sum = unpack(&sharing->witness->seen, sharing->slices, &shape);
 	for (size_t i = 0; sum > 0 && i < sharing->slices; i++)
 		if (shape.at[i] > 0)
 			*vec_add(when) =
 				(struct portion){ (uint32_t)i,
 						  (float)(charge->ns * shape.at[i] / sum) };
+}
+
+/* Time that samples hold is only where they are. It leaves the stay, with the time they claim. */
+static void place_sampled(struct spreading *s, struct stay *stay)
+{
+	const struct profile *profile = s->spread->profile;
+	size_t kept = 0;
+
+	profile_each(charge, &stay->charges) {
+		const series *seen = charge->state == IN_USER_CODE && charge->placed
+					     ? evidence_of(s, stay, AT_STACK, charge->stack)
+					     : NULL;
+
+		if (seen && series_sum(seen) > 0)
+			series_merge(&s->spread->of_charges[charge - profile->charges.at], seen,
+				     (double)profile->selected_runs * charge->ns /
+					     series_sum(seen));
+		else
+			stay->charges.at[kept++] = charge;
+	}
+	if (kept < stay->charges.n)
+		series_merge(&stay->time, &stay->seen, -1);
+	stay->charges.n = kept;
 }
 
 /* The charges keep their sum, but each slice gets the part of that which the segments give it. */
@@ -250,6 +275,8 @@ void spread_init(struct spread *spread, struct profile *profile, struct slicing 
 		if (charge->ns > 0 && profile->runs.at[charge->thread->run]->number == spread->run)
 			*vec_add(&stay_of(&s, charge->thread, charge->context, charge->state)
 					  ->charges) = charge;
+	profile_each(stay, &s.stays)
+		place_sampled(&s, stay);
 	for (size_t i = 0; i < s.stays.n; i++)
 		if (s.stays.at[i]->charges.n)
 			share_out(&s, s.stays.at[i]);

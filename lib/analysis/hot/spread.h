@@ -2,9 +2,9 @@
  * When each of a profile's charges arose, in the slices of an overview.
  *
  * The overview's segments say how long each thread ran, was blocked and was preempted in each
- * context in each slice. That time is shared among the context's charges by where their samples and
- * waits lie. So a sum over some slices agrees with the overview, and one over all with the tables.
- * Like the overview, it is of one run.
+ * context in each slice. A charge that samples hold is where they are; the context's other charges
+ * share the rest by the samples and waits nearby. So a sum over some slices agrees with the
+ * overview, and one over all with the tables. Like the overview, it is of one run.
  */
 #pragma once
 
