@@ -3,6 +3,8 @@
  * lost parallelism then share what work leaves unexplained, in an order that puts a cause before
  * its consequences.
  */
+#include "config.h"
+
 #include "lib/analysis/diff/claims.h"
 #include "lib/analysis/sizes.h"
 #include "lib/profile/charge.h"
@@ -42,6 +44,17 @@ static double system_time(const struct ledger *ledger, const void *unused)
 	return ledger->system_ns;
 }
 
+static bool is_system_call(const struct row *row)
+{
+#define QUOTED(name) #name,
+	static const char *const names[] = { SYSCALLS(QUOTED) };
+
+	for (size_t i = 0; row->entry->function && row_is_libc(row) && i < ARRAY_SIZE(names); i++)
+		if (!strcmp(names[i], row->entry->function))
+			return true;
+	return false;
+}
+
 /* Without samples only the whole run's kernel time is known, and a row may have all of it. */
 static bool is_kernel_time(const struct inquiry *q, const struct row *row, double grown_ns)
 {
@@ -49,7 +62,8 @@ static bool is_kernel_time(const struct inquiry *q, const struct row *row, doubl
 				   ? row_grown(row, MEASURE_KERNEL)
 				   : shift_growth(sides_shift(q->sides, system_time, NULL));
 
-	return kernel_ns >= KERNEL_SHARE_MIN * grown_ns;
+	/* The kernel's entry and exit mask the timer, so their samples land in the wrapper. */
+	return kernel_ns >= (is_system_call(row) ? TENTATIVE_MIN : KERNEL_SHARE_MIN) * grown_ns;
 }
 
 static enum cause cause_of_work(const struct inquiry *q, const struct row *row)
