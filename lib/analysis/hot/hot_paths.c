@@ -41,7 +41,8 @@ static const struct spot *narrow(struct group *group, ptrdiff_t step, bool by_li
 
 	vec_each(member, &group->members) {
 		const struct spot *spot = spot_at(member, step);
-		const uintptr_t key[] = { spot ? (uintptr_t)spot->function : 0, spot ? (uintptr_t)spot->component : 0,
+		const uintptr_t key[] = { spot ? (uintptr_t)spot->function : 0,
+					  spot ? (uintptr_t)spot->component : 0,
 					  spot && by_line ? spot->line : 0 };
 		void **slot = index_slot(&sums, key, sizeof(key));
 		double *sum = *slot = *slot ?: NEW(double);
@@ -58,7 +59,8 @@ static const struct spot *narrow(struct group *group, ptrdiff_t step, bool by_li
 	vec_each(member, &group->members) {
 		const struct spot *spot = spot_at(member, step);
 
-		if (spot && spot->function == best.function && spot->component == best.component && (!by_line || spot->line == best.line))
+		if (spot && spot->function == best.function && spot->component == best.component &&
+		    (!by_line || spot->line == best.line))
 			group->members.at[kept++] = *member;
 		else
 			vec_free(&member->path);
@@ -74,7 +76,10 @@ static enum thread_state commonest_state(const struct group *group)
 
 	vec_each(member, &group->members)
 		times[member->charge->state] += member->ns;
-	return times[BLOCKED] > group->ns / 2 ? BLOCKED : times[IN_KERNEL] > times[IN_USER_CODE] ? IN_KERNEL : IN_USER_CODE;
+	for (enum thread_state state = IN_USER_CODE; state <= PREEMPTED; state++)
+		if (times[state] > group->ns / 2)
+			return state;
+	return IN_USER_CODE;
 }
 
 /* A frame is on the path while it holds most of the line's time. */
@@ -88,7 +93,8 @@ static struct hot_path follow(struct group *group)
 		member->own = anchor_of(&member->path) - member->path.at;
 	}
 	*vec_add(&hot.path) = *narrow(group, 0, true, 0);
-	for (double half_ns = group->ns / 2; (spot = narrow(group, -(ptrdiff_t)hot.path.n, false, half_ns));)
+	for (double half_ns = group->ns / 2;
+	     (spot = narrow(group, -(ptrdiff_t)hot.path.n, false, half_ns));)
 		*vec_add(&hot.path) = *spot;
 	for (size_t i = 0; i < hot.path.n / 2; i++)
 		SWAP(hot.path.at[i], hot.path.at[hot.path.n - 1 - i]);
@@ -110,7 +116,8 @@ static int longer(const void *first, const void *second)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->order, b->order);
 }
 
-void hot_paths_init(struct hot_paths *paths, const struct profile *profile, const struct waits *waits, size_t wanted)
+void hot_paths_init(struct hot_paths *paths, const struct profile *profile,
+		    const struct waits *waits, size_t wanted)
 {
 	VEC(struct group *) groups = { 0 };
 	struct index *index = NULL;
@@ -126,7 +133,9 @@ void hot_paths_init(struct hot_paths *paths, const struct profile *profile, cons
 		path_of_charge(charge, &path);
 
 		const struct spot *anchor = anchor_of(&path);
-		struct group **group = anchor ? (struct group **)index_pair_slot(&index, anchor->function, anchor->component) : NULL;
+		struct group **group = anchor ? (struct group **)index_pair_slot(
+							&index, anchor->function, anchor->component)
+					      : NULL;
 
 		if (!group)
 			continue;
