@@ -115,7 +115,7 @@ static void add_base_flames(struct gathering *gathering, const struct request *r
 	if (request_load(request, &profile, &err) < 0)
 		return;
 	spread_init(&spread, profile, (struct slicing){ 0 });
-	flames_init(&flames, profile, (struct slicing){ 0 });
+	flames_init(&flames, profile);
 	json_object_set_new(gathering->data, "baseFlames", data_flames(&flames, &spread, true));
 }
 
@@ -138,7 +138,7 @@ static void add_sums(struct gathering *gathering)
 	json_object_set_new(gathering->data, "sheets", sheets);
 	data_add_tables(sheets, &names, &spread, study.waits);
 	data_add_code(sheets, &names, &spread, study.waits);
-	flames_init(&flames, gathering->profile, (struct slicing){ 0 });
+	flames_init(&flames, gathering->profile);
 	json_object_set_new(gathering->data, "flames",
 			    data_flames(&flames, &spread, gathering->sides[0]));
 	json_object_set_new(gathering->data, "inverted", data_inverted(&flames, &spread));

@@ -81,7 +81,7 @@ static void add_tree(struct table *table, const struct profile *profile)
 	CLEANUP(flames_release) struct flames flames;
 	struct tree tree = { &flames, .table = table };
 
-	flames_init(&flames, profile, (struct slicing){ 0 });
+	flames_init(&flames, profile);
 
 	const double *all_ns = flames.frames.at[0]->total_ns;
 

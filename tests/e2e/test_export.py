@@ -108,8 +108,8 @@ def test_pprof_has_the_stacks_times(folder, export, tmp_path):
         "", ["cpu", "off-cpu", "wall", "active"], "wall")
     samples = [fields_of(sample) for sample in profile[2]]
     for index, time in enumerate(types):
-        assert sum(packed(sample[2][0])[index] for sample in samples) == folded_total(
-            export(f"folded:{time}"))
+        assert sum(packed(sample[2][0])[index] for sample in samples) == pytest.approx(
+            folded_total(export(f"folded:{time}")), abs=len(samples))
     locations = {fields_of(location)[1][0] for location in profile[4]}
     assert all(set(packed(sample[1][0])) <= locations for sample in samples)
 

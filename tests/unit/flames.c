@@ -52,7 +52,7 @@ START_TEST(time_stands_under_its_context)
 	CLEANUP(flames_release) struct flames flames = { 0 };
 
 	make_two_acts();
-	flames_init(&flames, made_load(NULL), (struct slicing){ 0 });
+	flames_init(&flames, made_load(NULL));
 
 	const struct flame *work = frame_of(&flames, "first", "work");
 	const struct flame *blocked = frame_of(&flames, "read", "[blocked]");

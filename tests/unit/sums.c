@@ -115,7 +115,7 @@ static void check_sums(const struct profile *profile, double total_ns)
 	double components = profile->overhead_ns, calls = profile->overhead_ns, functions = 0,
 	       threads = 0;
 
-	flames_init(&flames, profile, (struct slicing){ 0 });
+	flames_init(&flames, profile);
 	vec_each(charge, &profile->charges)
 		ck_assert(charge->ns >= 0);
 	profile_each(component, &profile->components) {

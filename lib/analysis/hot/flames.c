@@ -5,11 +5,6 @@
 #include "lib/base/util.h"
 #include "lib/profile/charge.h"
 
-/* When threads were in one context. */
-struct stay {
-	series of[PREEMPTED + 1]; /* by state, with the kernel's time under IN_USER_CODE */
-};
-
 struct planting {
 	struct flames *flames;
 	const struct profile *profile;
@@ -17,9 +12,7 @@ struct planting {
 	bool by_line;
 	int line;                /* of the frame that is about to be made, if by_line */
 	struct flame **of_stack; /* by a stack's index */
-	struct stay *stays;      /* by a site's */
 	struct index *frames;
-	struct index *sampled; /* a series for each context and stack */
 };
 
 static struct flame *frame_under(struct planting *p, const struct flame *parent,
@@ -120,7 +113,7 @@ static struct flame *code_frame(struct planting *p, const struct charge *charge)
 		return call_frame(p, charge->call);
 
 	struct flame *context = charge->call ? call_frame(p, charge->call)
-						: component_frame(p, charge->function->component);
+					     : component_frame(p, charge->function->component);
 	bool itself = context->kind == FLAME_FUNCTION && context->name == charge->function->name;
 
 	return location_frame(p, itself ? p->flames->frames.at[context->parent->index] : context,
@@ -136,92 +129,31 @@ static const char *marker_of(const struct profile *profile, const struct charge 
 	return charge->state == IN_KERNEL && charge->context ? COMPONENT_KERNEL : NULL;
 }
 
-/* It tells only when the time was spent, and may be empty. */
-static const series *shape_of(const struct planting *p, const struct charge *charge)
-{
-	static const series none;
-	const void *key[] = { charge->context, charge->stack };
-	const series *sampled = index_find(p->sampled, key, sizeof(key));
-	const struct site *site = charge->state >= BLOCKED ? charge->context : charge->call;
-
-	if (sampled && (charge->state == IN_USER_CODE || !site))
-		return sampled;
-	if (!site)
-		return &none;
-	return &p->stays[site->index]
-			.of[charge->state >= BLOCKED && p->profile->has_switches ? charge->state
-										 : IN_USER_CODE];
-}
-
 static void add_charge(struct planting *p, const struct charge *charge)
 {
 	enum flame_side side = charge->state >= BLOCKED ? FLAME_OFF_CPU : FLAME_ON_CPU;
 	const char *marker = marker_of(p->profile, charge);
 	struct flame *frame = code_frame(p, charge);
-	const series *shape = shape_of(p, charge);
-	double sum = series_sum(shape);
 
 	if (marker)
 		frame = frame_under(p, frame, FLAME_MARKER, marker, NULL);
 	p->flames->of_charges[charge - p->profile->charges.at] = frame;
 	frame->self_ns[side] += charge->ns;
 	frame->idle_ns += p->waits ? charge->ns - waits_active_ns(p->waits, charge) : 0;
-	if (sum > 0)
-		series_merge(&frame->when[side], shape, charge->ns / sum);
-}
-
-static void note_times(struct planting *p, const struct slicer *slicer,
-		       const struct interval *interval)
-{
-	vec_each(sample, &interval->samples) {
-		void **slot = sample->main
-				      ? index_pair_slot(&p->sampled, sample->site, sample->stack)
-				      : NULL;
-
-		if (slot)
-			series_add_at(*slot = *slot ?: NEW(series), slicer, sample->time_ns,
-				      sample->periods.sum);
-	}
-	vec_each(usage, &interval->usages) {
-		const struct call_figures *sum = &usage->sum;
-		series *of = p->stays[usage->site->index].of;
-		double off_ns = sum->blocked_ns + sum->preempted_ns;
-
-		series_add_row(&of[IN_USER_CODE], slicer, sum->context_ns,
-			       sum->context_ns + sum->estimated_ns - off_ns);
-		series_add_row(&of[BLOCKED], slicer, off_ns, sum->blocked_ns);
-		series_add_row(&of[PREEMPTED], slicer, off_ns, sum->preempted_ns);
-	}
-}
-
-static void free_series(void *amounts)
-{
-	vec_free((series *)amounts);
-	free(amounts);
 }
 
 static void planting_release(struct planting *p)
 {
-	for (size_t i = 0; i < p->profile->sites.n; i++)
-		for (int state = 0; state <= PREEMPTED; state++)
-			vec_free(&p->stays[i].of[state]);
-	index_free(&p->sampled, free_series);
 	index_free(&p->frames, NULL);
 	free(p->of_stack);
-	free(p->stays);
 }
 
-static void plant(struct flames *flames, const struct profile *profile, struct slicing slicing,
-		  const struct waits *waits, bool by_line)
+void flames_for_export(struct flames *flames, const struct profile *profile,
+		       const struct waits *waits, bool by_line)
 {
 	CLEANUP(planting_release)
-	struct planting p = { flames,
-			      profile,
-			      waits,
-			      by_line,
-			      0,
-			      mem_zeroed(profile->stacks.n, sizeof(struct flame *)),
-			      .stays = mem_zeroed(profile->sites.n, sizeof(struct stay)) };
+	struct planting p = { flames, profile, waits, by_line,
+			      .of_stack = mem_zeroed(profile->stacks.n, sizeof(struct flame *)) };
 
 	*flames = (struct flames){
 		.of_charges = mem_zeroed(profile->charges.n, sizeof(const struct flame *)),
@@ -230,16 +162,8 @@ static void plant(struct flames *flames, const struct profile *profile, struct s
 			   (profile->has_time || !profile->has_calls),
 		.has_stacks = profile->has_stacks,
 		.has_switches = profile->has_switches,
-		.slicing = slicing,
 	};
 	frame_under(&p, NULL, FLAME_ROOT, "all", NULL);
-	if (slicing.slices)
-		each_interval(interval, run, profile)
-		{
-			const struct slicer slicer = slicer_at(slicing, run, interval);
-
-			note_times(&p, &slicer, interval);
-		}
 	vec_each(charge, &profile->charges)
 		if (charge->ns > 0 && charge->function->component != profile->shim)
 			add_charge(&p, charge);
@@ -255,24 +179,15 @@ static void plant(struct flames *flames, const struct profile *profile, struct s
 	}
 }
 
-void flames_init(struct flames *flames, const struct profile *profile, struct slicing slicing)
+void flames_init(struct flames *flames, const struct profile *profile)
 {
-	plant(flames, profile, slicing, NULL, false);
-}
-
-void flames_for_export(struct flames *flames, const struct profile *profile,
-		       const struct waits *waits, bool by_line)
-{
-	plant(flames, profile, (struct slicing){ 0 }, waits, by_line);
+	flames_for_export(flames, profile, NULL, false);
 }
 
 void flames_release(struct flames *flames)
 {
-	profile_each(frame, &flames->frames) {
-		for (int side = 0; side < FLAME_SIDES; side++)
-			vec_free(&frame->when[side]);
+	profile_each(frame, &flames->frames)
 		free(frame);
-	}
 	vec_free(&flames->frames);
 	free(flames->of_charges);
 }

@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "lib/analysis/hot/series.h"
 #include "lib/profile/timeline.h"
 
 #define FLAME_TRUNCATED "[truncated]" /* stands for the missing callers of a stack that was cut */
@@ -37,22 +36,19 @@ struct flame {
 	bool inlined;
 	/* Averaged over runs. In the main event's periods where the tree is not `timed`. */
 	double self_ns[FLAME_SIDES], total_ns[FLAME_SIDES];
-	double idle_ns;           /* of its own time off the CPU; only for an export */
-	series when[FLAME_SIDES]; /* of self_ns */
+	double idle_ns; /* of its own time off the CPU; only for an export */
 };
 
 /* It points into its profile, and must not outlast that. */
 struct flames {
-	VEC(struct flame *) frames; /* the root first, and each after its parent */
+	VEC(struct flame *) frames;      /* the root first, and each after its parent */
 	const struct flame **of_charges; /* in the profile's order; NULL for one that is left out */
 	bool timed;
 	bool sampled;                  /* otherwise the time on the CPU is the shim's */
 	bool has_stacks, has_switches; /* as in the profile */
-	struct slicing slicing;
 };
 
-/* With slices, `when` is filled. */
-void flames_init(struct flames *flames, const struct profile *profile, struct slicing slicing);
+void flames_init(struct flames *flames, const struct profile *profile);
 
 /* With `by_line`, a function has a frame for each of its lines. */
 void flames_for_export(struct flames *flames, const struct profile *profile,
