@@ -185,6 +185,13 @@ int input_rewind(struct input *input, struct error *err)
 	return end_run(input, err) ?: begin_run(input, err);
 }
 
+bool input_pipe_was_read(struct input *input)
+{
+	struct error err;
+
+	return input && (end_run(input, &err) < 0 || input->kept_size > 0);
+}
+
 int input_close(struct input *input, struct error *err)
 {
 	if (!input)

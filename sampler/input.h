@@ -20,5 +20,8 @@ struct input *input_open(void);
  */
 int input_rewind(struct input *input, struct error *err);
 
+/* Call once a run has ended: whether any has read from a pipe. Accepts NULL. */
+bool input_pipe_was_read(struct input *input);
+
 /* Call once the last run has ended. Frees, and fails if that run's input was cut short. */
 int input_close(struct input *input, struct error *err);

@@ -46,7 +46,7 @@ int main(int argc, char **argv)
 		return fail(&err, EXIT_RECORDER);
 	if (options.pid)
 		options.command = running_command(options.pid);
-	if (launch_init(argv, &err) < 0)
+	if (repeat_init(&options, &err) < 0 || launch_init(argv, &err) < 0)
 		return fail(&err, EXIT_RECORDER);
 	bool runs_once = !options.pid && options.repeats == 1 && !options.baseline.we_wordc;
 

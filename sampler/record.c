@@ -29,6 +29,7 @@
 #include "sampler/output/folder.h"
 #include "sampler/output/machine_load.h"
 #include "sampler/output/pausing.h"
+#include "sampler/perf/affinity.h"
 #include "sampler/perf/events.h"
 #include "sampler/stacks/captures.h"
 #include "sampler/threads/holders.h"
@@ -280,7 +281,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	}
 	int rc = events_open(launch_pid(r->launch), &wanted, &r->events, err);
 
-	if (rc == -EINVAL || (rc < 0 && options->pid))
+	if (rc == -EINVAL || (rc < 0 && (options->pid || options->together)))
 		return rc;
 	if (rc < 0) {
 		notes_add(r->run.notes, NOTE_WARNING, "%s", err->message);
@@ -516,11 +517,14 @@ int record_run(struct session *session, char *const command[], unsigned flags,
 	room_note(rc);
 	if (rc < 0)
 		return EXIT_RECORDER;
+	if (session->cpu >= 0)
+		affinity_pin(launch_pid(r.launch), session->cpu);
 	rc = begin(&r, err);
 	if (rc < 0)
 		return launch_failure_status(rc);
 	follow(&r);
 	end(&r);
+	flush(&r);
 	*result = *launch_result(r.launch);
 	if (r.cut_short && !pid)
 		session->left = TAKE(r.launch);

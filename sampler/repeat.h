@@ -5,6 +5,9 @@
 
 struct error;
 
+/* Call before launch_init. Under --together it returns twice: in a recorder for each command. */
+int repeat_init(struct options *options, struct error *err);
+
 /*
  * Makes the recordings and tells the user of them. Returns 0 and the wait(2) status of the first
  * recorded run that failed, or 0; or fills err and returns the status to exit with.

@@ -15,7 +15,7 @@
 
 int session_init(struct session *session, const struct options *options, struct error *err)
 {
-	*session = (struct session){ .options = options };
+	*session = (struct session){ .options = options, .cpu = -1 };
 	rank_find(&session->rank, options);
 	session->is_part = session->rank.path;
 	session->path = session->rank.path ? session->rank.path : options->output;

@@ -23,6 +23,7 @@ struct session {
 	struct stacks stacks;
 	struct notes notes;
 
+	int cpu; /* the one that the next run is kept on; negative for none */
 	unsigned runs;
 	int64_t last_thread;
 	uint64_t samples;

@@ -1,13 +1,12 @@
 #include "report/sections/comparison.h"
 
-#include <ctype.h>
 #include <errno.h>
 
 #include "lib/base/error.h"
+#include "lib/base/percent.h"
 #include "lib/base/util.h"
 #include "report/sections/finding_words.h"
 
-#define PERCENT_MAX 1e6
 /* Counts that differ by more than this factor are not of the same work. */
 #define SAME_WORK 1.1
 
@@ -15,18 +14,10 @@ int request_percent(const struct request *request, const char *flag, double *sha
 		    struct error *err)
 {
 	const char *text = request_flag(request, flag);
-	char *end;
 
-	if (!text)
-		return 0;
-
-	double percent = strtod(text, &end);
-
-	if (!(isdigit((unsigned char)*text) || *text == '.') || end == text || end[*end == '%'] ||
-	    percent > PERCENT_MAX)
+	if (text && !parse_percent(text, share))
 		return error_set(err, -EINVAL, "--%s takes a percentage such as 5, not '%s'", flag,
 				 text);
-	*share = percent / 100;
 	return 0;
 }
 

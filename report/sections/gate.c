@@ -34,6 +34,7 @@ int gate_read_flags(struct gatekeeper *gate, const struct request *request, stru
 	options->limit = INFINITY;
 	options->gated = request_flag(request, "fail-above");
 	gate->ok_given = statuses;
+	gate->min_effect_given = request_flag(request, "min-effect");
 
 	int rc = request_percent(request, "fail-above", &options->limit, err);
 
@@ -43,13 +44,16 @@ int gate_read_flags(struct gatekeeper *gate, const struct request *request, stru
 	return rc >= 0 && statuses ? read_statuses(statuses, &gate->ok, err) : rc;
 }
 
-bool gate_admit(struct gatekeeper *gate, bool paired)
+bool gate_admit(struct gatekeeper *gate, struct pairing pairing)
 {
+	if (!gate->min_effect_given && !isnan(pairing.min_effect))
+		gate->options.min_effect = fmin(pairing.min_effect, gate->options.limit);
+	gate->options.until_firm = pairing.until_firm;
 	if (!gate->ok_given) {
 		gate->assumed = endings_usual(gate->base, gate->new);
 		gate->ok.has[gate->assumed] = true;
 	}
-	gate->options.paired = endings_sift(gate->base, gate->new, &gate->ok, paired);
+	gate->options.paired = endings_sift(gate->base, gate->new, &gate->ok, pairing.paired);
 	return endings_are_sound(gate->base) && endings_are_sound(gate->new);
 }
 

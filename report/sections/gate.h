@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/analysis/diff/endings.h"
+#include "lib/analysis/pairs/pairing.h"
 #include "report/page/view.h"
 
 /* Set `base` and `new`; the rest is filled here. */
@@ -9,6 +10,7 @@ struct gatekeeper {
 	struct side_runs *base, *new;
 	struct diff_options options;
 	struct status_set ok;
+	bool min_effect_given;
 	bool ok_given;
 	int assumed; /* a status other than 0 that is taken as normal since both sides have it */
 };
@@ -16,7 +18,7 @@ struct gatekeeper {
 int gate_read_flags(struct gatekeeper *gate, const struct request *request, struct error *err);
 
 /* Leaves the failed runs out. Returns whether what remains can be compared. */
-bool gate_admit(struct gatekeeper *gate, bool paired);
+bool gate_admit(struct gatekeeper *gate, struct pairing pairing);
 
 /* Names the runs that were left out. */
 void gate_warn_of_runs(const struct gatekeeper *gate, struct page *page);

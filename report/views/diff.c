@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "lib/analysis/diff/weigh.h"
+#include "lib/analysis/pairs/pairing.h"
 #include "lib/analysis/requests/service.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
@@ -17,8 +18,6 @@
 
 /* In CPUs: other load that differs by this much is worth a warning. */
 #define LOAD_DIFFERS 0.2
-/* Likewise, the share of a change that is the shim's own cost. */
-#define OVERHEAD_MATTERS 0.2
 
 struct input {
 	char *path;
@@ -27,19 +26,14 @@ struct input {
 };
 
 static const struct column verdict_columns[] = {
-	{ .key = "verdict", .unit = UNIT_WORD },
-	{ .key = "change", .unit = UNIT_RATIO },
-	{ .key = "change_low", .unit = UNIT_RATIO },
-	{ .key = "change_high", .unit = UNIT_RATIO },
-	{ .key = "min_effect", .unit = UNIT_RATIO },
-	{ .key = "paired", .unit = UNIT_FLAG },
-	{ .key = "by_ratios", .unit = UNIT_FLAG },
-	{ .key = "load_set_aside", .unit = UNIT_FLAG },
-	{ .key = "machine", .unit = UNIT_WORD },
-	{ .key = "runs_needed", .unit = UNIT_COUNT },
-	{ .key = "gate", .unit = UNIT_WORD },
-	{ .key = "basis", .unit = UNIT_WORD },
-	{ 0 },
+	{ .key = "verdict", .unit = UNIT_WORD },     { .key = "change", .unit = UNIT_RATIO },
+	{ .key = "change_low", .unit = UNIT_RATIO }, { .key = "change_high", .unit = UNIT_RATIO },
+	{ .key = "min_effect", .unit = UNIT_RATIO }, { .key = "paired", .unit = UNIT_FLAG },
+	{ .key = "by_ratios", .unit = UNIT_FLAG },   { .key = "load_set_aside", .unit = UNIT_FLAG },
+	{ .key = "machine", .unit = UNIT_WORD },     { .key = "runs_needed", .unit = UNIT_COUNT },
+	{ .key = "gate", .unit = UNIT_WORD },        { .key = "at_every_look", .unit = UNIT_FLAG },
+	{ .key = "together", .unit = UNIT_FLAG },    { .key = "one_cpu", .unit = UNIT_FLAG },
+	{ .key = "basis", .unit = UNIT_WORD },       { 0 },
 };
 
 static const struct column side_columns[] = {
@@ -79,14 +73,6 @@ static bool has_option(const struct profile *profile, const char *prefix)
 		if (!strcmp(fact->key, "option") && !strncmp(fact->value, prefix, strlen(prefix)))
 			return true;
 	return false;
-}
-
-static bool are_paired(const struct input *base, const struct input *new)
-{
-	const char *a = profile_fact(base->profile, "pair"),
-		   *b = profile_fact(new->profile, "pair");
-
-	return a && b && !strcmp(a, b);
 }
 
 /* The recording that was made with this one, or else the one that it replaced. */
@@ -129,8 +115,8 @@ static int load_both(const struct request *request, struct input *base, struct i
 	if (rc == -ENOENT)
 		return error_set(err, rc, "there is no %s to compare with; give --diff BASE NEW",
 				 base->path);
-	if (rc == 0 && has_option(new->profile, "--baseline=") && !are_paired(base, new) &&
-	    !new->profile->job.parts.n)
+	if (rc == 0 && has_option(new->profile, "--baseline=") &&
+	    !pairing_of(base->profile, new->profile).paired && !new->profile->job.parts.n)
 		return error_set(
 			err, -ESTALE,
 			"%s was not recorded with %s; record both again, or give --diff BASE NEW",
@@ -154,8 +140,9 @@ static void drop_rows(const struct input *input)
 /* The options that bear on what is measured, as one text. */
 static char *measuring_options(const struct profile *profile)
 {
-	static const char *const harmless[] = { "--output=",   "--repeat=", "--warmup=",
-						"--baseline=", "--quiet",   "--verbose" };
+	static const char *const harmless[] = { "--output=",   "--repeat=",     "--warmup=",
+						"--baseline=", "--min-effect=", "--max-time=",
+						"--quiet",     "--verbose" };
 	char *text = mem_string("");
 
 	vec_each(fact, &profile->facts) {
@@ -234,16 +221,6 @@ static void warn_of_noise(struct page *page, const struct comparison *c, struct 
 		page_add(page, SECTION_WARNING,
 			 "Other programs took the CPU from this one. Wall times are estimated "
 			 "without that.");
-	if (c->verdict >= VERDICT_SLOWER && shift_growth(c->overhead_ns) /
-							    fmax(1, c->parallelism.after) /
-							    shift_growth(c->wall_ns) >=
-						    OVERHEAD_MATTERS)
-		page_add(page, SECTION_WARNING,
-			 "Part of the change is Scaler's own cost, which went from %s to %s with "
-			 "the "
-			 "number of calls.",
-			 format_ns(c->overhead_ns.before).text,
-			 format_ns(c->overhead_ns.after).text);
 }
 
 static void add_verdict(struct page *page, const struct comparison *c, double min_effect,
@@ -264,6 +241,9 @@ static void add_verdict(struct page *page, const struct comparison *c, double mi
 	table_text(table, "machine", machines[c->machine]);
 	table_number(table, "runs_needed", c->runs_needed ? (double)c->runs_needed : NAN);
 	table_text(table, "gate", gate);
+	table_number(table, "at_every_look", c->at_every_look);
+	table_number(table, "together", c->together);
+	table_number(table, "one_cpu", c->one_cpu);
 	table_text(table, "basis", basis_name(c->basis));
 }
 
@@ -280,7 +260,8 @@ static void add_side(struct table *table, const struct input *input,
 
 	table_row(table);
 	table_text(table, "side", is_new ? "new" : "base");
-	table_guess(table, "wall_ns", side_of(c->wall_ns, is_new), c->load_set_aside);
+	table_guess(table, "wall_ns", side_of(c->wall_ns, is_new),
+		    c->load_set_aside || c->together);
 	table_number(table, "requests", side_of(judgement->requests, is_new));
 	table_number(table, "runs", (double)input->runs.ledgers.n);
 	table_number(table, "failed_runs", (double)input->runs.failed);
@@ -297,14 +278,18 @@ static void suggest_repeats(struct page *page, const struct input *base, const s
 	CLEANUP(freep) char *base_command = command_of(base->profile);
 	CLEANUP(freep) char *new_command = command_of(new->profile);
 	CLEANUP(freep) char *quoted = name_quoted(base_command);
-
 	/* One command line for both means that the program was rebuilt in place. */
-	if (base->profile->source != SOURCE_RECORDING || !strcmp(base_command, new_command))
-		page_add(page, SECTION_NEXT, "scaler-record --repeat %zu --baseline OLD -- NEW",
-			 runs);
-	else
-		page_add(page, SECTION_NEXT, "scaler-record --repeat %zu --baseline %s -- %s", runs,
-			 quoted, new_command);
+	bool named =
+		base->profile->source == SOURCE_RECORDING && strcmp(base_command, new_command) != 0;
+	CLEANUP(freep)
+	char *sides = mem_format("--baseline %s -- %s", named ? quoted : "OLD",
+				 named ? new_command : "NEW");
+	bool together = pairing_ran_together(new->profile);
+
+	if (!together)
+		page_add(page, SECTION_NEXT, "scaler-record --together %s", sides);
+	page_add(page, SECTION_NEXT, "scaler-record %s--repeat %zu %s",
+		 together ? "--together " : "", runs, sides);
 }
 
 static void add_sides(struct page *page, const struct input *base, const struct input *new,
@@ -394,7 +379,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	page_note_command(page, new.profile);
 	if (request->canvas)
 		request->canvas->compared(request->canvas->context, base.path, new.path);
-	if (!gate_admit(&gate, are_paired(&base, &new))) {
+	if (!gate_admit(&gate, pairing_of(base.profile, new.profile))) {
 		fill_refusal(page, request, &base, &new, &gate);
 		return 0;
 	}

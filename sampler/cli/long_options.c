@@ -86,6 +86,9 @@ void long_options_check(const struct options *options, const struct argp_state *
 	const char *single =
 		GIVEN(options, "--pid", "--duration", "--max-size", "--duty", "--paused");
 	const char *several = GIVEN(options, "--repeat", "--warmup", "--baseline");
+	const char *comparing =
+		options->until_firm ? "--repeat auto"
+				    : GIVEN(options, "--together", "--min-effect", "--max-time");
 	const char *from_start =
 		GIVEN(options, "--exact", "--count-only", "--ignore", "--focus", "--request",
 		      "--progress", "--jit", "--no-perf", "--wait-all");
@@ -97,6 +100,8 @@ void long_options_check(const struct options *options, const struct argp_state *
 			   "-q and the files to look in");
 	if (options->order)
 		check_order(options, state);
+	if (comparing && !options->baseline.we_wordc)
+		argp_error(state, "%s is for a comparison, and needs --baseline", comparing);
 	if (single && several)
 		argp_error(state, "%s is for one long run, and cannot go with %s", single, several);
 	if (options->pid && *options->command)

@@ -7,14 +7,17 @@
 #include <fnmatch.h>
 #include <limits.h>
 
+#include "lib/base/percent.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/records.h"
 #include "sampler/cli/long_options.h"
 #include "sampler/launch/launch.h"
+#include "sampler/output/rank.h"
 
 #define DEFAULT_OUTPUT "scaler.data"
 #define FREQUENCY_MAX 100000 /* the kernel's clocks have no period under 10 us */
 #define RUNS_MAX 1000
+#define DEFAULT_MAX_TIME_NS (120 * NS_PER_S)
 
 enum long_option {
 	OPTION_EXACT = 256,
@@ -39,6 +42,9 @@ enum long_option {
 	OPTION_REPEAT,
 	OPTION_WARM_UP,
 	OPTION_BASELINE,
+	OPTION_TOGETHER,
+	OPTION_MIN_EFFECT,
+	OPTION_MAX_TIME,
 	OPTION_DURATION,
 	OPTION_DUTY,
 	OPTION_MAX_SIZE,
@@ -63,11 +69,18 @@ static const struct argp_option table[] = {
 	  .doc = "add names and lines to DIR, from debug files that are now installed, or given "
 		 "in place of a command" },
 	{ .doc = "Runs, for scaler-report --diff:" },
-	{ "repeat", OPTION_REPEAT, "N", .doc = "record N runs" },
+	{ "repeat", OPTION_REPEAT, "N|auto",
+	  .doc = "record N runs, or until the verdict is firm (the default with --baseline)" },
 	{ "warmup", OPTION_WARM_UP, "N",
 	  .doc = "first make N runs that are not recorded (1 if runs are repeated)" },
 	{ "baseline", OPTION_BASELINE, "COMMAND",
 	  .doc = "record this command too, interleaved, to DIR" RECORDING_BASELINE_SUFFIX },
+	{ "together", OPTION_TOGETHER,
+	  .doc = "run both commands at once on the same CPUs, so that noise hits both alike" },
+	{ "min-effect", OPTION_MIN_EFFECT, "PERCENT",
+	  .doc = "the smallest change that matters (3)" },
+	{ "max-time", OPTION_MAX_TIME, "TIME",
+	  .doc = "start no pair of runs that would end later (2m with --repeat auto)" },
 	{ .doc = "Calls (a PATTERN is OBJECT:SYMBOL, two globs that name the callee):" },
 	{ "exact", OPTION_EXACT, .doc = "time every call, even hot and short ones" },
 	{ "count-only", OPTION_COUNT_ONLY, "PATTERN",
@@ -125,7 +138,7 @@ static const char description[] =
 	"\n"
 	"  scaler-record ./app input.txt         record, then run scaler-report\n"
 	"  scaler-record -o before ./app         keep a recording to compare with\n"
-	"  scaler-record --repeat 10 --baseline './old input.txt' ./app input.txt\n"
+	"  scaler-record --baseline './old input.txt' ./app input.txt\n"
 	"  scaler-record --exact ./app           time every call, at a higher cost\n"
 	"  scaler-record --ignore 'libm*:*' ./app\n"
 	"  scaler-record --jit java -jar app.jar"
@@ -219,6 +232,27 @@ static void add_events(struct options *options, const char *list, const struct a
 	options->events = earlier ? mem_format("%s,%s", earlier, list) : mem_string(list);
 }
 
+/* Ranks cannot agree on when to stop, and one that stopped would leave the others waiting. */
+static void settle_runs(struct options *options, const struct argp_state *state)
+{
+	struct rank rank;
+
+	rank_find(&rank, options);
+	if (rank.path && (options->until_firm || options->together || options->max_time_ns))
+		argp_error(state, "a part of a recording takes --repeat N, and no %s",
+			   options->until_firm ? "--repeat auto"
+			   : options->together ? "--together"
+					       : "--max-time");
+	if (!options->repeats && options->baseline.we_wordc && !rank.path && !options->until_firm) {
+		options->until_firm = true;
+		*vec_add(&options->given) = mem_string("--repeat=auto");
+	}
+	rank_release(&rank);
+	options->repeats = options->until_firm ? RUNS_MAX : options->repeats ?: 1;
+	if (options->until_firm && !options->max_time_ns)
+		options->max_time_ns = DEFAULT_MAX_TIME_NS;
+}
+
 static void check_together(const struct options *options, const struct argp_state *state)
 {
 	const char *sampling = options->events                  ? "-e"
@@ -235,6 +269,8 @@ static void check_together(const struct options *options, const struct argp_stat
 	if (options->no_stacks && (options->call_stacks || options->jit))
 		argp_error(state, "%s needs the stacks that --no-stacks turns off",
 			   options->jit ? "--jit" : "-g");
+	if (options->no_perf && options->together)
+		argp_error(state, "--together needs the context switches that --no-perf turns off");
 	if (options->quiet && options->verbose)
 		argp_error(state, "-q and -v contradict each other");
 	if (options->list_events && *options->command)
@@ -268,6 +304,8 @@ static bool *switch_of(struct options *options, int key)
 		return &options->no_counters;
 	case OPTION_SYMBOLIZE:
 		return &options->symbolize;
+	case OPTION_TOGETHER:
+		return &options->together;
 	case OPTION_WAIT_ALL:
 		return &options->wait_all;
 	case OPTION_SYSCALLS:
@@ -315,7 +353,17 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		options->frequency = parse_number("-F", value, 1, FREQUENCY_MAX, state);
 		return 0;
 	case OPTION_REPEAT:
-		options->repeats = parse_number("--repeat", value, 1, RUNS_MAX, state);
+		options->until_firm = !strcmp(value, "auto");
+		if (!options->until_firm)
+			options->repeats = parse_number("--repeat", value, 1, RUNS_MAX, state);
+		return 0;
+	case OPTION_MIN_EFFECT:
+		if (!parse_percent(value, &(double){ 0 }))
+			argp_error(state, "--min-effect takes a percentage such as 5, not '%s'",
+				   value);
+		return 0;
+	case OPTION_MAX_TIME:
+		options->max_time_ns = long_options_time("--max-time", value, state);
 		return 0;
 	case OPTION_WARM_UP:
 		options->warm_ups = (int)parse_number("--warmup", value, 0, RUNS_MAX, state);
@@ -373,6 +421,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_SUCCESS:
 		check_together(options, state);
+		settle_runs(options, state);
 		return 0;
 	default:
 		if (flag)
@@ -387,7 +436,6 @@ void options_parse(int argc, char **argv, struct options *out)
 					    .doc = description };
 
 	*out = (struct options){ .output = DEFAULT_OUTPUT, .command = argv + argc };
-	out->repeats = 1;
 	out->sched = SCHED_AUTO;
 	out->warm_ups = -1;
 	argp_err_exit_status = EXIT_RECORDER;
@@ -415,6 +463,7 @@ void options_free(struct options *options)
 		free(*text);
 	vec_free(&options->given);
 	free(options->events);
+	free(options->pair);
 	if (options->pid)
 		free(options->command);
 	wordfree(&options->baseline);

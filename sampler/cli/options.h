@@ -31,10 +31,13 @@ struct options {
 	bool paused;
 	bool symbolize;   /* `command` then lists files and folders to look in */
 	enum order order; /* for another recorder */
-	unsigned repeats;
-	int warm_ups;       /* negative if not given */
-	wordexp_t baseline; /* a second command; it has no words if not given */
-	const char *pair;   /* what the two recordings of a --baseline have in common; else NULL */
+	unsigned repeats; /* with `until_firm`, the most */
+	bool until_firm, together;
+	int64_t max_time_ns; /* for all the runs; 0 for no limit */
+	int warm_ups;        /* negative if not given */
+	wordexp_t baseline;  /* a second command; it has no words if not given */
+	char *pair;          /* what the two recordings of a --baseline have in common; else NULL */
+	bool is_partner;     /* this recorder is the baseline's, under --together */
 	enum sched_mode sched;
 	bool syscalls, check, check_counters;
 	VEC(char *) given; /* each option in its long form, for the recording: "--frequency=99" */

@@ -29,6 +29,14 @@ bool affinity_set(const cpu_list *cpus)
 	return sched_setaffinity(0, sizeof(set), set) == 0;
 }
 
+void affinity_pin(pid_t tid, int cpu)
+{
+	wide_set set = { 0 };
+
+	CPU_SET_S(cpu, sizeof(set), set);
+	sched_setaffinity(tid, sizeof(set), set);
+}
+
 struct errand {
 	const cpu_list *cpus;
 	void *(*work)(void *), *argument;

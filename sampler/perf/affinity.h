@@ -14,3 +14,6 @@ bool affinity_set(const cpu_list *cpus);
 /* Calls `work` in a thread on those CPUs. Returns its result, or NULL if there was no such thread.
  */
 void *affinity_run_on(const cpu_list *cpus, void *(*work)(void *), void *argument);
+
+/* Keeps a thread on one CPU, if it may run there. */
+void affinity_pin(pid_t tid, int cpu);

@@ -95,8 +95,8 @@ def test_more_instructions_at_the_same_rate_do_not_pass(tmp_path, gate):
 
 
 def test_a_baseline_of_another_recording_is_not_the_default(record, report_text):
-    record(*FAST, "--baseline=true", "true")
-    record(*FAST, "--baseline=true", "./missing", status=127)
+    record(*FAST, "--repeat=1", "--baseline=true", "true")
+    record(*FAST, "--repeat=1", "--baseline=true", "./missing", status=127)
     assert "was not recorded with" in report_text("--diff", GENEROUS, status=1).stderr
 
 

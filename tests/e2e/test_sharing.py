@@ -145,8 +145,8 @@ def test_other_arguments_stay(shared_command, line):
 
 @pytest.mark.parametrize("output", ["--html=-", "--export=markdown", "--export=csv:facts"])
 def test_no_view_gives_a_credential_or_the_environment_away(record, report_text, tmp_path, output):
-    record("-q", "--baseline", "env 'API_TOKEN=hunter2' true --password hunter2", "true",
-           "https://me:hunter2@host", env={**os.environ, "PRIVATE": "hunter2"})
+    record("-q", "--repeat=1", "--baseline", "env 'API_TOKEN=hunter2' true --password hunter2",
+           "true", "https://me:hunter2@host", env={**os.environ, "PRIVATE": "hunter2"})
     (tmp_path / "stat").write_text(STAT.format("./app --password a hunter2"))
     views = ["--info", "-i stat --info"]
     if "csv" not in output:

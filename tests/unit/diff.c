@@ -80,8 +80,8 @@ static void release(void)
 static enum verdict compare(bool paired)
 {
 	findings_free(&result.findings);
-	diff_compare(&sides[0], &sides[1], &(struct diff_options){ DIFF_MIN_EFFECT, .paired = paired },
-		     &result);
+	diff_compare(&sides[0], &sides[1],
+		     &(struct diff_options){ DIFF_MIN_EFFECT, .paired = paired }, &result);
 	return result.verdict;
 }
 
@@ -246,7 +246,7 @@ static const struct run_of longer = { 1200,
 				      0,
 				      { STEADY, { WORK, .calls = 10, .cpu = 700, .path = 1 } } };
 
-START_TEST(single_runs_are_unsure_unless_counts_explain_them)
+START_TEST(single_runs_are_unsure_whatever_their_counts)
 {
 	const struct run_of more = { 1200,
 				     0,
@@ -258,7 +258,41 @@ START_TEST(single_runs_are_unsure_unless_counts_explain_them)
 	ck_assert_uint_ge(result.runs_needed, 2);
 	release();
 	add_runs(&usual, &more, 1);
-	ck_assert_int_eq(compare(false), VERDICT_SLOWER);
+	ck_assert_int_eq(compare(false), VERDICT_UNSURE);
+	ck_assert_int_eq(result.findings.at->cause, CAUSE_MORE_CALLS);
+}
+END_TEST
+
+/* A million more calls, which cost only what the shim adds. Its estimates vary from run to run. */
+START_TEST(the_shims_cost_is_no_slowdown)
+{
+	const struct run_of more = { 1200,
+				     0,
+				     { STEADY, { WORK, .calls = 1e6, .cpu = 500, .path = 1 } } };
+
+	add_runs(&usual, &more, RUNS);
+	for (int i = 0; i < RUNS; i++) {
+		sides[0].at[i]->overhead_ns = 0;
+		sides[1].at[i]->overhead_ns = (100 + 50 * i) * MS;
+	}
+	ck_assert_int_eq(compare(true), VERDICT_SAME);
+	ck_assert_double_eq_tol(result.change, 0, 0.005);
+}
+END_TEST
+
+START_TEST(pairs_that_were_watched_get_a_wider_interval)
+{
+	struct diff_options options = { DIFF_MIN_EFFECT, .paired = true, .until_firm = true };
+
+	add_runs(&usual, &longer, 10);
+	compare(true);
+
+	double fixed = result.high - result.low;
+
+	findings_free(&result.findings);
+	diff_compare(&sides[0], &sides[1], &options, &result);
+	ck_assert(result.at_every_look);
+	ck_assert_double_gt(result.high - result.low, 1.5 * fixed);
 }
 END_TEST
 
@@ -475,7 +509,7 @@ START_TEST(untimed_system_calls_are_not_overhead)
 }
 END_TEST
 
-START_TEST(a_longer_wait_counts_though_the_machine_varies)
+START_TEST(a_longer_wait_is_named_though_the_machine_varies)
 {
 	static const double cpu[2][RUNS] = { { 1000, 1150, 1300, 1450, 1600 },
 					     { 900, 1050, 1200, 1350, 1500 } };
@@ -493,13 +527,13 @@ START_TEST(a_longer_wait_counts_though_the_machine_varies)
 					    .path = 1 } } },
 				1);
 		}
-	ck_assert_int_eq(compare(false), _i ? VERDICT_SLOWER : VERDICT_UNSURE);
+	ck_assert_int_eq(compare(false), VERDICT_UNSURE);
 	ck_assert(result.low < 0);
 	ck_assert(!_i || result.findings.at[0].cause == CAUSE_IO_WAIT);
 }
 END_TEST
 
-START_TEST(a_call_that_multiplied_counts_though_its_time_varies)
+START_TEST(a_call_that_multiplied_is_named_though_its_time_varies)
 {
 	static const double steady[2][RUNS] = { { 1200, 1300, 1000, 1000, 980 },
 						{ 1040, 1100, 1090, 1130, 1080 } };
@@ -517,7 +551,7 @@ START_TEST(a_call_that_multiplied_counts_though_its_time_varies)
 					    .cpu = steady[side][i],
 					    .path = 1 } } },
 				1);
-	ck_assert_int_eq(compare(false), VERDICT_SLOWER);
+	ck_assert_int_eq(compare(false), VERDICT_UNSURE);
 	ck_assert(result.low < 0);
 	ck_assert_str_eq(result.findings.at->function, "work");
 }
@@ -532,9 +566,11 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, each_cause_is_named_first, 0, ARRAY_SIZE(planted));
 	tcase_add_loop_test(tests, the_other_way_round_it_is_a_gain, 0, ARRAY_SIZE(planted));
 	tcase_add_loop_test(tests, equal_runs_are_the_same, 0, ARRAY_SIZE(planted));
-	tcase_add_loop_test(tests, a_longer_wait_counts_though_the_machine_varies, 0, 2);
-	tcase_add_test(tests, a_call_that_multiplied_counts_though_its_time_varies);
-	tcase_add_test(tests, single_runs_are_unsure_unless_counts_explain_them);
+	tcase_add_loop_test(tests, a_longer_wait_is_named_though_the_machine_varies, 0, 2);
+	tcase_add_test(tests, a_call_that_multiplied_is_named_though_its_time_varies);
+	tcase_add_test(tests, single_runs_are_unsure_whatever_their_counts);
+	tcase_add_test(tests, the_shims_cost_is_no_slowdown);
+	tcase_add_test(tests, pairs_that_were_watched_get_a_wider_interval);
 	tcase_add_test(tests, one_disturbed_run_in_five_changes_nothing);
 	tcase_add_test(tests, pairs_cancel_the_drift_of_the_machine);
 	tcase_add_loop_test(tests, a_hypervisor_is_not_taken_for_the_program, 0, 2);

@@ -48,11 +48,13 @@ static void compare_by(const struct sides *sides, const struct diff_options *opt
 		       enum basis basis, struct judgement *out)
 {
 	ledger_list before = { 0 }, after = { 0 };
+	struct diff_options own = *options;
 
+	own.net_of_shim = basis == BASIS_COST;
 	out->compared[basis] = gather(sides->of[BEFORE], basis, &before) &&
 			       gather(sides->of[AFTER], basis, &after);
 	if (out->compared[basis])
-		diff_compare(&before, &after, options, &out->by[basis]);
+		diff_compare(&before, &after, &own, &out->by[basis]);
 	out->by[basis].basis = basis;
 	if (out->compared[basis] && basis == BASIS_LATENCY)
 		credit_preemption(&(struct sides){ .of = { &before, &after } }, &out->by[basis]);

@@ -14,9 +14,6 @@
 /* How far a machine's speed is assumed to move between two recordings, unseen within either. */
 #define DRIFT 0.01
 
-/* Counts make a single run's evidence plain from this change on. */
-#define PLAIN_CHANGE 0.1
-#define PLAIN_FACTOR 2 /* times as long */
 #define RUNS_MIN 5
 
 void ledgers_free(ledger_list *ledgers)
@@ -33,12 +30,34 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
-/* Logarithms make a difference a ratio, and tame the long tail that run times have. */
-static double log_wall(const struct ledger *ledger, const void *without_load)
-{
-	double lost_ns = *(const bool *)without_load ? ledger_lost_to_load(ledger) : 0;
+/* How a run's time is taken. */
+struct stopwatch {
+	bool without_load;
+	double call_ns; /* the shim's cost, which is left out */
+	bool at_every_look;
+};
 
-	return ledger->wall_ns > 0 ? log(ledger->wall_ns - lost_ns) : NAN;
+static double calls(const struct ledger *ledger, const void *unused)
+{
+	(void)unused;
+	return ledger_sum(ledger, MEASURE_CALLS);
+}
+
+/* The shim's time is spread as the other time on the CPU is, so it delays the run as that does. */
+static double shim_delay(const struct ledger *ledger, double call_ns, double wall_ns)
+{
+	double cpu_ns = ledger_sum(ledger, MEASURE_CPU), shim_ns = call_ns * calls(ledger, NULL);
+
+	return shim_ns > 0 ? shim_ns * fmin(1, wall_ns / (cpu_ns + shim_ns)) : 0;
+}
+
+/* Logarithms make a difference a ratio, and tame the long tail that run times have. */
+static double log_wall(const struct ledger *ledger, const void *context)
+{
+	const struct stopwatch *watch = context;
+	double wall_ns = ledger->wall_ns - (watch->without_load ? ledger_lost_to_load(ledger) : 0);
+
+	return wall_ns > 0 ? log(wall_ns - shim_delay(ledger, watch->call_ns, wall_ns)) : NAN;
 }
 
 static double other_load(const struct ledger *ledger, const void *unused)
@@ -53,10 +72,21 @@ static double parallelism(const struct ledger *ledger, const void *unused)
 	return ledger->entries.n ? ledger_sum(ledger, MEASURE_CPU) / ledger->wall_ns : NAN;
 }
 
-static double overhead(const struct ledger *ledger, const void *unused)
+/*
+ * One price for both sides, since each run's own estimate is noisy: equal numbers of calls then
+ * cancel exactly.
+ */
+static double price_of_call(const struct sides *sides)
 {
-	(void)unused;
-	return ledger->overhead_ns;
+	double shim_ns = 0, count = 0;
+
+	for (int side = 0; side < SIDES; side++) {
+		profile_each(ledger, sides->of[side]) {
+			shim_ns += ledger->overhead_ns;
+			count += calls(ledger, NULL);
+		}
+	}
+	return count > 0 ? or_zero(shim_ns / count) : 0;
 }
 
 static double preempted(const struct ledger *ledger, const void *unused)
@@ -70,23 +100,25 @@ static bool is_repeated(const struct sides *sides)
 	return sides->of[BEFORE]->n > 1 && sides->of[AFTER]->n > 1;
 }
 
-static struct shift wall_of(const struct sides *sides, bool without_load)
+static struct shift wall_of(const struct sides *sides, struct stopwatch watch)
 {
-	struct shift logs = sides_shift(sides, log_wall, &without_load);
+	struct shift logs = sides_shift(sides, log_wall, &watch);
 
 	return (struct shift){ exp(logs.before), exp(logs.after) };
 }
 
 /* Of the logarithm of wall time. */
-static struct inferred wall_growth(const struct sides *sides, bool without_load)
+static struct inferred wall_growth(const struct sides *sides, struct stopwatch watch)
 {
-	struct shift wall = wall_of(sides, without_load);
+	struct shift wall = wall_of(sides, watch);
 	struct shift noise = {
 		LONE_NOISE + LONE_NOISE_NS / (wall.before * sides->of[BEFORE]->at[0]->units),
 		LONE_NOISE + LONE_NOISE_NS / (wall.after * sides->of[AFTER]->at[0]->units)
 	};
-	struct inferred growth = sides_growth(sides, log_wall, &without_load, noise);
+	struct inferred growth = sides_growth(sides, log_wall, &watch, noise);
 
+	if (watch.at_every_look)
+		return stats_at_every_look(growth);
 	return sides->paired ? growth
 			     : stats_sum(growth, (struct inferred){ 0, DRIFT, ASSUMED_FREEDOM });
 }
@@ -147,37 +179,6 @@ static void set_gate(const struct sides *sides, struct inferred growth, bool dou
 		c->runs_needed = runs_needed(sides, growth, may_be_same ? limit : 0);
 }
 
-/* Counts do not vary as times do, so one run of each can show that they explain a large change. */
-static bool is_plain(const struct comparison *c, double min_effect)
-{
-	const struct finding *first = c->findings.at;
-	double change = log(shift_ratio(c->wall_ns));
-
-	if (!c->findings.n || first->tentative || first->wall_ns / shift_growth(c->wall_ns) < 0.5 ||
-	    fabs(change) < log1p(fmax(PLAIN_CHANGE, min_effect)) ||
-	    fabs(shift_growth(c->wall_ns)) < LONE_NOISE_NS)
-		return false;
-
-	double time = log(shift_ratio(first->time_ns));
-
-	return first->cause == CAUSE_MORE_CALLS || log(shift_ratio(first->calls)) / time >= 0.5 ||
-	       log(shift_ratio(first->faults)) / time >= 0.5 ||
-	       log(first->counters.instructions) / time >= 0.5;
-}
-
-/* The machine's speed can blur the wall time, but does not double one call or one wait alone. */
-static bool has_doubled(const struct comparison *c, double min_effect)
-{
-	const struct finding *first = c->findings.at;
-
-	return c->findings.n && !first->tentative && fabs(c->change) >= min_effect &&
-	       (first->cause == CAUSE_IO_WAIT || first->cause == CAUSE_SLEEP ||
-		first->cause <= CAUSE_PAGE_FAULTS) &&
-	       first->wall_ns / shift_growth(c->wall_ns) >= 0.5 &&
-	       fabs(first->wall_ns) >= PLAIN_CHANGE * c->wall_ns.before &&
-	       fabs(log(shift_ratio(first->time_ns))) >= log(PLAIN_FACTOR);
-}
-
 static void reverse_counters(struct counter_shift *counters)
 {
 	counters->instructions = 1 / counters->instructions;
@@ -216,9 +217,9 @@ struct measured {
 	struct inferred growth;
 };
 
-static struct measured measure(const struct sides *sides, bool without_load)
+static struct measured measure(const struct sides *sides, struct stopwatch watch)
 {
-	return (struct measured){ wall_of(sides, without_load), wall_growth(sides, without_load) };
+	return (struct measured){ wall_of(sides, watch), wall_growth(sides, watch) };
 }
 
 static void state_change(const struct sides *sides, struct measured change, struct comparison *c)
@@ -234,17 +235,23 @@ static void state_change(const struct sides *sides, struct measured change, stru
 static void compare_times(const struct sides *sides, const struct diff_options *options,
 			  struct comparison *c)
 {
-	bool without_load = !options->established && machine_is_loaded(sides);
-	struct measured change = measure(sides, without_load);
+	struct stopwatch watch = {
+		.without_load = !options->established && machine_is_loaded(sides),
+		.call_ns = options->established || options->net_of_shim ? 0 : price_of_call(sides),
+		.at_every_look = c->at_every_look
+	};
+	struct stopwatch with_load = watch;
+	struct measured change = measure(sides, watch);
 
+	with_load.without_load = false;
 	c->verdict = judge(change.growth, options->min_effect);
-	if (without_load && !is_change(c->verdict) &&
-	    is_change(judge(wall_growth(sides, false), options->min_effect))) {
+	if (watch.without_load && !is_change(c->verdict) &&
+	    is_change(judge(wall_growth(sides, with_load), options->min_effect))) {
 		c->machine = MACHINE_LOAD;
-		without_load = false;
-		change = measure(sides, without_load);
+		watch = with_load;
+		change = measure(sides, watch);
 	}
-	c->load_set_aside = without_load;
+	c->load_set_aside = watch.without_load;
 	state_change(sides, change, c);
 	if (options->established)
 		c->verdict = by_sign(c->change);
@@ -257,8 +264,6 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	if (c->machine && !options->established)
 		c->verdict = VERDICT_UNSURE;
 	find_causes(sides, options, c);
-	if (!c->machine && (is_repeated(sides) ? has_doubled : is_plain)(c, options->min_effect))
-		c->verdict = by_sign(c->change);
 	if (c->verdict == VERDICT_UNSURE)
 		c->runs_needed = runs_needed(sides, change.growth, options->min_effect);
 	if (options->gated)
@@ -274,7 +279,7 @@ static void compare_ratios(const struct sides *sides, const struct diff_options 
 	struct inferred growth = { -log(ipc) - or_zero(log(clock)), RATIO_NOISE, ASSUMED_FREEDOM };
 
 	c->by_ratios = true;
-	c->wall_ns = wall_of(sides, false);
+	c->wall_ns = wall_of(sides, (struct stopwatch){ 0 });
 	c->change = expm1(growth.value);
 	c->verdict = judge(growth, options->min_effect);
 	if (is_change(c->verdict) && log(clock) / -growth.value > 0.5) {
@@ -315,9 +320,11 @@ void diff_compare(const ledger_list *before, const ledger_list *after,
 
 	*out = (struct comparison){ .low = NAN, .high = NAN, .common_factor = 1 };
 	out->paired = sides.paired;
+	out->at_every_look = sides.paired && options->until_firm && before->n >= STATS_FIRST_LOOK;
 	out->other_load = sides_shift(&sides, other_load, NULL);
 	out->parallelism = sides_shift(&sides, parallelism, NULL);
-	out->overhead_ns = sides_shift(&sides, overhead, NULL);
+	out->together = before->at[0]->together && after->at[0]->together;
+	out->one_cpu = before->at[0]->one_at_a_time && after->at[0]->one_at_a_time;
 	out->preempted_ns = sides_shift(&sides, preempted, NULL);
 	counters_compare(&sides, NULL, &out->counters);
 	if (!(has_entries(before) && has_entries(after)) &&

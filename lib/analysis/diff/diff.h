@@ -18,6 +18,8 @@ void ledgers_free(ledger_list *ledgers);
 struct diff_options {
 	double min_effect; /* the smallest change of wall time that matters, as a share */
 	bool paired;       /* the sides were made in turns, so each ledger has its like */
+	bool until_firm;   /* and for as long as their interval was not clear */
+	bool net_of_shim;  /* the ledgers' `wall_ns` holds none of its cost */
 	/* The caller knows that the sides differ, and asks only why. The verdict is the sign. */
 	bool established;
 	bool gated; /* the caller asks whether it is slower by more than `limit`, a share */
@@ -54,13 +56,16 @@ struct comparison {
 	/* Of wall time, as a share of the base's, and its 95% interval: NAN from single runs. */
 	double change, low, high;
 	bool paired;
+	bool at_every_look;  /* the interval allows for having been watched as it narrowed */
+	bool together;       /* the sides ran at once, and each is timed as if alone */
+	bool one_cpu;        /* the first run of neither side had work for a second CPU */
 	bool by_ratios;      /* the work is unknown, so `change` is that of time per instruction */
 	bool load_set_aside; /* time lost to other programs was taken out of wall_ns */
 	size_t runs_needed;  /* on each side, to settle GATE_OPEN or else VERDICT_UNSURE */
 	enum machine_effect machine;
 	double common_factor; /* by which all code got slower or faster alike; else 1 */
 	struct shift other_load, parallelism; /* in CPUs */
-	struct shift overhead_ns, preempted_ns;
+	struct shift preempted_ns;
 	struct counter_shift counters; /* of the whole */
 	finding_list findings;         /* ranked; gains if it got faster */
 };

@@ -10,6 +10,7 @@ struct ledger *ledger_new(void)
 	struct ledger *ledger = NEW(struct ledger);
 
 	ledger->units = 1;
+	ledger->alone_ns = NAN;
 	ledger->system_ns = ledger->overhead_ns = ledger->other_load_ns = ledger->cpus = NAN;
 	for (int i = 0; i < COUNTERS; i++)
 		ledger->counts[i] = NAN;
@@ -154,6 +155,7 @@ void ledger_divide(struct ledger *ledger, double units)
 	divide_entries(&ledger->parts, units);
 	divide_entries(&ledger->functions, units);
 	ledger->wall_ns /= units;
+	ledger->alone_ns /= units;
 	ledger->sample_ns /= units;
 	ledger->system_ns /= units;
 	ledger->overhead_ns /= units;

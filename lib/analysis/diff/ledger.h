@@ -72,9 +72,12 @@ struct ledger {
 
 	/* One thread at a time needs no weighing: all its time is wall time. */
 	bool weighed;
-	bool has_switches; /* MEASURE_BLOCKED and MEASURE_PREEMPTED were measured */
-	bool has_kernel;   /* likewise MEASURE_KERNEL and MEASURE_FAULTS */
-	double sample_ns;  /* the time that one sample stands for; 0 without samples */
+	bool has_switches;  /* MEASURE_BLOCKED and MEASURE_PREEMPTED were measured */
+	bool has_kernel;    /* likewise MEASURE_KERNEL and MEASURE_FAULTS */
+	bool together;      /* it ran beside its like, and its times are without what that cost */
+	bool one_at_a_time; /* as in struct alone */
+	double alone_ns;    /* its wall time, had it had the CPUs to itself; may be NAN */
+	double sample_ns;   /* the time that one sample stands for; 0 without samples */
 	double system_ns, overhead_ns;
 	double other_load_ns;    /* CPU time that the rest of the machine used meanwhile */
 	double stolen_ns;        /* the part of that which a hypervisor took */

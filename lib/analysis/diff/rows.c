@@ -67,6 +67,11 @@ double ledger_preempted(const struct ledger *ledger)
 
 double ledger_lost_to_load(const struct ledger *ledger)
 {
+	if (ledger->together)
+		return 0;
+	if (!isnan(ledger->alone_ns))
+		return fmin(fmax(0, ledger->wall_ns - ledger->alone_ns),
+			    or_zero(ledger->other_load_ns));
 	return fmin(fmin(ledger_preempted(ledger), or_zero(ledger->other_load_ns)),
 		    LOST_MAX * ledger->wall_ns);
 }

@@ -1,5 +1,8 @@
 #include "lib/analysis/diff/weigh.h"
 
+#include "lib/analysis/diff/rows.h"
+#include "lib/analysis/pairs/alone.h"
+#include "lib/analysis/pairs/pairing.h"
 #include "lib/analysis/scaling/serial_time.h"
 #include "lib/base/util.h"
 #include "lib/profile/select.h"
@@ -39,9 +42,8 @@ static void discount_peers(const struct waits *waits, struct site_weight *weight
 	}
 }
 
-static struct ledger *weighed_ledger(const struct profile *profile)
+static struct ledger *weighed_ledger(const struct profile *profile, const struct history *history)
 {
-	CLEANUP(history_freep) struct history *history = history_new(profile);
 	CLEANUP(waits_freep) struct waits *waits = waits_analyse(history);
 	CLEANUP(phases_freep) struct phases *phases = phases_analyse(history);
 	CLEANUP(freep) struct site_weight *weights = mem_zeroed(profile->sites.n, sizeof(*weights));
@@ -84,12 +86,44 @@ static void make_up_for_pauses(struct ledger *ledger, const struct profile *prof
 	ledger->stolen_ns = whole.stolen_ns;
 }
 
+/* What is left of its preemption is what its own threads caused. */
+static void leave_out_company(struct ledger *ledger)
+{
+	double kept =
+		1 - share(fmax(0, ledger->wall_ns - ledger->alone_ns), ledger_preempted(ledger), 1);
+
+	profile_each(entry, &ledger->entries) {
+		entry->of[MEASURE_PREEMPTED] *= kept;
+		entry->of[MEASURE_PREEMPTED_WALL] *= kept;
+	}
+	ledger->wall_ns = ledger->alone_ns;
+	ledger->other_load_ns = NAN;
+	ledger->together = true;
+}
+
 void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct selection *selection)
 {
 	profile_select(profile, selection);
-	*vec_add(ledgers) =
-		profile->has_calls ? weighed_ledger(profile) : ledger_of_profile(profile, NULL);
-	make_up_for_pauses(ledgers->at[ledgers->n - 1], profile);
+
+	bool replayable = profile->source == SOURCE_RECORDING && profile->has_switches &&
+			  !profile->partial && !profile->attached && !profile->job.parts.n &&
+			  !(profile->coverage < 1);
+	CLEANUP(history_freep)
+	struct history *history = profile->has_calls || replayable ? history_new(profile) : NULL;
+	struct ledger *ledger = *vec_add(ledgers) = profile->has_calls
+							    ? weighed_ledger(profile, history)
+							    : ledger_of_profile(profile, NULL);
+
+	make_up_for_pauses(ledger, profile);
+	if (!replayable)
+		return;
+
+	struct alone alone = alone_of(history);
+
+	ledger->alone_ns = alone.wall_ns;
+	ledger->one_at_a_time = alone.one_at_a_time;
+	if (pairing_ran_together(profile) && !isnan(alone.wall_ns))
+		leave_out_company(ledger);
 }
 
 void ledgers_of_runs(struct profile *profile, struct side_runs *runs)
