@@ -31,6 +31,7 @@ static void free_named_members(struct profile *profile)
 	profile_each(component, &profile->all_components) {
 		free(component->name);
 		free(component->file);
+		free(component->path);
 		free(component);
 	}
 	profile_each(edge, &profile->all_edges) {

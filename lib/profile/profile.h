@@ -37,6 +37,7 @@ struct component {
 	char *file; /* the base name of its file, links followed, as perf names it */
 	bool executable;
 	bool installed; /* with the system, and so most likely not the user's to change */
+	char *path;     /* where it was recorded; may be NULL */
 
 	double self_ns; /* on and off the CPU; the best figure that shim and samples give */
 	double on_cpu_ns, off_cpu_ns;

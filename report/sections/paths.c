@@ -2,6 +2,7 @@
 
 #include "lib/analysis/hot/hot_paths.h"
 #include "lib/base/util.h"
+#include "lib/symbols/package.h"
 #include "lib/symbols/shorten.h"
 #include "lib/symbols/symbols.h"
 #include "report/page/format.h"
@@ -190,6 +191,14 @@ static void say_hot_path(struct page *page, const struct hot_path *hot, double t
 		 states[hot->state], rest, callers);
 }
 
+static void name_package(struct page *page, const struct component *component)
+{
+	CLEANUP(freep) char *package = component->installed && component->path ? package_with_symbols(PACKAGE_LISTS, component->path) : NULL;
+
+	if (package)
+		page_add(page, SECTION_NOTE, "For lines, install %s and run scaler-record --symbolize.", package);
+}
+
 const char *page_hot_paths(struct page *page, const struct study *study)
 {
 	CLEANUP(hot_paths_release) struct hot_paths paths;
@@ -213,6 +222,8 @@ const char *page_hot_paths(struct page *page, const struct study *study)
 	const struct spot *first =
 		paths.list.n ? &paths.list.at->path.at[paths.list.at->own] : NULL;
 
+	if (first && !first->file && study->profile->source == SOURCE_RECORDING)
+		name_package(page, first->component);
 	return first && first->file ? first->function : NULL;
 }
 

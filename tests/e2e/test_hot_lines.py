@@ -150,3 +150,11 @@ def test_two_statics_of_one_name_are_two_functions(compile, record, report, tmp_
     record("./main")
     rows = [row for row in report("--functions")["functions"] if row["function"] == "step"]
     assert sorted(os.path.basename(row["file"]) for row in rows) == ["one.c", "two.c"]
+
+
+def test_the_package_with_the_missing_lines_is_named(record, report, report_text):
+    record("sleep", "0.1")
+    if report()["hot_paths"][0]["source"]["line"]:
+        assert "install" not in report_text().stdout
+    else:
+        assert "install coreutils-dbgsym" in report_text().stdout

@@ -44,6 +44,7 @@ static void describe(struct code_file *file, struct component *component, const 
 	free(file->path);
 	free(file->build_id);
 	file->component = component;
+	component->path = component->path ?: mem_string(path);
 	component->installed |=
 		name_matches(path, GLOBS("/usr/lib*", "/lib*", "/usr/*bin/*", "/bin/*", "/sbin/*",
 					 "[[]vdso]", "*/libc.so.6", "*/ld-linux*",
