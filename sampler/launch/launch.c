@@ -279,11 +279,25 @@ static void pass_on(const struct launch *launch, const struct signalfd_siginfo *
 	}
 }
 
+/* Some servers tell their parent by a signal that they are ready, as Xvfb does. */
+static void pass_up(const struct signalfd_siginfo *info)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	const union sigval value = { .sival_ptr = (void *)info->ssi_ptr };
+
+	if (info->ssi_code == SI_QUEUE)
+		sigqueue(getppid(), (int)info->ssi_signo, value);
+	else if (info->ssi_code == SI_USER)
+		kill(getppid(), (int)info->ssi_signo);
+}
+
 static void handle_signal(struct launch *launch, const struct signalfd_siginfo *info)
 {
 	int number = (int)info->ssi_signo;
 	bool to_group = witness_saw(number, (pid_t)info->ssi_pid) || is_from_terminal(info);
 
+	if ((pid_t)info->ssi_pid == launch->pid && !to_group)
+		pass_up(info);
 	if (is_internal(launch, info))
 		return;
 	launch->result.interrupted |= asks_to_end(number);
