@@ -207,7 +207,7 @@ double share_of_time(const struct study *study, const struct component *componen
 
 	if (profile->has_calls)
 		return fmax(0, component->self_ns -
-				       study->waits->component_idle_ns[component->index]) /
+				       study->waits->component_unweighed_ns[component->index]) /
 		       (profile->thread_ns - profile->overhead_ns - study->waits->idle_ns);
 	return component->tally.of[PERF_MEANS_CLOCK].sum / profile->tally.of[PERF_MEANS_CLOCK].sum;
 }

@@ -111,10 +111,11 @@ static void add_calls(struct page *page, const struct study *study)
 	for (size_t i = 0; i < study->profile->edges.n; i++) {
 		const struct edge *edge = study->profile->edges.at[i];
 
-		*vec_add(&calls) = (struct ranked_call){
-			edge,
-			or_zero(edge->figures.total_ns) - study->waits->edge_idle_ns[edge->index], i
-		};
+		*vec_add(&calls) =
+			(struct ranked_call){ edge,
+					      or_zero(edge->figures.total_ns) -
+						      study->waits->edge_unweighed_ns[edge->index],
+					      i };
 	}
 	vec_sort(&calls, longer_call);
 	vec_each(call, &calls)

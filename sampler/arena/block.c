@@ -265,8 +265,9 @@ static void add_wait(struct block *block, struct run *run, uint32_t site,
 	}
 
 	/* A signal to a process goes to its first thread, if that will take it. */
+	enum wait_kind kind = catalog_wait_kind(run->catalog, site);
 	bool interruptible = block->pid == block->tid && entry->kind == LOG_WAIT &&
-			     catalog_is_io(run->catalog, site);
+			     (kind == WAIT_IO || kind == WAIT_SLEEP);
 
 	if (site)
 		*vec_add(&run->waits.waits) =

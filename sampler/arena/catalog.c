@@ -349,9 +349,9 @@ bool catalog_is_call(const struct catalog *catalog, uint32_t site)
 	return site && !(catalog->sites_by_id.at[site - 1]->key.flags & SITE_ROOT);
 }
 
-bool catalog_is_io(const struct catalog *catalog, uint32_t site)
+enum wait_kind catalog_wait_kind(const struct catalog *catalog, uint32_t site)
 {
-	return site && catalog->sites_by_id.at[site - 1]->key.wait_kind == WAIT_IO;
+	return site ? (enum wait_kind)catalog->sites_by_id.at[site - 1]->key.wait_kind : WAIT_NONE;
 }
 
 const char *catalog_symbol(const struct catalog *catalog, uint32_t site)

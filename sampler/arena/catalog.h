@@ -36,7 +36,7 @@ const char *catalog_object_path(const struct catalog *catalog, uint32_t object);
 /* False for a root, and for the shim's calls to itself. */
 bool catalog_is_call(const struct catalog *catalog, uint32_t site);
 
-bool catalog_is_io(const struct catalog *catalog, uint32_t site);
+enum wait_kind catalog_wait_kind(const struct catalog *catalog, uint32_t site);
 
 /* The function that a site calls; "" for a root. */
 const char *catalog_symbol(const struct catalog *catalog, uint32_t site);

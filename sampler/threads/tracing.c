@@ -95,7 +95,8 @@ static struct record_waker waker_of(struct tracing *t, const struct perf_item *i
 	if (task) {
 		struct record_waker waker = thread_waker(t, task, time_ns);
 
-		return !event->in_soft_irq || catalog_is_io(t->run->catalog, waker.site)
+		return !event->in_soft_irq ||
+				       catalog_wait_kind(t->run->catalog, waker.site) == WAIT_IO
 			       ? waker
 			       : interrupt;
 	}

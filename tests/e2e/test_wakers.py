@@ -69,7 +69,7 @@ def test_an_idle_parent_hides_no_file_lock(compile, follow, report):
 
 @pytest.mark.parametrize("channel, call", [
     ("fifo", "read"), ("pair", "poll"), ("tcp", "select"), ("eventfd", "epoll_wait"),
-    ("semaphore", "sem_wait"), ("signal", "epoll_wait")])
+    ("semaphore", "sem_wait"), ("signal", "epoll_wait"), ("signal", "sigwaitinfo")])
 def test_a_wait_for_another_process_is_blamed_on_its_work(follow, report, asker, channel, call):
     follow(asker, channel, call)
     wait = longest(report("--waits"), call)

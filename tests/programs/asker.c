@@ -20,6 +20,7 @@
 static int ends[2];
 static sem_t *semaphore;
 static int signals;
+static sigset_t signals_taken;
 
 static int open_tcp(void)
 {
@@ -35,8 +36,6 @@ static int open_tcp(void)
 
 static int open_channel(const char *name)
 {
-	sigset_t set;
-
 	if (!strcmp(name, "fifo"))
 		return mkfifo("fifo", 0600) || (ends[1] = open("fifo", O_RDWR)) < 0 ||
 		       (ends[0] = open("fifo", O_RDONLY)) < 0;
@@ -53,9 +52,10 @@ static int open_channel(const char *name)
 		return sem_init(semaphore, 1, 0);
 	}
 	signals = 1;
-	sigemptyset(&set);
-	sigaddset(&set, SIGRTMIN);
-	return sigprocmask(SIG_BLOCK, &set, NULL) || (ends[0] = signalfd(-1, &set, 0)) < 0;
+	sigemptyset(&signals_taken);
+	sigaddset(&signals_taken, SIGRTMIN);
+	return sigprocmask(SIG_BLOCK, &signals_taken, NULL) ||
+	       (ends[0] = signalfd(-1, &signals_taken, 0)) < 0;
 }
 
 __attribute__((noinline)) static void think(void)
@@ -87,6 +87,8 @@ static int await(const char *call, int epoll)
 	FD_SET(ends[0], &set);
 	if (semaphore)
 		return sem_wait(semaphore);
+	if (!strcmp(call, "sigwaitinfo"))
+		return sigwaitinfo(&signals_taken, NULL) < 0;
 	if (!strcmp(call, "poll"))
 		poll(&(struct pollfd){ .fd = ends[0], .events = POLLIN }, 1, -1);
 	else if (!strcmp(call, "select"))

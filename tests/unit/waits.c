@@ -191,6 +191,25 @@ START_TEST(a_read_stands_for_the_work_at_the_end_of_the_chain)
 }
 END_TEST
 
+START_TEST(time_preempted_weighs_on_what_the_thread_ran)
+{
+	begin(true);
+	put_deeds((struct deed[]){ { 1, ALPHA, 0, 40 }, { 1, WRITE, 100, 100 }, { 0 } }, true);
+	made_calls(1, WRITE, 1, 60 * MS);
+	MADE(OFF_CPU, off_cpu, 1, WRITE, .preempted_ns = 60 * MS, .preemptions = 1);
+	made_run_end(100 * MS, 0);
+	analyse();
+
+	const struct component *libc = profile_find_component(study.profile, "libc.so.6");
+	const struct component *liba = profile_find_component(study.profile, "liba.so.1");
+
+	assert_ms(study.waits->idle_ns, 0);
+	assert_ms(libc->self_ns, 60);
+	assert_ms(libc->self_ns - study.waits->component_unweighed_ns[libc->index], 0);
+	assert_ms(liba->self_ns - study.waits->component_unweighed_ns[liba->index], 100);
+}
+END_TEST
+
 START_TEST(blocking_in_other_calls_is_told_by_name_or_by_a_look)
 {
 	begin(true);
@@ -262,6 +281,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_sleeping_supervisor_hides_no_lock);
 	tcase_add_loop_test(tests, a_write_or_the_scheduler_names_who_ended_a_read, 0, 2);
 	tcase_add_loop_test(tests, a_read_stands_for_the_work_at_the_end_of_the_chain, 0, 2);
+	tcase_add_test(tests, time_preempted_weighs_on_what_the_thread_ran);
 	tcase_add_test(tests, blocking_in_other_calls_is_told_by_name_or_by_a_look);
 	tcase_add_test(tests, a_storm_counts_by_its_sums);
 	tcase_add_loop_test(tests, a_wait_in_progress_is_seen_in_an_unfinished_recording, 0, 2);

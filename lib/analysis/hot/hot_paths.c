@@ -125,7 +125,7 @@ void hot_paths_init(struct hot_paths *paths, const struct profile *profile,
 
 	*paths = (struct hot_paths){ 0 };
 	vec_each(charge, &profile->charges) {
-		double ns = waits_active_ns(waits, charge);
+		double ns = waits_weight_ns(waits, charge);
 
 		if (charge->function->component == profile->shim || !(ns > 0))
 			continue;

@@ -31,12 +31,54 @@ double waits_active_ns(const struct waits *waits, const struct charge *charge)
 	return charge->ns * (1 - site->idle_share);
 }
 
+static bool is_running(const struct charge *charge)
+{
+	return charge->state != BLOCKED && charge->state != PREEMPTED;
+}
+
+double waits_weight_ns(const struct waits *waits, const struct charge *charge)
+{
+	double crowding = waits->crowding[charge->thread->index];
+
+	if (is_running(charge))
+		return charge->ns * (1 + crowding);
+	return charge->state == PREEMPTED && crowding > 0 ? 0 : waits_active_ns(waits, charge);
+}
+
+static void find_crowding(struct waits *waits, const struct profile *profile)
+{
+	CLEANUP(freep) double *running_ns = mem_zeroed(profile->threads.n + 1, sizeof(*running_ns));
+
+	waits->crowding = mem_zeroed(profile->threads.n + 1, sizeof(*waits->crowding));
+	vec_each(charge, &profile->charges)
+		running_ns[charge->thread->index] += is_running(charge) ? charge->ns : 0;
+	vec_each(charge, &profile->charges)
+		if (charge->state == PREEMPTED && running_ns[charge->thread->index] > 0)
+			waits->crowding[charge->thread->index] +=
+				waits_active_ns(waits, charge) / running_ns[charge->thread->index];
+}
+
+static void add_charge(struct waits *waits, const struct charge *charge)
+{
+	double active_ns = waits_active_ns(waits, charge),
+	       idle_ns = fmax(0, charge->ns - active_ns);
+	double unweighed_ns = idle_ns + active_ns - waits_weight_ns(waits, charge);
+	size_t component = charge->function->component->index;
+
+	waits->idle_ns += idle_ns;
+	waits->component_idle_ns[component] += idle_ns;
+	waits->component_unweighed_ns[component] += unweighed_ns;
+	if (charge->call && charge->call->edge)
+		waits->edge_unweighed_ns[charge->call->edge->index] += unweighed_ns;
+}
+
 void idle_find(struct waits *waits, const struct profile *profile)
 {
 	CLEANUP(freep) struct off_cpu *charged = mem_zeroed(profile->sites.n, sizeof(*charged));
 
 	waits->component_idle_ns = mem_zeroed(profile->all_components.n, sizeof(double));
-	waits->edge_idle_ns = mem_zeroed(profile->all_edges.n, sizeof(double));
+	waits->component_unweighed_ns = mem_zeroed(profile->all_components.n, sizeof(double));
+	waits->edge_unweighed_ns = mem_zeroed(profile->all_edges.n, sizeof(double));
 	vec_each(charge, &profile->charges)
 		if (charge->state == BLOCKED)
 			charged[charge->context->index].blocked_ns += charge->ns;
@@ -50,14 +92,7 @@ void idle_find(struct waits *waits, const struct profile *profile)
 		site->preempted_idle_share = idle_share(charged[i].preempted_ns, site->preempted_ns,
 							site->preempted_wall_ns);
 	}
-	vec_each(charge, &profile->charges) {
-		double idle_ns = charge->ns - waits_active_ns(waits, charge);
-
-		if (!(idle_ns > 0))
-			continue;
-		waits->idle_ns += idle_ns;
-		waits->component_idle_ns[charge->function->component->index] += idle_ns;
-		if (charge->call->edge)
-			waits->edge_idle_ns[charge->call->edge->index] += idle_ns;
-	}
+	find_crowding(waits, profile);
+	vec_each(charge, &profile->charges)
+		add_charge(waits, charge);
 }

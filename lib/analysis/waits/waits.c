@@ -355,6 +355,8 @@ void waits_free(struct waits *waits)
 	index_free(&waits->polls, free);
 	free(waits->sites);
 	free(waits->component_idle_ns);
-	free(waits->edge_idle_ns);
+	free(waits->component_unweighed_ns);
+	free(waits->edge_unweighed_ns);
+	free(waits->crowding);
 	free(waits);
 }

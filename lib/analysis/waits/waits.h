@@ -85,9 +85,12 @@ struct waits {
 
 	struct index *polls; /* a site_waits by site and stack, since one poll serves many ends */
 	struct site_waits *sites; /* by the index of a profile's site */
-	/* Time off the CPU that did not lengthen the run: in all, and by a component's or an edge's
-	 * index. */
-	double idle_ns, *component_idle_ns, *edge_idle_ns;
+	/* Time off the CPU that did not lengthen the run: in all, and by a component's index. */
+	double idle_ns, *component_idle_ns;
+	/* Time less weight, by a component's or an edge's index: see waits_weight_ns(). */
+	double *component_unweighed_ns, *edge_unweighed_ns;
+	double *crowding; /* by a thread's index: its active time preempted, over its time running
+			   */
 	double folded_ns; /* of the time blocked, what is known only as sums */
 };
 
@@ -95,6 +98,12 @@ struct waits *waits_analyse(const struct history *history);
 
 /* A charge's time, less its part of the idling. */
 double waits_active_ns(const struct waits *waits, const struct charge *charge);
+
+/*
+ * What it counts for in a ranking. A thread loses the CPU for using it, wherever the kernel then
+ * takes it away: often in a brief read or write. So its time preempted goes to its running.
+ */
+double waits_weight_ns(const struct waits *waits, const struct charge *charge);
 
 /* Accepts NULL. */
 void waits_free(struct waits *waits);
