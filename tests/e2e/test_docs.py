@@ -1,11 +1,25 @@
 """The manual agrees with the tree."""
 
+import json
 import re
+
+import pytest
 
 from harness import TOP
 
 PAGES = [TOP / "README", TOP / "DEVELOPERS.md", *sorted((TOP / "docs").rglob("*.md"))]
 FOLDERS = ("docs", "include", "interpose", "lib", "report", "sampler", "scripts", "tests")
+# The views that need an argument, or have other keys with one.
+USES = {
+    "--annotate": [["--annotate=shop_serve"]],
+    "--callers": [["--callers=shop_serve"]],
+    "--component": [["--component=libstore.so"]],
+    "--diff": [["--diff", TOP / "tests/recordings/1"]],
+    "--focus": [["--focus"], ["--focus", "--each"]],
+    "--scaling": [["--scaling"], ["--scaling", "-i", TOP / "tests/recordings/1"]],
+    "--tail": [["--tail"], ["--tail=slowest"]],
+    "--what-if": [["--what-if"], ["--what-if", "*:usleep=50"]],
+}
 
 
 def prose(page):
@@ -67,3 +81,35 @@ def test_every_message_in_troubleshooting_is_in_the_source():
     assert messages
     assert [message for message in messages
             if not re.search(r"%\S+".join(map(re.escape, message.split("..."))), source)] == []
+
+
+def keys_of(value):
+    if isinstance(value, dict):
+        return set(value).union(*map(keys_of, value.values()))
+    return set().union(*map(keys_of, value)) if isinstance(value, list) else set()
+
+
+def json_sections():
+    """The names in backquotes under each heading of the JSON reference."""
+    parts = re.split(r"^## (.*)", prose(TOP / "docs/reference/json.md"), flags=re.MULTILINE)
+    return {title.strip("`"): set(re.findall(r"`(\w+)(?:\[\])?`", text))
+            for title, text in zip(parts[1::2], parts[2::2])}
+
+
+def test_the_json_reference_has_every_view():
+    views = re.findall(r"X\((\w+)_view\)", (TOP / "report/page/view.h").read_text())
+    assert views and {"--" + view.replace("_", "-") for view in views} == (
+        set(json_sections()) - {"Shared keys"})
+
+
+@pytest.mark.parametrize("view", sorted(set(json_sections()) - {"Shared keys"}))
+def test_the_json_reference_has_every_key(report_text, view):
+    emitted = set()
+    for recording in (TOP / "tests/recordings").glob("[0-9]*"):
+        for words in USES.get(view, [[view]]):
+            done = report_text("--json", "-i", recording, *words, status=None)
+            emitted |= keys_of(json.loads(done.stdout or "{}"))
+    sections = json_sections()
+    listed = sections[view] | sections["Shared keys"]
+    assert "schema" in emitted
+    assert emitted - listed - {f"{key}_error" for key in listed} == set()
