@@ -17,7 +17,7 @@ void ledgers_free(ledger_list *ledgers);
 
 struct diff_options {
 	double min_effect; /* the smallest change of wall time that matters, as a share */
-	bool paired;       /* the sides were made in turns, so each ledger has its like */
+	bool paired;       /* the sides were interleaved, so each ledger has its like */
 	bool until_firm;   /* and for as long as their interval was not clear */
 	bool net_of_shim;  /* the ledgers' `wall_ns` holds none of its cost */
 	/* The caller knows that the sides differ, and asks only why. The verdict is the sign. */

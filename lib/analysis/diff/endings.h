@@ -34,7 +34,7 @@ void endings_list(const struct profile *profile, size_t only, struct side_runs *
 int endings_usual(const struct side_runs *base, const struct side_runs *new);
 
 /*
- * Marks the good runs, and frees the ledgers of the rest. Runs that were made in turns are kept as
+ * Marks the good runs, and frees the ledgers of the rest. Runs that were interleaved are kept as
  * whole pairs while there are two; returns whether they were.
  */
 bool endings_sift(struct side_runs *base, struct side_runs *new, const struct status_set *ok,

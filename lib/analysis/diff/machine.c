@@ -49,7 +49,7 @@ double machine_common_factor(const struct sides *sides)
 	return witnesses < 2 ? 1 : lowest > 1 ? lowest : highest < 1 ? highest : 1;
 }
 
-/* Runs made in turns share their machine, and a machine adds no instructions. */
+/* Interleaved runs share their machine, and a machine adds no instructions. */
 bool machine_explains_by_speed(const struct sides *sides, const struct comparison *c)
 {
 	double change = log(shift_ratio(c->wall_ns));

@@ -188,7 +188,7 @@ static void deal_homeless(struct attribution *attribution, bool foreign)
 }
 
 /*
- * Only the clock's samples have callers, since a stack is dear to copy. Any other is given those
+ * Only the clock's samples have callers, which are costly to copy. Any other is given those
  * that the clock saw most for its function in that context.
  */
 static void lend_callers(struct profile *profile, struct stay *stay, const struct hit **usual)
