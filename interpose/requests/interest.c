@@ -13,16 +13,19 @@ unsigned interest_find(uint32_t edge)
 	const struct arena_entry *entry = store_entry(ENTRY_EDGE, edge);
 	const char *callee =
 		text_base_name(store_entry(ENTRY_OBJECT, entry->key.edge.callee)->text);
-	bool theirs =
-		edge && !store_entry(ENTRY_OBJECT, entry->key.edge.caller)->key.object.is_shim;
+	const struct arena_entry *caller = store_entry(ENTRY_OBJECT, entry->key.edge.caller);
+	bool theirs = edge && !caller->key.object.is_shim, from_caller = true;
 	unsigned found = INTEREST_KNOWN;
 
 	for (const char *at = arena->trace_patterns; theirs && *at != TRACE_END;) {
 		const char *object = at + 1;
 		const char *symbol = object + strlen(object) + 1;
 
-		if (text_matches_symbol(symbol, entry->text) && text_matches(object, callee))
+		if (from_caller && text_matches_symbol(symbol, entry->text) &&
+		    text_matches(object, callee))
 			found |= 1U << (uint8_t)*at % TRACE_USES;
+		from_caller =
+			*at != TRACE_CALLER || text_matches(object, text_base_name(caller->text));
 		at = symbol + strlen(symbol) + 1;
 	}
 	for (size_t i = 0; i < COUNT_OF(polls); i++)

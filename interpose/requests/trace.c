@@ -163,5 +163,5 @@ void trace_leave(struct arena_thread *thread, const struct arena_frame *frame, u
 	if ((interest & INTEREST_FIRST) && (frame->flags & FRAME_WAIT) && !trace->got_nothing)
 		begin_span(thread, frame - 1, now);
 	if ((interest & INTEREST_PROGRESS) && !(frame->flags & FRAME_NESTED))
-		trace_mark(thread, frame - 1, MARK_PROGRESS, 0, now);
+		trace_mark(thread, frame - 1, MARK_PROGRESS, site_of(frame), now);
 }

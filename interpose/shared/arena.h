@@ -260,7 +260,7 @@ enum log_kind {
 enum mark {
 	MARK_BEGIN, /* of the thread's request */
 	MARK_END,
-	MARK_PROGRESS,
+	MARK_PROGRESS, /* its id is the site of the marked call, or 0 */
 	MARK_BEGIN_ID, /* of a request that may move between threads */
 	MARK_END_ID,
 	MARK_SUSPEND,
@@ -421,6 +421,7 @@ enum trace_use {
 	TRACE_LAST,
 	TRACE_PROGRESS,
 	TRACE_FOCUS,
+	TRACE_CALLER, /* the next holds only for calls from OBJECT; its SYMBOL is empty */
 	TRACE_USES
 };
 

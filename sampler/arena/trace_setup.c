@@ -13,8 +13,11 @@
 
 static void add_patterns(FILE *out, const pattern_list *patterns, enum trace_use use)
 {
-	vec_each(pattern, patterns)
+	vec_each(pattern, patterns) {
+		if (pattern->caller)
+			fprintf(out, "%c%s%c%c", TRACE_CALLER, pattern->caller, 0, 0);
 		fprintf(out, "%c%s%c%s%c", use, pattern->object, 0, pattern->symbol, 0);
+	}
 }
 
 static void allow_counters(struct arena *arena, struct notes *notes)

@@ -194,17 +194,36 @@ static void add_pattern(pattern_list *patterns, const char *text, const struct a
 	else if (memchr(text, '/', length))
 		argp_error(state, "in '%s', name the object without its folder", text);
 	else
-		*vec_add(patterns) =
-			(struct pattern){ mem_format("%.*s", length, text), mem_string(colon + 1) };
+		*vec_add(patterns) = (struct pattern){ .object = mem_format("%.*s", length, text),
+						       .symbol = mem_string(colon + 1) };
 }
 
-static void add_function(pattern_list *patterns, const char *text, const struct argp_state *state)
+static void set_caller(struct pattern *pattern, const char *text, bool takes_function,
+		       const struct argp_state *state)
 {
-	CLEANUP(freep) char *anywhere = mem_format("*:%s", text);
+	size_t length = strcspn(text, ":");
 
-	if (!*text || strchr(text, ','))
+	if (!length || memchr(text, '/', length) || (text[length] && !text[length + 1]))
+		argp_error(state, "after @, name the calling object without its folder, as in "
+				  "write@libjava.so");
+	if (text[length] && !takes_function)
+		argp_error(state, "in '@%s', --request takes only the calling object", text);
+	pattern->caller = mem_format("%.*s", (int)length, text);
+	pattern->calling_function = text[length] ? mem_string(text + length + 1) : NULL;
+}
+
+static void add_function(pattern_list *patterns, const char *text, bool is_progress,
+			 const struct argp_state *state)
+{
+	const char *at = strchrnul(text, '@');
+	CLEANUP(freep) char *callee = mem_format("%.*s", (int)(at - text), text);
+	CLEANUP(freep) char *anywhere = mem_format("*:%s", callee);
+
+	if (!*callee || strchr(text, ','))
 		argp_error(state, "give --request FUNC, --request FUNC,END or --progress FUNC");
-	add_pattern(patterns, strchr(text, ':') ? text : anywhere, state);
+	add_pattern(patterns, strchr(callee, ':') ? callee : anywhere, state);
+	if (*at && patterns->n)
+		set_caller(&patterns->at[patterns->n - 1], at + 1, is_progress, state);
 }
 
 static void set_iteration(struct options *options, int key, const char *text,
@@ -218,9 +237,10 @@ static void set_iteration(struct options *options, int key, const char *text,
 		argp_error(
 			state,
 			"give one --request or one --progress; a glob can name several functions");
-	add_function(key == OPTION_REQUEST ? &options->request : &options->progress, first, state);
+	add_function(key == OPTION_REQUEST ? &options->request : &options->progress, first,
+		     key != OPTION_REQUEST, state);
 	if (comma)
-		add_function(&options->request_end, comma + 1, state);
+		add_function(&options->request_end, comma + 1, false, state);
 }
 
 static void add_events(struct options *options, const char *list, const struct argp_state *state)
@@ -447,6 +467,8 @@ static void free_patterns(pattern_list *patterns)
 	vec_each(pattern, patterns) {
 		free(pattern->object);
 		free(pattern->symbol);
+		free(pattern->caller);
+		free(pattern->calling_function);
 	}
 	vec_free(patterns);
 }

@@ -11,6 +11,7 @@
 /* OBJECT:SYMBOL, as two globs for fnmatch that name a callee. Neither is empty. */
 struct pattern {
 	char *object, *symbol;
+	char *caller, *calling_function; /* an object, and a function in it; NULL for any */
 };
 
 typedef VEC(struct pattern) pattern_list;

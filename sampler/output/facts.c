@@ -49,6 +49,9 @@ void facts_put(struct stream *stream, const struct options *options)
 		put(stream, "arg", *word);
 	vec_each(option, &options->given)
 		put(stream, "option", *option);
+	vec_each(pattern, &options->progress)
+		if (pattern->caller)
+			put(stream, FACT_PROGRESS_CALLER, pattern->calling_function ?: "*");
 	put(stream, "pair", options->pair);
 	put(stream, "cwd", cwd);
 	put(stream, "host", system.nodename);

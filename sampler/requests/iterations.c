@@ -46,6 +46,7 @@ static void add_to_group(struct record_iteration *group, const struct iteration 
 		group->start_ns = iteration->start_ns;
 	group->thread =
 		group->count == 1 || group->thread == iteration->thread ? iteration->thread : 0;
+	group->site = group->count == 1 || group->site == iteration->site ? iteration->site : 0;
 	group->end_ns = iteration->end_ns;
 	group->total_ns += took_ns;
 	if (took_ns > group->max_ns)

@@ -67,6 +67,7 @@ void spans_end_request(struct run *run, struct record_span span, uint64_t start,
 	*iteration = (struct iteration){ .thread = span.thread,
 					 .start_ns = span.start_ns,
 					 .end_ns = span.start_ns + span.duration_ns,
+					 .site = span.site,
 					 .missed = spans->missed_lately };
 	spans->missed += spans->missed_lately;
 	spans->missed_lately = 0;
@@ -77,12 +78,12 @@ void spans_end_request(struct run *run, struct record_span span, uint64_t start,
 		iteration->kept = &kept_add(&spans->requests, run, &span, start, legs, count)->span;
 }
 
-static void end_own_request(struct tracer *tracer, struct run *run)
+static void end_own_request(struct tracer *tracer, struct run *run, uint32_t site)
 {
 	struct detail *leg = &tracer->leg;
 
-	spans_end_request(run, (struct record_span){ .thread = leg->thread }, leg->start, leg->end,
-			  leg, !leg->damaged);
+	spans_end_request(run, (struct record_span){ .thread = leg->thread, .site = site },
+			  leg->start, leg->end, leg, !leg->damaged);
 }
 
 static void hand_over(struct block *block, struct run *run, uint64_t id, enum leg_claim claim,
@@ -148,7 +149,8 @@ static void take_request_mark(struct block *block, struct run *run,
 		tracer->state = LEG_IN_SPAN;
 	} else if (mark == MARK_END || (mark == MARK_PROGRESS && !run->spans.has_ids)) {
 		if (!missed && (mark == MARK_PROGRESS || tracer->state == LEG_IN_SPAN))
-			end_own_request(tracer, run);
+			end_own_request(tracer, run,
+					catalog_site(run->catalog, (uint32_t)entry->object));
 		else
 			run->spans.missed_lately++; /* its beginning was lost */
 		tracer->state = LEG_IDLE;

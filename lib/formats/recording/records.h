@@ -73,6 +73,9 @@ struct record_fact {
 	const char *key, *value;
 };
 
+/* If --progress named its caller: a glob for the calling functions whose marks count. */
+#define FACT_PROGRESS_CALLER "progress-caller"
+
 enum note_level {
 	NOTE_INFO,    /* true of the machine, and harms no figure: no PMU */
 	NOTE_WARNING, /* something is missing from the recording */
@@ -396,6 +399,7 @@ struct record_iteration {
 	int64_t start_ns, end_ns; /* the first start and the last end */
 	int64_t total_ns, max_ns;
 	int64_t kind; /* enum iteration_kind */
+	int64_t site; /* of the calls that --progress marked; 0 if there is none, or several */
 };
 
 /* How many of an epoch's grouped iterations took from low_ns to just under low_ns + width_ns. */
@@ -415,7 +419,7 @@ enum span_flags {
 /* A request that was kept in detail, or a focused call. Its rows and steps follow it at once. */
 struct record_span {
 	int64_t thread; /* that ended it */
-	int64_t site;   /* of a focused call */
+	int64_t site;   /* of a focused call, or of the call that --progress marked */
 	int64_t flags, index, id;
 	int64_t weight; /* it was kept as one in so many */
 	int64_t start_ns, duration_ns;

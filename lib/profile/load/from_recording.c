@@ -30,6 +30,7 @@ static void end_run(struct walk *walk)
 	if (!loader->run)
 		return;
 	iterations_end_run(loader);
+	progress_end_run(loader);
 	format1_end_run(loader);
 	intervals_end_run(loader, loader->run->complete);
 }

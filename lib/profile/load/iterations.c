@@ -62,6 +62,7 @@ static void append_iteration(struct loader *loader, struct iteration next)
 	last->record.count = add_saturating(last->record.count, next.record.count);
 	last->record.total_ns = add_saturating(last->record.total_ns, next.record.total_ns);
 	last->record.max_ns = MAX(last->record.max_ns, next.record.max_ns);
+	last->record.site = last->record.site == next.record.site ? next.record.site : 0;
 	last->record.end_ns = next.record.end_ns;
 }
 
@@ -77,6 +78,7 @@ static void add_iteration(struct loader *loader, const struct record_iteration *
 	const struct task *task = loader_task(loader, record->thread);
 	struct timeline *timeline = loader->run->timeline;
 
+	progress_pass_over(loader, record);
 	if (record->count <= 0 || !time_in_range(loader->run, record->end_ns) ||
 	    (task && !task->selected))
 		return;

@@ -53,6 +53,7 @@ void loader_release(struct loader *loader)
 	vec_free(&loader->events);
 	vec_free(&loader->pending);
 	vec_free(&loader->chain);
+	vec_free(&loader->earlier_marks);
 	vec_free(&loader->missing_files);
 	vec_free(&loader->changed_files);
 	free(loader->kernel.anchor);

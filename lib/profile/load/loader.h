@@ -95,6 +95,11 @@ struct thinning {
 	} octaves[64]; /* by the power of two of a span's duration */
 };
 
+/* The marks of progress that one site made before the selected range. */
+struct earlier_marks {
+	int64_t site, count;
+};
+
 /* The kernel that a perf.data was recorded on. */
 struct kernel_image {
 	char *build_id;
@@ -130,6 +135,7 @@ struct loader {
 	struct span span;          /* the one being read, if it has a thread */
 	struct coarseness coarseness;
 	struct thinning thinning;
+	VEC(struct earlier_marks) earlier_marks;
 
 	struct kernel_image kernel;
 	struct perf_items perf;
@@ -262,6 +268,10 @@ void waits_settle_kinds(struct profile *profile);
 void iterations_take(struct loader *loader, const struct record *record);
 void iterations_flush(struct loader *loader);
 void iterations_end_run(struct loader *loader); /* at the end of a run */
+
+/* progress.c: which marks of --progress end iterations */
+void progress_pass_over(struct loader *loader, const struct record_iteration *record);
+void progress_end_run(struct loader *loader);
 
 /* coverage.c: the calls that went uncounted */
 void coverage_add_uncounted(struct loader *loader, const struct record_uncounted *record);

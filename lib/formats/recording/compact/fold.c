@@ -65,7 +65,7 @@ static void take_iteration(struct fold *fold, struct record *record)
 	bucket.latency.end_ns = record->iteration.end_ns;
 	if (record->iteration.count == 1)
 		sums_add(&fold->sums, &bucket);
-	record->iteration.thread = 0;
+	record->iteration.thread = record->iteration.site = 0;
 	sums_add(&fold->sums, record);
 }
 
