@@ -114,7 +114,7 @@ static void add_latencies(struct page *page, struct requests *requests)
 			 "There are no requests: record with --request FUNC, or use scaler.h.");
 }
 
-static void add_groups(struct page *page, const struct tail *tail, double count)
+static void add_groups(struct page *page, const struct tail *tail, double count, bool inferred)
 {
 	struct table *table = page_figures(page, NULL, group_columns);
 
@@ -131,6 +131,10 @@ static void add_groups(struct page *page, const struct tail *tail, double count)
 			 format_count(tail->slow_count).text, format_ns(tail->threshold_ns).text,
 			 tail->slow_count == 1 ? "s" : "", format_ns(tail->slow.mean_ns).text,
 			 format_ns(tail->typical.mean_ns).text);
+	else if (count > 0 && inferred)
+		page_add(page, SECTION_SENTENCE,
+			 "They were inferred, so only their latency is known. For the kinds of "
+			 "slow request, record with --request, as in 'read,write*'.");
 	else if (count > 0)
 		page_add(page, SECTION_SENTENCE,
 			 "No request that was kept in detail took %s %s, so there is nothing to "
@@ -307,7 +311,9 @@ static int explain(const struct request *request, struct page *page, struct prof
 	CLEANUP(tail_release) struct tail tail = { 0 };
 
 	tail_analyse(&tail, requests, threshold_ns, profile);
-	add_groups(page, &tail, requests->count);
+	add_groups(page, &tail, requests->count,
+		   profile->selected.n &&
+			   profile->selected.at[0]->timeline->iteration_kind == ITERATION_INFERRED);
 	add_findings(page, &tail, request);
 	add_functions(page, &tail);
 	add_variance(page, requests);

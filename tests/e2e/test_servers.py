@@ -20,6 +20,11 @@ def test_each_connection_of_a_batch_has_its_own_request(serve, report):
     assert report("-i", "a", "--tail")["requests"] == 400
 
 
+def test_the_tail_of_inferred_requests_asks_for_marks(serve, report_text):
+    serve("a", 2, 20, 256)
+    assert "They were inferred" in report_text("-i", "a", "--tail").stdout
+
+
 def test_marks_replace_inferred_requests(serve, report):
     serve("a", 4, 10, 256, 0, "--request=poll")
     requests = report("-i", "a")["requests"]
