@@ -136,7 +136,8 @@ def test_a_diff_finds_the_line_that_grew_though_lines_moved(ranked, tmp_path):
     harness.run([harness.RECORD, "-q", "-o", "new.data", "./new", "600000000", "0"], tmp_path)
     page = harness.read_profile(tmp_path, "--diff", "old.data", "new.data")
     grown = next(row for row in page["findings"] if row["cause"] == "own-code")
-    assert (grown["source"]["function"], grown["source"]["line"]) == ("stir", line_of("STIR", moved))
+    assert grown["source"]["function"] == "stir"
+    assert grown["source"]["line"] == line_of("STIR", moved)
 
 
 def test_two_statics_of_one_name_are_two_functions(compile, record, report, tmp_path):

@@ -200,7 +200,8 @@ def test_a_move_to_small_cores_is_named_and_is_no_fall_of_ipc(report, report_tex
     (tmp_path / "small").write_text(hybrid(0.25))
     assert report("--diff", "big", "small")["findings"] == []
     text = " ".join(report_text("--diff", "big", "small").stdout.split())
-    assert re.search(r"on cpu_atom went from 10\S*% to 50\S*%; IPC on like cores stayed", text), text
+    expected = r"on cpu_atom went from 10\S*% to 50\S*%; IPC on like cores stayed"
+    assert re.search(expected, text), text
 
 
 def test_misses_of_an_unknown_cache_are_not_called_memory(read):

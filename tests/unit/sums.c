@@ -68,7 +68,7 @@ static void put_rows(int64_t thread, int64_t end_ns, bool perf)
 		hosted_ns += estimated_ns;
 		MADE(CALLS, calls, thread, site, timed + untimed, timed,
 		     site == MADE_ROOT ? 0 : ns + estimated_ns, ns, estimated_ns, below(ns / 3 + 1),
-		     ns, untimed > 0, untimed);
+		     ns, .probes = untimed > 0, .represented = untimed);
 		if (perf)
 			MADE(OFF_CPU, off_cpu, thread, site, blocked_ns,
 			     below(ns / 2 + 1) + below(2) * below(MS / 10), 1, 1);
@@ -99,7 +99,7 @@ static double make_recording(int number)
 			for (int64_t ns = end_ns - EPOCH_NS + 1; perf && ns < end_ns; ns += MS / 2)
 				MADE(SAMPLE, sample, first + below(THREADS - 1),
 				     1 + below(2) * below(SITES - 1), below(8) ? 0 : 1, MS,
-				     1 + below(STACKS), made_time(ns));
+				     .stack = 1 + below(STACKS), .time_ns = made_time(ns));
 			made_epoch(end_ns);
 			for (int64_t thread = first; thread < first + THREADS; thread++)
 				put_rows(thread, end_ns, perf);
