@@ -43,6 +43,16 @@ def test_start_up_and_log_lines_end_no_iteration(record, report):
     assert tail.warns("main:main")
 
 
+def test_a_burst_of_calls_in_each_iteration_is_not_the_loop(compile, record, report):
+    compile("main", """#include <unistd.h>
+        void say(void);
+        int main(void) {
+            for (volatile int i = 0; i < 40; i++) { usleep(5000); say(); write(1, "", 0); }
+        }""", "-lsay")
+    record("--progress", "write", "./main")
+    assert report("--tail")["requests"] == 40
+
+
 def test_an_iteration_with_a_log_line_is_whole(record, report):
     record("--progress", "write", "./main")
     whole = report("--tail=20")

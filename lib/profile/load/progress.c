@@ -1,7 +1,7 @@
 /*
  * --progress marks every call of a function, and start-up code and loggers call it too. The marks
- * of one calling function end iterations: the one that the user named, or else the one that goes on
- * for most of the run. This takes the other marks out again, once all are known.
+ * of one calling function end iterations: the one that the user named, or else the one that marks
+ * most like a loop. This takes the other marks out again, once all are known.
  */
 #include <fnmatch.h>
 #include <sys/param.h>
@@ -10,13 +10,12 @@
 #include "lib/base/util.h"
 #include "lib/profile/load/loader.h"
 
-/* A caller is judged by how many of these equal parts of the run it made a mark in. */
-#define RUN_PARTS 128
-
 /* One function's calls of one marked function. */
 struct caller {
 	const struct site *site; /* any of its own */
-	double marks, parts, last_part;
+	double marks;
+	double last_ns, gap_ns; /* its last mark, and the time since the one before */
+	double steady_ns;       /* the sum of its gaps, each cut to the length of the one before */
 };
 
 /* What is kept for each site. */
@@ -75,25 +74,28 @@ static struct source *source_of(struct sifting *sifting, int64_t site_id)
 
 static void count_marks(struct sifting *sifting)
 {
-	const struct run *run = sifting->loader->run;
-	const struct timeline *timeline = sifting->timeline;
-	double from_ns = fmax((double)run->start.start_ns, (double)run->from_ns);
-	double to_ns = (double)timeline->iterations.at[timeline->iterations.n - 1].record.end_ns;
-
-	vec_each(iteration, &timeline->iterations) {
+	vec_each(iteration, &sifting->timeline->iterations) {
 		const struct record_iteration *record = &iteration->record;
 		struct source *source = source_of(sifting, record->site);
-		double part = floor(RUN_PARTS * ((double)record->end_ns - from_ns) /
-				    fmax(1, to_ns - from_ns));
 
 		if (!source)
 			continue;
+
+		struct caller *caller = source->caller;
+		double gap_ns = caller->marks > 0 ? (double)record->end_ns - caller->last_ns : 0;
+
+		caller->steady_ns += fmin(gap_ns, caller->gap_ns);
+		caller->gap_ns = gap_ns;
+		caller->last_ns = (double)record->end_ns;
+		caller->marks += (double)record->count;
 		source->marks += (double)record->count;
-		source->caller->parts +=
-			!source->caller->marks || part != source->caller->last_part;
-		source->caller->marks += (double)record->count;
-		source->caller->last_part = part;
 	}
+}
+
+/* A loop marks often and steadily. Bursts are often but not steady; a periodic log, the reverse. */
+static double loop_score(const struct caller *caller)
+{
+	return caller->marks * caller->steady_ns;
 }
 
 /* A glob may mark several functions, and each has a caller of its own. */
@@ -119,7 +121,7 @@ static void choose_callers(struct sifting *sifting, const char *named)
 	profile_each(source, &sifting->all_sources) {
 		struct caller *caller = source->caller, **leader = leader_of(sifting, caller);
 
-		if (!*leader || (COMPARE(caller->parts, (*leader)->parts)
+		if (!*leader || (COMPARE(loop_score(caller), loop_score(*leader))
 					 ?: COMPARE(caller->marks, (*leader)->marks)) > 0)
 			*leader = caller;
 	}
