@@ -39,7 +39,7 @@ def test_start_up_and_log_lines_end_no_iteration(record, report):
     tail = report("--tail")
     assert tail["requests"] == report("--phases")["iterations"] == 40
     assert sorted(row["index"] for row in tail["slowest"]) == list(range(40))
-    assert min(row["duration_ns"] for row in tail["slowest"][:39]) >= 2e6
+    assert min(row["duration_ns"] for row in tail["slowest"]) >= 2e6
     assert tail.warns("main:main")
 
 

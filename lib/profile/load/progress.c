@@ -22,12 +22,13 @@ struct caller {
 struct source {
 	struct caller *caller;
 	double marks;
+	int64_t last_ns;
 	bool chosen;
 };
 
 /* An iteration that foreign marks have cut into pieces, as far as it has come. */
 struct pieces {
-	bool in_loop; /* its thread has ended an iteration */
+	bool in_loop; /* its thread is past start-up */
 	int64_t start_ns, total_ns;
 	int64_t longest_ns, weight; /* of its longest piece; the weight is 0 if that was not kept */
 	bool partial;
@@ -41,6 +42,7 @@ struct sifting {
 	struct index *sources, *callers, *leaders, *threads;
 	VEC(struct source *) all_sources;
 	VEC(struct pieces *) all_pieces;
+	int64_t first_ns; /* when the first iteration ended */
 	size_t next_span;
 	int64_t dropped;
 };
@@ -89,6 +91,7 @@ static void count_marks(struct sifting *sifting)
 		caller->last_ns = (double)record->end_ns;
 		caller->marks += (double)record->count;
 		source->marks += (double)record->count;
+		source->last_ns = record->end_ns;
 	}
 }
 
@@ -246,6 +249,8 @@ static bool sift(struct sifting *sifting, struct iteration *iteration)
 	struct pieces *pieces = pieces_of(sifting, iteration->thread);
 	bool foreign = single && source && !source->chosen;
 
+	/* A site that marks within later iterations does so within the first too. */
+	pieces->in_loop |= foreign && source->last_ns > sifting->first_ns;
 	record->index = add_saturating(record->index, -sifting->dropped);
 	if (single && (foreign ? pieces->in_loop : pieces->total_ns > 0)) {
 		add_piece(pieces, record, span);
@@ -273,6 +278,13 @@ static void sift_all(struct sifting *sifting)
 	struct timeline *timeline = sifting->timeline;
 	size_t kept = 0;
 
+	sifting->first_ns = INT64_MAX;
+	vec_each(iteration, &timeline->iterations) {
+		const struct source *source = source_of(sifting, iteration->record.site);
+
+		if (!source || source->chosen)
+			sifting->first_ns = MIN(sifting->first_ns, iteration->record.end_ns);
+	}
 	vec_sort(&timeline->spans, by_index);
 	vec_each(iteration, &timeline->iterations)
 		if (sift(sifting, iteration))
