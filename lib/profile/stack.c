@@ -41,7 +41,8 @@ static bool is_the_systems(const char *path)
 	return name_matches(path, GLOBS("/usr/include/*", "/usr/local/include/*", "/usr/lib*", "/usr/share/*",
 					"*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*", "*/sysroot/*",
 					"/rustc/*", "/usr/src/rustc*", "library/*", "*/.rustup/*", "*/.cargo/registry/*",
-					"/usr/local/go/*", "*/src/runtime/*.go", "runtime/*", "*/pkg/mod/*", "<*>"));
+					"/usr/local/go/*", "*/src/runtime/*.go", "runtime/*", "*/pkg/mod/*", "<*>",
+					"*/lib/python3*/*", "/usr/local/src/conda/*"));
 }
 
 struct source_file *profile_source_file(struct profile *profile, const char *path)

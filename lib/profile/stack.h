@@ -25,6 +25,7 @@ struct location {
 	struct site *site;        /* if this is a call that the shim has seen; else NULL */
 	struct tally *tally;      /* of the selected samples; NULL without hardware counters */
 	VEC(struct frame) frames; /* inlined ones first, `function` last; none without lines */
+	bool interpreted;         /* a line of a function that the component interprets */
 };
 
 /* A location, and how it was reached. */

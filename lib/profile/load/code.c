@@ -5,6 +5,7 @@
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/maps.h"
+#include "lib/formats/recording/interpreted.h"
 #include "lib/profile/load/loader.h"
 #include "lib/profile/wait_kinds.h"
 #include "lib/symbols/symbols.h"
@@ -48,7 +49,8 @@ static void describe(struct code_file *file, struct component *component, const 
 	component->installed |=
 		name_matches(path, GLOBS("/usr/lib*", "/lib*", "/usr/*bin/*", "/bin/*", "/sbin/*",
 					 "[[]vdso]", "*/libc.so.6", "*/ld-linux*",
-					 "*/libstdc++.so*", "*/libgcc_s.so*", "*/libstd-*.so"));
+					 "*/libstdc++.so*", "*/libgcc_s.so*", "*/libstd-*.so",
+					 "*/lib/python3*/*"));
 	file->jit = !strcmp(component->name, COMPONENT_JIT);
 	file->vdso = !strcmp(path, COMPONENT_VDSO);
 	file->path = mem_string(path);
@@ -247,6 +249,7 @@ struct location *code_location(struct loader *loader, struct code_file *file, ui
 	if (!location) {
 		*slot = location = profile_add_location(loader->profile);
 		*vec_add(&file->placed) = (struct placed_location){ location, offset };
+		location->interpreted = offset / OFFSET_INTERPRETED == 1;
 		location->function = file->component ? function_at(loader, file, offset) : NULL;
 		if (file->symbols)
 			read_frames(loader->profile, file->symbols, offset, location);
