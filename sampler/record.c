@@ -12,6 +12,7 @@
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/perfdata/writer.h"
 #include "lib/formats/recording/limits.h"
+#include "lib/runtimes/runtimes.h"
 #include "lib/symbols/mapping.h"
 #include "lib/unwind/unwind.h"
 #include "sampler/arena/mishaps.h"
@@ -32,6 +33,7 @@
 #include "sampler/perf/affinity.h"
 #include "sampler/perf/events.h"
 #include "sampler/stacks/captures.h"
+#include "sampler/stacks/interpreted.h"
 #include "sampler/threads/holders.h"
 #include "sampler/threads/tasks.h"
 #include "sampler/threads/tracing.h"
@@ -103,6 +105,7 @@ static void take_item(const struct perf_item *item, void *context)
 	tasks_take(r->tasks, item,
 		   catalog_mapped_file(r->run.catalog, maps_update(r->run.maps, item)));
 	jit_take(r->jit, item);
+	interpreted_follow(&r->run, item);
 	r->session->samples += item->kind == PERF_KIND_SAMPLE && item->event == EVENTS_CLOCK;
 }
 
@@ -110,8 +113,10 @@ static void drain(struct recorder *r, int64_t until_ns)
 {
 	tasks_collect(r->tasks);
 	captures_collect(r->captures);
-	if (r->run.unwinder)
+	if (r->run.unwinder) {
 		unwinder_begin_round(r->run.unwinder);
+		runtimes_begin_round(r->run.runtimes);
+	}
 	if (r->events)
 		events_drain(r->events, until_ns, take_item, r);
 	captures_catch_up(r->captures, until_ns);
@@ -264,6 +269,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 					 .list = options->events,
 					 .cpus = options->cpus,
 					 .unwinder = r->run.unwinder,
+					 .runtimes = r->run.runtimes,
 					 .admit = admit_item,
 					 .sched = options->sched,
 					 .syscalls = options->syscalls,
@@ -311,9 +317,12 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 			       .maps = maps_new(),
 			       .notes = &session->notes,
 			       .time = &session->time };
-	if (!session->options->no_stacks)
-		r->run.unwinder = unwinder_new(
-			session->options->pid ? NULL : basename(session->handover.shim));
+	if (!session->options->no_stacks) {
+		const char *shim = session->options->pid ? NULL : basename(session->handover.shim);
+
+		r->run.unwinder = unwinder_new(shim);
+		r->run.runtimes = runtimes_new(shim);
+	}
 	rc = open_events(r, command, err);
 	if (rc < 0)
 		return rc;
@@ -492,6 +501,7 @@ static void recorder_free(struct recorder *r)
 	stacks_forget(&r->session->stacks);
 	maps_free(r->run.maps, NULL);
 	unwinder_free(r->run.unwinder);
+	runtimes_free(r->run.runtimes);
 	sharing_close(&r->sharing);
 	launch_free(r->launch);
 	rows_free(&r->run.rows);

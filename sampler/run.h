@@ -33,6 +33,7 @@ struct run {
 	struct arena *arena;
 	struct maps *maps;
 	struct unwinder *unwinder; /* NULL without stacks */
+	struct runtimes *runtimes; /* likewise */
 	bool has_perf;
 	bool paused;
 	int64_t resumed_ns; /* when the last pause ended; 0 if there has been none */

@@ -132,15 +132,24 @@ void capture_send(struct arena_capture *capture)
 		;
 }
 
-/* The recorder unwinds from here, through the shim's own frames. */
+/*
+ * The recorder unwinds from here, through the shim's own frames. The clobbers put the registers
+ * that calls preserve on the stack, since an interpreter's position is in those.
+ */
 __attribute__((noinline)) static void send_from_here(struct arena_capture *capture)
 {
 	uintptr_t fp = (uintptr_t)__builtin_frame_address(0), sp, pc;
 
 #ifdef __x86_64__
-	__asm__ volatile("mov %%rsp, %0\n\tlea 0(%%rip), %1" : "=r"(sp), "=r"(pc) : "r"(fp));
+	__asm__ volatile("mov %%rsp, %0\n\tlea 0(%%rip), %1"
+			 : "=r"(sp), "=r"(pc)
+			 : "r"(fp)
+			 : "rbx", "r12", "r13", "r14", "r15");
 #else
-	__asm__ volatile("mov %0, sp\n\tadr %1, ." : "=r"(sp), "=r"(pc) : "r"(fp));
+	__asm__ volatile("mov %0, sp\n\tadr %1, ."
+			 : "=r"(sp), "=r"(pc)
+			 : "r"(fp)
+			 : "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28");
 #endif
 	capture->present = 1ULL << CAPTURE_FP | 1ULL << CAPTURE_SP | 1ULL << CAPTURE_PC;
 	capture->registers[0] = fp;

@@ -18,11 +18,13 @@
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
 #define LINES_SLICE_NS (10 * NS_PER_MS) /* between looks at whether a CPU is spare */
 
-/* Hands the thread an object's symbols, or JIT code with its name; or else asks for a name. */
+/* Hands the thread an object's symbols, JIT code or an interpreted line; or else asks for a name.
+ */
 struct request {
 	struct object_offset at;
 	struct symbols *symbols;
 	struct record_jit_code code;
+	struct interpreted_line *line;
 };
 
 typedef VEC(struct request) request_list;
@@ -65,6 +67,11 @@ static void serve(struct namer *namer, const struct request *request)
 		stream_put(namer->stream,
 			   &(struct record){ .kind = RECORD_JIT_CODE, .jit_code = request->code });
 		free((char *)request->code.name);
+	} else if (request->line) {
+		object_names_write_interpreted(&namer->objects, request->line);
+		free((char *)request->line->record.function);
+		free((char *)request->line->record.file);
+		free(request->line);
 	} else if (request->symbols) {
 		object_names_add(&namer->objects, request->at.object, request->symbols);
 	} else {
@@ -235,6 +242,16 @@ void namer_code(struct namer *namer, const struct record_jit_code *code)
 
 	request.code.name = mem_string(code->name);
 	send_request(namer, request);
+}
+
+void namer_interpreted(struct namer *namer, const struct interpreted_line *line)
+{
+	struct interpreted_line *copy = NEW(struct interpreted_line);
+
+	*copy = *line;
+	copy->record.function = mem_string(line->record.function);
+	copy->record.file = mem_string(line->record.file);
+	send_request(namer, (struct request){ .line = copy });
 }
 
 int namer_finish(struct namer *namer, struct error *err)

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 struct error;
+struct interpreted_line;
 struct mapping;
 struct namer;
 struct record_jit_code;
@@ -28,6 +29,9 @@ void namer_offset(struct namer *namer, int64_t object, uint64_t offset);
 
 /* Adds JIT code to the stream. Copies it. */
 void namer_code(struct namer *namer, const struct record_jit_code *code);
+
+/* Likewise a line of interpreted code, with its function and its file. */
+void namer_interpreted(struct namer *namer, const struct interpreted_line *line);
 
 /* Writes what is left, and frees. Fails if the stream could not be written. Accepts NULL. */
 int namer_finish(struct namer *namer, struct error *err);

@@ -136,6 +136,34 @@ bool object_names_write_lines(struct object_names *names)
 	return true;
 }
 
+void object_names_write_interpreted(struct object_names *names, const struct interpreted_line *line)
+{
+	const struct record_line *record = &line->record;
+	struct object_offset at = { record->object, record->offset };
+	struct object_offset start = { record->object, line->function_offset };
+	struct symbols *symbols = symbols_of(names, record->object);
+
+	if (!is_first(&names->asked, &at, sizeof(at)))
+		return;
+	if (is_first(&names->functions, &start, sizeof(start)))
+		stream_put(
+			names->stream,
+			&(struct record){ .kind = RECORD_FUNCTION,
+					  .function = { record->object, line->function_offset,
+							line->function_size, record->function } });
+	if (symbols && *record->file &&
+	    is_first(&names->sources, record->file, strlen(record->file))) {
+		bool is_newer_than_interpreter;
+		struct source_state state =
+			symbols_source(symbols, record->file, &is_newer_than_interpreter);
+
+		stream_put(names->stream, &(struct record){ .kind = RECORD_SOURCE,
+							    .source = { state.size, state.hash,
+									.path = record->file } });
+	}
+	stream_put(names->stream, &(struct record){ .kind = RECORD_LINE, .line = *record });
+}
+
 void object_names_free(struct object_names *names)
 {
 	vec_each(object, &names->all) {

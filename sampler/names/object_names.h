@@ -5,12 +5,18 @@
 #include <stdint.h>
 
 #include "lib/base/vec.h"
+#include "lib/formats/recording/records.h"
 
 struct symbols;
 
 struct object_offset {
 	int64_t object;
 	uint64_t offset;
+};
+
+struct interpreted_line {
+	struct record_line record;
+	int64_t function_offset, function_size;
 };
 
 /* All zeroes, but for the stream, is an empty one. */
@@ -39,5 +45,8 @@ void object_names_know_source(struct object_names *names, const char *path);
 
 /* Writes the lines of the offset that has waited longest. False if none waits. */
 bool object_names_write_lines(struct object_names *names);
+
+void object_names_write_interpreted(struct object_names *names,
+				    const struct interpreted_line *line);
 
 void object_names_free(struct object_names *names);

@@ -2,8 +2,11 @@
 
 #include "lib/base/hashmap.h"
 #include "lib/formats/perfdata/maps.h"
+#include "lib/formats/recording/interpreted.h"
+#include "lib/runtimes/runtimes.h"
 #include "sampler/names/namer.h"
 #include "sampler/run.h"
+#include "sampler/stacks/interpreted.h"
 
 /* About 50 MB of them. */
 #define KNOWN_MAX (1 << 19)
@@ -33,7 +36,24 @@ static struct record_location locate(struct run *run, uint32_t pid, uint64_t add
 	return location;
 }
 
-static int64_t location_id(struct run *run, struct record_location location)
+/* A runtime's frame goes by the object of the native frame that runs it, which is its callee. */
+static struct record_location locate_interpreted(struct run *run, uint32_t pid,
+						 const uint64_t *chain, size_t place)
+{
+	size_t native = place;
+
+	while (native && is_runtime_frame(chain[native]))
+		native--;
+
+	struct record_location location = locate(run, pid, chain[native], false);
+
+	if (location.object > 0)
+		location.offset = interpreted_offset(run, chain[place]);
+	return location;
+}
+
+/* `entry` is the chain's. */
+static int64_t location_id(struct run *run, struct record_location location, uint64_t entry)
 {
 	const int64_t key[] = { location.object, location.offset,
 				*location.path ? (intptr_t)location.path : 0 };
@@ -42,7 +62,9 @@ static int64_t location_id(struct run *run, struct record_location location)
 	if (!*slot) {
 		set_id(slot, location.id = ++run->stacks->last_location);
 		stream_put(run->stream, &(struct record){ RECORD_LOCATION, .location = location });
-		if (location.object > 0)
+		if (location.object > 0 && location.offset >= OFFSET_INTERPRETED)
+			interpreted_name(run, location.object, entry);
+		else if (location.object > 0)
 			namer_offset(run->namer, location.object, location.offset);
 	}
 	return ID_AT(slot);
@@ -59,15 +81,19 @@ int64_t stacks_intern(struct run *run, uint32_t pid, const uint64_t *chain, size
 	for (size_t i = frames; i-- > 0;) {
 		/* A return address may lie just past its function; an interrupted one does not. */
 		struct record_location location =
-			locate(run, pid, chain[i] - (i && i != kernel_frames), i < kernel_frames);
-		const int64_t key[] = { caller ?: -(int64_t)reach,
-					location.object
-						?: -location_id(run, location) + OBJECT_KERNEL,
-					location.offset };
+			run->runtimes && is_runtime_frame(chain[i])
+				? locate_interpreted(run, pid, chain, i)
+				: locate(run, pid, chain[i] - (i && i != kernel_frames),
+					 i < kernel_frames);
+		const int64_t key[] = {
+			caller ?: -(int64_t)reach,
+			location.object ?: -location_id(run, location, chain[i]) + OBJECT_KERNEL,
+			location.offset
+		};
 		void **slot = index_slot(&stacks->stacks, key, sizeof(key));
 
 		if (!*slot) {
-			int64_t place = location_id(run, location);
+			int64_t place = location_id(run, location, chain[i]);
 
 			set_id(slot, ++stacks->last_stack);
 			stacks->known++;

@@ -17,7 +17,7 @@ struct stacks {
 /*
  * `chain` is the address that a thread of the process was at, and then its return addresses. The
  * first `kernel_frames` are in the kernel, and the one after those is where user code was
- * interrupted.
+ * interrupted. It may hold what runtimes_add_frames adds.
  */
 int64_t stacks_intern(struct run *run, uint32_t pid, const uint64_t *chain, size_t frames,
 		      size_t kernel_frames, enum reach reach);

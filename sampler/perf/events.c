@@ -7,6 +7,7 @@
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/decode.h"
 #include "lib/formats/perfdata/synthesize.h"
+#include "lib/runtimes/runtimes.h"
 #include "lib/unwind/unwind.h"
 #include "sampler/perf/event_presets.h"
 #include "sampler/perf/event_set.h"
@@ -34,7 +35,8 @@ struct events {
 	struct event_set set;
 	struct tracepoints *tracepoints;
 	struct perf_decoder *decoder;
-	struct unwinder *unwinder;  /* NULL without stacks */
+	struct unwinder *unwinder; /* NULL without stacks */
+	struct runtimes *runtimes;
 	struct perf_event *written; /* each event, as perf.data describes it */
 	struct record_event_total *totals;
 	char *presets_used;
@@ -119,6 +121,7 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 		return -EINVAL;
 	if (options->unwinder) {
 		events->unwinder = options->unwinder;
+		events->runtimes = options->runtimes;
 		sampling.registers = UNWIND_REGISTERS;
 		sampling.stack_size = STACK_COPY_SIZE;
 	}
@@ -205,12 +208,16 @@ struct tracepoints *events_tracepoints(const struct events *events)
 static size_t add_chain(struct events *events, struct perf_item *item)
 {
 	struct plain_sample *plain = &events->sample;
+	const struct perf_sample taken = item->sample;
 
 	unwinder_add_chain(events->unwinder, item, UNWIND_REGISTERS);
-	events->reached[item->sample.reach]++;
 	memcpy(plain->chain, item->sample.chain, item->sample.frames * sizeof(*plain->chain));
 	plain->context = PERF_CONTEXT_USER;
 	plain->chain_words = 1 + item->sample.frames;
+	/* perf would take these for addresses, so the record goes without. */
+	if (events->runtimes)
+		runtimes_add_frames(events->runtimes, item, &taken, UNWIND_REGISTERS);
+	events->reached[item->sample.reach]++;
 	return (1 + plain->chain_words) * sizeof(uint64_t);
 }
 

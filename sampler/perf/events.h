@@ -10,6 +10,7 @@
 
 struct error;
 struct events;
+struct runtimes;
 struct unwinder;
 
 /* The index of task-clock, which is always there. */
@@ -23,6 +24,7 @@ struct events_options {
 	const char *list;          /* events and presets to add, with commas between; may be NULL */
 	const char *cpus;          /* as cpus_choose takes them; NULL for the cpuset */
 	struct unwinder *unwinder; /* to give clock samples a call chain; NULL for none */
+	struct runtimes *runtimes; /* to add interpreted frames to it; may be NULL */
 	/* If set, sees each drained record before it is unwound, and may drop it. Has take's
 	 * context. */
 	bool (*admit)(const struct perf_item *item, void *context);

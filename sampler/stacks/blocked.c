@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "lib/base/util.h"
+#include "lib/runtimes/runtimes.h"
 #include "lib/unwind/unwind.h"
 #include "sampler/arena/time_namespace.h"
 #include "sampler/threads/task.h"
@@ -72,6 +73,7 @@ void blocked_look(struct task *task, struct run *run)
 
 	if (!found.frames)
 		return;
+	runtimes_add_still_frames(run->runtimes, task->record.pid, task->record.tid, &found);
 	look->chain = memcpy(mem_resize(NULL, found.frames, sizeof(*found.chain)), found.chain,
 			     found.frames * sizeof(*found.chain));
 	look->frames = found.frames;

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
+#include "lib/runtimes/runtimes.h"
 #include "lib/unwind/unwind.h"
 #include "sampler/output/pausing.h"
 #include "sampler/perf/events.h"
@@ -103,7 +104,11 @@ static struct perf_item make_sample(struct run *run, const struct task *task,
 	item.sample.registers = capture->registers;
 	item.sample.stack = pending->shared->stack;
 	item.sample.stack_size = MIN(capture->size, CAPTURE_STACK_MAX);
+
+	const struct perf_sample taken = item.sample;
+
 	unwinder_add_chain(run->unwinder, &item, present);
+	runtimes_add_frames(run->runtimes, &item, &taken, present);
 	return item;
 }
 
@@ -115,7 +120,7 @@ static void take_call(struct run *run, const struct task *task, const struct are
 				     .start_ns = timebase_ns_at(run->time, capture->start),
 				     .end_ns = pending->time_ns,
 				     .is_drawn = capture->flags & CAPTURE_DRAWN };
-	uint64_t chain[1 + UNWIND_FRAMES_MAX];
+	uint64_t chain[1 + UNWIND_FRAMES_MAX + RUNTIMES_GROWTH];
 
 	if (!run->unwinder || (!(capture->flags & CAPTURE_WAIT) && task->woken_ns < found.start_ns))
 		return;

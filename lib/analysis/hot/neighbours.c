@@ -46,7 +46,7 @@ static void add_charge(struct search *search, const struct charge *charge, const
 		if (spot == path->at)
 			all->self_ns += charge->ns;
 		else
-			add_to(search, &all->callees, (struct spot){ spot[-1].function, spot[-1].component, spot->file, spot->line }, charge);
+			add_to(search, &all->callees, (struct spot){ spot[-1].function, spot[-1].component, spot->file, spot->line, spot[-1].interpreted }, charge);
 		if (spot + 1 == path->at + path->n)
 			all->no_caller_ns += charge->ns;
 		else

@@ -16,7 +16,7 @@ static void add_function(spot_list *path, const struct function *function)
 static void add_location(spot_list *path, const struct location *location)
 {
 	vec_each(frame, &location->frames)
-		*vec_add(path) = (struct spot){ frame->function, location->function->component, frame->file, frame->line };
+		*vec_add(path) = (struct spot){ frame->function, location->function->component, frame->file, frame->line, location->interpreted };
 	if (!location->frames.n)
 		add_function(path, location->function);
 	else if (location->function != location->function->component->unknown)
@@ -39,10 +39,15 @@ static void add_frame(spot_list *path, const struct stack *frame, bool placed)
 void path_of_charge(const struct charge *charge, spot_list *path)
 {
 	const struct site *call = charge->stack ? charge->context : charge->call;
+	const struct component *interpreter = NULL;
 
 	path->n = 0;
-	for (const struct stack *frame = charge->stack; frame; frame = frame->caller)
-		add_frame(path, frame, frame != charge->stack || charge->placed);
+	for (const struct stack *frame = charge->stack; frame; frame = frame->caller) {
+		if (frame->caller && frame->caller->location->interpreted)
+			interpreter = stack_component(frame->caller);
+		if (frame->location->interpreted || stack_component(frame) != interpreter)
+			add_frame(path, frame, frame != charge->stack || charge->placed);
+	}
 	if (stack_has_callers(charge->stack))
 		return;
 	if (!call || !call->edge) {
@@ -74,10 +79,30 @@ static enum ownership ownership_of(const struct spot *spot)
 	return spot->file && spot->line ? OWN_LINE : OWN_FUNCTION;
 }
 
+/* NULL without interpreted frames. A program that is all installed still has its innermost one. */
+static const struct spot *own_interpreted_spot(const spot_list *path)
+{
+	const struct spot *innermost = NULL;
+
+	vec_each(spot, path)
+		if (!innermost && spot->interpreted && spot->file)
+			innermost = spot;
+	vec_each(spot, path) {
+		if (!innermost)
+			break;
+		if (spot->interpreted ? spot->file && !spot->file->of_the_system
+				      : spot->component != innermost->component && ownership_of(spot) == OWN_LINE)
+			return spot;
+	}
+	return innermost;
+}
+
 const struct spot *path_own_spot(const spot_list *path)
 {
-	const struct spot *best = NULL;
+	const struct spot *best = own_interpreted_spot(path);
 
+	if (best)
+		return best;
 	vec_each(spot, path) {
 		enum ownership ownership = ownership_of(spot);
 

@@ -9,17 +9,22 @@ struct spot {
 	const struct component *component;
 	const struct source_file *file; /* NULL if unknown */
 	int line;                       /* 0 if unknown */
+	bool interpreted;
 };
 
 /* Innermost first. All zeroes is an empty one; vec_free releases it. */
 typedef VEC(struct spot) spot_list;
 
-/* Replaces the list's contents. Without a stack, it has the function and the call that it was in. */
+/*
+ * Replaces the list's contents. Without a stack, it has the function and the call that it was in.
+ * Interpreted frames take the place of the interpreter's own that lead to them.
+ */
 void path_of_charge(const struct charge *charge, spot_list *path);
 
 /*
  * The innermost frame that the user can change: not in a system header, nor in an installed library.
  * Of one component's frames, one with a line goes before one without. NULL if there is none.
+ * Under interpreted code, a native frame counts only with a line, and never the interpreter's own.
  */
 const struct spot *path_own_spot(const spot_list *path);
 

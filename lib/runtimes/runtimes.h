@@ -1,0 +1,51 @@
+/*
+ * Adds the frames of interpreted code to native call chains, without stopping the program. Each
+ * kind of runtime has a folder here, and provides what runtime.h asks.
+ */
+#pragma once
+
+#include "lib/formats/perfdata/event.h"
+#include "lib/runtimes/functions.h"
+
+struct runtimes;
+
+#define RUNTIME_LINE_BITS 24
+#define RUNTIMES_GROWTH 2048 /* twice the depth at which Python gives up by default */
+
+/* A chain's entry for a runtime's frame has these two highest bits, as no address does. */
+static inline bool is_runtime_frame(uint64_t entry)
+{
+	return entry >> 62 == 1;
+}
+
+/* `hidden` is as for unwinder_new. */
+struct runtimes *runtimes_new(const char *hidden);
+
+/* Accepts NULL. */
+void runtimes_free(struct runtimes *runtimes);
+
+/*
+ * Give it every item, in time order. If the item shows a runtime that cannot be read, it returns a
+ * sentence for the user, which lasts until runtimes_free.
+ */
+const char *runtimes_follow(struct runtimes *runtimes, const struct perf_item *item);
+
+/* As unwinder_begin_round and unwinder_note_word. */
+void runtimes_begin_round(struct runtimes *runtimes);
+void runtimes_note_word(struct runtimes *runtimes, uint32_t pid, uint64_t address, uint64_t value);
+
+/*
+ * Puts a runtime's frames after the native frame that runs them, as its callers. `item` has been
+ * through unwinder_add_chain, and `taken` is its sample from before that. The chain lasts until the
+ * next call, and is at most RUNTIMES_GROWTH frames longer.
+ */
+void runtimes_add_frames(struct runtimes *runtimes, struct perf_item *item,
+			 const struct perf_sample *taken, uint64_t registers);
+
+/* Likewise for what unwinder_read_blocked has just given. */
+void runtimes_add_still_frames(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
+			       struct perf_sample *sample);
+
+/* What an entry stands for; NULL if it is not ours. The line is 0 if it is unknown. */
+const struct runtime_function *runtimes_function(const struct runtimes *runtimes, uint64_t entry,
+						 uint32_t *line);
