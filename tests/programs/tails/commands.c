@@ -8,7 +8,7 @@
 #include "../../../include/scaler.h"
 
 #define SPIN(name)                                                   \
-	static __attribute__((noipa)) void name(long turns)          \
+	__attribute__((noinline)) void name(long turns)              \
 	{                                                            \
 		for (long i = 0; i < turns; i++)                     \
 			__asm__ volatile("# " #name : : : "memory"); \
