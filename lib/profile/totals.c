@@ -164,11 +164,12 @@ static void find_busiest(struct profile *profile, const struct charge *first,
 static void sum_charges(struct profile *profile)
 {
 	CLEANUP(freep) double *times = mem_zeroed(profile->all_components.n, sizeof(*times));
-	const struct charge *first = profile->charges.at, *end = first + profile->charges.n;
+	const struct charge *first = profile->charges.at;
 
 	vec_each(charge, &profile->charges) {
 		add_charge(profile, charge);
-		if (charge + 1 == end || charge[1].thread != charge->thread) {
+		if (charge + 1 == profile->charges.at + profile->charges.n ||
+		    charge[1].thread != charge->thread) {
 			find_busiest(profile, first, charge + 1, times);
 			first = charge + 1;
 		}
