@@ -59,6 +59,8 @@ static int open_files(struct files *files, const struct export_format *format, c
 	int rc = output_open(&files->at[files->n++], path, job->request, err);
 
 	job->out = files->at[0].file;
+	if (!format->suffix)
+		return rc;
 	for (size_t i = 0; rc == 0 && i < EXPORT_BESIDE_MAX && format->beside[i]; i++) {
 		int stem = (int)(strlen(path) - strlen(format->suffix));
 		CLEANUP(freep) char *beside = mem_format("%.*s%s", stem, path, format->beside[i]);

@@ -127,7 +127,7 @@ static void make_step(bool marked)
 		made_calls(1, 3, count, count * (each - 4 * MS));
 		for (int64_t at = epoch * EPOCH; marked && at < (epoch + 1) * EPOCH; at += each)
 			MADE(ITERATION, iteration, 1, index++, 1, made_time(at),
-			     made_time(at + each), each, each);
+			     made_time(at + each), .total_ns = each, .max_ns = each);
 	}
 	made_run_end(24 * EPOCH, 0);
 }
