@@ -29,6 +29,8 @@ struct charge {
 	bool sampled;  /* samples say how much of its context's time this is */
 	double ns;     /* averaged over runs; in the main event's periods if there is no clock */
 	double faults; /* likewise */
+	/* Where a sample showed it IN_KERNEL. Only the frames that are stack_in_kernel count. */
+	const struct stack *kernel_stack;
 };
 
 /* A sum of charges as a time; NAN if it is none. */

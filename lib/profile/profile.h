@@ -250,6 +250,8 @@ struct profile {
 
 	/* The event whose periods fill PERF_MEANS_CLOCK: as nanoseconds, where has_time. */
 	struct event *main_event; /* NULL without samples */
+	double kernel_sampled_ns; /* a recording's samples there, which only functions' tallies hold
+				   */
 	double ns_per_weight;     /* turns a sample's weight into time; NAN unless has_time */
 	double ns_per_sample;     /* where cycles stand in for a clock; else 0 */
 	bool counted[COUNTERS];   /* whether any sample has this counter */

@@ -54,6 +54,11 @@ static inline struct component *stack_component(const struct stack *stack)
 	return stack->location->function->component;
 }
 
+static inline bool stack_in_kernel(const struct stack *stack)
+{
+	return !strcmp(stack_component(stack)->name, COMPONENT_KERNEL);
+}
+
 /* Whether it tells more than the sampled address. Accepts NULL. */
 static inline bool stack_has_callers(const struct stack *stack)
 {

@@ -18,6 +18,9 @@ struct sample {
 	const struct thread *thread;
 	struct site *site;         /* its context; NULL where no shim saw the thread */
 	const struct stack *stack; /* at least the sampled location */
+	/* Of a recording's sample in the kernel: its frames there. `stack` then has only the
+	 * user's. */
+	const struct stack *kernel_stack;
 	const struct event *event;
 	struct counter_sum periods;
 	int32_t cpu;

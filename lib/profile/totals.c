@@ -39,6 +39,7 @@ void totals_clear(struct profile *profile)
 		}
 	}
 	profile->tally = (struct tally){ 0 };
+	profile->kernel_sampled_ns = 0;
 	profile->components.n = profile->edges.n = profile->charges.n = 0;
 }
 
@@ -48,15 +49,35 @@ static struct thread *own_thread(struct profile *profile, const struct thread *t
 }
 
 /* Recursion counts once: `seen` holds, for each function, the last hit that was added to it. */
-static void add_to_callers(const struct hit *hit, const struct hit **seen)
+static void add_to_caller(const struct stack *frame, const void *hit, double ns, const void **seen)
 {
-	for (const struct stack *at = hit->stack; at; at = at->caller) {
-		struct function *function = stack_function(at);
+	struct function *function = stack_function(frame);
 
-		if (seen[function->index] != hit)
-			function->with_callees += hit->clock.sum;
-		seen[function->index] = hit;
+	if (seen[function->index] != hit)
+		function->with_callees += ns;
+	seen[function->index] = hit;
+}
+
+static void add_to_callers(const struct hit *hit, const void **seen)
+{
+	for (const struct stack *at = hit->stack; at; at = at->caller)
+		add_to_caller(at, hit, hit->clock.sum + hit->kernel_sampled_ns, seen);
+	profile_each(part, &hit->in_kernel)
+		for (const struct stack *at = part->stack; at && stack_in_kernel(at);
+		     at = at->caller)
+			add_to_caller(at, part, part->clock.sum, seen);
+}
+
+/* Counters count user mode only, so the clock that they are set against must not hold these. */
+static void add_kernel_hits(struct profile *profile, const struct hit *hit)
+{
+	profile_each(part, &hit->in_kernel) {
+		struct function *function = stack_function(part->stack);
+
+		function->sampled = true;
+		counter_add(&function->tally.of[PERF_MEANS_CLOCK], &part->clock);
 	}
+	profile->kernel_sampled_ns += hit->kernel_sampled_ns / (double)profile->selected_runs;
 }
 
 static void add_hit(struct profile *profile, const struct stay *stay, const struct hit *hit)
@@ -83,7 +104,7 @@ static void sum_stays(const struct attribution *attribution)
 {
 	struct profile *profile = attribution->profile;
 	CLEANUP(freep)
-	const struct hit **seen = mem_zeroed(profile->functions.n, sizeof(const struct hit *));
+	const void **seen = mem_zeroed(profile->functions.n, sizeof(*seen));
 
 	each_stay(stay, attribution)
 	{
@@ -91,6 +112,7 @@ static void sum_stays(const struct attribution *attribution)
 
 		profile_each(hit, &stay->hits) {
 			add_hit(profile, stay, hit);
+			add_kernel_hits(profile, hit);
 			add_to_callers(hit, seen);
 		}
 		if (!stay->site)

@@ -369,11 +369,15 @@ static const struct column function_columns[] = {
 	{ 0 },
 };
 
+static double all_sampled(const struct profile *profile)
+{
+	return profile->tally.of[PERF_MEANS_CLOCK].sum + profile->kernel_sampled_ns;
+}
+
 static void table_function(struct table *table, const struct profile *profile,
 			   const struct function *function, double inclusive)
 {
 	struct estimate sampled = tally_sum(&function->tally, PERF_MEANS_CLOCK);
-	double all = profile->tally.of[PERF_MEANS_CLOCK].sum;
 
 	table_row(table);
 	table_text(table, "function", function->name);
@@ -384,7 +388,7 @@ static void table_function(struct table *table, const struct profile *profile,
 	table_number(table, "sampled_ns", sampled_time(profile, sampled.value));
 	if (sampled.value > 0)
 		table_number(table, "sampling_error_ns", sampled_time(profile, sampled.error));
-	table_number(table, "share", sampled.value / all);
+	table_number(table, "share", sampled.value / all_sampled(profile));
 	table_number(table, "inclusive_share", inclusive);
 	table_number(table, "samples", function->tally.of[PERF_MEANS_CLOCK].samples);
 	if (profile->counted[PERF_MEANS_PAGE_FAULTS])
@@ -403,9 +407,7 @@ struct table *page_functions(struct page *page, const struct profile *profile,
 		table_hide(table, "component");
 	profile_each(function, &profile->functions) {
 		double inclusive =
-			profile->has_stacks
-				? function->with_callees / profile->tally.of[PERF_MEANS_CLOCK].sum
-				: NAN;
+			profile->has_stacks ? function->with_callees / all_sampled(profile) : NAN;
 		const struct counter_sum *sums = function->tally.of;
 
 		if (component ? function->component != component

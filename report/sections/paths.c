@@ -174,6 +174,14 @@ static char *caller_words(const struct hot_path *hot)
 	return text;
 }
 
+static char *kernel_words(const struct hot_path *hot)
+{
+	if (hot->state != IN_KERNEL || !hot->in_kernel)
+		return mem_string("");
+	return mem_format(" (%.0f%% of that in %s)", 100 * hot->in_kernel_share,
+			  hot->in_kernel->name);
+}
+
 static void say_hot_path(struct page *page, const struct hot_path *hot, double total_ns,
 			 const char *lead)
 {
@@ -186,9 +194,11 @@ static void say_hot_path(struct page *page, const struct hot_path *hot, double t
 	char *rest = whole > share + 1 ? mem_format(" (the whole function %.0f%%)", whole)
 				       : mem_string("");
 
+	CLEANUP(freep) char *kernel = kernel_words(hot);
+
 	append_callees(&path, hot);
-	page_add(page, SECTION_SENTENCE, "%s: %s, %.0f%%%s%s%s.", lead, path, share,
-		 states[hot->state], rest, callers);
+	page_add(page, SECTION_SENTENCE, "%s: %s, %.0f%%%s%s%s%s.", lead, path, share,
+		 states[hot->state], kernel, rest, callers);
 }
 
 static void name_package(struct page *page, const struct component *component)

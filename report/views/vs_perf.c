@@ -33,6 +33,7 @@ static const struct column name_column[] = {
 
 static const struct column precision_columns[] = {
 	{ .key = "runs_needed", .unit = UNIT_COUNT },
+	{ .key = "kernel_sampled_ns", .unit = UNIT_NS },
 	{ 0 },
 };
 
@@ -101,7 +102,7 @@ static const char *ordinal_suffix(size_t n)
 }
 
 /* Why samples fall short of a component's time. */
-static char *shortfall_of(const struct versus_row *row)
+static char *shortfall_of(const struct versus *versus, const struct versus_row *row)
 {
 	const struct component *c = row->component;
 	double off_ns = isnan(c->off_cpu_ns) ? c->waiting_ns : c->off_cpu_ns;
@@ -112,8 +113,9 @@ static char *shortfall_of(const struct versus_row *row)
 				  format_ns(row->sampled_ns).text, format_ns(c->self_ns).text);
 	return mem_format("%.0f%% of its %s is %s", 100 * fmax(off_ns, kernel_ns) / c->self_ns,
 			  format_ns(c->self_ns).text,
-			  off_ns >= kernel_ns ? "off the CPU, where perf takes no samples"
-					      : "in the kernel, which user-mode samples miss");
+			  off_ns >= kernel_ns        ? "off the CPU, where perf takes no samples"
+			  : isnan(versus->kernel_ns) ? "in the kernel, which user-mode samples miss"
+						     : "in the kernel, which perf lists apart");
 }
 
 static bool matters(const struct study *study, double time_ns)
@@ -134,7 +136,7 @@ static void say_ranking(struct page *page, const struct study *study, const stru
 
 		const struct versus_row *overtaker = versus_overtaker(versus, row);
 		size_t rank = versus_sampled_rank(versus, row);
-		CLEANUP(freep) char *why = shortfall_of(row);
+		CLEANUP(freep) char *why = shortfall_of(versus, row);
 
 		if (overtaker && rank > i + 1) {
 			page_add(page, SECTION_SENTENCE,
@@ -148,12 +150,28 @@ static void say_ranking(struct page *page, const struct study *study, const stru
 			differences++;
 		}
 	}
-	if (!differences)
+	if (!differences && !matters(study, versus->kernel_ns))
 		page_add(page, SECTION_SENTENCE,
 			 "perf ranks the main components in the same order, within its error.");
 }
 
-static void say_unseen(struct page *page, const struct study *study)
+static void say_kernel_seen(struct page *page, const struct study *study,
+			    const struct versus *versus, double off_ns)
+{
+	if (matters(study, versus->kernel_ns))
+		page_add(page, SECTION_SENTENCE,
+			 "perf samples the kernel too for this user, and lists %s as the kernel's "
+			 "own. "
+			 "Here that time is with the components that caused it.",
+			 format_ns(versus->kernel_ns).text);
+	if (matters(study, off_ns))
+		page_add(page, SECTION_SENTENCE,
+			 "perf misses the %s off the CPU, %s of the threads' time.",
+			 format_ns(off_ns).text,
+			 format_share(off_ns / study->profile->thread_ns).text);
+}
+
+static void say_unseen(struct page *page, const struct study *study, const struct versus *versus)
 {
 	double off_ns = 0, kernel_ns = 0;
 	const struct component *gainer = NULL;
@@ -164,7 +182,9 @@ static void say_unseen(struct page *page, const struct study *study)
 		if (!gainer || component->indirect_ns > gainer->indirect_ns)
 			gainer = component;
 	}
-	if (study->profile->has_switches && matters(study, off_ns + kernel_ns))
+	if (!isnan(versus->kernel_ns))
+		say_kernel_seen(page, study, versus, off_ns);
+	else if (study->profile->has_switches && matters(study, off_ns + kernel_ns))
 		page_add(
 			page, SECTION_SENTENCE,
 			"perf misses %s of the threads' time: %s off the CPU and %s in the kernel.",
@@ -200,8 +220,11 @@ static void say_precision(struct page *page, const struct versus *versus)
 
 	figures->json_only = true;
 	table_row(figures);
+	table_number(figures, "kernel_sampled_ns", round(versus->kernel_ns));
 	vec_each(row, &versus->rows) {
-		if (row->sampled_ns <= 0 || !(row->sampled_ns >= SHARE_MIN * versus->sampled_ns) ||
+		if (row->sampled_ns <= 0 ||
+		    !(row->sampled_ns >=
+		      SHARE_MIN * (versus->sampled_ns + or_zero(versus->kernel_ns))) ||
 		    versus_sampled_rank(versus, row) > NAMED_IN_TEXT)
 			continue;
 		count++;
@@ -223,17 +246,19 @@ static void say_precision(struct page *page, const struct versus *versus)
 
 static void explain(struct page *page, const struct study *study, const struct versus *versus)
 {
-	if (!(versus->sampled_ns > 0)) {
+	if (!(versus->sampled_ns > 0) && !(versus->kernel_ns > 0)) {
 		page_add(
 			page, SECTION_WARNING,
 			"There are no samples to compare with. --vs-perf=PERF.DATA takes them from "
 			"a separate run under perf record.");
+		if (study->profile->has_samples)
+			say_unseen(page, study, versus);
 		return;
 	}
 	page_add(page, SECTION_SENTENCE,
 		 "Sampled = exact - off CPU - kernel + indirect + unexplained.");
 	say_ranking(page, study, versus);
-	say_unseen(page, study);
+	say_unseen(page, study, versus);
 	say_overruled(page, study);
 	say_precision(page, versus);
 	page_reading(page, versus->sampler);

@@ -1,4 +1,5 @@
 #include "sampler/cli/check.h"
+#include "lib/symbols/kallsyms.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -92,6 +93,19 @@ static void check_memory(FILE *out, const struct cpus *cpus, const struct counte
 		    (wanted + getpagesize()) / KIB);
 }
 
+static void check_kernel(FILE *out)
+{
+	if (!may_sample_kernel())
+		say(out, "Kernel samples", "no",
+		    "kernel time is measured, but its functions need root, CAP_PERFMON or "
+		    "kernel.perf_event_paranoid=1");
+	else if (!kallsyms_start())
+		say(out, "Kernel samples", "yes",
+		    "without names, which kernel.kptr_restrict hides");
+	else
+		say(out, "Kernel samples", "yes", "with names and stacks");
+}
+
 static void check_events(FILE *out)
 {
 	CLEANUP(cpus_free) struct cpus cpus = { 0 };
@@ -116,6 +130,7 @@ static void check_events(FILE *out)
 	}
 	say(out, "Perf events", "yes", "samples and context switches (perf_event_paranoid is %ld)",
 	    kernel_number("/proc/sys/kernel/perf_event_paranoid", 0));
+	check_kernel(out);
 	check_pmu(out, &cpus);
 	check_memory(out, &cpus, &clock);
 }

@@ -12,6 +12,7 @@
 #include "lib/base/vec.h"
 #include "lib/formats/recording/stream.h"
 #include "lib/symbols/symbols.h"
+#include "sampler/names/kernel_names.h"
 #include "sampler/names/object_names.h"
 
 #define RECENT_BITS 14
@@ -42,6 +43,7 @@ struct namer {
 	/* The thread's. */
 	struct stream *stream;
 	struct object_names objects;
+	struct kernel_names kernel;
 };
 
 static __thread bool reading_files;
@@ -74,6 +76,8 @@ static void serve(struct namer *namer, const struct request *request)
 		free(request->line);
 	} else if (request->symbols) {
 		object_names_add(&namer->objects, request->at.object, request->symbols);
+	} else if (request->at.object == OBJECT_KERNEL) {
+		kernel_names_ask(&namer->kernel, namer->stream, request->at.offset);
 	} else {
 		object_names_ask(&namer->objects, request->at);
 	}
@@ -267,6 +271,7 @@ int namer_finish(struct namer *namer, struct error *err)
 	int rc = stream_close(namer->stream, err);
 
 	object_names_free(&namer->objects);
+	kernel_names_free(&namer->kernel);
 	free(namer);
 	return rc;
 }

@@ -23,7 +23,7 @@ int namer_object(struct namer *namer, int64_t id, const struct mapping *mapping,
 
 /*
  * Asks for the function and the lines at an offset in an object's file; for a return address, give
- * the byte before it. Cheap enough for every sample.
+ * the byte before it. For OBJECT_KERNEL give an address. Cheap enough for every sample.
  */
 void namer_offset(struct namer *namer, int64_t object, uint64_t offset);
 

@@ -64,7 +64,8 @@ static int64_t location_id(struct run *run, struct record_location location, uin
 		stream_put(run->stream, &(struct record){ RECORD_LOCATION, .location = location });
 		if (location.object > 0 && location.offset >= OFFSET_INTERPRETED)
 			interpreted_name(run, location.object, entry);
-		else if (location.object > 0)
+		else if (location.object > 0 ||
+			 (location.object == OBJECT_KERNEL && location.offset))
 			namer_offset(run->namer, location.object, location.offset);
 	}
 	return ID_AT(slot);

@@ -127,6 +127,18 @@ static int open_sideband(struct event_set *set, pid_t pid)
 	return rc;
 }
 
+/* Capabilities, perf_event_paranoid and security modules all have a say, so the kernel is asked. */
+bool may_sample_kernel(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_TASK_CLOCK,
+					.disabled = 1,
+					.exclude_hv = 1 };
+	CLEANUP(fd_closep) int fd = counter_open_one(&attr, 0, -1, -1);
+
+	return fd >= 0;
+}
+
 /* The clock also carries the maps, tasks and switches. */
 static int open_clock(struct event_set *set, const struct planned_event *clock, struct sampling s)
 {
@@ -136,12 +148,18 @@ static int open_clock(struct event_set *set, const struct planned_event *clock, 
 
 	attr.sample_period = NS_PER_S / s.frequency;
 	attr.context_switch = 1;
+	attr.exclude_kernel = !may_sample_kernel();
 	if (!s.pausable)
 		ask_for_sideband(&attr);
 	if (s.stack_size) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr.sample_regs_user = s.registers;
 		attr.sample_stack_user = s.stack_size;
+		attr.sample_type |= attr.exclude_kernel ? 0 : PERF_SAMPLE_CALLCHAIN;
+		attr.exclude_callchain_user = !attr.exclude_kernel;
+	} else if (!attr.exclude_kernel) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER;
+		attr.sample_regs_user = 1ULL << UNWIND_PC;
 	}
 	/* Linux counts lost records from 6.0, and gives build ids from 5.12. */
 	for (int age = 0; age < 3 && rc == -EINVAL; age++) {

@@ -49,6 +49,9 @@ struct sampling {
 /* What a tracepoint's holds in perf.data. */
 #define TRACEPOINT_SAMPLE_TYPE (EVENT_SAMPLE_TYPE | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)
 
+/* Whether this user's samples may fall in the kernel. */
+bool may_sample_kernel(void);
+
 /* `set` is zeroed but for its cpus. Fails only if the clock does. Close it in either case. */
 int event_set_open(struct event_set *set, const event_plan *plan, struct sampling sampling,
 		   struct error *err);

@@ -8,6 +8,7 @@
 #include "lib/formats/perfdata/decode.h"
 #include "lib/formats/perfdata/synthesize.h"
 #include "lib/runtimes/runtimes.h"
+#include "lib/symbols/kallsyms.h"
 #include "lib/unwind/unwind.h"
 #include "sampler/perf/event_presets.h"
 #include "sampler/perf/event_set.h"
@@ -28,7 +29,7 @@ struct plain_sample {
 	uint64_t id, ip;
 	uint32_t pid, tid;
 	uint64_t time, period;
-	uint64_t chain_words, context, chain[UNWIND_FRAMES_MAX];
+	uint64_t chain_words, chain[UNWIND_FRAMES_MAX + 2]; /* with a marker for each mode */
 };
 
 struct events {
@@ -43,6 +44,8 @@ struct events {
 	uint64_t lost, throttles, reached[STACK_STITCHED + 1];
 	pid_t pid;
 	int64_t attached_ns;
+	uint64_t kernel_start; /* 0 unless the kernel is sampled, and shows its addresses */
+	bool kernel_mapped;
 	struct plain_sample sample;
 	bool (*admit)(const struct perf_item *item, void *context);
 	void (*take)(const struct perf_item *item, void *context);
@@ -80,7 +83,7 @@ static struct perf_event_attr written_attr(struct perf_event_attr attr)
 			1; /* they hold no address, so perf need not miss its symbols */
 	}
 	attr.read_format &= ~PERF_FORMAT_GROUP;
-	attr.sample_regs_user = attr.sample_stack_user = 0;
+	attr.sample_regs_user = attr.sample_stack_user = attr.exclude_callchain_user = 0;
 	return attr;
 }
 
@@ -99,6 +102,11 @@ static void describe_events(struct events *events)
 		perf_decoder_add(events->decoder, event);
 		event++->attr = written_attr(c->attr);
 	}
+}
+
+static bool samples_kernel(const struct events *events)
+{
+	return !events->set.events.at[EVENTS_CLOCK].counter.attr.exclude_kernel;
 }
 
 int events_open(pid_t pid, const struct events_options *options, struct events **out,
@@ -154,6 +162,11 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 		return rc;
 	events->tracepoints = tracepoints_open(&events->set, pid, sched, options->syscalls);
 	describe_events(events);
+	if (samples_kernel(events) && !(events->kernel_start = kallsyms_start()))
+		event_set_note(
+			&events->set, NOTE_INFO,
+			mem_string("the kernel hides its addresses (kernel.kptr_restrict), so "
+				   "its functions have no names"));
 	*out = TAKE(events);
 	return 0;
 }
@@ -187,6 +200,8 @@ void events_tell_facts(const struct events *events,
 
 	if (set->cpus.id_text)
 		tell(FACT_CPU_ID, set->cpus.id_text, context);
+	if (samples_kernel(events))
+		tell(FACT_KERNEL_SAMPLES, events->kernel_start ? "named" : "unnamed", context);
 	if (!offered)
 		return;
 	tell(FACT_PRESETS, offered, context);
@@ -209,15 +224,21 @@ static size_t add_chain(struct events *events, struct perf_item *item)
 {
 	struct plain_sample *plain = &events->sample;
 	const struct perf_sample taken = item->sample;
+	const struct perf_sample *sample = &item->sample;
 
 	unwinder_add_chain(events->unwinder, item, UNWIND_REGISTERS);
-	memcpy(plain->chain, item->sample.chain, item->sample.frames * sizeof(*plain->chain));
-	plain->context = PERF_CONTEXT_USER;
-	plain->chain_words = 1 + item->sample.frames;
+	plain->chain_words = 0;
+	for (size_t i = 0; i < sample->frames; i++) {
+		if (i == 0 || i == sample->kernel_frames)
+			plain->chain[plain->chain_words++] =
+				i < sample->kernel_frames ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+		plain->chain[plain->chain_words++] = sample->chain[i];
+	}
 	/* perf would take these for addresses, so the record goes without. */
 	if (events->runtimes)
 		runtimes_add_frames(events->runtimes, item, &taken, UNWIND_REGISTERS);
-	events->reached[item->sample.reach]++;
+	/* In exec and exit a thread has no user stack. */
+	events->reached[sample->reach] += !sample->kernel;
 	return (1 + plain->chain_words) * sizeof(uint64_t);
 }
 
@@ -234,6 +255,16 @@ static uint16_t undo_skid(struct perf_sample *sample, uint16_t misc)
 	return (misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | PERF_RECORD_MISC_USER;
 }
 
+/* Samples hold them even where this user may not read them elsewhere. One frame stays, at 0. */
+static void hide_kernel_addresses(struct perf_sample *sample)
+{
+	static const uint64_t nowhere;
+
+	sample->ip = nowhere;
+	sample->chain = &nowhere;
+	sample->frames = sample->kernel_frames = MIN(sample->kernel_frames, 1);
+}
+
 /* Gives a sample the record that its written attr promises. */
 static void make_plain(struct events *events, struct perf_item *item, uint16_t misc)
 {
@@ -241,7 +272,10 @@ static void make_plain(struct events *events, struct perf_item *item, uint16_t m
 	struct plain_sample *plain = &events->sample;
 	size_t size = offsetof(struct plain_sample, chain_words);
 
-	misc = undo_skid(&item->sample, misc);
+	if (item->event != EVENTS_CLOCK)
+		misc = undo_skid(&item->sample, misc);
+	if (item->sample.kernel && !events->kernel_start)
+		hide_kernel_addresses(&item->sample);
 	item->sample.period *= events->set.events.at[item->event].weight;
 	item->raw = plain;
 	plain->id = event->ids[0];
@@ -277,11 +311,30 @@ static void take_record(const void *record, size_t ring, void *context)
 	} while (perf_decode_derived(events->decoder, &item));
 }
 
+/* Readers of perf.data name the kernel's addresses by this map. It is no news to the recorder. */
+static void map_kernel(struct events *events)
+{
+	struct synthetic_record record;
+	struct perf_item item = { PERF_KIND_MAP, PERF_UNKNOWN,
+				  .map = { .start = events->kernel_start,
+					   .size = UINT64_MAX - events->kernel_start,
+					   .offset = events->kernel_start,
+					   .path = KALLSYMS_MAP KALLSYMS_START } };
+
+	kallsyms_build_id(item.map.build_id);
+	perf_synthesize(&item, events->written[EVENTS_CLOCK].ids[0], &record);
+	item.kind = PERF_KIND_OTHER;
+	events->take(&item, events->context);
+	events->kernel_mapped = true;
+}
+
 void events_drain(struct events *events, uint64_t until_ns,
 		  void (*take)(const struct perf_item *item, void *context), void *context)
 {
 	events->take = take;
 	events->context = context;
+	if (events->kernel_start && !events->kernel_mapped)
+		map_kernel(events);
 	rings_drain(events->set.rings, events->decoder, until_ns, take_record, events);
 }
 

@@ -52,7 +52,7 @@ void events_close(struct events *events);
 /* The events that opened, as perf_writer_open takes them. An item's `event` is an index here. */
 const struct perf_event *events_opened(const struct events *events, size_t *count);
 
-/* What a reader needs to interpret them: FACT_PRESETS and FACT_PRESETS_USED, and FACT_CPU_ID. */
+/* What a reader needs to interpret them: the FACT_ keys of perfdata/event.h. */
 void events_tell_facts(const struct events *events,
 		       void (*tell)(const char *key, const char *value, void *context),
 		       void *context);

@@ -121,15 +121,26 @@ void task_peek(struct task *task, struct run *run)
 	blocked_look(task, run);
 }
 
+/* Without stacks, a sample in the kernel still has the place where it left user code. */
+static int64_t stack_of(struct run *run, const struct perf_item *item)
+{
+	const struct perf_sample *sample = &item->sample;
+	uint64_t places[] = { sample->ip, 0 };
+	bool both = sample->kernel && sample->registers;
+
+	if (sample->frames)
+		return stacks_intern(run, item->pid, sample->chain, sample->frames,
+				     sample->kernel_frames, reach_of(sample->reach));
+	if (both)
+		memcpy(&places[1], sample->registers, sizeof(*places));
+	return stacks_intern(run, item->pid, places, 1 + both, sample->kernel, REACH_UNKNOWN);
+}
+
 void task_sample(struct task *task, struct run *run, const struct perf_item *item)
 {
 	const struct perf_sample *sample = &item->sample;
 	uint32_t site = task_context(task, run, (int64_t)item->time);
-	int64_t stack = sample->frames
-				? stacks_intern(run, item->pid, sample->chain, sample->frames,
-						sample->kernel_frames, reach_of(sample->reach))
-				: stacks_intern(run, item->pid, &sample->ip, 1, sample->kernel,
-						REACH_UNKNOWN);
+	int64_t stack = stack_of(run, item);
 
 	task->off_ns = 0; /* if it was not, the record of its return was lost */
 	task->stirred = true;

@@ -120,6 +120,20 @@ static struct flame *code_frame(struct planting *p, const struct charge *charge)
 			      charge->stack->location);
 }
 
+static struct flame *kernel_frame(struct planting *p, struct flame *frame,
+				  const struct stack *stack)
+{
+	VEC(const struct function *) functions = { 0 };
+
+	for (; stack && stack_in_kernel(stack); stack = stack->caller)
+		if (stack_function(stack) != stack_component(stack)->unknown)
+			*vec_add(&functions) = stack_function(stack);
+	while (functions.n--)
+		frame = function_frame(p, frame, functions.at[functions.n]);
+	vec_free(&functions);
+	return frame;
+}
+
 static const char *marker_of(const struct profile *profile, const struct charge *charge)
 {
 	if (charge->state == BLOCKED)
@@ -137,6 +151,7 @@ static void add_charge(struct planting *p, const struct charge *charge)
 
 	if (marker)
 		frame = frame_under(p, frame, FLAME_MARKER, marker, NULL);
+	frame = kernel_frame(p, frame, charge->kernel_stack);
 	p->flames->of_charges[charge - p->profile->charges.at] = frame;
 	frame->self_ns[side] += charge->ns;
 	frame->idle_ns += p->waits ? charge->ns - waits_active_ns(p->waits, charge) : 0;

@@ -82,6 +82,31 @@ static enum thread_state commonest_state(const struct group *group)
 	return IN_USER_CODE;
 }
 
+static void find_kernel_function(const struct group *group, struct hot_path *hot)
+{
+	struct index *sums = NULL;
+	double most_ns = 0, all_ns = 0;
+
+	vec_each(member, &group->members) {
+		const struct stack *stack = member->charge->kernel_stack;
+
+		all_ns += member->charge->state == IN_KERNEL ? member->ns : 0;
+		if (!stack || stack_function(stack) == stack_component(stack)->unknown)
+			continue;
+
+		void **slot = index_pair_slot(&sums, stack_function(stack), NULL);
+		double *sum = *slot = *slot ?: NEW(double);
+
+		*sum += member->ns;
+		if (*sum > most_ns) {
+			hot->in_kernel = stack_function(stack);
+			most_ns = *sum;
+		}
+	}
+	hot->in_kernel_share = most_ns > 0 ? most_ns / all_ns : NAN;
+	index_free(&sums, free);
+}
+
 /* A frame is on the path while it holds most of the line's time. */
 static struct hot_path follow(struct group *group)
 {
@@ -101,6 +126,7 @@ static struct hot_path follow(struct group *group)
 	hot.own = hot.path.n - 1;
 	hot.path_ns = group->ns;
 	hot.state = commonest_state(group);
+	find_kernel_function(group, &hot);
 	while ((spot = narrow(group, (ptrdiff_t)(hot.path.n - hot.own), true, hot.path_ns / 2)))
 		*vec_add(&hot.path) = *spot;
 	hot.callers_ns = group->ns;

@@ -13,6 +13,8 @@ struct hot_path {
 	spot_list path;          /* those frames, the line, and the callers that most of it has */
 	size_t own;              /* the line's place in that */
 	enum thread_state state; /* that most of it was in */
+	const struct function *in_kernel; /* the one there with most of it; NULL if none is named */
+	double in_kernel_share;           /* of the path's time in the kernel */
 };
 
 /* It points into its profile. */

@@ -90,6 +90,10 @@ static void compare_with_other(struct versus *versus, struct profile *profile,
 	versus->rescaled = !other->has_time;
 	if (versus->rescaled && weight > 0)
 		scale = user_time(profile) / weight;
+
+	const struct component *kernel = profile_find_component(other, COMPONENT_KERNEL);
+
+	versus->kernel_ns = kernel ? scale * kernel->tally.of[PERF_MEANS_CLOCK].sum : NAN;
 	profile_each(component, &profile->components) {
 		add_other_row(versus, component, scale);
 		listed[component->index] = true;
@@ -102,7 +106,10 @@ static void compare_with_other(struct versus *versus, struct profile *profile,
 
 void versus_init(struct versus *versus, struct profile *profile, const struct profile *other)
 {
-	*versus = (struct versus){ .sampler = other ? other : profile };
+	*versus = (struct versus){ .sampler = other ? other : profile,
+				   .kernel_ns = profile_fact(profile, FACT_KERNEL_SAMPLES)
+							? profile->kernel_sampled_ns
+							: NAN };
 	if (other) {
 		compare_with_other(versus, profile, other);
 		return;
@@ -120,7 +127,7 @@ void versus_release(struct versus *versus)
 
 size_t versus_sampled_rank(const struct versus *versus, const struct versus_row *row)
 {
-	size_t rank = 1;
+	size_t rank = 1 + (versus->kernel_ns > row->sampled_ns);
 
 	vec_each(other, &versus->rows)
 		rank += other->sampled_ns > row->sampled_ns;

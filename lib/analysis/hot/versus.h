@@ -15,6 +15,8 @@ struct versus {
 	VEC(struct versus_row) rows; /* by falling self time */
 	const struct profile *sampler;
 	double sampled_ns;
+	double kernel_ns; /* of samples there, which perf gives a row of its own; NAN if it takes
+			     none */
 	bool rescaled;        /* the other profile has no clock, so it gave only shares */
 	struct tally *merged; /* its samples, by the index of our components */
 };
@@ -26,7 +28,7 @@ struct versus {
 void versus_init(struct versus *versus, struct profile *profile, const struct profile *other);
 void versus_release(struct versus *versus);
 
-/* A row's place, from 1, when rows are ranked by their samples. */
+/* A row's place, from 1, when rows are ranked by their samples, the kernel's among them. */
 size_t versus_sampled_rank(const struct versus *versus, const struct versus_row *row);
 
 /* A later row that samples put clearly above this one, though it took clearly less time; or NULL.

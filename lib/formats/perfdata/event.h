@@ -14,6 +14,7 @@
 #define FACT_CPU_ID "cpuid"
 #define FACT_PRESETS "presets"
 #define FACT_PRESETS_USED "presets-used"
+#define FACT_KERNEL_SAMPLES "kernel-samples" /* "named" or "unnamed"; absent if there are none */
 
 /* What an event counts, whatever it is called. On a hybrid CPU several events share a meaning. */
 enum perf_meaning {

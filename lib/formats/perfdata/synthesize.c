@@ -64,6 +64,8 @@ void perf_synthesize(struct perf_item *item, uint64_t id, struct synthetic_recor
 		at = put_text(PUT(at, struct ids, item->pid, item->tid), item->comm.name);
 	} else {
 		header.type = PERF_RECORD_MMAP2;
+		if (item->pid == PERF_UNKNOWN)
+			header.misc = PERF_RECORD_MISC_KERNEL;
 		header.misc |= *item->map.build_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
 		at = put_map(PUT(at, struct ids, item->pid, item->tid), item);
 	}

@@ -158,7 +158,7 @@ struct record_object {
 /* A function that a sample or a call site fell in. */
 struct record_function {
 	int64_t object;
-	int64_t offset, size; /* in the file */
+	int64_t offset, size; /* in the file; for OBJECT_KERNEL, in memory */
 	const char *name;     /* as linked */
 };
 
@@ -503,7 +503,7 @@ struct record_sample {
 struct record_samples {
 	int64_t thread, site;
 	int64_t event;          /* its place among those of perf.data */
-	int64_t object, offset; /* the object may be OBJECT_JIT, or 0 */
+	int64_t object, offset; /* as in a record_location */
 	int64_t count, period;
 	int64_t root_square; /* the root mean square of the periods */
 	const char *name;    /* of JIT code; or the path of a map that is no object */

@@ -24,6 +24,9 @@ void attribution_release(struct attribution *attribution)
 	profile_each(life, &attribution->lives) {
 		profile_each(stay, &life->stays) {
 			profile_each(hit, &stay->hits) {
+				profile_each(part, &hit->in_kernel)
+					free(part);
+				vec_free(&hit->in_kernel);
 				free(hit->others);
 				free(hit);
 			}

@@ -11,6 +11,12 @@
 #include "lib/profile/timeline.h"
 #include "lib/profile/wait_kinds.h"
 
+/* The clock's samples in one stack of the kernel. */
+struct kernel_hit {
+	const struct stack *stack;
+	struct counter_sum clock;
+};
+
 /* The samples and waits of one thread in one context that have one stack. */
 struct hit {
 	const struct stack *stack;
@@ -20,6 +26,8 @@ struct hit {
 	struct counter_sum clock, faults;
 	struct tally *others;      /* NULL unless other events hit */
 	double blocked_ns;         /* by the waits */
+	VEC(struct kernel_hit *) in_kernel; /* entered from this stack; not part of `clock` */
+	double kernel_sampled_ns;           /* their sum */
 	double user_ns, kernel_ns; /* its shares of the context's time */
 };
 
@@ -30,10 +38,12 @@ struct stay {
 	struct call_figures sum;
 	VEC(struct hit *) hits;
 	double samples, sampled_ns, faults;
+	double kernel_sampled_ns; /* not part of sampled_ns */
 	double kernel_ns;
+	double shown_kernel_ns; /* of kernel_ns, what samples in the kernel account for */
 	double overhead_ns; /* the shim's own time in it */
 	bool overhead_sampled;
-	double lent_kernel_ns; /* of kernel_ns, what guests took */
+	double lent_kernel_ns; /* of the rest, what guests took */
 	double spare_ns;       /* user time that no guest has taken */
 };
 
@@ -127,6 +137,17 @@ static inline struct guest *guest_at(const struct attribution *attribution, cons
 static inline bool hit_is_guest(const struct stay *stay, const struct hit *hit)
 {
 	return hit->call != stay->site;
+}
+
+/* How much its stack was seen, in any state. */
+static inline double hit_seen_ns(const struct hit *hit)
+{
+	return hit->clock.sum + hit->kernel_sampled_ns + hit->blocked_ns;
+}
+
+static inline double hit_shown_kernel_ns(const struct stay *stay, const struct hit *hit)
+{
+	return stay->shown_kernel_ns * fraction(hit->kernel_sampled_ns, stay->kernel_sampled_ns);
 }
 
 /* gather.c: sums the selected timeline into stays and hits */

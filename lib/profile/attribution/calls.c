@@ -218,7 +218,7 @@ static void find_paths(struct attribution *attribution)
 	each_stay(stay, attribution)
 	{
 		profile_each(hit, &stay->hits) {
-			double weight = 1 + hit->clock.sum + hit->blocked_ns;
+			double weight = 1 + hit_seen_ns(hit);
 
 			if (stack_has_callers(hit->entry) && weight > most[hit->call->index]) {
 				most[hit->call->index] = weight;

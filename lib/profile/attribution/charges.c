@@ -83,9 +83,7 @@ static struct charge of_call(const struct attribution *attribution, const struct
 
 static double path_weight(const struct stay *stay, const struct hit *hit)
 {
-	return !hit_is_guest(stay, hit) && stack_has_callers(hit->entry)
-		       ? hit->clock.sum + hit->blocked_ns
-		       : 0;
+	return !hit_is_guest(stay, hit) && stack_has_callers(hit->entry) ? hit_seen_ns(hit) : 0;
 }
 
 static void charge_context(struct attribution *attribution, const struct stay *stay,
@@ -192,13 +190,28 @@ static double charge_user_time(struct attribution *attribution, const struct sta
 	return stay->spare_ns - given_ns;
 }
 
+static void charge_kernel_samples(struct attribution *attribution, const struct stay *stay,
+				  const struct hit *hit)
+{
+	profile_each(part, &hit->in_kernel) {
+		struct charge charge = of_hit(
+			stay, hit, IN_KERNEL,
+			stay->shown_kernel_ns * fraction(part->clock.sum, stay->kernel_sampled_ns));
+
+		charge.kernel_stack = part->stack;
+		charge.sampled = hit_is_guest(stay, hit) || charge_is_indirect(&charge);
+		put(attribution, charge);
+	}
+}
+
 /*
- * Page faults take the kernel's time to where they happened. With no shim to say who made the
- * system calls, the rest follows the samples. Returns what stays with the context.
+ * Samples in the kernel take its time to the code that entered it, and failing those, page faults
+ * do. With no shim to say who made the system calls, the rest follows the samples. Returns what
+ * stays with the context.
  */
 static double charge_kernel_time(struct attribution *attribution, const struct stay *stay)
 {
-	double kernel_ns = stay->kernel_ns - stay->lent_kernel_ns;
+	double kernel_ns = fmax(0, stay->kernel_ns - stay->shown_kernel_ns - stay->lent_kernel_ns);
 	double faulting_ns = fmin(kernel_ns, stay->faults * FAULT_NS_MAX);
 	double rest_ns = kernel_ns - faulting_ns;
 	bool follows = stay_is_unseen(stay) && stay->sampled_ns > 0;
@@ -210,8 +223,9 @@ static double charge_kernel_time(struct attribution *attribution, const struct s
 
 		charge.ns += follows ? rest_ns * hit->clock.sum / stay->sampled_ns : 0;
 		charge.faults = faults;
-		hit->kernel_ns = charge.ns;
+		hit->kernel_ns = charge.ns + hit_shown_kernel_ns(stay, hit);
 		put(attribution, charge);
+		charge_kernel_samples(attribution, stay, hit);
 	}
 	charge_context(attribution, stay, IN_KERNEL, follows ? 0 : rest_ns);
 	return follows ? 0 : rest_ns;

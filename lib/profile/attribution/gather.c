@@ -6,7 +6,7 @@
 struct gathering {
 	struct attribution *attribution;
 	const struct span_choice *spans; /* may be NULL */
-	struct index *lives, *stays, *hits;
+	struct index *lives, *stays, *hits, *kernel_hits;
 };
 
 static struct stay *stay_of(struct gathering *g, const struct thread *thread, struct site *site)
@@ -42,6 +42,22 @@ static struct hit *hit_of(struct gathering *g, const struct thread *thread, stru
 	return *slot;
 }
 
+static struct counter_sum *clock_of(struct gathering *g, struct hit *hit,
+				    const struct sample *sample)
+{
+	if (!sample->kernel_stack)
+		return &hit->clock;
+
+	struct kernel_hit **part =
+		(struct kernel_hit **)index_pair_slot(&g->kernel_hits, hit, sample->kernel_stack);
+
+	if (!*part) {
+		*part = *vec_add(&hit->in_kernel) = NEW(struct kernel_hit);
+		(*part)->stack = sample->kernel_stack;
+	}
+	return &(*part)->clock;
+}
+
 static struct counter_sum *sum_in(struct hit *hit, enum perf_meaning counter)
 {
 	if (counter == PERF_MEANS_PAGE_FAULTS)
@@ -71,8 +87,8 @@ static void add_sample(struct gathering *g, const struct sample *sample)
 	double unit = profile->has_time ? profile->ns_per_weight : 1;
 	const struct counter_sum *raw = &sample->periods;
 
-	/* A recording's kernel time is what its user-mode samples leave over. */
-	if (times == 0 || (sample->kernel && profile->source == SOURCE_RECORDING))
+	if (times == 0 ||
+	    (sample->kernel && !sample->kernel_stack && profile->source == SOURCE_RECORDING))
 		return;
 
 	struct hit *hit = hit_of(g, sample->thread, sample->site, sample->stack);
@@ -82,7 +98,7 @@ static void add_sample(struct gathering *g, const struct sample *sample)
 	enum perf_meaning part = counter_on_kind(sample->counter, sample->event->kind);
 
 	if (sample->main)
-		counter_add(&hit->clock,
+		counter_add(clock_of(g, hit, sample),
 			    &(struct counter_sum){ sum.samples, unit * sum.sum,
 						   unit * unit * squares, unit * unit * squares });
 	if (counter_base(sample->counter) == PERF_MEANS_CLOCK)
@@ -187,10 +203,16 @@ static void sum_hits(struct attribution *attribution)
 				continue;
 			stay->samples += hit->clock.samples;
 			stay->sampled_ns += hit->clock.sum;
+			profile_each(part, &hit->in_kernel) {
+				hit->kernel_sampled_ns += part->clock.sum;
+				samples += part->clock.samples;
+			}
+			stay->kernel_sampled_ns += hit->kernel_sampled_ns;
 		}
-		stay_life->sampled |= stay->samples > 0 && !stay_is_unseen(stay);
+		stay_life->sampled |=
+			(stay->samples > 0 || stay->kernel_sampled_ns > 0) && !stay_is_unseen(stay);
 		samples += stay->samples;
-		sampled_ns += stay->sampled_ns;
+		sampled_ns += stay->sampled_ns + stay->kernel_sampled_ns;
 	}
 	attribution->period_ns = fraction(sampled_ns, samples);
 }
@@ -237,6 +259,7 @@ void gather_stays(struct attribution *attribution)
 	index_free(&g.lives, NULL);
 	index_free(&g.stays, NULL);
 	index_free(&g.hits, NULL);
+	index_free(&g.kernel_hits, NULL);
 	sort_all(attribution);
 	find_factors(attribution);
 	sum_hits(attribution);

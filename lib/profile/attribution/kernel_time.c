@@ -90,6 +90,7 @@ static struct gaps gaps_of(const struct attribution *attribution, const struct l
  * Kernel time is the gap between time on the CPU and user-mode samples. A regular clock measures a
  * whole thread's to within a period, but chance moves it between contexts, and a brief thread or a
  * hypervisor leaves one too. So the run's system time is shared out, to plain gaps first.
+ * Samples in the kernel add nothing to it: they say where it went, as far as chance allows.
  */
 void find_kernel_time(struct attribution *attribution)
 {
@@ -119,6 +120,10 @@ void find_kernel_time(struct attribution *attribution)
 
 			stay->kernel_ns = gap_ns * shares[plain] *
 					  fraction(gaps.borne_ns[plain], gaps.found_ns[plain]);
+			stay->shown_kernel_ns =
+				fmin(stay->kernel_ns,
+				     stay->kernel_sampled_ns +
+					     chance(attribution, stay->kernel_sampled_ns));
 		}
 	}
 }

@@ -27,8 +27,9 @@ double wanted_kernel_time(const struct attribution *attribution, const struct st
 }
 
 /*
- * An untimed system call leaves no sample, and a gap in its host. Page faults leave one there too,
- * so the two share the host's kernel time by the most that each can have taken.
+ * Where the kernel is not sampled, an untimed system call leaves only a gap in its host. Page
+ * faults leave one there too, so the two share the host's kernel time by the most that each can
+ * have taken.
  */
 static void lend_kernel_time(struct attribution *attribution, const struct life *life)
 {
@@ -42,7 +43,13 @@ static void lend_kernel_time(struct attribution *attribution, const struct life 
 		double asked_ns = wanted_ns * fraction(stay_hosted_ns(host), hosted_ns);
 		double claimed_ns = asked_ns + host->faults * FAULT_NS_MAX;
 
-		host->lent_kernel_ns = asked_ns * fmin(1, fraction(host->kernel_ns, claimed_ns));
+		host->lent_kernel_ns =
+			asked_ns *
+			fmin(1, fraction(host->kernel_ns - host->shown_kernel_ns, claimed_ns));
+		profile_each(hit, &host->hits)
+			if (hit_is_guest(host, hit))
+				guest_at(attribution, hit->call)->kernel_ns +=
+					hit_shown_kernel_ns(host, hit);
 		lent_ns += host->lent_kernel_ns;
 	}
 	profile_each(stay, &life->stays)

@@ -182,8 +182,7 @@ static bool add_sample(struct loader *loader, const struct record_sample *record
 
 	sample->stack = stacks_find(loader, record->stack, &moment);
 	loader->pending.n -= !sample->stack;
-	sample->kernel = sample->stack && loader->kernel.file &&
-			 stack_component(sample->stack) == loader->kernel.file->component;
+	kernel_split_stack(loader, sample);
 	return sample->stack;
 }
 

@@ -190,6 +190,8 @@ size_t jit_find_owner(struct loader *loader, const struct moment *moment);
 /* kernel.c: likewise, in the kernel */
 void kernel_follow_map(struct loader *loader, const struct perf_item *item);
 struct address kernel_address(struct loader *loader, uint64_t address);
+/* Of a recording's sample: moves the kernel's frames from its stack to its kernel_stack. */
+void kernel_split_stack(struct loader *loader, struct sample *sample);
 
 /* stacks.c */
 void stacks_define_location(struct loader *loader, const struct record_location *record);

@@ -180,6 +180,7 @@ void samples_add_folded(struct loader *loader, const struct record_samples *sum)
 		sample->time_ns = (int64_t)fmax(-0x1p62, fmin(time, 0x1p62));
 		sample->stack = stack;
 		sample->periods = part;
+		kernel_split_stack(loader, sample);
 	}
 	intervals_take_samples(loader, INT64_MAX);
 }

@@ -23,6 +23,12 @@ static bool is_vdso(const struct loader *loader, struct address address)
 	return address.file && address.file->vdso && loader->profile->source == SOURCE_RECORDING;
 }
 
+/* Even without stacks, a sample there has a second frame: where it left user code. */
+static bool is_kernel(const struct loader *loader, struct address address)
+{
+	return address.file && address.file == loader->kernel.file;
+}
+
 /* The vDSO's time belongs to who called it; and programs reach it through libc. */
 static struct function *vdso_function(struct profile *profile, struct function *function,
 				      const struct stack *caller, const struct site *context)
@@ -71,7 +77,8 @@ const struct stack *stacks_of_chain(struct loader *loader, enum reach reach,
 		if (i == innermost || location->function->component != profile->shim)
 			stack = profile_stack(profile, stack, location, reach);
 	}
-	profile->has_stacks |= loader->chain.n > 1;
+	profile->has_stacks |= loader->chain.n > 2 ||
+			       (loader->chain.n == 2 && !is_kernel(loader, *loader->chain.at));
 	return stack;
 }
 
@@ -156,7 +163,7 @@ const struct stack *stacks_find(struct loader *loader, int64_t id, const struct 
 
 	if (!own)
 		return NULL;
-	loader->profile->has_stacks |= own->depth > 0;
+	loader->profile->has_stacks |= own->depth > is_kernel(loader, own->address);
 	if (!own->changes)
 		return own->stack;
 	loader->chain.n = 0;

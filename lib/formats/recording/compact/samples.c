@@ -79,14 +79,16 @@ static void add_sample(struct sample_folder *folder, const struct record_sample 
 	const struct member *member = census_find(folder->census, sample->thread);
 
 	/* A tracepoint's have no stack, and are summed in rows of their own. */
-	if (!leaf || !member || leaf->object == OBJECT_KERNEL)
+	if (!leaf || !member)
 		return;
 
 	struct record_samples row = { member->heir->record.id,
 				      sample->site,
 				      sample->event,
 				      leaf->object,
-				      leaf->object > 0 ? leaf->offset : 0,
+				      leaf->object > 0 || leaf->object == OBJECT_KERNEL
+					      ? leaf->offset
+					      : 0,
 				      1,
 				      sample->period,
 				      sample->period,
