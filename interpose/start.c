@@ -59,7 +59,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	threads_init();
 	capture_start(argv);
 	notice_exec();
-	scan_start((const char *)auxiliary_value(environment, AT_EXECFN));
+	scan_start((const char *)auxiliary_value(environment, AT_EXECFN), argv[0]);
 	notice_vdso(auxiliary_value(environment, AT_SYSINFO_EHDR));
 	timer_init(auxiliary_value(environment, AT_MINSIGSTKSZ));
 	hook_run(NULL, 0);

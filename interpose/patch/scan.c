@@ -317,26 +317,30 @@ static bool is_same_file(const char *one, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
-/* A link's name is the one that the user knows, unless the file's only adds to it: python3.11. */
-static const char *find_executable(const char *executed)
+static bool leads_to(const char *name, const char *path)
+{
+	return name && !text_after(name, "/proc/") && !text_after(name, "/dev/") &&
+	       is_same_file(path, name);
+}
+
+/* A link's name is the one that the user knows. A script's interpreter is its first argument. */
+static const char *find_executable(const char *executed, const char *first_argument)
 {
 	static char path[PATH_MAX] LARGE;
 	struct builder copy = BUILDER_OVER(path);
 
 	SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1);
-	const char *name = text_base_name(path);
-	bool unknown = !*path || strcmp(name, ARCH_LOADER) == 0; /* it can be run as the program */
-
-	if (unknown ||
-	    (!text_after(name, text_base_name(executed)) && !text_after(executed, "/proc/") &&
-	     !text_after(executed, "/dev/") && is_same_file(path, executed)))
+	/* The loader can be run as the program. */
+	if (!*path || strcmp(text_base_name(path), ARCH_LOADER) == 0 || leads_to(executed, path))
 		builder_add(&copy, executed);
+	else if (leads_to(first_argument, path))
+		builder_add(&copy, first_argument);
 	return path;
 }
 
-void scan_start(const char *executed)
+void scan_start(const char *executed, const char *first_argument)
 {
-	executable_path = find_executable(executed);
+	executable_path = find_executable(executed, first_argument);
 	/* The name _r_debug can mean a stale copy in the executable. */
 	namespaces = real_from(ARCH_LOADER, "_r_debug");
 	find_object = real_from("libc.so.6", "_dl_find_object");

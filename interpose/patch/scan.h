@@ -1,8 +1,9 @@
 /* Finding the objects that the loader has added or removed. It calls libc, so vectors are lost. */
 #pragma once
 
-/* The first scan. `executed` is the path that was given to exec, which may be a script's. */
-void scan_start(const char *executed);
+/* The first scan. `executed` is the path that was given to exec, which may be a script's;
+ * `first_argument` may be NULL. */
+void scan_start(const char *executed, const char *first_argument);
 
 /* Patches every object that is new and fully relocated. */
 void scan_again(void);

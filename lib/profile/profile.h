@@ -127,6 +127,8 @@ struct thread {
 	int64_t pid, tid;
 	int64_t start_ns, end_ns; /* on the recording's clock; end_ns is 0 if no end was seen */
 	char *name;
+	const char *command; /* its process's arguments or title, masked; only in the first thread,
+				if seen */
 	struct thread *creator;  /* may be NULL */
 	struct process *process; /* the last program it ran; may be NULL */
 	bool selected;           /* if its run is */

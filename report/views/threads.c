@@ -1,4 +1,5 @@
 /* Threads and processes. */
+#include "lib/analysis/hot/process_labels.h"
 #include "lib/base/util.h"
 #include "report/page/arrange.h"
 #include "report/page/view.h"
@@ -10,7 +11,8 @@ static const struct column thread_columns[] = {
 	{ .key = "part", .title = "Part", .unit = UNIT_NAME },
 	{ .key = "pid", .title = "PID", .unit = UNIT_ID, .spare = 2 },
 	{ .key = "tid", .title = "TID", .unit = UNIT_ID },
-	{ .key = "name", .title = "Thread", .unit = UNIT_NAME },
+	{ .key = "name", .unit = UNIT_NAME },
+	{ .key = "label", .title = "Thread", .unit = UNIT_NAME, .flags = COLUMN_PROSE },
 	{ .key = "busiest", .title = "Mostly in", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
 	{ 0 },
 };
@@ -24,7 +26,9 @@ static const struct column process_columns[] = {
 	  .unit = UNIT_ID,
 	  .flags = COLUMN_SPARSE,
 	  .spare = 2 },
-	{ .key = "name", .title = "Program", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
+	{ .key = "name", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
+	{ .key = "label", .title = "Program", .unit = UNIT_NAME, .flags = COLUMN_PROSE },
+	{ .key = "command", .unit = UNIT_NAME },
 	{ .key = "threads", .title = "Threads", .unit = UNIT_COUNT },
 	{ 0 },
 };
@@ -86,7 +90,19 @@ static void sort_by_work(struct table *table, const struct profile *profile)
 		table_sort(table, profile->has_calls ? "time_ns" : "samples");
 }
 
-static void add_threads(struct page *page, const struct profile *profile)
+/* The command of a lone process heads the page. */
+static const char *label_of(const struct process_labels *labels, const struct thread *thread,
+			    const char *name)
+{
+	const char *label = thread->command && thread->process && labels->of.n > 1
+				    ? labels->of.at[thread->process->index]
+				    : NULL;
+
+	return label ? label : *name ? name : NULL;
+}
+
+static void add_threads(struct page *page, const struct profile *profile,
+			const struct process_labels *labels)
 {
 	struct table *table = add_table(page, profile, "threads", thread_columns);
 
@@ -96,6 +112,7 @@ static void add_threads(struct page *page, const struct profile *profile)
 		table_row(table);
 		table_number(table, "tid", (double)thread->tid);
 		table_text(table, "name", *thread->name ? thread->name : NULL);
+		table_text(table, "label", label_of(labels, thread, thread->name));
 		table_text(table, "busiest", thread->busiest ? thread->busiest->name : NULL);
 		set_times(table, profile, thread);
 	}
@@ -121,7 +138,8 @@ static void add_to_process(struct process_sum *sum, const struct thread *thread)
 	tally_merge(&sum->all.tally, &thread->tally);
 }
 
-static void add_processes(struct page *page, const struct profile *profile)
+static void add_processes(struct page *page, const struct profile *profile,
+			  const struct process_labels *labels)
 {
 	struct table *table = add_table(page, profile, "processes", process_columns);
 	CLEANUP(freep) struct process_sum *sums = mem_zeroed(profile->processes.n, sizeof(*sums));
@@ -135,12 +153,16 @@ static void add_processes(struct page *page, const struct profile *profile)
 
 		if (!sum->threads)
 			continue;
+
+		const char *name = process->executable ? process->executable->name : sum->all.name;
+
 		threaded |= sum->threads > 1;
 		table_row(table);
 		table_number(table, "parent_pid",
 			     process->parent_pid ? (double)process->parent_pid : NAN);
-		table_text(table, "name",
-			   process->executable ? process->executable->name : sum->all.name);
+		table_text(table, "name", name);
+		table_text(table, "label", label_of(labels, &sum->all, name));
+		table_text(table, "command", sum->all.command);
 		table_number(table, "threads", (double)sum->threads);
 		set_times(table, profile, &sum->all);
 	}
@@ -156,9 +178,13 @@ static int build(const struct request *request, struct page *page, struct error 
 
 	if (rc < 0)
 		return rc;
+
+	CLEANUP(process_labels_release) struct process_labels labels;
+
+	process_labels_init(&labels, profile);
 	page_introduce(page, profile);
-	add_processes(page, profile);
-	add_threads(page, profile);
+	add_processes(page, profile, &labels);
+	add_threads(page, profile, &labels);
 	page_add(page, SECTION_SENTENCE,
 		 "--pid=PID or --thread=TID cuts any view to one of these.");
 	return 0;

@@ -8,11 +8,17 @@
 #include "sampler/threads/peers.h"
 #include "sampler/threads/tracing.h"
 
+static void put_thread(struct task *task, struct run *run)
+{
+	task->record.name = task->name;
+	task->record.command = task->title.text;
+	stream_put(run->stream, &(struct record){ .kind = RECORD_THREAD, .thread = task->record });
+}
+
 void task_rename(struct task *task, struct run *run, const char *name)
 {
 	snprintf(task->name, sizeof(task->name), "%s", name);
-	task->record.name = task->name;
-	stream_put(run->stream, &(struct record){ .kind = RECORD_THREAD, .thread = task->record });
+	put_thread(task, run);
 }
 
 void task_put_process(const struct task *task, struct run *run, int64_t time_ns)
@@ -109,7 +115,12 @@ void task_switch_in(struct task *task, struct run *run, int64_t time_ns)
 void task_peek(struct task *task, struct run *run)
 {
 	int64_t now_ns = run->time->latest.ns;
+	const char *program =
+		run->has_perf ? NULL : catalog_object_path(run->catalog, task->executable);
 
+	if (task->record.pid == task->record.tid &&
+	    title_look(&task->title, task->record.pid, program, now_ns))
+		put_thread(task, run);
 	if (task->block && (task->off_ns ? !task->preempted : !run->has_perf))
 		descriptors_name_current(task->block, run);
 	if (task->off_ns && !task->preempted &&
@@ -205,6 +216,7 @@ void task_end(struct task *task, struct run *run, int64_t end_ns)
 	if (end_ns > task->unseen_ns)
 		task_write(task, run, end_ns);
 	RUN_PUT(run, RECORD_THREAD_END, thread_end, .thread = task->record.id, .end_ns = end_ns);
+	title_forget(&task->title);
 	vec_free(&task->off_cpu);
 	free(task);
 }

@@ -3,6 +3,7 @@
 
 #include "lib/base/table.h"
 #include "sampler/arena/block.h"
+#include "sampler/threads/titles.h"
 
 #define TASK_STAYS 4 /* it may be preempted between making its block and publishing that */
 
@@ -11,6 +12,7 @@ struct perf_item;
 struct task {
 	struct record_thread record;
 	char name[16];
+	struct title title;  /* if it is its process's first thread */
 	uint32_t tid;        /* the key */
 	uint32_t executable; /* an object; 0 from an exec until its first map */
 	int64_t parent_pid;

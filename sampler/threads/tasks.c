@@ -329,6 +329,7 @@ static void take_exec(struct tasks *tasks, struct task *task, const struct perf_
 	task->shimless = true;
 	task->sampled = false;
 	task->executable = 0;
+	title_forget(&task->title);
 	peers_exec(tasks->run->peers, task);
 	task_rename(task, tasks->run, item->comm.name);
 }

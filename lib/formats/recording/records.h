@@ -226,6 +226,8 @@ struct record_thread {
 	int64_t id, pid, tid, start_ns;
 	int64_t creator; /* a thread */
 	const char *name;
+	const char
+		*command; /* of a process's first thread: its arguments or title, masked; or "" */
 };
 
 struct record_thread_end {

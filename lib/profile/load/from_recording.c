@@ -127,6 +127,8 @@ static void define_thread(struct loader *loader, const struct record_thread *rec
 	task->thread->tid = record->tid;
 	task->thread->start_ns = record->start_ns;
 	task->thread->creator = creator ? creator->thread : NULL;
+	task->thread->command =
+		*record->command ? profile_text(loader->profile, record->command) : NULL;
 	loader_name_task(loader, task, record->name);
 }
 

@@ -26,8 +26,10 @@ static void define(struct census *census, const struct record_thread *record)
 	if (!member)
 		*slot = vec_add(&census->births)->member = member = NEW(struct member);
 	free((char *)member->record.name);
+	free((char *)member->record.command);
 	member->record = *record;
 	member->record.name = mem_string(record->name);
+	member->record.command = mem_string(record->command);
 	member->heir = member;
 }
 
@@ -64,6 +66,7 @@ static void merge_by_name(struct census *census)
 			continue;
 		}
 		member->heir = heir = heir ? heir : last;
+		free((char *)TAKE(heir->record.command)); /* it now stands for others too */
 		if (member->end_ns > heir->end_ns)
 			heir->end_ns = member->end_ns;
 		census->merged++;
@@ -130,6 +133,7 @@ void census_release(struct census *census)
 		if (!birth->member)
 			continue;
 		free((char *)birth->member->record.name);
+		free((char *)birth->member->record.command);
 		free(birth->member);
 	}
 	vec_free(&census->births);
