@@ -85,12 +85,13 @@ static enum thread_state commonest_state(const struct group *group)
 static void find_kernel_function(const struct group *group, struct hot_path *hot)
 {
 	struct index *sums = NULL;
-	double most_ns = 0, all_ns = 0;
+	double most_ns = 0, kernel_ns = 0, user_ns = 0;
 
 	vec_each(member, &group->members) {
 		const struct stack *stack = member->charge->kernel_stack;
 
-		all_ns += member->charge->state == IN_KERNEL ? member->ns : 0;
+		kernel_ns += member->charge->state == IN_KERNEL ? member->ns : 0;
+		user_ns += member->charge->state == IN_USER_CODE ? member->ns : 0;
 		if (!stack || stack_function(stack) == stack_component(stack)->unknown)
 			continue;
 
@@ -103,7 +104,9 @@ static void find_kernel_function(const struct group *group, struct hot_path *hot
 			most_ns = *sum;
 		}
 	}
-	hot->in_kernel_share = most_ns > 0 ? most_ns / all_ns : NAN;
+	if (kernel_ns <= user_ns)
+		hot->in_kernel = NULL;
+	hot->in_kernel_share = hot->in_kernel ? most_ns / (kernel_ns + user_ns) : NAN;
 	index_free(&sums, free);
 }
 
