@@ -247,9 +247,11 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	c->verdict = judge(change.growth, options->min_effect);
 	if (watch.without_load && !is_change(c->verdict) &&
 	    is_change(judge(wall_growth(sides, with_load), options->min_effect))) {
-		c->machine = MACHINE_LOAD;
+		/* Pairs meet the same load, so it is the program that now loses more to it. */
+		c->machine = sides->paired ? MACHINE_NONE : MACHINE_LOAD;
 		watch = with_load;
 		change = measure(sides, watch);
+		c->verdict = judge(change.growth, options->min_effect);
 	}
 	c->load_set_aside = watch.without_load;
 	state_change(sides, change, c);
