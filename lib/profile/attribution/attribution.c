@@ -8,7 +8,7 @@ void attribution_run(struct attribution *attribution)
 	attribution->paths = mem_zeroed(profile->sites.n, sizeof(const struct stack *));
 	gather_stays(attribution);
 	profile_each(life, &attribution->lives)
-		cover_off_cpu(life);
+		cover_off_cpu(attribution, life);
 	find_calls(attribution);
 	weigh_overhead(attribution);
 	if (profile->has_time)

@@ -24,11 +24,11 @@ struct hit {
 	const struct stack *entry; /* the frame that `call` entered; NULL if the stack lacks it */
 	bool homeless;             /* nothing tells whether it was in a guest */
 	struct counter_sum clock, faults;
-	struct tally *others;      /* NULL unless other events hit */
-	double blocked_ns;         /* by the waits */
+	struct tally *others;               /* NULL unless other events hit */
+	double blocked_ns;                  /* by the waits */
 	VEC(struct kernel_hit *) in_kernel; /* entered from this stack; not part of `clock` */
 	double kernel_sampled_ns;           /* their sum */
-	double user_ns, kernel_ns; /* its shares of the context's time */
+	double user_ns, kernel_ns;          /* its shares of the context's time */
 };
 
 /* One thread at one site. */
@@ -41,7 +41,7 @@ struct stay {
 	double kernel_sampled_ns; /* not part of sampled_ns */
 	double kernel_ns;
 	double shown_kernel_ns; /* of kernel_ns, what samples in the kernel account for */
-	double overhead_ns; /* the shim's own time in it */
+	double overhead_ns;     /* the shim's own time in it */
 	bool overhead_sampled;
 	double lent_kernel_ns; /* of the rest, what guests took */
 	double spare_ns;       /* user time that no guest has taken */
@@ -158,7 +158,7 @@ void hit_add_to(struct tally *tally, const struct hit *hit);
 void find_calls(struct attribution *attribution);
 
 /* kernel_time.c: makes each context hold its time off the CPU, and finds its time in the kernel */
-void cover_off_cpu(struct life *life);
+void cover_off_cpu(const struct attribution *attribution, struct life *life);
 void find_kernel_time(struct attribution *attribution);
 
 /* untimed.c: how long the guests and the shim itself took */

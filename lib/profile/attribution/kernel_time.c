@@ -1,9 +1,16 @@
 /* Splits each context's time into time off the CPU, in the kernel, and in user code. */
 #include "lib/profile/attribution/attribution.h"
 
-static double overdraft(const struct stay *stay)
+/* What a hot call's own samples and time off the CPU show of it, beyond the time that was logged.
+ */
+static double overdraft(const struct attribution *attribution, const struct stay *stay)
 {
-	return fmax(0, stay->sum.blocked_ns + stay->sum.preempted_ns - stay->sum.context_ns);
+	double ns = stay->sum.blocked_ns + stay->sum.preempted_ns - stay->sum.context_ns;
+	bool is_hot = stay_guest_ns(stay) > 0;
+
+	if (is_hot && ns + stay->sampled_ns > chance(attribution, stay->sampled_ns))
+		ns += stay->sampled_ns;
+	return fmax(0, ns);
 }
 
 static double unsampled_in_host(const struct stay *stay)
@@ -27,7 +34,7 @@ static double take_time(struct life *life, double (*spare)(const struct stay *),
  * The shim learns that a hot call is long only from a tick, so it may log less of it than the
  * thread spent off the CPU there. The rest was left with the host.
  */
-void cover_off_cpu(struct life *life)
+void cover_off_cpu(const struct attribution *attribution, struct life *life)
 {
 	double wanted_ns = 0, hosted_ns = 0;
 
@@ -35,7 +42,7 @@ void cover_off_cpu(struct life *life)
 		stay->sum.blocked_ns = fmax(0, stay->sum.blocked_ns);
 		stay->sum.preempted_ns = fmax(0, stay->sum.preempted_ns);
 
-		double ns = overdraft(stay);
+		double ns = overdraft(attribution, stay);
 
 		wanted_ns += ns;
 		stay->sum.context_ns += ns;
