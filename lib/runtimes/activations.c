@@ -52,6 +52,7 @@ void activations_recover(struct occasion *occasion, struct walker *walker, struc
 			     .bytes = taken->stack,
 			     .size = taken->stack_size,
 			     .chain = listed,
+			     .is_sample = taken->period > 0,
 			     .slots = slots,
 			     .thorough_steps = SIZE_MAX };
 

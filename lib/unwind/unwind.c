@@ -170,6 +170,7 @@ void unwinder_add_chain(struct unwinder *u, struct perf_item *item, uint64_t reg
 			     .size = sample->stack ? sample->stack_size : 0,
 			     .chain = u->chain + frames,
 			     .capacity = UNWIND_FRAMES_MAX - frames,
+			     .is_sample = sample->period > 0,
 			     .slots = u->slots };
 
 	if (frames)

@@ -23,8 +23,9 @@ struct unwinder;
 #endif
 
 /*
- * Frames in a file with `hidden` in its base name are stepped through and left out; that may read
- * the sampled process's memory. Give NULL for samples that were not just taken.
+ * Frames in a file with `hidden` in its base name are stepped through and left out, but for the one
+ * that a sample with a period is in; that may read the sampled process's memory. Give NULL for
+ * samples that were not just taken.
  */
 struct unwinder *unwinder_new(const char *hidden);
 

@@ -328,7 +328,10 @@ enum step walk_run(struct walker *walker, struct walk *walk)
 		const struct cached_rule *cached =
 			find_rule(walker, walk->process, frame_code(&walk->frame));
 
-		if (!cached || (!cached->hidden && !walk->is_listed && !list_frame(walker, walk)))
+		if (!cached)
+			break;
+		if ((!cached->hidden || (walk->is_sample && !walk->steps)) && !walk->is_listed &&
+		    !list_frame(walker, walk))
 			break;
 		walk->steps++;
 

@@ -33,6 +33,7 @@ struct walk {
 	struct word *slots;
 	size_t n_slots;
 
+	bool is_sample;        /* it stands for time, so its first frame is listed even if hidden */
 	bool is_listed;        /* `frame` is in the chain already */
 	size_t thorough_steps; /* the first so many keep track of every register */
 	uint64_t callee;       /* an address in the last frame that was listed */

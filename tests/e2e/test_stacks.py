@@ -203,3 +203,13 @@ def test_timers_go_unnoticed(compile, record, report, tmp_path, case, stops):
 def test_a_guard_page_within_the_stack_is_not_read(compile, record):
     compile("main", "unnoticed.c", "-pthread")
     assert record("./main", "guard").stdout == "unchanged\n"
+
+
+def test_a_sample_in_the_shim_is_overhead(sampling, compile, record, report):
+    compile("libnothing.so", "void nothing(void) {}")
+    compile("main", "void nothing(void);"
+            "int main(void) { for (int i = 0; i < 4000000; i++) nothing(); }", "-lnothing")
+    record("--exact", "./main")
+    result = report()
+    seen = sum(component["samples"] for component in result["components"])
+    assert seen < result["events"][0]["samples"] / 2
