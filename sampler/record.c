@@ -272,6 +272,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 					 .runtimes = r->run.runtimes,
 					 .admit = admit_item,
 					 .sched = options->sched,
+					 .verbose = options->verbose,
 					 .syscalls = options->syscalls,
 					 .pausable = options->paused || options->duty_ns ||
 						     options->max_size || options->pid,

@@ -41,6 +41,7 @@ struct events {
 	struct perf_event *written; /* each event, as perf.data describes it */
 	struct record_event_total *totals;
 	char *presets_used;
+	bool verbose;
 	uint64_t lost, throttles, reached[STACK_STITCHED + 1];
 	pid_t pid;
 	int64_t attached_ns;
@@ -130,6 +131,7 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 	if (options->unwinder) {
 		events->unwinder = options->unwinder;
 		events->runtimes = options->runtimes;
+		events->verbose = options->verbose;
 		sampling.registers = UNWIND_REGISTERS;
 		sampling.stack_size = STACK_COPY_SIZE;
 	}
@@ -435,7 +437,9 @@ static void note_reach(struct events *events)
 	const uint64_t *reached = events->reached;
 	uint32_t copied = events->set.ring_plan.stack_size;
 
-	if (reached[STACK_ROOTED] || reached[STACK_STITCHED] || reached[STACK_CUT])
+	/* Reports mark each stack that is cut. This adds only what would lengthen them. */
+	if (events->verbose ? reached[STACK_ROOTED] || reached[STACK_STITCHED] || reached[STACK_CUT]
+			    : copied < STACK_COPY_SIZE && reached[STACK_CUT])
 		event_set_note(
 			&events->set, NOTE_INFO,
 			mem_format("of the samples' stacks, %ju are whole, %ju stitched and %ju "

@@ -30,6 +30,7 @@ struct events_options {
 	bool (*admit)(const struct perf_item *item, void *context);
 	enum sched_mode sched;
 	bool syscalls;
+	bool verbose;
 	bool pausable;      /* make a pause cost the program nothing, for one more event */
 	bool running;       /* the process is no child that waits: follow with events_attach */
 	bool no_counters;   /* leave out the default hardware events */
