@@ -3,6 +3,7 @@
 same    compares a program with itself; at most 3 in 40 may be called slower or faster
 tenth   plants a slowdown of 10%; at least 18 in 20 must be found
 causes  records each case in tests/slowdowns; its first finding must be the planted one
+keep    only when named: records each case anew, as the kept.tar.xz that the tests read
 """
 
 import argparse
@@ -11,6 +12,7 @@ import json
 import shlex
 import subprocess
 import sys
+import tarfile
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -91,8 +93,12 @@ def names_truth(findings: list[Any], truth: Any) -> bool:
                                   for key in ("cause", "component", "function", "caller"))
 
 
+def marks_of(truth: Any) -> list[str]:
+    return list(truth.get("options") or ["--request", truth["iteration_function"]])
+
+
 def blamed_steps(mode: str, truth: Any) -> list[int]:
-    marks = truth.get("options") or ["--request", truth["iteration_function"]]
+    marks = marks_of(truth)
     return [change["at_iteration"]
             for change in report("--phases", "-i", record(mode, mode, *marks))["changes"]
             if change["kind"] == "slowdown" and names_truth(change["findings"], truth)]
@@ -120,15 +126,37 @@ def causes(trials: int | None, paired: bool) -> bool:
     return not missed
 
 
+def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    """Leaves out perf's own files, which only perf reads."""
+    member.uname = member.gname = ""
+    return None if "perf.data" in member.name else member
+
+
+def keep(trials: int | None, _paired: bool) -> bool:
+    for path in sorted(CASES.glob("*/truth.json"))[:trials]:
+        truth = json.loads(path.read_text())
+        with built(path.parent.name):
+            if truth["kind"] == "phase":
+                names = [record(mode, mode, *marks_of(truth)) for mode in ("base", "slow")]
+            else:
+                names = [record("slow", "slow", "--repeat=5", "--baseline=./main base"),
+                         "slow.base"]
+            with tarfile.open(path.parent / "kept.tar.xz", "w:xz") as archive:
+                for name in names:
+                    archive.add(name, filter=anonymous)
+    return True
+
+
 def main() -> int:
-    parts = {part.__name__: part for part in (same, tenth, causes)}
+    parts = {part.__name__: part for part in (same, tenth, causes, keep)}
     parser = argparse.ArgumentParser(prog="scripts/bench diff", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", type=one_of(parts), metavar="PART")
     parser.add_argument("--trials", type=positive, help="comparisons in each part")
     parser.add_argument("--paired", action="store_true", help="interleave the two sides")
     options = parser.parse_args()
-    return not all([parts[name](options.trials, options.paired) for name in options.parts or parts])
+    chosen = options.parts or ["same", "tenth", "causes"]
+    return not all([parts[name](options.trials, options.paired) for name in chosen])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 """--diff and --phases from the command line. The engine's own tests are in tests/unit/."""
 
+import json
+import tarfile
+
 import pytest
 
 from harness import TOP, run
@@ -73,3 +76,28 @@ def test_a_short_run_has_no_phases(record, report):
 def test_planted_slowdown_builds(case, tmp_path):
     run([case / "build"], tmp_path)
     assert "usage" in run(["./main"], tmp_path, status=2).stderr
+
+
+def is_planted(findings, truth):
+    return bool(findings) and all(truth[key] in (None, findings[0][key])
+                                  for key in ("cause", "component", "function", "caller"))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_planted_cause_is_found_in_a_kept_recording(case, tmp_path, report):
+    truth = json.loads((case / "truth.json").read_text())
+    with tarfile.open(case / "kept.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    if truth["kind"] == "phase":
+        base, slow = ([change["at_iteration"]
+                       for change in report("--phases", "-i", mode)["changes"]
+                       if change["kind"] == "slowdown" and is_planted(change["findings"], truth)]
+                      for mode in ("base", "slow"))
+        assert base == [] and slow == [pytest.approx(truth["at_iteration"], abs=10)]
+        return
+    result = report("--diff", "-i", "slow")
+    if truth["kind"] == "none":
+        assert result["verdict"] in ("same", "unsure")
+    else:
+        assert result["verdict"] == "slower"
+        assert is_planted(result["findings"], truth), result["findings"]
