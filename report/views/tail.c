@@ -338,7 +338,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		rc = parse_shown(wanted, &shown, err);
 	if (rc == 0)
 		rc = request_load(request, &profile, err);
-	if (rc < 0)
+	if (rc != 0)
 		return rc;
 	requests_init(&requests, profile);
 	page_introduce(page, profile);

@@ -247,7 +247,8 @@ def test_job_control_and_ctrl_c_pass_through(terminal, report):
 
 @pytest.mark.parametrize("target", ["$PPID", "0"])
 def test_a_signal_to_the_parent_reaches_it_once(tmp_path, target):
-    script = f"""trap 'echo ready' USR1; "$0" -q sh -c 'trap "" USR1; kill -USR1 {target}; sleep .1' &
+    script = f"""trap 'echo ready' USR1
+                 "$0" -q sh -c 'trap "" USR1; kill -USR1 {target}; sleep .1' &
                  while kill -0 $! 2>/dev/null; do wait $!; done"""
     said = subprocess.run(["sh", "-c", script, RECORD], cwd=tmp_path, start_new_session=True,
                           capture_output=True, text=True, timeout=60).stdout
