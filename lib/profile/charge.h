@@ -25,7 +25,8 @@ struct charge {
 	struct function *function;
 	const struct stack *stack; /* NULL if no sample or wait showed it */
 	enum thread_state state;
-	bool placed;  /* at the stack's very location; otherwise somewhere in or under its function */
+	bool placed;   /* at the stack's very location; otherwise somewhere in or under its function
+			*/
 	bool sampled;  /* samples say how much of its context's time this is */
 	double ns;     /* averaged over runs; in the main event's periods if there is no clock */
 	double faults; /* likewise */

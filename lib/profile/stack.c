@@ -38,11 +38,13 @@ const struct stack *profile_stack(struct profile *profile, const struct stack *c
 
 static bool is_the_systems(const char *path)
 {
-	return name_matches(path, GLOBS("/usr/include/*", "/usr/local/include/*", "/usr/lib*", "/usr/share/*",
-					"*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*", "*/sysroot/*",
-					"/rustc/*", "/usr/src/rustc*", "library/*", "*/.rustup/*", "*/.cargo/registry/*",
-					"/usr/local/go/*", "*/src/runtime/*.go", "runtime/*", "*/pkg/mod/*", "<*>",
-					"*/lib/python3*/*", "/usr/local/src/conda/*"));
+	return name_matches(path,
+			    GLOBS("/usr/include/*", "/usr/local/include/*", "/usr/lib*",
+				  "/usr/share/*", "*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*",
+				  "*/sysroot/*", "/rustc/*", "/usr/src/rustc*", "library/*",
+				  "*/.rustup/*", "*/.cargo/registry/*", "/usr/local/go/*",
+				  "*/src/runtime/*.go", "runtime/*", "*/pkg/mod/*", "<*>",
+				  "*/lib/python3*/*", "/usr/local/src/conda/*"));
 }
 
 struct source_file *profile_source_file(struct profile *profile, const char *path)
@@ -52,7 +54,9 @@ struct source_file *profile_source_file(struct profile *profile, const char *pat
 	if (!*slot) {
 		struct source_file *file = *slot = NEW(struct source_file);
 
-		*file = (struct source_file){ .path = profile_text(profile, path), .size = -1, .of_the_system = is_the_systems(path) };
+		*file = (struct source_file){ .path = profile_text(profile, path),
+					      .size = -1,
+					      .of_the_system = is_the_systems(path) };
 	}
 	return *slot;
 }

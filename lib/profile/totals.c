@@ -12,9 +12,13 @@ static void clear_figures(struct call_figures *sum)
 void totals_clear(struct profile *profile)
 {
 	profile_each(component, &profile->all_components)
-		*component =
-			(struct component){ component->index, component->name, component->file,
-					    component->executable, component->installed, component->path, .unknown = component->unknown };
+		*component = (struct component){ component->index,
+						 component->name,
+						 component->file,
+						 component->executable,
+						 component->installed,
+						 component->path,
+						 .unknown = component->unknown };
 	profile_each(function, &profile->functions) {
 		if (function->sampled)
 			function->tally = (struct tally){ 0 };

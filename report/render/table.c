@@ -168,7 +168,8 @@ static char *fitted_text(const struct laid_column *laid, size_t row)
 	size_t indent = MIN(strspn(text, " "), laid->width / 2);
 
 	if (laid->column->flags & COLUMN_PROSE && name_width(text) > laid->width)
-		return mem_format("%.*s..", (int)name_fitting(text, laid->width - strlen("..")), text);
+		return mem_format("%.*s..", (int)name_fitting(text, laid->width - strlen("..")),
+				  text);
 	if (laid->column->unit != UNIT_SYMBOL || name_width(text) <= laid->width)
 		return name_shortened(text, laid->width);
 

@@ -203,10 +203,14 @@ static void say_hot_path(struct page *page, const struct hot_path *hot, double t
 
 static void name_package(struct page *page, const struct component *component)
 {
-	CLEANUP(freep) char *package = component->installed && component->path ? package_with_symbols(PACKAGE_LISTS, component->path) : NULL;
+	CLEANUP(freep)
+	char *package = component->installed && component->path
+				? package_with_symbols(PACKAGE_LISTS, component->path)
+				: NULL;
 
 	if (package)
-		page_add(page, SECTION_NOTE, "For lines, install %s and run scaler-record --symbolize.", package);
+		page_add(page, SECTION_NOTE,
+			 "For lines, install %s and run scaler-record --symbolize.", package);
 }
 
 const char *page_hot_paths(struct page *page, const struct study *study)

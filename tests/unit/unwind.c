@@ -190,7 +190,8 @@ static bool read_address(struct memory *memory, uint64_t address, size_t size, u
 
 static void compare_row(struct binary *binary, uint64_t address, struct rule rule)
 {
-	const uint64_t sp = 0x10000000, fp = 0x20000000, link = HAS_LINK_REGISTER ? 0x30000000 : address;
+	const uint64_t sp = 0x10000000, fp = 0x20000000,
+		       link = HAS_LINK_REGISTER ? 0x30000000 : address;
 	struct frame frame = {
 		address,
 		true,

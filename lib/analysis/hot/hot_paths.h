@@ -9,7 +9,7 @@ struct waits;
 struct hot_path {
 	double function_ns;      /* where that function is the innermost of the user's own */
 	double path_ns;          /* of that, at the line and within the frames below it */
-	double callers_ns; /* of that, under all the callers on the path */
+	double callers_ns;       /* of that, under all the callers on the path */
 	spot_list path;          /* those frames, the line, and the callers that most of it has */
 	size_t own;              /* the line's place in that */
 	enum thread_state state; /* that most of it was in */
@@ -25,5 +25,6 @@ struct hot_paths {
 };
 
 /* Where the user has no code of their own on a path, its innermost frame stands in. */
-void hot_paths_init(struct hot_paths *paths, const struct profile *profile, const struct waits *waits, size_t wanted);
+void hot_paths_init(struct hot_paths *paths, const struct profile *profile,
+		    const struct waits *waits, size_t wanted);
 void hot_paths_release(struct hot_paths *paths);

@@ -12,7 +12,8 @@ struct listing {
 /* NULL if the spot has no line. */
 static struct line *line_at(struct listing *listing, const struct spot *spot)
 {
-	const uintptr_t key[] = { (uintptr_t)spot->function, (uintptr_t)spot->component, (uintptr_t)spot->file, spot->line };
+	const uintptr_t key[] = { (uintptr_t)spot->function, (uintptr_t)spot->component,
+				  (uintptr_t)spot->file, spot->line };
 
 	if (!spot->file || !spot->line)
 		return NULL;
@@ -27,7 +28,8 @@ static struct line *line_at(struct listing *listing, const struct spot *spot)
 	return *slot;
 }
 
-static void add_charge(struct listing *listing, const struct charge *charge, const spot_list *path, double active_ns)
+static void add_charge(struct listing *listing, const struct charge *charge, const spot_list *path,
+		       double active_ns)
 {
 	const struct spot *own = path_own_spot(path);
 
@@ -59,7 +61,8 @@ static int hotter(const void *first, const void *second)
 void lines_init(line_list *lines, const struct profile *profile, const struct waits *waits)
 {
 	struct listing listing = { .lines = lines };
-	const struct location **counted = mem_zeroed(profile->locations.n, sizeof(const struct location *));
+	const struct location **counted =
+		mem_zeroed(profile->locations.n, sizeof(const struct location *));
 	spot_list path = { 0 };
 
 	*lines = (line_list){ 0 };
@@ -71,10 +74,13 @@ void lines_init(line_list *lines, const struct profile *profile, const struct wa
 		path_of_charge(charge, &path);
 		add_charge(&listing, charge, &path, waits_active_ns(waits, charge));
 
-		struct line *line = leaf && leaf->tally && !counted[leaf->index] ? line_at(&listing, path.at) : NULL;
+		struct line *line = leaf && leaf->tally && !counted[leaf->index]
+					    ? line_at(&listing, path.at)
+					    : NULL;
 
 		if (line)
-			tally_merge(tally_needed(&line->tally), (counted[leaf->index] = leaf)->tally);
+			tally_merge(tally_needed(&line->tally),
+				    (counted[leaf->index] = leaf)->tally);
 	}
 	vec_sort(lines, hotter);
 	vec_free(&path);

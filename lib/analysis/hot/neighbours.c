@@ -13,13 +13,17 @@ static bool is_wanted(struct search *search, const struct spot *spot)
 {
 	void **verdict = index_pair_slot(&search->verdicts, spot->function, NULL);
 
-	*verdict = *verdict ?: function_is_named(spot->function, search->wanted) ? (void *)search : verdict;
+	*verdict = *verdict
+			   ?: function_is_named(spot->function, search->wanted) ? (void *)search
+										: verdict;
 	return *verdict == search;
 }
 
-static void add_to(struct search *search, neighbour_list *list, struct spot spot, const struct charge *charge)
+static void add_to(struct search *search, neighbour_list *list, struct spot spot,
+		   const struct charge *charge)
 {
-	const uintptr_t key[] = { (uintptr_t)list, (uintptr_t)spot.function, (uintptr_t)spot.component, (uintptr_t)spot.file, spot.line };
+	const uintptr_t key[] = { (uintptr_t)list, (uintptr_t)spot.function,
+				  (uintptr_t)spot.component, (uintptr_t)spot.file, spot.line };
 	void **slot = index_slot(&search->found, key, sizeof(key));
 	struct neighbour *neighbour = *slot;
 
@@ -46,7 +50,10 @@ static void add_charge(struct search *search, const struct charge *charge, const
 		if (spot == path->at)
 			all->self_ns += charge->ns;
 		else
-			add_to(search, &all->callees, (struct spot){ spot[-1].function, spot[-1].component, spot->file, spot->line, spot[-1].interpreted }, charge);
+			add_to(search, &all->callees,
+			       (struct spot){ spot[-1].function, spot[-1].component, spot->file,
+					      spot->line, spot[-1].interpreted },
+			       charge);
 		if (spot + 1 == path->at + path->n)
 			all->no_caller_ns += charge->ns;
 		else
@@ -56,7 +63,8 @@ static void add_charge(struct search *search, const struct charge *charge, const
 	all->off_cpu_ns += found && charge->state >= BLOCKED ? charge->ns : 0;
 }
 
-void neighbours_init(struct neighbours *neighbours, const struct profile *profile, const char *wanted)
+void neighbours_init(struct neighbours *neighbours, const struct profile *profile,
+		     const char *wanted)
 {
 	struct search search = { neighbours, .wanted = wanted };
 	spot_list path = { 0 };

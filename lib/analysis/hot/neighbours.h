@@ -20,5 +20,6 @@ struct neighbours {
 };
 
 /* Of all the functions that function_is_named takes for `wanted`. */
-void neighbours_init(struct neighbours *neighbours, const struct profile *profile, const char *wanted);
+void neighbours_init(struct neighbours *neighbours, const struct profile *profile,
+		     const char *wanted);
 void neighbours_release(struct neighbours *neighbours);

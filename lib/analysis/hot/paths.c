@@ -10,20 +10,23 @@ static void add_function(spot_list *path, const struct function *function)
 {
 	bool named = function != function->component->unknown;
 
-	*vec_add(path) = (struct spot){ named ? function->name : NULL, .component = function->component };
+	*vec_add(path) =
+		(struct spot){ named ? function->name : NULL, .component = function->component };
 }
 
 static void add_location(spot_list *path, const struct location *location)
 {
 	vec_each(frame, &location->frames)
-		*vec_add(path) = (struct spot){ frame->function, location->function->component, frame->file, frame->line, location->interpreted };
+		*vec_add(path) = (struct spot){ frame->function, location->function->component,
+						frame->file, frame->line, location->interpreted };
 	if (!location->frames.n)
 		add_function(path, location->function);
 	else if (location->function != location->function->component->unknown)
 		path->at[path->n - 1].function = location->function->name;
 }
 
-/* The function that a call entered goes by the name that was called: memcpy, and not its variant. */
+/* The function that a call entered goes by the name that was called: memcpy, and not its variant.
+ */
 static void add_frame(spot_list *path, const struct stack *frame, bool placed)
 {
 	const struct site *site = frame->caller ? frame->caller->location->site : NULL;
@@ -74,7 +77,8 @@ static enum ownership ownership_of(const struct spot *spot)
 {
 	const struct component *component = spot->component;
 
-	if ((component->installed && !component->executable) || !spot->function || (spot->file && spot->file->of_the_system))
+	if ((component->installed && !component->executable) || !spot->function ||
+	    (spot->file && spot->file->of_the_system))
 		return NOT_OWN;
 	return spot->file && spot->line ? OWN_LINE : OWN_FUNCTION;
 }
@@ -91,7 +95,8 @@ static const struct spot *own_interpreted_spot(const spot_list *path)
 		if (!innermost)
 			break;
 		if (spot->interpreted ? spot->file && !spot->file->of_the_system
-				      : spot->component != innermost->component && ownership_of(spot) == OWN_LINE)
+				      : spot->component != innermost->component &&
+						ownership_of(spot) == OWN_LINE)
 			return spot;
 	}
 	return innermost;
@@ -106,7 +111,8 @@ const struct spot *path_own_spot(const spot_list *path)
 	vec_each(spot, path) {
 		enum ownership ownership = ownership_of(spot);
 
-		if (ownership == OWN_LINE && (!best || best->component == spot->component || best->component->installed))
+		if (ownership == OWN_LINE &&
+		    (!best || best->component == spot->component || best->component->installed))
 			return spot;
 		if (ownership && !best)
 			best = spot;
@@ -123,6 +129,6 @@ bool function_is_named(const char *name, const char *wanted)
 	CLEANUP(freep) char *whole = demangle(name, DEMANGLE_SHORT);
 	const char *last = strrchr(brief, ':') ?: strrchr(brief, '.');
 
-	return !strcmp(brief, wanted) || !strcmp(whole, wanted) || (last && !strcmp(last + 1, wanted)) ||
-	       !fnmatch(wanted, brief, 0);
+	return !strcmp(brief, wanted) || !strcmp(whole, wanted) ||
+	       (last && !strcmp(last + 1, wanted)) || !fnmatch(wanted, brief, 0);
 }

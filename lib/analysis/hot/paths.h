@@ -22,9 +22,10 @@ typedef VEC(struct spot) spot_list;
 void path_of_charge(const struct charge *charge, spot_list *path);
 
 /*
- * The innermost frame that the user can change: not in a system header, nor in an installed library.
- * Of one component's frames, one with a line goes before one without. NULL if there is none.
- * Under interpreted code, a native frame counts only with a line, and never the interpreter's own.
+ * The innermost frame that the user can change: not in a system header, nor in an installed
+ * library. Of one component's frames, one with a line goes before one without. NULL if there is
+ * none. Under interpreted code, a native frame counts only with a line, and never the interpreter's
+ * own.
  */
 const struct spot *path_own_spot(const spot_list *path);
 

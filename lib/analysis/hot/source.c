@@ -13,7 +13,8 @@ static char *read_whole(const char *path, size_t *size)
 {
 	struct stat status;
 
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size > SOURCE_BYTES_MAX)
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    status.st_size > SOURCE_BYTES_MAX)
 		return NULL;
 
 	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -27,7 +28,9 @@ static enum source_match state_of(const struct source_file *file, const char *by
 {
 	if (file->size < 0)
 		return SOURCE_UNCHECKED;
-	return (int64_t)size == file->size && (int64_t)crc32_z(0, (const Bytef *)bytes, size) == file->hash && !file->newer
+	return (int64_t)size == file->size &&
+			       (int64_t)crc32_z(0, (const Bytef *)bytes, size) == file->hash &&
+			       !file->newer
 		       ? SOURCE_UNCHANGED
 		       : SOURCE_CHANGED;
 }

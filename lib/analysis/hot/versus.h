@@ -17,7 +17,7 @@ struct versus {
 	double sampled_ns;
 	double kernel_ns; /* of samples there, which perf gives a row of its own; NAN if it takes
 			     none */
-	bool rescaled;        /* the other profile has no clock, so it gave only shares */
+	bool rescaled;    /* the other profile has no clock, so it gave only shares */
 	struct tally *merged; /* its samples, by the index of our components */
 };
 

@@ -46,11 +46,10 @@ static void describe(struct code_file *file, struct component *component, const 
 	free(file->build_id);
 	file->component = component;
 	component->path = component->path ?: mem_string(path);
-	component->installed |=
-		name_matches(path, GLOBS("/usr/lib*", "/lib*", "/usr/*bin/*", "/bin/*", "/sbin/*",
-					 "[[]vdso]", "*/libc.so.6", "*/ld-linux*",
-					 "*/libstdc++.so*", "*/libgcc_s.so*", "*/libstd-*.so",
-					 "*/lib/python3*/*"));
+	component->installed |= name_matches(
+		path, GLOBS("/usr/lib*", "/lib*", "/usr/*bin/*", "/bin/*", "/sbin/*", "[[]vdso]",
+			    "*/libc.so.6", "*/ld-linux*", "*/libstdc++.so*", "*/libgcc_s.so*",
+			    "*/libstd-*.so", "*/lib/python3*/*"));
 	file->jit = !strcmp(component->name, COMPONENT_JIT);
 	file->vdso = !strcmp(path, COMPONENT_VDSO);
 	file->path = mem_string(path);

@@ -19,7 +19,8 @@ struct Till {
 
 __attribute__((noinline)) void outer(int n)
 {
-	auto middle = [](int m) __attribute__((always_inline)) {
+	auto middle = [](int m) __attribute__((always_inline))
+	{
 		Till().inner(m * 3); /* calls inner */
 	};
 	middle(n + 1); /* calls middle */
