@@ -115,10 +115,12 @@ static void add_sample(struct tables *t, const struct slicer *slicer, const stru
 {
 	const struct profile *profile = t->spread->profile;
 
-	if (!sample->main || (sample->kernel && profile->source == SOURCE_RECORDING))
+	if (!sample->main ||
+	    (sample->kernel && !sample->kernel_stack && profile->source == SOURCE_RECORDING))
 		return;
 
-	struct figure *function = of_function(t, stack_function(sample->stack));
+	struct figure *function =
+		of_function(t, stack_function(sample->kernel_stack ?: sample->stack));
 	struct figure *counts[] = {
 		&function[FUNCTION_SAMPLES],
 		&of_component(t, stack_component(sample->stack))[COMPONENT_SAMPLES],
@@ -127,7 +129,8 @@ static void add_sample(struct tables *t, const struct slicer *slicer, const stru
 
 	series_add_at(&function[FUNCTION_SAMPLED].when, slicer, sample->time_ns,
 		      sample->periods.sum * or_zero(profile->ns_per_weight));
-	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+	/* Components and threads count the samples of user code only. */
+	for (size_t i = 0; i < (sample->kernel_stack ? 1 : ARRAY_SIZE(counts)); i++)
 		series_add_at(&counts[i]->when, slicer, sample->time_ns, sample->periods.samples);
 }
 
