@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 
 #include "config.h"
+#include "lib/analysis/overview/traces/trace.h"
 #include "lib/base/util.h"
-#include "lib/formats/foreign_traces/trace.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
 

@@ -1,8 +1,8 @@
 /* scaler-report's command line. */
 #pragma once
 
-#include "report/cli/terminal.h"
 #include "report/exports/export.h"
+#include "report/output/terminal.h"
 #include "report/page/arrange.h"
 #include "report/page/view.h"
 

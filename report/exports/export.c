@@ -4,7 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "report/cli/output.h"
+#include "report/output/output.h"
 
 #define LIST_EXPORT(name) &(name),
 

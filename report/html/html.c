@@ -5,8 +5,8 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "report/cli/output.h"
 #include "report/html/data.h"
+#include "report/output/output.h"
 
 struct gathering {
 	const struct html_job *job;

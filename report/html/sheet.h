@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "lib/analysis/hot/spread.h"
+#include "lib/analysis/overview/spread.h"
 
 #define SHEET_KEY_MAX 6
 #define SHEET_FIGURES_MAX 6

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
+#include "lib/analysis/overview/traces/trace.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/formats/foreign_traces/trace.h"
 #include "lib/profile/select.h"
 #include "report/page/names.h"
 

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
+#include "lib/analysis/overview/traces/trace.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/formats/foreign_traces/trace.h"
 #include "report/page/format.h"
 
 int request_grid(const struct request *request, enum grid_basis basis, struct grid **grid,

@@ -1,6 +1,6 @@
 /* The tree of a flame graph, and when each charge arose. */
 #include "lib/analysis/hot/flames.h"
-#include "lib/analysis/hot/spread.h"
+#include "lib/analysis/overview/spread.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 

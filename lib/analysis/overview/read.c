@@ -5,9 +5,9 @@
 
 #include "lib/analysis/overview/builder.h"
 #include "lib/analysis/overview/places.h"
+#include "lib/analysis/overview/traces/trace.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/formats/foreign_traces/trace.h"
 #include "lib/profile/select.h"
 
 /* Among several processes, a helper thread that ran for less of its life than this is left out. */

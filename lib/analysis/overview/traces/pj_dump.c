@@ -9,9 +9,9 @@
  */
 #include <stdint.h>
 
+#include "lib/analysis/overview/traces/formats.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/formats/foreign_traces/formats.h"
 
 #define FIELDS_MAX 64
 #define FIRST_NUMBER 3

@@ -1,4 +1,4 @@
-#include "report/cli/terminal.h"
+#include "report/output/terminal.h"
 
 #include <signal.h>
 #include <stdio.h>

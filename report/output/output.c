@@ -1,4 +1,4 @@
-#include "report/cli/output.h"
+#include "report/output/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,8 +11,8 @@
 #include "lib/base/error.h"
 #include "lib/base/memory.h"
 #include "lib/base/util.h"
-#include "report/cli/sources.h"
-#include "report/cli/terminal.h"
+#include "report/output/sources.h"
+#include "report/output/terminal.h"
 #include "report/page/names.h"
 #include "report/page/page.h"
 

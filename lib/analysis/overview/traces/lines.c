@@ -1,4 +1,4 @@
-#include "lib/formats/foreign_traces/lines.h"
+#include "lib/analysis/overview/traces/lines.h"
 
 #include <errno.h>
 #include <stdarg.h>

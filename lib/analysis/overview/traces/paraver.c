@@ -9,10 +9,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "lib/analysis/overview/traces/formats.h"
+#include "lib/analysis/overview/traces/paraver_labels.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/formats/foreign_traces/formats.h"
-#include "lib/formats/foreign_traces/paraver_labels.h"
 
 #define MAGIC "#Paraver"
 #define DIGITS_MAX 19

@@ -1,4 +1,4 @@
-#include "lib/analysis/hot/spread.h"
+#include "lib/analysis/overview/spread.h"
 
 #include "lib/analysis/overview/segments.h"
 #include "lib/base/error.h"

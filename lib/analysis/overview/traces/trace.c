@@ -1,12 +1,12 @@
-#include "lib/formats/foreign_traces/trace.h"
+#include "lib/analysis/overview/traces/trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "lib/analysis/overview/traces/formats.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
-#include "lib/formats/foreign_traces/formats.h"
 
 /* A trace shows what it is within this many lines, and a pipe within this many bytes. */
 #define TELLING_LINES 200

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/analysis/overview/builder.h"
-#include "lib/formats/foreign_traces/lines.h"
+#include "lib/analysis/overview/traces/lines.h"
 
 /* Whether a line is one that only this format has. */
 bool pj_dump_owns(const char *line);

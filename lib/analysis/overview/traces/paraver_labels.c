@@ -1,13 +1,13 @@
-#include "lib/formats/foreign_traces/paraver_labels.h"
+#include "lib/analysis/overview/traces/paraver_labels.h"
 
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "lib/analysis/overview/traces/lines.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/formats/foreign_traces/lines.h"
 
 #define STATES_MAX 65536
 

@@ -1,4 +1,4 @@
-#include "report/cli/sources.h"
+#include "report/output/sources.h"
 
 #include <dirent.h>
 #include <fcntl.h>
