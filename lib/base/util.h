@@ -36,8 +36,9 @@ static inline void freep(void *pointer)
 	free(*(void **)pointer);
 }
 
-static inline void fd_closep(const int *fd)
+static inline void fd_closep(int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);
+	*fd = -1;
 }
