@@ -89,10 +89,9 @@ def test_orphan_runs_on_once_the_recorder_has_gone(record, report):
     assert report().count("step_once") == 5
 
 
-@pytest.mark.parametrize("link, name", [("server", "server"), ("too", "tool")])
-def test_program_is_named_by_its_link_unless_that_says_less(compile, record, report, tmp_path,
-                                                            link, name):
+@pytest.mark.parametrize("link", ["server", "too"])
+def test_program_is_named_by_its_link(compile, record, report, tmp_path, link):
     compile("tool", "long step_once(long); int main(void) { return step_once(-1); }", "-lstep")
     (tmp_path / link).symlink_to("tool")
     record(f"./{link}")
-    assert report().call("step_once", name)["count"] == 1
+    assert report().call("step_once", link)["count"] == 1

@@ -54,7 +54,8 @@ def test_chains_cross_intercepted_calls_and_hide_the_shim(record, tmp_path):
     assert len(chains) > 50
     for chain in chains:
         assert re.search(r" spin \(.* compare \(.* main \(", chain, re.S), chain
-        assert not re.search(r"\t.*scaler-shim", chain), chain
+        assert not re.search(r" spin \(.*scaler-shim", chain, re.S), chain
+        assert chain.count("scaler-shim") <= 1, chain  # where the sample itself fell
 
 
 def test_stacks_can_be_left_out(record, tmp_path):

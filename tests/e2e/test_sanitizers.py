@@ -34,6 +34,8 @@ static void known_race(void) { bump(); }
 static void *worker(void *job) {
     call(job);
     __atomic_store_n(&turn, 1, __ATOMIC_RELAXED);
+    /* A report says whether the thread has finished. */
+    while (__atomic_load_n(&turn, __ATOMIC_RELAXED) != 2) {}
     return 0;
 }
 int main(int argc, char **argv) {
@@ -44,6 +46,7 @@ int main(int argc, char **argv) {
     while (!__atomic_load_n(&turn, __ATOMIC_RELAXED)) {}
     if (job == known_race)
         call(job);
+    __atomic_store_n(&turn, 2, __ATOMIC_RELAXED);
     pthread_join(thread, 0);
 }
 """
