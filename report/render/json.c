@@ -103,7 +103,8 @@ static void add_section(json_t *root, const struct section *section)
 
 void render_json(const struct page *page, FILE *out)
 {
-	json_auto_t *root = json_pack("{s:i, s:[], s:[]}", "schema", SCHEMA, "warnings", "notes");
+	json_auto_t *root =
+		json_pack("{s:i, s:[], s:[], s:[]}", "schema", SCHEMA, "warnings", "notes", "next");
 
 	for (size_t i = 0; i < page->sections.n; i++)
 		add_section(root, &page->sections.at[i]);
