@@ -4,7 +4,7 @@
 
 static char buffer[1 << 20];
 
-__attribute__((noipa)) static int draw(int fd)
+__attribute__((noinline)) int draw(int fd)
 {
 	int failures = 0;
 

@@ -182,7 +182,7 @@ void made_run(bool perf)
 		MADE(EVENT, event, events[i].meaning, events[i].type, (int64_t)events[i].config,
 		     events[i].name);
 	MADE(PROCESS, process, MADE_PID, 1, made_time(0), MADE_MAIN);
-	MADE(THREAD, thread, made.runs, MADE_PID, MADE_PID, made_time(0), 0, "main");
+	MADE(THREAD, thread, made.runs, MADE_PID, MADE_PID, made_time(0), 0, .name = "main");
 }
 
 void made_site(int64_t id, enum made_object caller, enum made_object callee, const char *symbol)
@@ -198,7 +198,7 @@ static uint32_t tid_of(int64_t thread)
 
 void made_thread(int64_t id, const char *name)
 {
-	MADE(THREAD, thread, id, MADE_PID, tid_of(id), made_time(0), made.runs, name);
+	MADE(THREAD, thread, id, MADE_PID, tid_of(id), made_time(0), made.runs, .name = name);
 }
 
 void made_epoch(int64_t end_ns)
