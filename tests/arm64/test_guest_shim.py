@@ -36,7 +36,8 @@ def test_chains_cross_signed_frames_and_return_stubs(compile, guest, flags):
     compile("main", COMPARE, "-lheavy")
     output = guest(f"scaler-record {flags} ./main; scaler-report --export folded:wall >out/stacks",
                    cpu=NEWEST_CPU)
-    rows = sorted((int(line.split()[-1]), line) for line in output.text("stacks").splitlines())
+    rows = sorted((int(line.split()[-1]), line) for line in output.text("stacks").splitlines()
+                  if "[preempted]" not in line)
     longest = "\n".join(line for _, line in rows[-2:])
     assert re.search(r"^_start;.*;main;.*qsort.*;compare;heavy", longest, re.M), longest
     assert re.search(r"^_start;.*;main;usleep;", longest, re.M), longest
