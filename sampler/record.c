@@ -322,7 +322,7 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 		const char *shim = session->options->pid ? NULL : basename(session->handover.shim);
 
 		r->run.unwinder = unwinder_new(shim);
-		r->run.runtimes = runtimes_new(shim);
+		r->run.runtimes = runtimes_new(r->run.unwinder);
 	}
 	rc = open_events(r, command, err);
 	if (rc < 0)
@@ -501,8 +501,8 @@ static void recorder_free(struct recorder *r)
 	events_close(r->events);
 	stacks_forget(&r->session->stacks);
 	maps_free(r->run.maps, NULL);
-	unwinder_free(r->run.unwinder);
 	runtimes_free(r->run.runtimes);
+	unwinder_free(r->run.unwinder);
 	sharing_close(&r->sharing);
 	launch_free(r->launch);
 	rows_free(&r->run.rows);

@@ -10,18 +10,7 @@
 #include "lib/base/vec.h"
 #include "lib/runtimes/functions.h"
 #include "lib/runtimes/target.h"
-#include "lib/unwind/frame.h"
-
-struct binary;
-
-/* One native frame of an interpreter. */
-struct activation {
-	size_t place;       /* in the chain */
-	uint64_t address;   /* of its instruction, as linked */
-	struct frame frame; /* it knows no register if they were not recovered */
-	const void *words;  /* its part of the stack, from its stack pointer up */
-	size_t n_words;
-};
+#include "lib/unwind/guide.h"
 
 static inline uint64_t activation_word(const struct activation *activation, size_t index)
 {
@@ -60,6 +49,7 @@ struct runtime {
 	 * free, if it is one that cannot be read. The binary lasts as long as the build.
 	 */
 	void *(*recognise)(Elf *elf, struct binary *binary, char **refusal);
+	/* Whether a frame at this linked address is an activation. */
 	bool (*interprets)(const void *build, uint64_t address);
 	void (*free_build)(void *build);
 
@@ -68,4 +58,13 @@ struct runtime {
 	void (*read)(void *instance, const struct occasion *occasion, struct reading *out);
 	void (*forget_thread)(void *instance, uint32_t tid);
 	void (*detach)(void *instance);
+
+	bool needs_registers; /* in a sample's activations, beyond the stack and frame pointers */
+	/*
+	 * As a guide's, during the walk, so the occasion has no activations yet. Only a runtime
+	 * that has this is given those of generated code.
+	 */
+	enum step (*step)(void *instance, const struct occasion *occasion,
+			  struct activation *activation, struct memory *stack, struct frame *frame,
+			  uint64_t *return_slot);
 };

@@ -1,18 +1,18 @@
 #include "lib/runtimes/runtimes.h"
 
+#include "lib/base/table.h"
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/recording/interpreted.h"
-#include "lib/runtimes/activations.h"
 #include "lib/runtimes/cpython/cpython.h"
 #include "lib/unwind/binary.h"
+#include "lib/unwind/process.h"
+#include "lib/unwind/unwind.h"
 
 static const struct runtime *const kinds[] = { &cpython_runtime };
 
-/* A mapped_file's `user`. */
+/* A walked_file's `user`. */
 struct file {
-	struct walked_file walked;
-	bool is_examined;
 	const struct runtime *runtime;
 	void *build;
 	char *refusal;
@@ -28,36 +28,83 @@ struct host {
 };
 
 struct runtimes {
-	char *hidden;
-	struct maps *maps;
-	struct processes processes;
-	struct walker *walker;
+	struct guide guide;
+	struct unwinder *unwinder;
+	VEC(struct file *) files;
 	struct host *hosts;
+	const struct host *walked; /* the process of the latest walk; or NULL */
 	struct functions functions;
 	struct occasion occasion;
 	struct reading reading;
 	VEC(uint64_t) chain;
 };
 
-struct runtimes *runtimes_new(const char *hidden)
+static struct host *find_host(struct runtimes *r, uint32_t pid)
+{
+	struct host *host;
+
+	HASH_FIND(hh, r->hosts, &pid, sizeof(pid), host);
+	return host;
+}
+
+static enum guidance begin_walk(struct guide *guide, uint32_t pid, uint32_t tid, bool is_still)
+{
+	struct runtimes *r = (struct runtimes *)guide;
+
+	r->walked = find_host(r, pid);
+	if (!r->walked)
+		return GUIDE_NOTHING;
+	r->occasion.tid = tid;
+	r->occasion.is_still = is_still;
+	r->occasion.activations.n = 0;
+	target_choose(r->occasion.target, pid, tid);
+	if (is_still)
+		target_refresh(r->occasion.target);
+	return r->walked->file->runtime->needs_registers ? GUIDE_REGISTERS : GUIDE_FRAMES;
+}
+
+static bool claims(const struct walked_file *walked, uint64_t address)
+{
+	const struct file *file = walked->user;
+
+	return file->build && file->runtime->interprets(file->build, address);
+}
+
+/* A process may map a second runtime, which is not read. */
+static bool is_hosts(const struct host *host, const struct activation *activation)
+{
+	return activation->address
+		       ? frame_code(&activation->frame) - activation->address == host->bias
+		       : host->file->runtime->step != NULL;
+}
+
+static enum step step(struct guide *guide, struct activation *activation, struct memory *stack,
+		      struct frame *frame, uint64_t *return_slot)
+{
+	struct runtimes *r = (struct runtimes *)guide;
+	const struct runtime *runtime = r->walked->file->runtime;
+
+	if (!runtime->step || !is_hosts(r->walked, activation))
+		return STEP_DECLINED;
+	return runtime->step(r->walked->instance, &r->occasion, activation, stack, frame,
+			     return_slot);
+}
+
+struct runtimes *runtimes_new(struct unwinder *unwinder)
 {
 	struct runtimes *r = NEW(struct runtimes);
 
-	r->hidden = hidden ? mem_string(hidden) : NULL;
-	r->maps = maps_new();
-	r->walker = walker_new(r->maps);
+	r->guide = (struct guide){ begin_walk, claims, step };
+	r->unwinder = unwinder;
 	r->occasion = (struct occasion){ target_new(process_read), &r->functions, .round = 1 };
+	unwinder_set_guide(unwinder, &r->guide);
 	return r;
 }
 
-static void free_file(void *user)
+static void free_file(struct file *file)
 {
-	struct file *file = user;
-
 	if (file->build)
 		file->runtime->free_build(file->build);
-	if (file->walked.binary)
-		binary_free(file->walked.binary);
 	free(file->refusal);
 	free(file);
 }
@@ -73,24 +120,15 @@ void runtimes_free(struct runtimes *r)
 	if (!r)
 		return;
 	TABLE_FREE(r->hosts, free_host);
-	walker_free(r->walker);
-	processes_free(&r->processes);
-	maps_free(r->maps, free_file);
+	vec_each(file, &r->files)
+		free_file(*file);
+	vec_free(&r->files);
 	functions_free(&r->functions);
 	target_free(r->occasion.target);
 	vec_free(&r->occasion.activations);
 	vec_free(&r->reading.frames);
 	vec_free(&r->chain);
-	free(r->hidden);
 	free(r);
-}
-
-static struct host *find_host(struct runtimes *r, uint32_t pid)
-{
-	struct host *host;
-
-	HASH_FIND(hh, r->hosts, &pid, sizeof(pid), host);
-	return host;
 }
 
 static void forget_host(struct runtimes *r, uint32_t pid)
@@ -98,6 +136,7 @@ static void forget_host(struct runtimes *r, uint32_t pid)
 	struct host *host = find_host(r, pid);
 
 	if (host) {
+		r->walked = NULL;
 		HASH_DEL(r->hosts, host);
 		free_host(host);
 	}
@@ -113,49 +152,43 @@ static void add_host(struct runtimes *r, uint32_t pid, const struct file *file, 
 	HASH_ADD(hh, r->hosts, pid, sizeof(pid), host);
 }
 
-static struct mapping mapping_of(const struct mapped_file *mapped)
+/* NULL if it is out of reach, which it may not be through the next process. */
+static struct file *examine(struct runtimes *r, const struct mapped_file *mapped)
 {
-	return (struct mapping){ mapped->path, mapped->build_id, mapped->inode, mapped->pid,
-				 mapped->start };
-}
-
-/* What was out of reach through one process may not be through the next. */
-static void examine(struct file *file, const struct mapping *mapping)
-{
-	Elf *elf = mapping_open(mapping, NULL);
+	const struct walked_file *walked = mapped->user;
+	struct mapping mapping = { mapped->path, mapped->build_id, mapped->inode, mapped->pid,
+				   mapped->start };
+	Elf *elf = binary_is_empty(walked->binary) ? NULL : mapping_open(&mapping, NULL);
 
 	if (!elf)
-		return;
-	file->is_examined = true;
-	if (file->walked.binary)
-		binary_free(file->walked.binary);
-	file->walked.binary = binary_open(mapping);
+		return NULL;
+
+	struct file *file = *vec_add(&r->files) = NEW(struct file);
+
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !file->build && !file->refusal; i++) {
 		file->runtime = kinds[i];
-		file->build = kinds[i]->recognise(elf, file->walked.binary, &file->refusal);
+		file->build = kinds[i]->recognise(elf, walked->binary, &file->refusal);
 	}
 	elf_end(elf);
+	return file;
 }
 
-static const char *follow_map(struct runtimes *r, const struct perf_item *item,
-			      struct mapped_file *mapped)
+static const char *follow_map(struct runtimes *r, const struct perf_item *item)
 {
-	struct file *file = mapped->user = mapped->user ?: NEW(struct file);
-	struct mapping mapping = mapping_of(mapped);
-
-	file->walked.hidden = r->hidden && strstr(basename(mapped->path), r->hidden);
-	if (!file->is_examined && !mapped->anonymous)
-		examine(file, &mapping);
-	file->walked.binary = file->walked.binary ?: binary_open(&mapping);
-	if (!file->build)
-		return file->refusal;
-
 	/* A map may begin before its segment does, and end after. */
-	uint64_t middle = item->map.size / 2;
-	uint64_t linked = binary_address(file->walked.binary, item->map.offset + middle);
+	uint64_t middle = item->map.start + item->map.size / 2, offset;
+	const struct mapped_file *mapped =
+		unwinder_find_file(r->unwinder, item->pid, middle, &offset);
+	struct walked_file *walked = mapped && !mapped->anonymous ? mapped->user : NULL;
+	const struct file *file = walked ? walked->user = walked->user ?: examine(r, mapped) : NULL;
+
+	if (!file || !file->build)
+		return file ? file->refusal : NULL;
+
+	uint64_t linked = binary_address(walked->binary, offset);
 
 	if (linked)
-		add_host(r, item->pid, file, item->map.start + middle - linked);
+		add_host(r, item->pid, file, middle - linked);
 	return NULL;
 }
 
@@ -164,33 +197,22 @@ const char *runtimes_follow(struct runtimes *r, const struct perf_item *item)
 	if (item->kind == PERF_KIND_SAMPLE || item->kind == PERF_KIND_SWITCH)
 		return NULL;
 
-	struct mapped_file *mapped = maps_update(r->maps, item);
 	const struct host *host = find_host(r, item->pid);
 	bool forks = item->kind == PERF_KIND_FORK && item->pid == item->tid;
-	const struct process *alive;
 
-	processes_follow(&r->processes, item);
-	HASH_FIND(hh, r->processes.by_pid, &item->pid, sizeof(item->pid), alive);
-	if (!alive || forks)
+	if (forks || !unwinder_knows_process(r->unwinder, item->pid))
 		forget_host(r, item->pid);
 	else if (host && item->kind == PERF_KIND_EXIT)
 		host->file->runtime->forget_thread(host->instance, item->tid);
 	if (forks && (host = find_host(r, item->task.parent_pid)))
 		add_host(r, item->pid, host->file, host->bias);
-	return mapped ? follow_map(r, item, mapped) : NULL;
+	return item->kind == PERF_KIND_MAP && item->map.executable ? follow_map(r, item) : NULL;
 }
 
 void runtimes_begin_round(struct runtimes *r)
 {
 	r->occasion.round++;
 	target_refresh(r->occasion.target);
-}
-
-void runtimes_note_word(struct runtimes *r, uint32_t pid, uint64_t address, uint64_t value)
-{
-	if (find_host(r, pid))
-		process_add_word(processes_get(&r->processes, pid),
-				 (struct word){ address, value });
 }
 
 static uint64_t entry_of(struct runtimes *r, const struct runtime_frame *frame)
@@ -236,57 +258,21 @@ static void weave(struct runtimes *r, struct perf_sample *sample)
 	sample->frames = r->chain.n;
 }
 
-/* NULL unless the chain has a frame of the process's interpreter. */
-static const struct host *begin_occasion(struct runtimes *r, uint32_t pid, uint32_t tid,
-					 const struct perf_sample *sample)
+void runtimes_add_frames(struct runtimes *r, struct perf_sample *sample)
 {
-	const struct host *host = find_host(r, pid);
-	struct occasion *occasion = &r->occasion;
+	const struct host *host = r->walked;
+	size_t count;
+	const struct activation *all = unwinder_activations(r->unwinder, &count);
 
-	occasion->activations.n = 0;
-	for (size_t i = 0; host && i < sample->frames - sample->kernel_frames; i++) {
-		uint64_t address = sample->chain[sample->kernel_frames + i] - !!i - host->bias;
-
-		if (host->file->runtime->interprets(host->file->build, address))
-			*vec_add(&occasion->activations) =
-				(struct activation){ i, .address = address };
-	}
-	occasion->tid = tid;
-	occasion->is_rooted = sample->reach != STACK_CUT;
-	target_choose(occasion->target, pid, tid);
-	return occasion->activations.n ? host : NULL;
-}
-
-static void read_occasion(struct runtimes *r, const struct host *host, bool is_still,
-			  struct perf_sample *sample)
-{
-	r->occasion.is_still = is_still;
+	r->occasion.activations.n = 0;
+	for (size_t i = 0; host && i < count; i++)
+		if (is_hosts(host, &all[i]))
+			*vec_add(&r->occasion.activations) = all[i];
+	if (!host || !r->occasion.activations.n)
+		return;
+	r->occasion.is_rooted = sample->reach != STACK_CUT;
 	r->reading.frames.n = 0;
 	r->reading.is_stitched = false;
 	host->file->runtime->read(host->instance, &r->occasion, &r->reading);
 	weave(r, sample);
-}
-
-void runtimes_add_frames(struct runtimes *r, struct perf_item *item,
-			 const struct perf_sample *taken, uint64_t registers)
-{
-	struct perf_sample *sample = &item->sample;
-	const struct host *host = begin_occasion(r, item->pid, item->tid, sample);
-
-	if (!host || !taken->registers || !taken->stack)
-		return;
-	activations_recover(&r->occasion, r->walker, processes_get(&r->processes, item->pid),
-			    sample->chain + sample->kernel_frames, taken, registers);
-	read_occasion(r, host, false, sample);
-}
-
-void runtimes_add_still_frames(struct runtimes *r, uint32_t pid, uint32_t tid,
-			       struct perf_sample *sample)
-{
-	const struct host *host = begin_occasion(r, pid, tid, sample);
-
-	if (!host)
-		return;
-	target_refresh(r->occasion.target);
-	read_occasion(r, host, true, sample);
 }

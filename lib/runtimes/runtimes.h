@@ -8,6 +8,7 @@
 #include "lib/runtimes/functions.h"
 
 struct runtimes;
+struct unwinder;
 
 #define RUNTIME_LINE_BITS 24
 #define RUNTIMES_GROWTH 2048 /* twice the depth at which Python gives up by default */
@@ -18,33 +19,27 @@ static inline bool is_runtime_frame(uint64_t entry)
 	return entry >> 62 == 1;
 }
 
-/* `hidden` is as for unwinder_new. */
-struct runtimes *runtimes_new(const char *hidden);
+/* Becomes the guide of the unwinder, which must be new, and be freed later. */
+struct runtimes *runtimes_new(struct unwinder *unwinder);
 
 /* Accepts NULL. */
 void runtimes_free(struct runtimes *runtimes);
 
 /*
- * Give it every item, in time order. If the item shows a runtime that cannot be read, it returns a
- * sentence for the user, which lasts until runtimes_free.
+ * Give it every item, after the unwinder. If the item shows a runtime that cannot be read, it
+ * returns a sentence for the user, which lasts until runtimes_free.
  */
 const char *runtimes_follow(struct runtimes *runtimes, const struct perf_item *item);
 
-/* As unwinder_begin_round and unwinder_note_word. */
+/* As unwinder_begin_round. */
 void runtimes_begin_round(struct runtimes *runtimes);
-void runtimes_note_word(struct runtimes *runtimes, uint32_t pid, uint64_t address, uint64_t value);
 
 /*
- * Puts a runtime's frames after the native frame that runs them, as its callers. `item` has been
- * through unwinder_add_chain, and `taken` is its sample from before that. The chain lasts until the
- * next call, and is at most RUNTIMES_GROWTH frames longer.
+ * Puts a runtime's frames after the native frame that runs them, as its callers. `sample` is what
+ * the unwinder has just made. The chain lasts until the next call, and is at most RUNTIMES_GROWTH
+ * frames longer.
  */
-void runtimes_add_frames(struct runtimes *runtimes, struct perf_item *item,
-			 const struct perf_sample *taken, uint64_t registers);
-
-/* Likewise for what unwinder_read_blocked has just given. */
-void runtimes_add_still_frames(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
-			       struct perf_sample *sample);
+void runtimes_add_frames(struct runtimes *runtimes, struct perf_sample *sample);
 
 /* What an entry stands for; NULL if it is not ours. The line is 0 if it is unknown. */
 const struct runtime_function *runtimes_function(const struct runtimes *runtimes, uint64_t entry,

@@ -1,4 +1,4 @@
-/* A frame's registers, and the rule that gives its caller's. Private to lib/unwind/. */
+/* A frame's registers, and the rule that gives its caller's. */
 #pragma once
 
 #include <stdbool.h>

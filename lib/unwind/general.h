@@ -22,6 +22,7 @@ enum step {
 	STEP_FAILED,
 	STEP_LACKS_MEMORY,
 	STEP_LACKS_REGISTER,
+	STEP_DECLINED, /* only by a guide */
 };
 
 struct memory {

@@ -30,6 +30,10 @@ struct unwinder {
 	uint64_t chain[UNWIND_FRAMES_MAX];
 	struct word slots[STEPS_MAX];
 	size_t last_slots;
+	uint8_t *blocked_stack;
+	struct guide *guide;
+	struct activation activations[UNWIND_FRAMES_MAX];
+	size_t n_activations;
 };
 
 struct unwinder *unwinder_new(const char *hidden)
@@ -57,8 +61,15 @@ void unwinder_free(struct unwinder *u)
 	walker_free(u->walker);
 	processes_free(&u->processes);
 	maps_free(u->maps, free_file);
+	free(u->blocked_stack);
 	free(u->hidden);
 	free(u);
+}
+
+void unwinder_set_guide(struct unwinder *u, struct guide *guide)
+{
+	u->guide = guide;
+	walker_set_guide(u->walker, guide);
 }
 
 void unwinder_follow(struct unwinder *u, const struct perf_item *item)
@@ -79,6 +90,21 @@ void unwinder_follow(struct unwinder *u, const struct perf_item *item)
 	file->binary = binary_open(&(struct mapping){ mapped->path, mapped->build_id, mapped->inode,
 						      item->pid, item->map.start });
 	file->hidden = u->hidden && strstr(basename(mapped->path), u->hidden);
+	file->is_generated = mapped->anonymous;
+}
+
+struct mapped_file *unwinder_find_file(struct unwinder *u, uint32_t pid, uint64_t address,
+				       uint64_t *offset)
+{
+	return maps_find(u->maps, pid, address, offset);
+}
+
+bool unwinder_knows_process(const struct unwinder *u, uint32_t pid)
+{
+	const struct process *process;
+
+	HASH_FIND(hh, u->processes.by_pid, &pid, sizeof(pid), process);
+	return process;
 }
 
 void unwinder_begin_round(struct unwinder *u)
@@ -131,23 +157,55 @@ static void add_stub_caller(struct unwinder *u, struct walk *walk, const struct 
 		HAS_LINK_REGISTER ? first->registers[REGISTER_RETURN] : cursor_u64(&stack);
 	uint32_t pid = walk->process->pid;
 
-	if (!walk->frames || walk->frames == walk->capacity ||
+	if (!walk->frames || walk->frames == walk->capacity || walk->is_leaf_guided ||
 	    (walk->frames > 1 && walk->chain[1] == caller) ||
 	    !is_generated(u, pid, walk->chain[0]) || !is_generated(u, pid, caller))
 		return;
 	memmove(walk->chain + 2, walk->chain + 1, (walk->frames++ - 1) * sizeof(*walk->chain));
 	walk->chain[1] = caller;
+	for (size_t i = 0; i < walk->n_activations; i++)
+		walk->activations[i].place += walk->activations[i].place > 0;
+}
+
+static enum guidance ask_guide(struct unwinder *u, struct walk *walk, uint32_t tid, bool is_still)
+{
+	enum guidance guidance =
+		u->guide ? u->guide->begin(u->guide, walk->process->pid, tid, is_still)
+			 : GUIDE_NOTHING;
+
+	walk->is_guided = guidance != GUIDE_NOTHING;
+	walk->activations = u->activations;
+	return guidance;
+}
+
+/* What was read beyond the copy is of another moment. */
+static void finish_activations(struct unwinder *u, const struct walk *walk)
+{
+	u->n_activations = walk->n_activations;
+	for (struct activation *at = u->activations; at < u->activations + u->n_activations; at++) {
+		uint64_t from = at->frame.registers[REGISTER_SP] - walk->start;
+		uint64_t to = at->cfa - walk->start;
+
+		if (from <= to && to <= walk->size) {
+			at->words = walk->bytes + from;
+			at->n_words = (to - from) / WORD_SIZE;
+		} else {
+			at->frame.known = 0;
+		}
+	}
 }
 
 static enum stack_reach unwind(struct unwinder *u, struct walk *walk, uint32_t tid)
 {
+	bool wants_registers = ask_guide(u, walk, tid, false) == GUIDE_REGISTERS;
 	const struct walk fresh = *walk;
 	enum step step = walk_run(u->walker, walk);
 	enum stack_reach reach = STACK_CUT;
 
-	while (step == STEP_LACKS_REGISTER && walk->steps > walk->thorough_steps) {
-		size_t steps = walk->steps;
-
+	/* Few frames need more than the quick rules keep track of, and only a walk shows which. */
+	for (size_t steps; (steps = step == STEP_LACKS_REGISTER ? walk->steps
+				    : wants_registers           ? walk->steps_to_activation
+								: 0) > walk->thorough_steps;) {
 		*walk = fresh;
 		walk->thorough_steps = steps;
 		step = walk_run(u->walker, walk);
@@ -185,6 +243,7 @@ void unwinder_add_chain(struct unwinder *u, struct perf_item *item, uint64_t reg
 		sample->reach = unwind(u, &walk, item->tid);
 		u->last_slots = walk.n_slots;
 	}
+	finish_activations(u, &walk);
 	frames += walk.frames;
 	if (!frames && !walk.steps)
 		u->chain[frames++] = sample->ip;
@@ -206,17 +265,26 @@ struct perf_sample unwinder_read_blocked(struct unwinder *u, uint32_t pid, uint3
 			     .chain = u->chain,
 			     .capacity = UNWIND_FRAMES_MAX,
 			     .slots = u->slots };
-	CLEANUP(freep) uint8_t *bytes = NULL;
 	enum step step = STEP_LACKS_MEMORY;
 
+	ask_guide(u, &walk, tid, true);
 	for (size_t size = FIRST_READ; step == STEP_LACKS_MEMORY && size <= LAST_READ; size *= 4) {
-		walk.bytes = bytes = mem_resize(bytes, size, 1);
+		uint8_t *bytes = u->blocked_stack = mem_resize(u->blocked_stack, size, 1);
+
+		walk.bytes = bytes;
 		walk.size += process_read(tid, sp + walk.size, bytes + walk.size, size - walk.size);
 		step = walk_run(u->walker, &walk);
 		if (walk.size < size)
 			break;
 	}
+	finish_activations(u, &walk);
 	return (struct perf_sample){ .chain = u->chain,
 				     .frames = walk.size ? walk.frames : 0,
 				     .reach = step == STEP_AT_ROOT ? STACK_ROOTED : STACK_CUT };
+}
+
+const struct activation *unwinder_activations(const struct unwinder *u, size_t *count)
+{
+	*count = u->n_activations;
+	return u->activations;
 }

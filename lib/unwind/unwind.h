@@ -3,6 +3,9 @@
 
 #include "lib/formats/perfdata/event.h"
 
+struct activation;
+struct guide;
+struct mapped_file;
 struct unwinder;
 
 #define UNWIND_FRAMES_MAX 1024
@@ -32,8 +35,18 @@ struct unwinder *unwinder_new(const char *hidden);
 /* Accepts NULL. */
 void unwinder_free(struct unwinder *unwinder);
 
+/* Before the first item. It must last until the last chain has been made. */
+void unwinder_set_guide(struct unwinder *unwinder, struct guide *guide);
+
 /* Give it every item, in time order. */
 void unwinder_follow(struct unwinder *unwinder, const struct perf_item *item);
+
+/* As maps_find, by the items so far. The file's `user` is a walked_file. */
+struct mapped_file *unwinder_find_file(struct unwinder *unwinder, uint32_t pid, uint64_t address,
+				       uint64_t *offset);
+
+/* False once its last thread has ended, and from an exec until its first map. */
+bool unwinder_knows_process(const struct unwinder *unwinder, uint32_t pid);
 
 /*
  * Says that the samples to come, until the next call, have been taken already, and not long ago.
@@ -57,3 +70,7 @@ void unwinder_add_chain(struct unwinder *unwinder, struct perf_item *item, uint6
  */
 struct perf_sample unwinder_read_blocked(struct unwinder *unwinder, uint32_t pid, uint32_t tid,
 					 uint64_t sp, uint64_t pc);
+
+/* Those of the latest chain, the innermost first. They last as long as it and its sample's stack.
+ */
+const struct activation *unwinder_activations(const struct unwinder *unwinder, size_t *count);

@@ -15,7 +15,7 @@
 struct cached_rule {
 	uint64_t address;
 	uint32_t layout; /* never 0 in one that is in use */
-	bool hidden;
+	bool hidden, is_claimed, is_generated;
 	struct rule rule;
 };
 
@@ -27,6 +27,7 @@ struct cached_call {
 
 struct walker {
 	struct maps *maps;
+	struct guide *guide;
 	struct cached_rule rules[1 << RULE_BITS];
 	struct cached_call calls[1 << CALL_BITS];
 };
@@ -42,6 +43,11 @@ struct walker *walker_new(struct maps *maps)
 void walker_free(struct walker *walker)
 {
 	free(walker);
+}
+
+void walker_set_guide(struct walker *walker, struct guide *guide)
+{
+	walker->guide = guide;
 }
 
 static size_t hash(uint64_t key, unsigned bits)
@@ -80,8 +86,13 @@ static const struct cached_rule *find_rule(struct walker *walker, const struct p
 
 	if (!file)
 		return NULL;
-	*cached = (struct cached_rule){ address, process->layout, file->hidden,
-					binary_rule(location.binary, location.address) };
+	*cached = (struct cached_rule){ address,
+					process->layout,
+					file->hidden,
+					.is_claimed = file->user && !file->hidden &&
+						      walker->guide->claims(file, location.address),
+					.is_generated = file->is_generated,
+					.rule = binary_rule(location.binary, location.address) };
 	return cached;
 }
 
@@ -300,6 +311,48 @@ static enum step step_thoroughly(struct walker *walker, struct walk *walk,
 		    : step_by_rule(walker, walk, cached);
 }
 
+static void add_activation(struct walker *walker, struct walk *walk,
+			   const struct cached_rule *cached)
+{
+	struct location location = { 0 };
+
+	if (cached->is_claimed)
+		locate(walker, walk->process, cached->address, &location);
+	walk->activations[walk->n_activations++] =
+		(struct activation){ walk->frames - 1, location.address, .frame = walk->frame };
+	walk->steps_to_activation = walk->steps;
+}
+
+static enum step step_natively(struct walker *walker, struct walk *walk,
+			       const struct cached_rule *cached)
+{
+	return walk->steps <= walk->thorough_steps ? step_thoroughly(walker, walk, cached)
+						   : step_by_rule(walker, walk, cached);
+}
+
+static enum step step_activation(struct walker *walker, struct walk *walk,
+				 const struct cached_rule *cached)
+{
+	struct activation *activation = &walk->activations[walk->n_activations - 1];
+	struct view view = { { read_view }, .walk = walk };
+	struct frame caller = walk->frame;
+	uint64_t slot = 0, value = 0;
+	enum step step =
+		walker->guide->step(walker->guide, activation, &view.memory, &caller, &slot);
+
+	if (step == STEP_TAKEN) {
+		walk->frame = caller;
+		walk->is_leaf_guided |= !activation->place;
+		if (slot && read_stack(walk, slot, WORD_SIZE, &value))
+			note_slot(walk, slot, value);
+	} else if (step == STEP_DECLINED) {
+		step = step_natively(walker, walk, cached);
+	}
+	if (step == STEP_TAKEN)
+		activation->cfa = walk->frame.registers[REGISTER_SP];
+	return step;
+}
+
 static bool list_frame(struct walker *walker, struct walk *walk)
 {
 	const struct frame *frame = &walk->frame;
@@ -330,14 +383,20 @@ enum step walk_run(struct walker *walker, struct walk *walk)
 
 		if (!cached)
 			break;
-		if ((!cached->hidden || (walk->is_sample && !walk->steps)) && !walk->is_listed &&
-		    !list_frame(walker, walk))
-			break;
+
+		bool is_activation =
+			walk->is_guided && (cached->is_claimed || cached->is_generated);
+
+		if ((!cached->hidden || (walk->is_sample && !walk->steps)) && !walk->is_listed) {
+			if (!list_frame(walker, walk))
+				break;
+			if (is_activation)
+				add_activation(walker, walk, cached);
+		}
 		walk->steps++;
 
-		enum step step = walk->steps <= walk->thorough_steps
-					 ? step_thoroughly(walker, walk, cached)
-					 : step_by_rule(walker, walk, cached);
+		enum step step = is_activation ? step_activation(walker, walk, cached)
+					       : step_natively(walker, walk, cached);
 
 		if (step != STEP_TAKEN)
 			return step;

@@ -1,7 +1,7 @@
 /* Steps from frame to frame, by rules that are cached for each address. */
 #pragma once
 
-#include "lib/unwind/general.h"
+#include "lib/unwind/guide.h"
 #include "lib/unwind/process.h"
 #include "lib/unwind/unwind.h"
 
@@ -10,12 +10,6 @@
 
 struct maps;
 struct walker;
-
-/* A mapped_file's `user`. */
-struct walked_file {
-	struct binary *binary;
-	bool hidden; /* the shim: its frames are left out, and its stubs read its table */
-};
 
 struct walk {
 	struct process *process;
@@ -37,11 +31,20 @@ struct walk {
 	bool is_listed;        /* `frame` is in the chain already */
 	size_t thorough_steps; /* the first so many keep track of every register */
 	uint64_t callee;       /* an address in the last frame that was listed */
+
+	bool is_guided;
+	bool is_leaf_guided;            /* the guide stepped the first frame */
+	struct activation *activations; /* room for as many as the chain has */
+	size_t n_activations;
+	size_t steps_to_activation; /* the last one */
 };
 
 /* Borrows the maps, whose files all have a walked_file. */
 struct walker *walker_new(struct maps *maps);
 void walker_free(struct walker *walker);
+
+/* Before the first walk. */
+void walker_set_guide(struct walker *walker, struct guide *guide);
 
 /*
  * Each step waits for two loads that depend on the step before. Most frames are where the last

@@ -225,7 +225,6 @@ struct tracepoints *events_tracepoints(const struct events *events)
 static size_t add_chain(struct events *events, struct perf_item *item)
 {
 	struct plain_sample *plain = &events->sample;
-	const struct perf_sample taken = item->sample;
 	const struct perf_sample *sample = &item->sample;
 
 	unwinder_add_chain(events->unwinder, item, UNWIND_REGISTERS);
@@ -238,7 +237,7 @@ static size_t add_chain(struct events *events, struct perf_item *item)
 	}
 	/* perf would take these for addresses, so the record goes without. */
 	if (events->runtimes)
-		runtimes_add_frames(events->runtimes, item, &taken, UNWIND_REGISTERS);
+		runtimes_add_frames(events->runtimes, &item->sample);
 	/* In exec and exit a thread has no user stack. */
 	events->reached[sample->reach] += !sample->kernel;
 	return (1 + plain->chain_words) * sizeof(uint64_t);

@@ -73,7 +73,7 @@ void blocked_look(struct task *task, struct run *run)
 
 	if (!found.frames)
 		return;
-	runtimes_add_still_frames(run->runtimes, task->record.pid, task->record.tid, &found);
+	runtimes_add_frames(run->runtimes, &found);
 	look->chain = memcpy(mem_resize(NULL, found.frames, sizeof(*found.chain)), found.chain,
 			     found.frames * sizeof(*found.chain));
 	look->frames = found.frames;

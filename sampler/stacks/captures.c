@@ -104,11 +104,8 @@ static struct perf_item make_sample(struct run *run, const struct task *task,
 	item.sample.registers = capture->registers;
 	item.sample.stack = pending->shared->stack;
 	item.sample.stack_size = MIN(capture->size, CAPTURE_STACK_MAX);
-
-	const struct perf_sample taken = item.sample;
-
 	unwinder_add_chain(run->unwinder, &item, present);
-	runtimes_add_frames(run->runtimes, &item, &taken, present);
+	runtimes_add_frames(run->runtimes, &item.sample);
 	return item;
 }
 

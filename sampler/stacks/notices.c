@@ -6,7 +6,6 @@
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/maps.h"
-#include "lib/runtimes/runtimes.h"
 #include "lib/unwind/unwind.h"
 #include "sampler/stacks/interpreted.h"
 #include "sampler/threads/task.h"
@@ -106,10 +105,8 @@ static void take_notice(struct notices *notices, struct run *run, const struct a
 
 	memset(&item, 0, sizeof(item));
 	item.pid = item.tid = pid;
-	if (notice->kind == NOTICE_STUB && run->unwinder) {
+	if (notice->kind == NOTICE_STUB && run->unwinder)
 		unwinder_note_word(run->unwinder, pid, notice->address, notice->value);
-		runtimes_note_word(run->runtimes, pid, notice->address, notice->value);
-	}
 	if (notice->kind == NOTICE_STUB || run->has_perf)
 		return;
 	if (notice->kind == NOTICE_MAP) {

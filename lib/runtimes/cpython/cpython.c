@@ -209,5 +209,11 @@ static void read_frames(void *context, const struct occasion *occasion, struct r
 	}
 }
 
-const struct runtime cpython_runtime = { recognise,   interprets,    free_build, attach,
-					 read_frames, forget_thread, detach };
+const struct runtime cpython_runtime = { .recognise = recognise,
+					 .interprets = interprets,
+					 .free_build = free_build,
+					 .attach = attach,
+					 .read = read_frames,
+					 .forget_thread = forget_thread,
+					 .detach = detach,
+					 .needs_registers = true };
