@@ -67,6 +67,7 @@ void profile_free(struct profile *profile)
 	profile_each(run, &profile->runs) {
 		timeline_free(run->timeline);
 		vec_free(&run->totals);
+		vec_free(&run->compilers);
 		vec_free(&run->threads);
 		free(run);
 	}

@@ -174,6 +174,7 @@ struct run {
 	double user_ns, system_ns, max_rss_kb; /* the kernel's account */
 	VEC(struct event_total) totals;        /* likewise */
 	double sampled[COUNTERS];              /* the periods of all its samples, loaded or not */
+	VEC(struct record_compiler) compilers; /* each change of a JIT's state, in time order */
 	VEC(struct thread *) threads;
 	struct timeline *timeline;
 

@@ -26,6 +26,7 @@ struct location {
 	struct tally *tally;      /* of the selected samples; NULL without hardware counters */
 	VEC(struct frame) frames; /* inlined ones first, `function` last; none without lines */
 	bool interpreted;         /* a line of a function that the component interprets */
+	enum tier tier;
 };
 
 /* A location, and how it was reached. */

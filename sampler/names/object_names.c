@@ -131,8 +131,8 @@ bool object_names_write_lines(struct object_names *names)
 		stream_put(names->stream,
 			   &(struct record){ .kind = RECORD_LINE,
 					     .line = { at.object, (int64_t)at.offset, (int64_t)i,
-						       frames[i].line, frames[i].function,
-						       frames[i].file } });
+						       frames[i].line, TIER_UNKNOWN,
+						       frames[i].function, frames[i].file } });
 	return true;
 }
 

@@ -36,9 +36,10 @@ void interpreted_name(struct run *run, int64_t object, uint64_t entry)
 	const struct runtime_function *function = runtimes_function(run->runtimes, entry, &line);
 
 	if (function)
-		namer_interpreted(run->namer, &(struct interpreted_line){
-						      { object, start_of(function) + line, 0, line,
-							function->name, function->file },
-						      start_of(function),
-						      FUNCTION_SIZE });
+		namer_interpreted(run->namer,
+				  &(struct interpreted_line){ { object, start_of(function) + line,
+								0, line, TIER_UNKNOWN,
+								function->name, function->file },
+							      start_of(function),
+							      FUNCTION_SIZE });
 }

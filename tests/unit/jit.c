@@ -3,11 +3,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/analysis/hot/jit_roles.h"
 #include "lib/base/util.h"
 #include "lib/formats/jit/code_map.h"
 #include "lib/formats/jit/jitdump.h"
 #include "lib/formats/jit/names.h"
 #include "lib/formats/jit/parser.h"
+#include "lib/formats/recording/interpreted.h"
+#include "tests/unit/made.h"
 #include "tests/unit/support.h"
 
 static const size_t pieces[] = { 1, 7, JIT_ENTRY_MAX, 1 << 20 };
@@ -164,6 +167,44 @@ START_TEST(code_and_threads_have_roles)
 }
 END_TEST
 
+START_TEST(a_frame_has_its_tier_and_a_run_its_compilers_states)
+{
+	jit_role_cache roles = { 0 };
+	enum tier expected = TIER_INTERPRETED;
+
+	made_in_format_2();
+	made_run(true);
+	MADE(FUNCTION, function, OBJECT_JIT, OFFSET_INTERPRETED, TIERS, "Main.work");
+	for (int64_t tier = TIER_INTERPRETED; tier < TIERS; tier++) {
+		MADE(LINE, line, OBJECT_JIT, OFFSET_INTERPRETED + tier, 0, 7, tier, "Main.work",
+		     "Main.java");
+		MADE(LOCATION, location, tier, OBJECT_JIT, OFFSET_INTERPRETED + tier, "");
+		MADE(STACK, stack, tier, tier);
+		MADE(SAMPLE, sample, 1, MADE_ROOT, 0, MS, tier, made_time(tier * MS));
+	}
+	MADE(COMPILER, compiler, MADE_PID, made_time(2 * MS), COMPILER_CACHE_FULL);
+	made_epoch(10 * MS);
+	made_run_end(10 * MS, 0);
+
+	struct profile *profile = made_load(NULL);
+	const struct function *method = profile_find_function(
+		profile, profile_find_component(profile, COMPONENT_JIT), "Main.work");
+
+	each_interval(interval, run, profile) vec_each(sample, &interval->samples)
+	{
+		ck_assert_ptr_eq(stack_function(sample->stack), method);
+		ck_assert_int_eq(sample->stack->location->frames.at->line, 7);
+		ck_assert_int_eq(jit_sample_role(&roles, sample),
+				 expected == TIER_INTERPRETED ? JIT_INTERPRETER : JIT_COMPILED);
+		ck_assert_int_eq(sample->stack->location->tier, expected++);
+	}
+	ck_assert_int_eq(expected, TIERS);
+	ck_assert_int_eq(profile->runs.at[0]->compilers.n, 1);
+	ck_assert_int_eq(profile->runs.at[0]->compilers.at->state, COMPILER_CACHE_FULL);
+	vec_free(&roles);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("jit");
@@ -177,6 +218,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_child_has_the_code_that_its_parent_had_at_the_fork);
 	tcase_add_test(tests, a_method_has_one_name_in_every_tier);
 	tcase_add_test(tests, code_and_threads_have_roles);
+	tcase_add_test(tests, a_frame_has_its_tier_and_a_run_its_compilers_states);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -42,7 +42,7 @@ static const struct {
 
 static struct {
 	const char *folder;
-	struct stream *calls;
+	struct stream *calls, *names;
 	struct perf_writer *perf;
 	int64_t runs;
 	bool hybrid, format_2;
@@ -55,7 +55,9 @@ static struct error err;
 
 void made_put(const struct record *record)
 {
-	stream_put(made.calls, record);
+	bool is_name = record->kind == RECORD_FUNCTION || record->kind == RECORD_LINE;
+
+	stream_put(is_name ? made.names : made.calls, record);
 }
 
 int64_t made_time(int64_t ns)
@@ -63,16 +65,9 @@ int64_t made_time(int64_t ns)
 	return made.runs * RUN_SPACING_NS + ns;
 }
 
-static void add_function(struct stream *names, int64_t object, int64_t offset, const char *name)
-{
-	stream_put(names, &(struct record){ .kind = RECORD_FUNCTION,
-					    .function = { object, offset, FUNCTION_SIZE, name } });
-}
-
 static void begin_recording(void)
 {
 	const char *format = made.format_2 ? RECORDING_MAGIC "2\n" : RECORDING_MAGIC "1\n";
-	struct stream *names;
 
 	made.folder = scratch_folder("made");
 	scratch_file("made/" RECORDING_FORMAT_FILE, format, strlen(format));
@@ -80,15 +75,14 @@ static void begin_recording(void)
 	CLEANUP(fd_closep) int folder = open(made.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	MUST(stream_create(folder, RECORDING_CALLS_FILE, &made.calls, &err));
-	MUST(stream_create(folder, RECORDING_NAMES_FILE, &names, &err));
+	MUST(stream_create(folder, RECORDING_NAMES_FILE, &made.names, &err));
 	MADE(FACT, fact, "arg", "./main");
 	for (int id = MADE_MAIN; id < MADE_ANON; id++) {
 		MADE(OBJECT, object, id, id == MADE_SHIM ? OBJECT_SHIM : 0, objects[id].name,
 		     objects[id].path, "");
-		add_function(names, id, FIRST_OFFSET, "first");
-		add_function(names, id, FIRST_OFFSET + FUNCTION_SIZE, "second");
+		MADE(FUNCTION, function, id, FIRST_OFFSET, FUNCTION_SIZE, "first");
+		MADE(FUNCTION, function, id, FIRST_OFFSET + FUNCTION_SIZE, FUNCTION_SIZE, "second");
 	}
-	MUST(stream_close(names, &err));
 	MADE(SITE, site, .id = MADE_ROOT, .flags = SITE_ROOT, .callee = MADE_MAIN);
 }
 
@@ -253,6 +247,7 @@ const char *made_close(void)
 {
 	MUST(perf_writer_close(TAKE(made.perf), &err));
 	MUST(stream_close(TAKE(made.calls), &err));
+	MUST(stream_close(TAKE(made.names), &err));
 	return made.folder;
 }
 

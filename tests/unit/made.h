@@ -22,7 +22,7 @@ enum made_object {
 /* Run N begins with thread N, whose tid is MADE_PID. Site 1 is the root in main. */
 #define MADE_ROOT 1
 
-/* Appends any record to the calls stream: MADE(CALLS, calls, .thread = 1, .count = 5). */
+/* Appends any record to its stream: MADE(CALLS, calls, .thread = 1, .count = 5). */
 #define MADE(KIND, member, ...) \
 	made_put(&(struct record){ .kind = RECORD_##KIND, .member = { __VA_ARGS__ } })
 

@@ -7,6 +7,8 @@ enum jit_role jit_sample_role(jit_role_cache *cache, const struct sample *sample
 
 	if (role != JIT_OTHER || function == function->component->unknown)
 		return role;
+	if (sample->stack->location->tier == TIER_INTERPRETED)
+		return JIT_INTERPRETER;
 	while (cache->n <= function->index)
 		vec_add(cache);
 

@@ -62,6 +62,7 @@ static const struct layout layouts[] = {
 	[RECORD_LOCATION] = STRINGS_FROM(location, path),
 	[RECORD_STACK] = INTEGERS(stack),
 	[RECORD_SAMPLE] = INTEGERS(sample),
+	[RECORD_COMPILER] = INTEGERS(compiler),
 };
 
 _Static_assert(ARRAY_SIZE(layouts) == RECORD_KINDS, "every kind needs a line in layouts");

@@ -62,6 +62,7 @@ enum record_kind {
 	RECORD_LOCATION,
 	RECORD_STACK,
 	RECORD_SAMPLE,
+	RECORD_COMPILER,
 	RECORD_KINDS
 };
 
@@ -523,6 +524,27 @@ struct record_gauge {
 	int64_t time_ns, serial, parallel;
 };
 
+enum compiler_state {
+	COMPILER_RUNNING,
+	COMPILER_CACHE_FULL, /* stopped until the code cache has room again */
+	COMPILER_DISABLED,   /* for good: the cache was full, and may not be flushed */
+	COMPILER_STATES
+};
+
+/* A process's JIT compiler was first seen in a state. Without any such record, it is unknown. */
+struct record_compiler {
+	int64_t pid, time_ns, state;
+};
+
+/* How a runtime ran one of its functions. */
+enum tier {
+	TIER_UNKNOWN, /* as for all native code */
+	TIER_INTERPRETED,
+	TIER_BASELINE,  /* compiled quickly, as by the JVM's C1 */
+	TIER_OPTIMIZED, /* as by C2 */
+	TIERS
+};
+
 /*
  * One frame at an offset in an object's file. In the names stream. The frames of an offset follow
  * each other: depth 0 is the innermost, and the last is the function that the others were inlined
@@ -531,7 +553,8 @@ struct record_gauge {
  */
 struct record_line {
 	int64_t object, offset, depth;
-	int64_t line;         /* of the code at depth 0, else of the inlined call; 0 if unknown */
+	int64_t line; /* of the code at depth 0, else of the inlined call; 0 if unknown */
+	int64_t tier;
 	const char *function; /* as linked, or qualified; the last is as in its record_function */
 	const char *file; /* "" if unknown; relative only if the debug information says no more */
 };
@@ -591,5 +614,6 @@ struct record {
 		struct record_location location;
 		struct record_stack stack;
 		struct record_sample sample;
+		struct record_compiler compiler;
 	};
 };

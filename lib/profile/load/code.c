@@ -90,6 +90,19 @@ void code_define(struct loader *loader, const struct record_object *object)
 			site->callee = file->component;
 }
 
+struct code_file *code_of_runtimes(struct loader *loader)
+{
+	struct code_file *file = code_object(loader, OBJECT_JIT);
+
+	if (!file->component) {
+		describe(file, profile_component(loader->profile, COMPONENT_JIT), "", "");
+		file->jit = false;
+		vec_each(placed, &file->placed)
+			placed->location->function = function_at(loader, file, placed->offset);
+	}
+	return file;
+}
+
 void code_add_name(struct loader *loader, const struct record_function *function)
 {
 	struct code_file *file = code_object(loader, function->object);
@@ -248,7 +261,7 @@ struct location *code_location(struct loader *loader, struct code_file *file, ui
 	if (!location) {
 		*slot = location = profile_add_location(loader->profile);
 		*vec_add(&file->placed) = (struct placed_location){ location, offset };
-		location->interpreted = offset / OFFSET_INTERPRETED == 1;
+		location->interpreted = offset_is_interpreted(offset);
 		location->function = file->component ? function_at(loader, file, offset) : NULL;
 		if (file->symbols)
 			read_frames(loader->profile, file->symbols, offset, location);
@@ -265,6 +278,7 @@ void code_add_line(struct loader *loader, const struct record_line *line)
 	/* An offset that is named again, once symbols are at hand, begins anew. */
 	if (line->depth == 0)
 		location->frames.n = 0;
+	location->tier = (uint64_t)line->tier < TIERS ? line->tier : TIER_UNKNOWN;
 	add_frame(profile, location, line->function, line->file, line->line);
 }
 

@@ -248,6 +248,10 @@ static void take_in_run(struct walk *walk, struct record *record)
 	case RECORD_LABEL:
 		define_label(loader, &record->label);
 		break;
+	case RECORD_COMPILER:
+		if ((uint64_t)record->compiler.state < COMPILER_STATES)
+			*vec_add(&loader->run->compilers) = record->compiler;
+		break;
 	case RECORD_EVENT_TOTAL:
 		add_event_total(loader, &record->event_total);
 		break;

@@ -174,6 +174,8 @@ struct code_file *code_object(struct loader *loader, int64_t id); /* adds it if 
 void code_define(struct loader *loader, const struct record_object *object);
 void code_add_name(struct loader *loader, const struct record_function *function);
 struct code_file *code_of_map(struct loader *loader, struct mapped_file *map);
+/* The functions in [jit] that the recorder named. Unlike its addresses, they never change. */
+struct code_file *code_of_runtimes(struct loader *loader);
 void code_add_line(struct loader *loader, const struct record_line *line);
 struct location *code_location(struct loader *loader, struct code_file *file, uint64_t offset);
 void code_note_unreadable(struct loader *loader);

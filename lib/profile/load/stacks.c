@@ -3,6 +3,7 @@
 #include "lib/base/util.h"
 #include "lib/formats/jit/names.h"
 #include "lib/formats/perfdata/maps.h"
+#include "lib/formats/recording/interpreted.h"
 #include "lib/profile/load/loader.h"
 
 /* More frames than the recorder ever writes. */
@@ -92,7 +93,9 @@ static struct address address_in(struct loader *loader, int64_t object, int64_t 
 
 	if (object == OBJECT_KERNEL)
 		return kernel_address(loader, offset);
-	if (!file || !file->component)
+	if (object == OBJECT_JIT && offset_is_interpreted(offset))
+		return (struct address){ code_of_runtimes(loader), offset };
+	if (!file || !file->component || object == OBJECT_JIT)
 		file = *path || map.anonymous ? code_of_map(loader, &map) : NULL;
 	return (struct address){ file, offset };
 }
@@ -102,7 +105,7 @@ const struct stack *stacks_of_folded(struct loader *loader, const struct record_
 {
 	struct profile *profile = loader->profile;
 
-	if (sum->object == OBJECT_JIT) {
+	if (sum->object == OBJECT_JIT && !offset_is_interpreted(sum->offset)) {
 		struct component *jit = profile_component(profile, COMPONENT_JIT);
 		struct function *method =
 			*sum->name ? profile_function(profile, jit, jit_method_name(sum->name))

@@ -35,6 +35,7 @@ static void take_definition(struct fold *fold, struct record *record)
 	case RECORD_COST:
 	case RECORD_SITE:
 	case RECORD_LABEL:
+	case RECORD_COMPILER:
 		stream_put(fold->job->calls, record);
 		break;
 	case RECORD_PROCESS:

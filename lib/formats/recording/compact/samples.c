@@ -8,6 +8,7 @@
 #include "lib/formats/perfdata/synthesize.h"
 #include "lib/formats/perfdata/writer.h"
 #include "lib/formats/recording/compact/parts.h"
+#include "lib/formats/recording/interpreted.h"
 #include "lib/formats/recording/recording.h"
 
 struct sample_folder {
@@ -68,7 +69,9 @@ static void define_location(struct sample_folder *folder, const struct record_lo
 
 	*location = *record;
 	location->path = mem_string(record->path);
-	location->offset = function ? function->offset : record->offset;
+	/* The start of a runtime's function would not tell its tier. */
+	if (function && record->object != OBJECT_JIT)
+		location->offset = function->offset;
 	*index_slot(&folder->locations, &record->id, sizeof(record->id)) = location;
 }
 
@@ -94,7 +97,9 @@ static void add_sample(struct sample_folder *folder, const struct record_sample 
 				      sample->period,
 				      leaf->path };
 
-	if (leaf->object == OBJECT_JIT)
+	if (leaf->object == OBJECT_JIT && offset_is_interpreted(leaf->offset))
+		row.offset = leaf->offset;
+	else if (leaf->object == OBJECT_JIT)
 		row.name = code_map_find(folder->jit_code, member->record.pid, leaf->offset,
 					 sample->time_ns)
 				   ?: "";
