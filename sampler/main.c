@@ -42,8 +42,9 @@ int main(int argc, char **argv)
 		return control_send(options.output, options.order, &err) < 0
 			       ? fail(&err, EXIT_RECORDER)
 			       : 0;
-	if (options.pid && running_check(options.pid, &err) < 0)
-		return fail(&err, EXIT_RECORDER);
+	vec_each(pid, &options.pids)
+		if (running_check(*pid, &err) < 0)
+			return fail(&err, EXIT_RECORDER);
 	if (options.pid)
 		options.command = running_command(options.pid);
 	if (repeat_init(&options, &err) < 0 || launch_init(argv, &err) < 0)

@@ -51,6 +51,7 @@ struct recorder {
 	struct session *session;
 	struct run run;
 	struct launch *launch;
+	tid_list running; /* with -p: those processes, and then their descendants */
 	struct sharing sharing;
 	struct ticker *ticker;
 	struct events *events;
@@ -267,7 +268,9 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	const struct options *options = r->session->options;
 	struct events_options wanted = { .frequency = options->frequency,
 					 .list = options->events,
-					 .cpus = options->cpus,
+					 .cpus = options->cpus
+							 ?: options->pids.n > 1 ? "all"
+										: NULL,
 					 .unwinder = r->run.unwinder,
 					 .runtimes = r->run.runtimes,
 					 .admit = admit_item,
@@ -276,7 +279,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 					 .syscalls = options->syscalls,
 					 .pausable = options->paused || options->duty_ns ||
 						     options->max_size || options->pid,
-					 .running = options->pid,
+					 .running = options->pid ? &r->running : NULL,
 					 .no_counters = options->no_counters,
 					 .recorders = r->session->rank.on_host };
 
@@ -288,8 +291,14 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	}
 	int rc = events_open(launch_pid(r->launch), &wanted, &r->events, err);
 
-	if (rc == -EINVAL || (rc < 0 && (options->pid || options->together)))
+	if (rc == -EINVAL || (rc < 0 && options->together))
 		return rc;
+	if (rc < 0 && options->pid) {
+		const struct error refusal = *err;
+
+		return error_set(err, rc, "-p needs perf events, but %s",
+				 events_refusal_cause(&refusal));
+	}
 	if (rc < 0) {
 		notes_add(r->run.notes, NOTE_WARNING, "%s", err->message);
 		return 0;
@@ -302,6 +311,22 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	return rc == 0 && options->jit
 		       ? jit_start(r->session->namer, r->session->path, command, &r->jit, err)
 		       : rc;
+}
+
+static void find_running(struct recorder *r)
+{
+	struct error err;
+	size_t refused;
+
+	r->running = running_family(&r->session->options->pids, &refused);
+	if (refused)
+		notes_add(r->run.notes, NOTE_WARNING,
+			  "%zu child process(es) are left out, since this user may not look into "
+			  "them; run this with sudo",
+			  refused);
+	if (running_check_memory(r->session->options->pid, &err) < 0)
+		notes_add(r->run.notes, NOTE_WARNING, "waits have no stacks or calls: %s",
+			  err.message);
 }
 
 static int prepare(struct recorder *r, char *const command[], struct error *err)
@@ -324,6 +349,8 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 		r->run.unwinder = unwinder_new(shim);
 		r->run.runtimes = runtimes_new(r->run.unwinder);
 	}
+	if (session->options->pid)
+		find_running(r);
 	rc = open_events(r, command, err);
 	if (rc < 0)
 		return rc;
@@ -505,6 +532,7 @@ static void recorder_free(struct recorder *r)
 	unwinder_free(r->run.unwinder);
 	sharing_close(&r->sharing);
 	launch_free(r->launch);
+	vec_free(&r->running);
 	rows_free(&r->run.rows);
 	waits_free(&r->run.waits);
 	wait_stacks_free(&r->run.wait_stacks);
@@ -518,8 +546,9 @@ int record_run(struct session *session, char *const command[], unsigned flags,
 {
 	CLEANUP(recorder_free)
 	struct recorder r = { .session = session, .sharing = { .memory = -1, .socket = -1 } };
+	const tid_list *pids = &session->options->pids;
 	pid_t pid = session->options->pid;
-	int rc = pid ? launch_adopt(pid, &r.launch, err)
+	int rc = pid ? launch_adopt(pids->at, pids->n, &r.launch, err)
 		     : launch_prepare(command, flags, &r.launch, err);
 
 	if (rc < 0)

@@ -78,7 +78,7 @@ static int follow_child(struct trial *trial, pid_t pid, int socket, bool counter
 			struct error *err)
 {
 	struct events_options options = { .list = trial->work->presets,
-					  .running = true,
+					  .running = &(tid_list){ &pid, .n = 1 },
 					  .no_counters = !counters };
 	size_t count;
 	char byte;

@@ -93,7 +93,7 @@ static const struct argp_option table[] = {
 	  .doc = "each call of FUNC, or each span from FUNC to END, is a request" },
 	{ "progress", OPTION_PROGRESS, "FUNC", .doc = "each call of FUNC ends an iteration" },
 	{ .doc = "Long runs (a TIME is such as 500ms, 3s, 10m or 2h):" },
-	{ "pid", 'p', "PID", .doc = "sample a running process: its waits, but not its calls" },
+	{ "pid", 'p', "PID,...", .doc = "record running processes and their descendants" },
 	{ "duration", OPTION_DURATION, "TIME",
 	  .doc = "end the recording then, and leave the program running" },
 	{ "duty", OPTION_DUTY, "TIME/TIME", .doc = "record so long in each period: 3s/10s" },
@@ -156,6 +156,20 @@ static unsigned parse_number(const char *flag, const char *text, unsigned least,
 		argp_error(state, "%s takes a whole number from %u to %u, not '%s'", flag, least,
 			   most, text);
 	return number;
+}
+
+/* pidof parts them by spaces, and pgrep by newlines. */
+static void add_pids(struct options *options, const char *list, const struct argp_state *state)
+{
+	CLEANUP(freep) char *copy = mem_string(list);
+
+	for (char *rest = copy, *word; (word = strsep(&rest, ", \n"));) {
+		pid_t pid = (pid_t)parse_number("-p", word, 1, INT_MAX, state);
+
+		if (!tid_list_has(&options->pids, pid))
+			*vec_add(&options->pids) = pid;
+		options->pid = options->pid ?: pid;
+	}
 }
 
 static void split_command(wordexp_t *words, const char *text, const struct argp_state *state)
@@ -389,7 +403,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		options->warm_ups = (int)parse_number("--warmup", value, 0, RUNS_MAX, state);
 		return 0;
 	case 'p':
-		options->pid = (pid_t)parse_number("-p", value, 1, INT_MAX, state);
+		add_pids(options, value, state);
 		return 0;
 	case OPTION_DURATION:
 		options->duration_ns = long_options_time("--duration", value, state);
@@ -486,6 +500,7 @@ void options_free(struct options *options)
 	vec_free(&options->given);
 	free(options->events);
 	free(options->pair);
+	vec_free(&options->pids);
 	if (options->pid)
 		free(options->command);
 	wordfree(&options->baseline);

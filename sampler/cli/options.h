@@ -5,6 +5,7 @@
 #include <wordexp.h>
 
 #include "lib/base/vec.h"
+#include "sampler/launch/running.h"
 #include "sampler/output/control.h"
 #include "sampler/perf/tracepoints.h"
 
@@ -26,7 +27,8 @@ struct options {
 	pattern_list request, request_end, progress; /* at most one in each */
 	bool call_stacks, no_stacks;
 	bool quiet, verbose, exact, no_perf, no_counters, wait_all, jit, list_events;
-	pid_t pid; /* of a running process to record instead of a command, or 0 */
+	tid_list pids; /* of running processes to record instead of a command */
+	pid_t pid;     /* the first of them, or 0 */
 	int64_t duration_ns, duty_ns, duty_period_ns; /* each is 0 if not given */
 	uint64_t max_size;                            /* likewise */
 	bool paused;

@@ -25,9 +25,8 @@ struct launch {
 	char *path;
 	unsigned flags;
 	pid_t pid;
-	int channel; /* to the held child; -1 once it is released */
-	bool adopted;
-	int pidfd; /* if so */
+	int channel;                /* to the held child; -1 once it is released */
+	VEC(struct pollfd) adopted; /* a pidfd for each */
 	bool command_ended, ended;
 	struct launch_result result;
 };
@@ -137,14 +136,18 @@ int launch_prepare(char *const command[], unsigned flags, struct launch **out, s
 	return 0;
 }
 
-int launch_adopt(pid_t pid, struct launch **out, struct error *err)
+int launch_adopt(const pid_t *pids, size_t count, struct launch **out, struct error *err)
 {
-	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	struct launch *launch = *out = NEW(struct launch);
 
-	if (pidfd < 0)
-		return error_from_errno(err, "cannot follow process %d", pid);
-	*out = NEW(struct launch);
-	**out = (struct launch){ .pid = pid, .channel = -1, .adopted = true, .pidfd = pidfd };
+	*launch = (struct launch){ .pid = *pids, .channel = -1 };
+	for (size_t i = 0; i < count; i++) {
+		int pidfd = (int)syscall(SYS_pidfd_open, pids[i], 0);
+
+		if (pidfd < 0)
+			return error_from_errno(err, "cannot follow process %d", pids[i]);
+		*vec_add(&launch->adopted) = (struct pollfd){ pidfd, .events = POLLIN };
+	}
 	return 0;
 }
 
@@ -374,7 +377,8 @@ static bool adopted_has_ended(struct launch *launch)
 		if (info.ssi_signo == SIGTSTP)
 			suffer(SIGTSTP);
 	}
-	launch->result.unseen_exit = poll(&(struct pollfd){ launch->pidfd, POLLIN, 0 }, 1, 0) > 0;
+	launch->result.unseen_exit =
+		poll(launch->adopted.at, launch->adopted.n, 0) == (int)launch->adopted.n;
 	return launch->result.interrupted || launch->result.unseen_exit;
 }
 
@@ -384,7 +388,7 @@ bool launch_wait(struct launch *launch, int64_t timeout_ns)
 	struct pollfd signals = { .fd = signal_fd, .events = POLLIN };
 	struct signalfd_siginfo info;
 
-	if (launch->adopted)
+	if (launch->adopted.n)
 		return adopted_has_ended(launch);
 	if (timeout_ns < 0)
 		timeout = (struct timespec){ 0 };
@@ -422,8 +426,9 @@ void launch_free(struct launch *launch)
 		waitpid(launch->pid, NULL, 0);
 		close(launch->channel);
 	}
-	if (launch->adopted)
-		close(launch->pidfd);
+	vec_each(process, &launch->adopted)
+		close(process->fd);
+	vec_free(&launch->adopted);
 	free(launch->path);
 	free(launch);
 }

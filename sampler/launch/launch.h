@@ -33,7 +33,7 @@ struct launch_result {
 	struct rusage usage; /* of every process that was waited for */
 	bool interrupted;    /* someone asked the run to end, so no other should start */
 	bool abandoned;      /* that cut LAUNCH_WAIT_ALL short */
-	bool unseen_exit;    /* an adopted process has ended, nobody knows how */
+	bool unseen_exit;    /* the adopted processes have ended, nobody knows how */
 };
 
 /*
@@ -47,10 +47,11 @@ int launch_init(char **argv, struct error *err);
 int launch_prepare(char *const command[], unsigned flags, struct launch **out, struct error *err);
 
 /*
- * Instead: follows a process that is not the recorder's child, and sends it nothing. The run ends
- * with it, or when the recorder is asked to end. launch_fd() does not tell of the first.
+ * Instead: follows processes that are not the recorder's children, and sends them nothing. The run
+ * ends with the last, or when the recorder is asked to end. launch_fd() does not tell of the first.
+ * Free the launch even after a failure.
  */
-int launch_adopt(pid_t pid, struct launch **out, struct error *err);
+int launch_adopt(const pid_t *pids, size_t count, struct launch **out, struct error *err);
 
 /* Instead: a released command of the recorder that this process was before an exec. */
 struct launch *launch_inherit(pid_t pid);

@@ -6,14 +6,17 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/symbols/mapping.h"
 #include "lib/symbols/symbols.h"
+#include "sampler/perf/cpus.h"
 
 #define COMMAND_MAX 65536
+#define YAMA_NOBODY 3 /* the ptrace_scope that refuses root too */
 
 /* Returns the length of the text, which is 0 on failure. */
 static size_t read_text(pid_t id, const char *name, char *text, size_t size)
@@ -59,28 +62,129 @@ tid_list running_threads(pid_t pid)
 	return threads;
 }
 
-int running_check(pid_t pid, struct error *err)
+/* The first number of a line of its status, such as "\nTgid:"; or -1. */
+static long status_number(pid_t id, const char *label)
 {
-	CLEANUP(freep) char *path = mem_format("/proc/%d/maps", pid);
-	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	int cause = errno;
 	char status[512];
-	const char *group =
-		read_text(pid, "status", status, sizeof(status)) ? strstr(status, "\nTgid:") : NULL;
-	long leader = group ? strtol(group + strlen("\nTgid:"), NULL, 10) : 0;
+	const char *line =
+		read_text(id, "status", status, sizeof(status)) ? strstr(status, label) : NULL;
+
+	return line ? strtol(line + strlen(label), NULL, 10) : -1;
+}
+
+static bool is_alive(pid_t pid)
+{
 	tid_list threads = running_threads(pid);
 
 	free(threads.at);
-	if (!threads.n)
+	return threads.n;
+}
+
+/* 0 or -errno. The kernel asks as it opens the file whether this user may look. */
+static int try_file(pid_t pid, const char *name)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%d/%s", pid, name);
+	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : 0;
+}
+
+static int refuse_look(pid_t pid, int code, struct error *err)
+{
+	long owner = status_number(pid, "\nUid:");
+
+	if (!geteuid())
+		return error_set(err, code,
+				 "cannot look into process %d (%s); root needs CAP_SYS_PTRACE for "
+				 "that, which docker run --cap-add SYS_PTRACE gives",
+				 pid, strerror(-code));
+	if (owner != (long)geteuid())
+		return error_set(err, code,
+				 "process %d belongs to another user (uid %ld); run this as that "
+				 "user, or with sudo",
+				 pid, owner);
+	return error_set(err, code,
+			 "process %d has other privileges than its user, or has made itself not "
+			 "dumpable; run this with sudo",
+			 pid);
+}
+
+int running_check(pid_t pid, struct error *err)
+{
+	int rc = try_file(pid, "maps");
+	long leader = status_number(pid, "\nTgid:");
+
+	if (!is_alive(pid))
 		return error_set(err, -ESRCH, "there is no process %d", pid);
 	if (leader != pid)
 		return error_set(err, -EINVAL, "%d is a thread; give its process: -p %ld", pid,
 				 leader);
-	if (fd < 0)
-		return error_set(err, -cause,
-				 "cannot look into process %d (%s); record as its user, or as root",
-				 pid, strerror(cause));
-	return 0;
+	return rc < 0 ? refuse_look(pid, rc, err) : 0;
+}
+
+int running_check_memory(pid_t pid, struct error *err)
+{
+	int rc = try_file(pid, "mem");
+	long scope = kernel_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+
+	if (rc != -EACCES && rc != -EPERM)
+		return 0;
+	if (scope >= YAMA_NOBODY)
+		return error_set(err, rc,
+				 "Yama lets nobody read a process (kernel.yama.ptrace_scope is "
+				 "%ld), and only a reboot with a lower value changes that",
+				 scope);
+	if (scope > 0 && geteuid())
+		return error_set(err, rc,
+				 "Yama keeps this user from reading process %d "
+				 "(kernel.yama.ptrace_scope is %ld); run this with sudo, or allow "
+				 "it with: sudo sysctl kernel.yama.ptrace_scope=0",
+				 pid, scope);
+	return refuse_look(pid, rc, err);
+}
+
+bool tid_list_has(const tid_list *list, pid_t id)
+{
+	vec_each(member, list)
+		if (*member == id)
+			return true;
+	return false;
+}
+
+struct kinship {
+	pid_t pid, parent;
+};
+
+tid_list running_family(const tid_list *named, size_t *refused)
+{
+	VEC(struct kinship) all = { 0 };
+	tid_list family = { 0 };
+	DIR *folder = opendir("/proc");
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && pid != getpid() && !tid_list_has(named, pid))
+			*vec_add(&all) =
+				(struct kinship){ pid, (pid_t)status_number(pid, "\nPPid:") };
+	}
+	if (folder)
+		closedir(folder);
+	vec_each(pid, named)
+		*vec_add(&family) = *pid;
+	*refused = 0;
+	for (size_t i = 0; i < family.n; i++) {
+		vec_each(other, &all) {
+			if (other->parent != family.at[i] || !is_alive(other->pid))
+				continue;
+			if (try_file(other->pid, "maps") == 0)
+				*vec_add(&family) = other->pid;
+			else
+				++*refused;
+		}
+	}
+	vec_free(&all);
+	return family;
 }
 
 char **running_command(pid_t pid)
@@ -158,13 +262,19 @@ static void describe_maps(pid_t pid, pid_t tid, bool of_executable,
 static void describe_thread(pid_t pid, pid_t tid, void (*take)(struct perf_item *, void *),
 			    void *context)
 {
-	pid_t parent = tid == pid ? 0 : pid;
+	bool first = tid == pid;
+	pid_t parent = first ? (pid_t)status_number(pid, "\nPPid:") : pid;
 	char name[32];
 	size_t length = read_text(tid, "comm", name, sizeof(name));
 
 	name[length - !!length] = '\0';
-	take(&(struct perf_item){ PERF_KIND_FORK, pid, tid, .task = { parent, parent } }, context);
-	take(&(struct perf_item){ PERF_KIND_COMM, pid, tid, .comm = { .name = name } }, context);
+	take(&(struct perf_item){ PERF_KIND_FORK, pid, tid,
+				  .task = { MAX(parent, 0), first ? 0 : pid } },
+	     context);
+	/* As an exec, so that it keeps none of its parent's maps. */
+	take(&(struct perf_item){ PERF_KIND_COMM, pid, tid,
+				  .comm = { .name = name, .exec = first } },
+	     context);
 }
 
 void running_describe(pid_t pid, const tid_list *threads,

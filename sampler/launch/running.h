@@ -13,6 +13,17 @@ typedef VEC(pid_t) tid_list;
 /* Fails unless `pid` is a live process whose maps this user may read. */
 int running_check(pid_t pid, struct error *err);
 
+/* Fails unless this user may read its memory too. The message names the cause and the remedy. */
+int running_check_memory(pid_t pid, struct error *err);
+
+bool tid_list_has(const tid_list *list, pid_t id);
+
+/*
+ * These processes and then their descendants, but for the caller and its own. `refused` counts the
+ * children that this user may not look into, which are left out too. The caller frees the list.
+ */
+tid_list running_family(const tid_list *named, size_t *refused);
+
 /* Its threads that have not exited. The caller frees the list. */
 tid_list running_threads(pid_t pid);
 

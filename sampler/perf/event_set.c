@@ -9,6 +9,7 @@
 #include "lib/base/util.h"
 #include "lib/unwind/unwind.h"
 #include "sampler/perf/affinity.h"
+#include "sampler/perf/events.h"
 #include "sampler/perf/rings.h"
 
 /* Constant context switching writes about 25 MB/s to a ring. */
@@ -38,12 +39,18 @@ int event_refusal(int code, struct error *err)
 				 strerror(-code));
 	if (code == -EMFILE)
 		return error_set(err, code,
-				 MISSING
-				 "perf events need a descriptor for each CPU; raise ulimit -Hn");
+				 MISSING "perf events need a descriptor for each CPU, and with -p "
+					 "for each thread; raise ulimit -Hn");
 	return error_set(err, -ENOTSUP,
 			 MISSING "perf_event_open failed (%s); it needs Linux 5.10 or later, built "
 				 "with perf events",
 			 strerror(-code));
+}
+
+const char *events_refusal_cause(const struct error *err)
+{
+	return err->message +
+	       (strncmp(err->message, MISSING, strlen(MISSING)) ? 0 : strlen(MISSING));
 }
 
 void event_set_note(struct event_set *set, enum note_level level, char *text)

@@ -32,6 +32,11 @@ struct plain_sample {
 	uint64_t chain_words, chain[UNWIND_FRAMES_MAX + 2]; /* with a marker for each mode */
 };
 
+struct running_process {
+	pid_t pid;
+	tid_list threads;
+};
+
 struct events {
 	struct event_set set;
 	struct tracepoints *tracepoints;
@@ -43,7 +48,7 @@ struct events {
 	char *presets_used;
 	bool verbose;
 	uint64_t lost, throttles, reached[STACK_STITCHED + 1];
-	pid_t pid;
+	VEC(struct running_process) running;
 	int64_t attached_ns;
 	uint64_t kernel_start; /* 0 unless the kernel is sampled, and shows its addresses */
 	bool kernel_mapped;
@@ -110,6 +115,18 @@ static bool samples_kernel(const struct events *events)
 	return !events->set.events.at[EVENTS_CLOCK].counter.attr.exclude_kernel;
 }
 
+static void list_threads(struct events *events, const tid_list *processes)
+{
+	vec_each(pid, processes) {
+		tid_list threads = running_threads(*pid);
+
+		if (threads.n)
+			*vec_add(&events->running) = (struct running_process){ *pid, threads };
+		vec_each(tid, &threads)
+			*vec_add(&events->set.threads) = *tid;
+	}
+}
+
 int events_open(pid_t pid, const struct events_options *options, struct events **out,
 		struct error *err)
 {
@@ -150,10 +167,9 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 			       mem_string("no wakers or run-queue delay, since ranks share this "
 					  "host; --sched=always records them"));
 	sampling.pausable = options->pausable;
-	events->pid = pid;
 	events->admit = options->admit;
 	if (options->running)
-		events->set.threads = running_threads(pid);
+		list_threads(events, options->running);
 	if (options->running && !events->set.threads.n)
 		return error_set(err, -ESRCH, "process %d has ended", pid);
 	events->presets_used = event_plan_presets(&plan);
@@ -180,6 +196,9 @@ void events_close(struct events *events)
 	tracepoints_close(events->tracepoints);
 	event_set_close(&events->set);
 	perf_decoder_free(events->decoder);
+	vec_each(process, &events->running)
+		vec_free(&process->threads);
+	vec_free(&events->running);
 	free(events->written);
 	free(events->totals);
 	free(events->presets_used);
@@ -369,7 +388,8 @@ void events_attach(struct events *events, int64_t time_ns,
 	events->attached_ns = time_ns;
 	counter_enable(&events->set.sideband, true);
 	enable_all(events, true);
-	running_describe(events->pid, &events->set.threads, take_synthetic, events);
+	vec_each(process, &events->running)
+		running_describe(process->pid, &process->threads, take_synthetic, events);
 }
 
 void events_pause(struct events *events, bool paused)

@@ -6,6 +6,7 @@
 
 #include "lib/formats/perfdata/event.h"
 #include "lib/formats/recording/records.h"
+#include "sampler/launch/running.h"
 #include "sampler/perf/tracepoints.h"
 
 struct error;
@@ -31,8 +32,9 @@ struct events_options {
 	enum sched_mode sched;
 	bool syscalls;
 	bool verbose;
-	bool pausable;      /* make a pause cost the program nothing, for one more event */
-	bool running;       /* the process is no child that waits: follow with events_attach */
+	bool pausable; /* make a pause cost the program nothing, for one more event */
+	/* NULL, or running processes from `pid` on, to follow with events_attach. */
+	const tid_list *running;
 	bool no_counters;   /* leave out the default hardware events */
 	unsigned recorders; /* how many run on this host, at most, and 0 for a lone one */
 };
@@ -46,6 +48,9 @@ struct events_options {
  */
 int events_open(pid_t pid, const struct events_options *options, struct events **out,
 		struct error *err);
+
+/* Of such a refusal: the cause and the remedy, without what a run would lack. */
+const char *events_refusal_cause(const struct error *err);
 
 /* Accepts NULL. */
 void events_close(struct events *events);
@@ -71,7 +76,7 @@ struct tracepoints *events_tracepoints(const struct events *events);
 void events_drain(struct events *events, uint64_t until_ns,
 		  void (*take)(const struct perf_item *item, void *context), void *context);
 
-/* Starts the events on a running process, and hands over its threads and maps as of time_ns. */
+/* Starts the events on running processes, and hands over their threads and maps as of time_ns. */
 void events_attach(struct events *events, int64_t time_ns,
 		   void (*take)(const struct perf_item *item, void *context), void *context);
 

@@ -1,13 +1,15 @@
 """Fixtures of the end-to-end tests."""
 
+import contextlib
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, NOBODY, compile_source, run
+from harness import BUILD, NOBODY, compile_source, run, started
 
 MOUNT = ["unshare", "--mount", "sh", "-c",
          'mount -t tracefs tracefs /sys/kernel/tracing && exec "$@"', "-"]
@@ -70,3 +72,20 @@ def with_tracefs(sampling, tmp_path_factory):
     if run([*words, *probe], folder, status=None).returncode:
         pytest.skip("the kernel refuses tracepoints")
     return words
+
+
+@pytest.fixture(scope="session")
+def waiter_program(tmp_path_factory):
+    return compile_source(tmp_path_factory.mktemp("waiter"), "waiter", "waiter.c")
+
+
+@pytest.fixture
+def waiter(waiter_program, tmp_path):
+    """waiter("deadlock"): starts programs/waiter.c, and gives its Popen once it is ready."""
+    with contextlib.ExitStack() as stack:
+        def start(*words, within=()):
+            child = stack.enter_context(
+                started([*within, waiter_program, *words], tmp_path, stdin=subprocess.PIPE))
+            assert child.stdout.readline() == "ready\n"
+            return child
+        yield start
