@@ -510,10 +510,16 @@ static inline bool frame_is_timed(const struct arena_frame *frame)
 #define DESCRIPTOR_CLOSED_ONCE (1ULL << 32)
 #define DESCRIPTOR_MARK (1ULL << 63)
 
+/* For a table of all processes' descriptors. */
+static inline uint32_t arena_descriptor_place(int32_t pid, int32_t fd)
+{
+	return (uint32_t)pid * 10133 + (uint32_t)fd;
+}
+
 /* Counts a descriptor's closings. Where two share a count, each only seems to be closed more. */
 static inline uint32_t *arena_closings(struct arena *arena, int32_t pid, int32_t fd)
 {
-	return &arena->closings[((uint32_t)pid * 10133 + (uint32_t)fd) % ARENA_CLOSINGS];
+	return &arena->closings[arena_descriptor_place(pid, fd) % ARENA_CLOSINGS];
 }
 
 /* Stands for the file that a descriptor is open on now. Its low half is the number. Never 0. */

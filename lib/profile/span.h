@@ -24,6 +24,11 @@ struct span {
 	VEC(struct span_step) steps; /* by their starts */
 };
 
+static inline bool span_is_whole_request(const struct span *span)
+{
+	return !(span->record.flags & (SPAN_FOCUS | SPAN_BARE));
+}
+
 static inline void span_release(struct span *span)
 {
 	vec_free(&span->rows);

@@ -317,6 +317,9 @@ char *finding_evidence(const struct finding *f)
 	if (!isnan(shift_growth(f->time_ns)))
 		append(&text, "; ", "%s to %s %s", format_ns(f->time_ns.before).text,
 		       format_ns(f->time_ns.after).text, kind_of_time(f->cause));
+	else if (!isnan(f->time_ns.after))
+		append(&text, "; ", "%s %s", format_ns(f->time_ns.after).text,
+		       kind_of_time(f->cause));
 	append_count(&text, f->calls, "call");
 	if (isfinite(shift_growth(each)))
 		append(&text, ", ", "%s to %s each", format_ns(each.before).text,

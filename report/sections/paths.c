@@ -176,10 +176,9 @@ static char *caller_words(const struct hot_path *hot)
 
 static char *kernel_words(const struct hot_path *hot)
 {
-	if (hot->state == BLOCKED || !hot->in_kernel)
+	if (hot->state != IN_KERNEL || !hot->in_kernel)
 		return mem_string("");
-	return mem_format(" (the kernel's %s has %.0f%% of its CPU time)", hot->in_kernel->name,
-			  100 * hot->in_kernel_share);
+	return mem_format("'s %s", hot->in_kernel->name);
 }
 
 static void say_hot_path(struct page *page, const struct hot_path *hot, double total_ns,

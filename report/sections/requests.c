@@ -200,7 +200,7 @@ static void add_steps(struct story *story, struct page *page, const char *key)
 		       story->samples.at[sample].time_ns < step->start_ns;
 		     sample++)
 			add_samples(story, &story->samples.at[sample]);
-		if (step->kind != STEP_LEG || (span->record.flags & SPAN_HAS_ID))
+		if (step->kind != STEP_LEG || legs > 1 || (span->record.flags & SPAN_HAS_ID))
 			add_step(story, step);
 	}
 	for (; sample < story->samples.n; sample++)

@@ -96,6 +96,14 @@ const char *wait_purpose(const struct wait_group *group)
 		       : NULL;
 }
 
+void wait_path(const struct path_finder *finder, const struct wait_group *group, spot_list *path)
+{
+	if (stack_has_callers(group->stack))
+		path_of_charge(&(struct charge){ .stack = group->stack, .placed = true }, path);
+	else
+		path_finder_at(finder, group->site, group->kind != WAIT_PREEMPTED, path);
+}
+
 char *wait_words(const struct wait_group *group)
 {
 	const struct site *site = group->site;

@@ -1,6 +1,7 @@
 /* What --waits, --scaling and --what-if share. Each text is the caller's to free. */
 #pragma once
 
+#include "lib/analysis/hot/path_finder.h"
 #include "lib/analysis/scaling/scaling.h"
 #include "report/page/view.h"
 
@@ -18,3 +19,6 @@ char *wait_words(const struct wait_group *group);
 
 /* The caller that tells a poll apart from others in the same function, or NULL. */
 const char *wait_purpose(const struct wait_group *group);
+
+/* The path that most of a group's waits were reached by. */
+void wait_path(const struct path_finder *finder, const struct wait_group *group, spot_list *path);

@@ -82,7 +82,8 @@ static void add_trust(struct page *page, const struct study *study)
 			 "All figures are estimates from samples; time off the CPU is unseen.");
 	if (idling_is_notable(study))
 		page_add(page, SECTION_SENTENCE,
-			 "Shares and order leave out Idle: waiting that did not lengthen the run.");
+			 "Shares and order leave out Idle: waiting that did not lengthen %s.",
+			 study->waits->goal == GOAL_REQUESTS ? "a request" : "the run");
 	if (preempted_ns > CROWDED_SHARE * (profile->thread_ns - study->waits->idle_ns))
 		page_add(page, SECTION_NOTE,
 			 "Threads waited %s for a free CPU, which is part of Off CPU.",
@@ -230,7 +231,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		page_add(page, SECTION_WARNING, "%s thread%s never got a lock, as in a deadlock.",
 			 format_count(left_at_locks(profile)).text, plural(left_at_locks(profile)));
 
-	page_service(page, profile);
+	page_service(page, &study);
 	const char *hottest = page_hot_paths(page, &study);
 
 	add_trust(page, &study);

@@ -114,7 +114,7 @@ static void add_latencies(struct page *page, struct requests *requests)
 			 "There are no requests: record with --request FUNC, or use scaler.h.");
 }
 
-static void add_groups(struct page *page, const struct tail *tail, double count, bool inferred)
+static void add_groups(struct page *page, const struct tail *tail, double count)
 {
 	struct table *table = page_figures(page, NULL, group_columns);
 
@@ -131,10 +131,6 @@ static void add_groups(struct page *page, const struct tail *tail, double count,
 			 format_count(tail->slow_count).text, format_ns(tail->threshold_ns).text,
 			 tail->slow_count == 1 ? "s" : "", format_ns(tail->slow.mean_ns).text,
 			 format_ns(tail->typical.mean_ns).text);
-	else if (count > 0 && inferred)
-		page_add(page, SECTION_SENTENCE,
-			 "They were inferred, so only their latency is known. For the kinds of "
-			 "slow request, record with --request, as in 'read,write*'.");
 	else if (count > 0)
 		page_add(page, SECTION_SENTENCE,
 			 "No request that was kept in detail took %s %s, so there is nothing to "
@@ -175,13 +171,14 @@ static void add_findings(struct page *page, const struct tail *tail, const struc
 	for (size_t i = 0; i < tail->findings.n; i++) {
 		const finding_list one = { &tail->findings.at[i], 1, 1 };
 		const struct group *group = &tail->kinds.at[i]->group;
+		double count = round(group->weight);
 		bool sampled = (double)group->members.n != group->weight;
 		CLEANUP(freep)
 		char *lead = mem_format("%zu. In %s%s request%s, ", i + 1, sampled ? "about " : "",
-					format_count(group->weight).text, plural(group->weight));
+					format_count(count).text, plural(count));
 
 		table_findings(table, &one, request);
-		table_guess(table, "explains", group->weight, sampled);
+		table_guess(table, "explains", count, sampled);
 		table_guess(table, "mean_ns", group->mean_ns, sampled);
 		table_number(table, "slowest", slowest_of(group));
 		table_number(table, "explains_share", group->weight / tail->slow.weight);
@@ -311,13 +308,15 @@ static int explain(const struct request *request, struct page *page, struct prof
 	CLEANUP(tail_release) struct tail tail = { 0 };
 
 	tail_analyse(&tail, requests, threshold_ns, profile);
-	add_groups(page, &tail, requests->count,
-		   profile->selected.n &&
-			   profile->selected.at[0]->timeline->iteration_kind == ITERATION_INFERRED);
+	add_groups(page, &tail, requests->count);
 	add_findings(page, &tail, request);
 	add_functions(page, &tail);
 	add_variance(page, requests);
 	add_slowest(page, profile, requests);
+	if (requests_are_inferred(profile))
+		page_add(page, SECTION_NOTE,
+			 "Requests are inferred from reads and replies on sockets. To count the "
+			 "calls in each, mark them with --request.");
 	if (requests->kept.n)
 		request_suggest(request, page, "tail", "slowest");
 	if (tail.findings.n)

@@ -15,6 +15,7 @@
 
 static const struct column wait_columns[] = {
 	{ .key = "wall_ns", .title = "Effect", .unit = UNIT_NS },
+	{ .key = "request_ns", .title = "A request", .unit = UNIT_NS },
 	{ .key = "blocked_ns", .title = "Waited", .unit = UNIT_NS },
 	{ .key = "count", .title = "Count", .unit = UNIT_COUNT, .spare = 3 },
 	{ .key = "max_ns", .title = "Longest", .unit = UNIT_NS, .spare = 5 },
@@ -80,6 +81,15 @@ static const struct column cycle_columns[] = {
 	{ 0 },
 };
 
+/* What effects are a share of. */
+static double whole_ns(const struct study *study)
+{
+	const struct waits *waits = study->waits;
+
+	return waits->goal == GOAL_RUN ? recorded_ns(study->profile)
+				       : waits->requests * waits->latency_ns / waits->overlap;
+}
+
 static void table_group(struct table *table, const struct wait_group *group)
 {
 	const struct site *site = group->site;
@@ -105,6 +115,8 @@ static void add_waits(struct page *page, const struct study *study)
 
 	table_extend(table, path_columns);
 	table->shown = ROWS_SOME;
+	if (study->waits->goal == GOAL_REQUESTS)
+		table_hide(table, "wall_ns");
 	path_finder_init(&finder, study->profile);
 	profile_each(group, &study->waits->groups) {
 		const struct function *in =
@@ -112,6 +124,7 @@ static void add_waits(struct page *page, const struct study *study)
 
 		table_group(table, group);
 		table_guess(table, "wall_ns", group->wall_ns, group->guessed);
+		table_number(table, "request_ns", waits_per_request(study->waits, group->wall_ns));
 		table_number(table, "blocked_ns", group->blocked_ns);
 		table_number(table, "count", group->count);
 		table_number(table, "max_ns", group->max_ns);
@@ -130,11 +143,7 @@ static void add_waits(struct page *page, const struct study *study)
 		table_text(table, "descriptor", group->object);
 		table_number(table, "threads", (double)group->threads);
 		table_number(table, "in_progress", group->in_progress);
-		if (stack_has_callers(group->stack))
-			path_of_charge(&(struct charge){ .stack = group->stack, .placed = true },
-				       &path);
-		else
-			path_finder_at(&finder, group->site, group->kind != WAIT_PREEMPTED, &path);
+		wait_path(&finder, group, &path);
 		table_path(table, &path);
 	}
 	vec_free(&path);
@@ -213,8 +222,7 @@ static void add_graph(struct page *page, const struct study *study)
 
 		profile_each(link, &cycle->links)
 			table_link(links, link);
-		if (cycle == waits->cycles.at &&
-		    cycle->wall_ns > EFFECT_MIN * recorded_ns(study->profile))
+		if (cycle == waits->cycles.at && cycle->wall_ns > EFFECT_MIN * whole_ns(study))
 			say_cycle(page, cycle);
 	}
 }
@@ -261,9 +269,21 @@ static void say_unexplained(struct page *page, const struct wait_group *group, d
 		 words, format_share(group->wall_ns / wall_ns).text);
 }
 
+static char *effect_words(const struct study *study, double effect_ns)
+{
+	const struct waits *waits = study->waits;
+
+	if (waits->goal == GOAL_RUN)
+		return mem_format("%s, %s of the run", format_ns(effect_ns).text,
+				  format_share(effect_ns / whole_ns(study)).text);
+	return mem_format("%s of the %s that a request takes on average",
+			  format_ns(waits_per_request(waits, effect_ns)).text,
+			  format_ns(waits->latency_ns).text);
+}
+
 static const struct wait_group *add_headline(struct page *page, const struct study *study)
 {
-	double wall_ns = recorded_ns(study->profile), crowded_ns = 0;
+	double wall_ns = whole_ns(study), crowded_ns = 0;
 	const struct wait_group *first = NULL, *unexplained = NULL;
 
 	profile_each(group, &study->waits->groups) {
@@ -278,21 +298,22 @@ static const struct wait_group *add_headline(struct page *page, const struct stu
 		say_unexplained(page, unexplained, wall_ns);
 	if (first) {
 		CLEANUP(freep) char *words = wait_words(first);
+		CLEANUP(freep) char *effect = effect_words(study, first->wall_ns);
 
-		page_add(page, SECTION_SENTENCE, "%s. That costs %s, %s of the run%s.", words,
-			 format_ns(first->wall_ns).text,
-			 format_share(first->wall_ns / wall_ns).text,
+		page_add(page, SECTION_SENTENCE, "%s. That costs %s%s.", words, effect,
 			 first->in_progress ? ", and had not ended" : "");
 		say_meanwhile(page, first);
 		say_queue(page, study->waits, first);
 	} else if (!unexplained) {
 		page_add(page, SECTION_SENTENCE,
-			 "No wait for a thread, a device or a timer costs as much as 1%% of the "
-			 "run.");
+			 "No wait for a thread, a device or a timer costs as much as 1%% of %s.",
+			 study->waits->goal == GOAL_RUN ? "the run" : "a request");
 	}
-	if (crowded_ns > CROWDED_SHARE * wall_ns)
-		page_add(page, SECTION_SENTENCE, "Waiting for a free CPU costs %s, %s of the run.",
-			 format_ns(crowded_ns).text, format_share(crowded_ns / wall_ns).text);
+	if (crowded_ns > CROWDED_SHARE * wall_ns) {
+		CLEANUP(freep) char *effect = effect_words(study, crowded_ns);
+
+		page_add(page, SECTION_SENTENCE, "Waiting for a free CPU costs %s.", effect);
+	}
 	return first;
 }
 
@@ -330,8 +351,10 @@ static int build(const struct request *request, struct page *page, struct error 
 	page_allocator(page, &study);
 	if (!known)
 		return 0;
-	page_add(page, SECTION_SENTENCE,
-		 "Effect is the wall time that a wait costs: none for an idle worker.%s",
+	page_add(page, SECTION_SENTENCE, "%s: none for an idle worker.%s",
+		 study.waits->goal == GOAL_RUN
+			 ? "Effect is the wall time that a wait costs"
+			 : "The first column is what a wait adds to the mean request",
 		 study.waits->objects.n
 			 ? " Held is the time for which a lock was held while a thread waited."
 			 : "");

@@ -336,6 +336,8 @@ static const struct arena_log_entry *read_log(struct block *block, struct run *r
 
 	while ((entry = peek_log(block, run->arena)) &&
 	       (entry->kind != LOG_CONTEXT || entry->end < time)) {
+		if (entry->kind == LOG_CONTEXT && block->trail)
+			spans_context(block, run, *entry);
 		if (entry->kind == LOG_DESCRIPTOR_WAIT)
 			inferred_take(block, run, catalog_site(run->catalog, entry->site), entry);
 		if (entry->kind == LOG_WAIT ||
@@ -424,6 +426,6 @@ void block_free(struct block *block, struct arena *arena, bool recycle)
 	vec_free(&block->hot_counts);
 	vec_free(&block->open_calls);
 	index_free(&block->descriptors, free);
-	tracer_free(block->tracer);
+	spans_forget(block);
 	free(block);
 }

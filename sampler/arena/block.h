@@ -25,6 +25,7 @@ struct block {
 	uint64_t descriptor;       /* of the call that block_context_at() last found, or 0 */
 	struct index *descriptors; /* their names */
 	struct tracer *tracer;     /* NULL until it is traced */
+	struct trail *trail;       /* NULL until it may be serving requests that have no marks */
 };
 
 /* The thread has exited, or begun another program. */

@@ -123,6 +123,19 @@ static void fold_off_cpu(struct detail *detail, const struct arena_log_entry *en
 	add_step(detail, preempted ? STEP_PREEMPTED : STEP_BLOCKED, entry->site, entry->end, took);
 }
 
+/* Without calls, a context is all that is known of one. Its site is the recording's. */
+static void fold_context(struct detail *detail, struct run *run,
+			 const struct arena_log_entry *entry)
+{
+	int64_t took = time_within(detail, entry);
+
+	if (took <= 0)
+		return;
+	row_for(detail, entry->site)->context_ns += took;
+	if (catalog_is_call(run->catalog, entry->site))
+		add_step(detail, STEP_CALL, entry->site, entry->end, took);
+}
+
 static void fold_hot(struct detail *detail, struct run *run, uint64_t word)
 {
 	uint32_t site = catalog_site(run->catalog, word >> 32);
@@ -153,6 +166,9 @@ void detail_fold(struct detail *detail, struct run *run)
 		case LOG_CALL:
 		case LOG_OPEN_CALL:
 			fold_call(detail, run, entry);
+			break;
+		case LOG_CONTEXT:
+			fold_context(detail, run, entry);
 			break;
 		case LOG_ESTIMATE:
 			fold_estimate(detail, run, entry);

@@ -1,15 +1,12 @@
 /*
  * The requests of a server that has no marks. On each accepted connection, one lasts from the end
- * of a read to the end of the write that follows it, whichever threads make the two calls.
+ * of a read to the end of the write that follows it, whichever threads make the two calls. Its
+ * first leg lasts until its thread turns to another connection, and its last ends with the write.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "sampler/requests/detail.h"
 
-#include "lib/base/vec.h"
-
-struct arena_log_entry;
 struct block;
 struct run;
 
@@ -17,10 +14,13 @@ struct run;
 struct inferrer {
 	VEC(struct transfer) transfers; /* that are not yet paired */
 	VEC(unsigned char) directions;  /* by site */
+	VEC(struct trail *) trails;
 	struct connection *connections;
+	struct detail *first_legs, last_leg; /* their memory is used again and again */
+	size_t legs_taken;
 };
 
-/* Takes a LOG_DESCRIPTOR_WAIT. */
+/* Takes a LOG_DESCRIPTOR_WAIT. May give the block a trail. */
 void inferred_take(struct block *block, struct run *run, uint32_t site,
 		   const struct arena_log_entry *entry);
 

@@ -6,6 +6,7 @@
 #include "sampler/arena/block.h"
 #include "sampler/cli/options.h"
 #include "sampler/output/pausing.h"
+#include "sampler/requests/trail.h"
 
 /* Until a run has written so many records of focused calls, it keeps every one. */
 #define FOCUS_RECORDS 4000000
@@ -36,10 +37,8 @@ struct tracer {
 	struct arena_log_entry last_call, reading;
 };
 
-void tracer_free(struct tracer *tracer)
+static void tracer_free(struct tracer *tracer)
 {
-	if (!tracer)
-		return;
 	detail_release(&tracer->leg);
 	vec_each(focused, &tracer->focused)
 		detail_release(&focused->detail);
@@ -285,13 +284,32 @@ void spans_take(struct block *block, struct run *run, const struct arena_log_ent
 void spans_off_cpu(struct block *block, struct run *run, const struct record_wait *off)
 {
 	uint64_t start = timebase_cycles_at(run->time, off->start_ns);
+	const struct arena_log_entry entry = {
+		.kind = off->kind == WAIT_PREEMPTED ? LOG_PREEMPTED : LOG_BLOCKED,
+		.site = (uint32_t)off->site,
+		.start = start,
+		.end = start + timebase_cycles_in(run->time, off->duration_ns)
+	};
 
-	add_entry(block->tracer, run,
-		  &(struct arena_log_entry){
-			  .kind = off->kind == WAIT_PREEMPTED ? LOG_PREEMPTED : LOG_BLOCKED,
-			  .site = (uint32_t)off->site,
-			  .start = start,
-			  .end = start + timebase_cycles_in(run->time, off->duration_ns) });
+	if (block->tracer)
+		add_entry(block->tracer, run, &entry);
+	if (block->trail && !run->spans.marked)
+		*vec_add(&block->trail->entries) = entry;
+}
+
+void spans_context(struct block *block, struct run *run, struct arena_log_entry entry)
+{
+	entry.site = catalog_site(run->catalog, entry.site);
+	if (entry.site && !run->spans.marked)
+		*vec_add(&block->trail->entries) = entry;
+}
+
+void spans_forget(struct block *block)
+{
+	if (block->tracer)
+		tracer_free(block->tracer);
+	if (block->trail)
+		block->trail->orphaned = true;
 }
 
 void spans_write(struct run *run, int64_t end_ns)

@@ -11,7 +11,6 @@
 
 struct block;
 struct options;
-struct tracer;
 
 /* A run's. All zeroes is an empty one. */
 struct spans {
@@ -31,7 +30,10 @@ struct spans {
 /* An entry of a kind from LOG_CALL on. Gives the block a tracer. */
 void spans_take(struct block *block, struct run *run, const struct arena_log_entry *entry);
 
-/* For a block with a tracer, whose log has been read to the end of the stretch. */
+/* A LOG_CONTEXT of a block with a trail. */
+void spans_context(struct block *block, struct run *run, struct arena_log_entry entry);
+
+/* For a block whose log has been read to the end of the stretch. */
 void spans_off_cpu(struct block *block, struct run *run, const struct record_wait *off);
 
 /* Counts a request, and may keep it if it has legs. Fills in the span's times and weight. */
@@ -44,5 +46,5 @@ void spans_write(struct run *run, int64_t end_ns);
 /* Notes what is missing, and frees. */
 void spans_finish(struct run *run, const struct options *options);
 
-/* Accepts NULL. */
-void tracer_free(struct tracer *tracer);
+/* The block is about to be freed, which must be before spans_finish(). */
+void spans_forget(struct block *block);

@@ -94,7 +94,7 @@ static void add_wait(struct task *task, struct run *run, uint32_t site, int64_t 
 
 	tracing_explain(run->tracing, task->tid, &off);
 	peers_explain(run->peers, task, &sight, &off);
-	if (task->block && task->block->tracer)
+	if (task->block)
 		spans_off_cpu(task->block, run, &off);
 	*vec_add(&run->waits.off_cpu) = off;
 }

@@ -6,7 +6,7 @@ from stage import SOCKET, Broken, Screen, case, connect, serving, sh
 @case("five KEYS scans among 150,000 GETs are the slowest requests")
 def redis_keys() -> None:
     server = f"redis-server --port 0 --unixsocket {SOCKET} --save '' --enable-debug-command local"
-    with serving(server, "--request read,write"):
+    with serving(server):
         sh(f"redis-cli -s {SOCKET} debug populate 300000")
         for _ in range(5):
             sh(f"redis-benchmark -s {SOCKET} -t get -n 30000 -q")

@@ -32,7 +32,7 @@ def named(program):
 
 def test_kernel_functions_stand_under_the_users_call(named, record, report, report_text):
     record(named)
-    assert re.search(rf"draw \(in-kernel.c:{LINE}\) \S+ read, [^(]*\(the kernel's \S+ has",
+    assert re.search(rf"draw \(in-kernel.c:{LINE}\) \S+ read, \d+% in the kernel's \w+",
                      " ".join(report_text().stdout.split()))
     folded = report_text("--export", "folded:cpu").stdout
     rows = [row.rpartition(" ") for row in folded.splitlines()]

@@ -7,9 +7,9 @@ import pytest
 def serve(compile, record):
     compile("server", "echo-server.c", "-g", "-lz")
 
-    def serve(output, connections, rounds, work_kb=1, sleep_us=0, *flags):
+    def serve(output, connections, rounds, work_kb=1, sleep_us=0, *flags, every=1):
         record("-q", "-o", output, *flags, "./server", "socket", str(connections), str(rounds),
-               str(work_kb), str(sleep_us))
+               str(work_kb), str(sleep_us), str(every))
     return serve
 
 
@@ -20,9 +20,26 @@ def test_each_connection_of_a_batch_has_its_own_request(serve, report):
     assert report("-i", "a", "--tail")["requests"] == 400
 
 
-def test_the_tail_of_inferred_requests_asks_for_marks(serve, report_text):
-    serve("a", 2, 20, 256)
-    assert "They were inferred" in report_text("-i", "a", "--tail").stdout
+@pytest.mark.parametrize("work_kb, sleep_us, cause, function", [
+    (1, 40000, "sleep", "usleep"), (16384, 0, "slower-calls", "crc32")])
+def test_slow_inferred_requests_are_explained_and_counted(serve, report, work_kb, sleep_us, cause,
+                                                          function):
+    serve("a", 1, 200, work_kb, sleep_us, every=40)
+    if not report("-i", "a")["events"]:
+        pytest.skip("the kernel refuses perf events")
+    tail = report("-i", "a", "--tail", "--slow=2ms")
+    found = [row for row in tail["findings"] if row["function"] == function]
+    assert found[0]["cause"] == cause and found[0]["source"]["function"] == "look_up"
+    assert sum(row["explains"] for row in found) == 5
+    assert sum(row["explains"] for row in tail["findings"]) == tail["slow"]["requests"]
+    events = report("-i", "a", f"--tail={found[0]['slowest']}")["timeline"]
+    assert function in [event["function"] for event in events]
+
+
+def test_the_rest_of_a_batch_queues_behind_a_slow_request(serve, report):
+    serve("a", 8, 40, 1, 30000, every=64)
+    findings = report("-i", "a", "--tail", "--slow=20ms")["findings"]
+    assert {"sleep", "queueing"} <= {row["cause"] for row in findings}
 
 
 def test_marks_replace_inferred_requests(serve, report):
@@ -43,6 +60,17 @@ def test_a_wait_counts_by_what_it_adds_to_requests(serve, report, report_text):
     assert 2e6 < requests["top_wait_ns"] <= requests["waiting_ns"] <= requests["mean_ns"]
     assert requests["source"]["function"] == "look_up"
     assert "30 inferred requests" in report_text("-i", "a").stdout
+    first, *others = report("-i", "a", "--waits")["waits"]
+    assert (first["function"], first["request_ns"]) == ("usleep", requests["top_wait_ns"])
+    assert {row["request_ns"] for row in others if row["waits_for"] == "sleep"} == {0}
+    assert "that a request takes" in " ".join(report_text("-i", "a", "--waits").stdout.split())
+
+
+def test_waiting_for_clients_is_idle(serve, report):
+    serve("a", 1, 100, 2048)
+    assert report("-i", "a")["hot_paths"][0]["source"]["function"] == "look_up"
+    assert all(row["function"] != "poll" or row["wall_ns"] < row["blocked_ns"] / 10
+               for row in report("-i", "a", "--waits")["waits"])
 
 
 def test_a_shorter_run_of_slower_requests_is_slower(serve, report, report_text):

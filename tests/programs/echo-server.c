@@ -1,6 +1,7 @@
 /*
- * echo-server SOCKET-PATH CONNECTIONS ROUNDS WORK-KB SLEEP-US: a forked client sends one request on
- * every connection at once, and waits for the replies. One thread answers them in batches.
+ * echo-server SOCKET-PATH CONNECTIONS ROUNDS WORK-KB SLEEP-US [EVERY]: a forked client sends one
+ * request on every connection at once, and waits for the replies. One thread answers them in
+ * batches, and works only for one in EVERY.
  */
 #include <poll.h>
 #include <stdio.h>
@@ -52,11 +53,13 @@ int main(int argc, char **argv)
 	int listener = socket(AF_UNIX, SOCK_STREAM, 0), status;
 	char byte;
 
-	if (argc != 6)
+	if (argc < 6)
 		return 2;
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", argv[1]);
 	connections = strtol(argv[2], NULL, 10);
 	rounds = strtol(argv[3], NULL, 10);
+	long every = argc > 6 ? strtol(argv[6], NULL, 10) : 1;
+
 	unlink(argv[1]);
 	if (bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    listen(listener, CONNECTIONS_MAX) < 0)
@@ -72,7 +75,9 @@ int main(int argc, char **argv)
 		for (int i = 0; i < connections; i++) {
 			if (!peers[i].revents)
 				continue;
-			byte = (char)look_up(strtol(argv[4], NULL, 10), strtol(argv[5], NULL, 10));
+			if (left % every == 0)
+				byte = (char)look_up(strtol(argv[4], NULL, 10),
+						     strtol(argv[5], NULL, 10));
 			left -= write(peers[i].fd, &byte, 1);
 		}
 	}

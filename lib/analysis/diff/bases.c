@@ -23,27 +23,6 @@ static bool gather(const ledger_list *runs, enum basis basis, ledger_list *out)
 	return true;
 }
 
-/* Added work waits for a CPU as the old work did. Only the rest of that waiting is contention. */
-static void credit_preemption(const struct sides *sides, struct comparison *c)
-{
-	double crowding =
-		sides_sum(sides, MEASURE_PREEMPTED).before / sides_sum(sides, MEASURE_CPU).before;
-	struct finding *contention = NULL;
-	double work_ns = 0;
-
-	vec_each(finding, &c->findings) {
-		contention = finding->cause == CAUSE_CPU_CONTENTION ? finding : contention;
-		work_ns += finding->cause <= CAUSE_PAGE_FAULTS ? finding->wall_ns : 0;
-	}
-	if (!contention || !(crowding * work_ns / contention->wall_ns > 0))
-		return;
-	crowding = fmin(crowding, contention->wall_ns / work_ns);
-	contention->wall_ns -= crowding * work_ns;
-	vec_each(finding, &c->findings)
-		finding->wall_ns *= finding->cause <= CAUSE_PAGE_FAULTS ? 1 + crowding : 1;
-	findings_rank(&c->findings);
-}
-
 static void compare_by(const struct sides *sides, const struct diff_options *options,
 		       enum basis basis, struct judgement *out)
 {
@@ -56,8 +35,6 @@ static void compare_by(const struct sides *sides, const struct diff_options *opt
 	if (out->compared[basis])
 		diff_compare(&before, &after, &own, &out->by[basis]);
 	out->by[basis].basis = basis;
-	if (out->compared[basis] && basis == BASIS_LATENCY)
-		credit_preemption(&(struct sides){ .of = { &before, &after } }, &out->by[basis]);
 	vec_free(&before);
 	vec_free(&after);
 }

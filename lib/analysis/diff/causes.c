@@ -190,6 +190,25 @@ static double contention(const struct ledger *ledger, const void *load_set_aside
 	       (*(const bool *)load_set_aside ? ledger_lost_to_load(ledger) : 0);
 }
 
+/* A request's added work waits for a CPU as its old work did. Returns the time that this explains.
+ */
+static double credit_preemption(struct inquiry *q, struct shift preempted)
+{
+	double work_ns = 0;
+
+	vec_each(claim, &q->claims)
+		work_ns += claim->rank == RANK_WORK ? claim->wall_ns : 0;
+
+	double crowding =
+		fmin(preempted.before / q->cpu_ns.before, shift_growth(preempted) / work_ns);
+
+	if (q->sides->of[AFTER]->at[0]->basis != BASIS_LATENCY || !(crowding * work_ns > 0))
+		return 0;
+	vec_each(claim, &q->claims)
+		claim->wall_ns *= claim->rank == RANK_WORK ? 1 + crowding : 1;
+	return crowding * work_ns;
+}
+
 /* Preemption strikes whatever runs, so it is one claim, under the name of its worst victim. */
 static void claim_contention(struct inquiry *q)
 {
@@ -204,13 +223,14 @@ static void claim_contention(struct inquiry *q)
 	if (!worst || shift_growth(wall) <= 0)
 		return;
 
+	double credited_ns = credit_preemption(q, wall);
 	struct claim *claim =
 		add_claim(q, worst, RANK_CONTENTION, CAUSE_CPU_CONTENTION, MEASURE_PREEMPTED);
 
 	claim->time_ns = sides_sum(q->sides, MEASURE_PREEMPTED);
 	claim->growth = sides_growth(q->sides, contention, set_aside,
 				     (struct shift){ wall.before / 4, wall.after / 4 });
-	claim->wall_ns = shift_growth(wall);
+	claim->wall_ns = shift_growth(wall) - credited_ns;
 }
 
 /* A row that holds most of an established change was not picked from many by chance. */

@@ -62,8 +62,9 @@ enum basis {
 
 struct ledger {
 	double wall_ns;
-	double units; /* how many requests it is the mean of; 1 for a whole */
-	/* A run's, if it has requests. `wall_ns` is there what the basis measures. */
+	enum basis basis; /* what that measures */
+	double units;     /* how many requests it is the mean of; 1 for a whole */
+	/* A run's, if it has requests. */
 	struct ledger *per_request[BASES];
 	enum iteration_kind iteration_kind;
 	entry_list entries;

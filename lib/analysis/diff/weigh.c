@@ -42,9 +42,20 @@ static void discount_peers(const struct waits *waits, struct site_weight *weight
 	}
 }
 
+void weight_blame(struct site_weight *weight, const struct wait_group *group)
+{
+	if (!group)
+		return;
+	weight->for_lock = group->cause == CAUSE_LOCK_WAIT;
+	if (group->blame.component) {
+		weight->blame_component = group->blame.component->name;
+		weight->blame_function = group->blame.function;
+	}
+}
+
 static struct ledger *weighed_ledger(const struct profile *profile, const struct history *history)
 {
-	CLEANUP(waits_freep) struct waits *waits = waits_analyse(history);
+	CLEANUP(waits_freep) struct waits *waits = waits_analyse(history, GOAL_RUN);
 	CLEANUP(phases_freep) struct phases *phases = phases_analyse(history);
 	CLEANUP(freep) struct site_weight *weights = mem_zeroed(profile->sites.n, sizeof(*weights));
 	double usual = usual_weight(profile, waits, phases);
@@ -59,13 +70,7 @@ static struct ledger *weighed_ledger(const struct profile *profile, const struct
 		weight->preempted =
 			share(cost->preempted_wall_ns, site->figures.preempted_ns, usual);
 		weight->blocked_ns = or_zero(cost->blocked_wall_ns);
-		if (!cost->group)
-			continue;
-		weight->for_lock = cost->group->cause == CAUSE_LOCK_WAIT;
-		if (cost->group->blame.component) {
-			weight->blame_component = cost->group->blame.component->name;
-			weight->blame_function = cost->group->blame.function;
-		}
+		weight_blame(weight, cost->group);
 	}
 	vec_each(imbalance, &phases->imbalances)
 		weights[imbalance->wait->index].uneven_ns += imbalance->wall_ns;

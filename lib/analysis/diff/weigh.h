@@ -9,3 +9,8 @@ void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct sel
 
 /* Lists the loaded runs, each with its ledger. They point into the profile. */
 void ledgers_of_runs(struct profile *profile, struct side_runs *runs);
+
+struct wait_group;
+
+/* Says what a context waits for, by its costliest group of waits, which may be NULL. */
+void weight_blame(struct site_weight *weight, const struct wait_group *group);

@@ -84,30 +84,33 @@ static enum thread_state commonest_state(const struct group *group)
 
 static void find_kernel_function(const struct group *group, struct hot_path *hot)
 {
+	VEC(const struct function *) chain = { 0 };
 	struct index *sums = NULL;
-	double most_ns = 0, kernel_ns = 0, user_ns = 0;
+	double running_ns = 0;
+	size_t deepest = 0;
 
+	vec_each(member, &group->members)
+		running_ns += member->charge->state <= IN_KERNEL ? member->ns : 0;
 	vec_each(member, &group->members) {
-		const struct stack *stack = member->charge->kernel_stack;
+		chain.n = 0;
+		for (const struct stack *at = member->charge->kernel_stack;
+		     at && stack_in_kernel(at); at = at->caller)
+			if (stack_function(at) != stack_component(at)->unknown)
+				*vec_add(&chain) = stack_function(at);
+		for (size_t i = 0; i < chain.n; i++) {
+			size_t depth = chain.n - i;
+			void **slot = index_pair_slot(&sums, chain.at[i], (const void *)depth);
+			double *sum = *slot = *slot ?: NEW(double);
 
-		kernel_ns += member->charge->state == IN_KERNEL ? member->ns : 0;
-		user_ns += member->charge->state == IN_USER_CODE ? member->ns : 0;
-		if (!stack || stack_function(stack) == stack_component(stack)->unknown)
-			continue;
-
-		void **slot = index_pair_slot(&sums, stack_function(stack), NULL);
-		double *sum = *slot = *slot ?: NEW(double);
-
-		*sum += member->ns;
-		if (*sum > most_ns) {
-			hot->in_kernel = stack_function(stack);
-			most_ns = *sum;
+			*sum += member->ns;
+			if (*sum > running_ns / 2 && depth > deepest) {
+				hot->in_kernel = chain.at[i];
+				deepest = depth;
+			}
 		}
 	}
-	if (kernel_ns <= user_ns)
-		hot->in_kernel = NULL;
-	hot->in_kernel_share = hot->in_kernel ? most_ns / (kernel_ns + user_ns) : NAN;
 	index_free(&sums, free);
+	vec_free(&chain);
 }
 
 /* A frame is on the path while it holds most of the line's time. */

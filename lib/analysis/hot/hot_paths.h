@@ -13,9 +13,9 @@ struct hot_path {
 	spot_list path;          /* those frames, the line, and the callers that most of it has */
 	size_t own;              /* the line's place in that */
 	enum thread_state state; /* that most of it was in */
-	/* Where the kernel had most of its time on the CPU: the busiest function there, or NULL. */
+	/* The innermost function of the kernel that most of its time on the CPU was under, or NULL.
+	 */
 	const struct function *in_kernel;
-	double in_kernel_share; /* of that time on the CPU */
 };
 
 /* It points into its profile. */

@@ -86,6 +86,28 @@ void group_gather(struct group *group, const struct requests *requests, double l
 	group_complete(group, requests);
 }
 
+/* A member that stands only for itself was not drawn, and is no estimate. */
+void group_calibrate(struct group *group, const struct requests *requests, double count)
+{
+	struct group scaled = { 0 };
+	double sure = 0;
+
+	vec_each(kept, &group->members)
+		sure += kept->record.weight == 1;
+	if (group->weight == sure || count <= sure)
+		return;
+	vec_each(kept, &group->members) {
+		struct kept_request *member = vec_add(&scaled.members);
+
+		*member = *kept;
+		if (kept->record.weight > 1)
+			member->weight *= (count - sure) / (group->weight - sure);
+	}
+	group_release(group);
+	*group = scaled;
+	group_complete(group, requests);
+}
+
 void group_release(struct group *group)
 {
 	vec_free(&group->members);

@@ -27,4 +27,7 @@ void group_complete(struct group *group, const struct requests *requests);
 const struct window *group_window_at(const struct group *group, const struct thread *thread,
 				     int64_t time_ns);
 
+/* Scales the weights of those that were drawn, so that the group stands for `count` requests. */
+void group_calibrate(struct group *group, const struct requests *requests, double count);
+
 void group_release(struct group *group);

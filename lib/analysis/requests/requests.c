@@ -55,11 +55,6 @@ static void add_legs(struct requests *requests, struct kept_request *kept, const
 					   (double)span->record.duration_ns - covered_to);
 }
 
-static bool is_whole_request(const struct span *span)
-{
-	return !(span->record.flags & (SPAN_FOCUS | SPAN_BARE));
-}
-
 static void add_span(struct requests *requests, const struct span *span)
 {
 	struct kept_request *kept = vec_add(&requests->kept);
@@ -80,9 +75,17 @@ void requests_init(struct requests *requests, const struct profile *profile)
 		vec_each(bucket, &run->timeline->latencies)
 			add_latency(requests, bucket);
 		vec_each(span, &run->timeline->spans)
-			if (is_whole_request(span))
+			if (span_is_whole_request(span))
 				add_span(requests, span);
 	}
+}
+
+bool requests_are_inferred(const struct profile *profile)
+{
+	profile_each(run, &profile->selected)
+		if (run->timeline->iterations.n)
+			return run->timeline->iteration_kind == ITERATION_INFERRED;
+	return false;
 }
 
 const struct span *requests_find(const struct profile *profile, int64_t index)
@@ -91,7 +94,7 @@ const struct span *requests_find(const struct profile *profile, int64_t index)
 
 	profile_each(run, &profile->selected)
 		vec_each(span, &run->timeline->spans)
-			if (is_whole_request(span) &&
+			if (span_is_whole_request(span) &&
 			    (index == REQUEST_SLOWEST ? !found || span->record.duration_ns >
 									  found->record.duration_ns
 						      : !found && span->record.index == index))

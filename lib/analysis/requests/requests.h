@@ -39,6 +39,8 @@ struct requests {
 
 void requests_init(struct requests *requests, const struct profile *profile);
 
+bool requests_are_inferred(const struct profile *profile);
+
 /* The kept request with this index, or REQUEST_SLOWEST; NULL if there is none. */
 const struct span *requests_find(const struct profile *profile, int64_t index);
 

@@ -141,6 +141,15 @@ static void add_plain_finding(struct tail *tail, const struct kind *kind)
 	finding->text = mem_string("the time is lost in many places");
 }
 
+/* An inferred request has no counts, nor the brief contexts that are most of a typical one's work.
+ */
+static void drop_unmeasured(struct finding *finding)
+{
+	finding->calls = (struct shift){ NAN, NAN };
+	if (finding->cause <= CAUSE_PAGE_FAULTS)
+		finding->time_ns.before = NAN;
+}
+
 static void add_finding(struct tail *tail, const struct kind *kind, const ledger_list *typical,
 			struct profile *profile)
 {
@@ -150,8 +159,11 @@ static void add_finding(struct tail *tail, const struct kind *kind, const ledger
 	struct finding *chosen = NULL;
 
 	if (kind->delay == DELAY_QUEUED) {
-		findings_add(&tail->findings, CAUSE_QUEUEING, QUEUED, NULL, NULL)->time_ns =
+		chosen = findings_add(&tail->findings, CAUSE_QUEUEING, QUEUED, NULL, NULL);
+		chosen->time_ns =
 			(struct shift){ tail->typical.mean_queued_ns, kind->group.mean_queued_ns };
+		if (requests_are_inferred(profile))
+			chosen->text = mem_string("the thread serves others before it replies");
 		return;
 	}
 	add_ledger(&slow, &kind->group, profile);
@@ -161,6 +173,8 @@ static void add_finding(struct tail *tail, const struct kind *kind, const ledger
 		    is_of_delay(finding, kind->delay, profile->has_switches))
 			chosen = finding;
 	if (chosen) {
+		if (requests_are_inferred(profile))
+			drop_unmeasured(chosen);
 		*vec_add(&tail->findings) = *chosen;
 		*chosen = (struct finding){ 0 };
 	} else {
@@ -207,6 +221,7 @@ void tail_analyse(struct tail *tail, struct requests *requests, double threshold
 		group_gather(&tail->typical, requests, 0, below_ns);
 	if (!tail->slow.members.n || !tail->typical.members.n)
 		return;
+	group_calibrate(&tail->slow, requests, tail->slow_count);
 	tail->kinds = kinds_find(profile, requests, &tail->typical, &tail->slow, threshold_ns);
 	add_ledger(&typical, &tail->typical, profile);
 	add_ledger(&slow, &tail->slow, profile);

@@ -251,21 +251,6 @@ static void follow(struct lane *lane, double from, double to, const struct chain
 	}
 }
 
-/* The share of a window in which a thread was not waiting. */
-static double running_share(const struct lane *lane, const struct window *window)
-{
-	double ns = 0;
-
-	for (size_t i = count_upto(&lane->pieces, .end, window->start);
-	     i < lane->pieces.n && lane->pieces.at[i].start < window->end; i++) {
-		const struct piece *piece = &lane->pieces.at[i];
-
-		ns += overlap(piece->start, piece->end, window->start, window->end) *
-		      (piece->window ? 1 - piece->window->waiting : 1);
-	}
-	return ns / (window->end - window->start);
-}
-
 /* When summed waits were is unknown, so they take their share of the time that counted. */
 static void charge_sums(const struct lane *lane, const struct window *window)
 {
@@ -283,8 +268,9 @@ static void charge_sums(const struct lane *lane, const struct window *window)
 		if (sum->exclusive)
 			sum->wall_ns *= fmax(0, fmin(1, lane->track->cpus - others));
 		else if (sum->relayed)
-			sum->wall_ns *=
-				fmax(0, 1 - running_share(sum->waker, window) / window->waiting);
+			sum->wall_ns *= fmax(
+				0, 1 - lane_running_share(sum->waker, window->start, window->end) /
+						   window->waiting);
 		else if (period_is_handoff(sum))
 			sum->wall_ns *= occupancy_idle_share(lane->track, fmax(1, others));
 	}

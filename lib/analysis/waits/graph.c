@@ -33,7 +33,7 @@ static void add_to_object(struct graph *graph, const struct lane *lane, const st
 	object->address = period->object;
 	object->count += period->count;
 	object->blocked_ns += period->ns;
-	object->wall_ns += period_effect(period);
+	object->wall_ns += period_effect(graph->waits, period);
 	object->threads += queue->last_lane != lane;
 	queue->last_lane = lane;
 	votes_add(&queue->groups, group, NULL, period->ns);
@@ -68,7 +68,7 @@ static void add_to_link(struct graph *graph, const struct lane *lane, const stru
 	link->group = group;
 	link->count += period->count;
 	link->blocked_ns += period->ns;
-	link->wall_ns += period_effect(period);
+	link->wall_ns += period_effect(graph->waits, period);
 }
 
 void graph_add(struct graph *graph, const struct lane *lane, const struct period *period,

@@ -15,7 +15,7 @@ static double run_time(const struct track *track, int64_t ns)
 	return (double)(int64_t)((uint64_t)ns - (uint64_t)track->run->start.start_ns);
 }
 
-static double track_time(const struct track *track, int64_t ns)
+double track_time(const struct track *track, int64_t ns)
 {
 	double time = run_time(track, ns);
 	size_t begun = count_upto(&track->pauses, .start, time);
@@ -27,7 +27,7 @@ static double track_time(const struct track *track, int64_t ns)
 	       last->ns * fmin(1, (time - last->start) / (last->end - last->start));
 }
 
-static struct lane *find_lane(const struct history *history, const struct thread *thread)
+struct lane *history_lane(const struct history *history, const struct thread *thread)
 {
 	size_t at = thread ? thread->index - history->first_thread : SIZE_MAX;
 
@@ -271,7 +271,7 @@ static void bound_track(const struct history *history, struct track *track)
 	track->end = fmax(track->start, fmin(track->end, track_time(track, track->run->end_ns)));
 	profile_each(lane, &track->lanes) {
 		const struct thread *thread = lane->thread;
-		struct lane *creator = find_lane(history, thread->creator);
+		struct lane *creator = history_lane(history, thread->creator);
 
 		lane->end = thread->end_ns ? fmin(track_time(track, thread->end_ns), track->end)
 					   : track->end;
@@ -316,8 +316,14 @@ struct history *history_new(const struct profile *profile)
 		occupancy_measure(track);
 		imbalance_judge(history, track);
 		critical_path_follow(track);
+		request_path_follow(history, track);
 	}
 	return history;
+}
+
+bool history_serves(const struct history *history)
+{
+	return history->serves;
 }
 
 static void free_lane(struct lane *lane)

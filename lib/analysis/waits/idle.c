@@ -1,4 +1,4 @@
-/* A wait counts by its effect on the wall time. The rest of its time is idle. */
+/* A wait counts by its effect on the wall time, or on requests. The rest of its time is idle. */
 #include "lib/analysis/waits/model.h"
 #include "lib/base/util.h"
 #include "lib/profile/charge.h"
@@ -9,9 +9,9 @@ struct off_cpu {
 };
 
 /* Time off the CPU that no wait accounts for is not known to be idle. */
-static double idle_share(double charged_ns, double waited_ns, double wall_ns)
+static double idle_share(double charged_ns, double waited_ns, double active_ns)
 {
-	return charged_ns > 0 ? fmax(0, fmin(charged_ns, waited_ns) - wall_ns) / charged_ns : 0;
+	return charged_ns > 0 ? fmax(0, fmin(charged_ns, waited_ns) - active_ns) / charged_ns : 0;
 }
 
 double waits_active_ns(const struct waits *waits, const struct charge *charge)
@@ -27,7 +27,7 @@ double waits_active_ns(const struct waits *waits, const struct charge *charge)
 		return charge->ns * (1 - site->preempted_idle_share);
 	if (poll)
 		return charge->ns *
-		       (1 - idle_share(poll->waited_ns, poll->waited_ns, poll->blocked_wall_ns));
+		       (1 - idle_share(poll->waited_ns, poll->waited_ns, poll->blocked_active_ns));
 	return charge->ns * (1 - site->idle_share);
 }
 
@@ -88,9 +88,9 @@ void idle_find(struct waits *waits, const struct profile *profile)
 		struct site_waits *site = &waits->sites[i];
 
 		site->idle_share =
-			idle_share(charged[i].blocked_ns, site->waited_ns, site->blocked_wall_ns);
+			idle_share(charged[i].blocked_ns, site->waited_ns, site->blocked_active_ns);
 		site->preempted_idle_share = idle_share(charged[i].preempted_ns, site->preempted_ns,
-							site->preempted_wall_ns);
+							site->preempted_active_ns);
 	}
 	find_crowding(waits, profile);
 	vec_each(charge, &profile->charges)

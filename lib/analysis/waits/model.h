@@ -50,6 +50,8 @@ struct period {
 	double critical_ns; /* how much of it the end of the run waited for */
 	double wall_ns;     /* the part of that which it is the cause of */
 	double uneven_ns;   /* its effect as imbalance */
+	double delay_ns;    /* what it adds to all requests together */
+	double stalled_ns;  /* the part of that in which no thread worked to end it */
 };
 
 typedef VEC(struct period) period_list;
@@ -109,6 +111,12 @@ struct stay {
 	double unended_ns;      /* blocked time that no wait has accounted for */
 };
 
+/* From `time` to the next, a thread has `open` requests. */
+struct backlog {
+	double time, open;
+	double before_ns; /* the time of all its requests up to here */
+};
+
 /* One thread. */
 struct lane {
 	const struct thread *thread;
@@ -131,6 +139,7 @@ struct lane {
 	/* Only until the history is finished. */
 	period_list off_cpu; /* the waits that the kernel saw */
 	VEC(struct cut) releases;
+	VEC(struct backlog) backlog;
 	VEC(struct stay) interval_stays; /* without samples */
 };
 
@@ -185,6 +194,7 @@ struct history {
 	VEC(struct track *) tracks;
 	VEC(struct activity *) activities;
 	double runs; /* what sums are divided by */
+	bool serves; /* see history_serves() */
 
 	size_t first_thread;      /* of the selected runs */
 	VEC(struct lane *) lanes; /* by their thread's index, from that; NULL where it has none */
@@ -225,6 +235,8 @@ static inline bool period_is_parked(const struct period *period)
 }
 
 /* history.c */
+double track_time(const struct track *track, int64_t ns);
+struct lane *history_lane(const struct history *history, const struct thread *thread); /* or NULL */
 struct stay *history_stay(const struct history *history, const struct lane *lane,
 			  const struct site *site); /* or NULL */
 
@@ -249,6 +261,7 @@ bool site_locks_in_kernel(const struct site *site); /* one function both takes a
 
 /* pieces.c: cuts the time between the periods, and measures how long each lane ran */
 void pieces_cut(struct track *track);
+double lane_running_share(const struct lane *lane, double from, double to);
 
 /* ticks.c: gives each tick its weight and activity, and makes up those that are missing */
 void ticks_settle(struct history *history);
@@ -276,6 +289,9 @@ void imbalance_judge(const struct history *history, struct track *track);
 
 /* critical_path.c: gives each period its effect on wall time */
 void critical_path_follow(struct track *track);
+
+/* request_path.c: and its effect on requests */
+void request_path_follow(struct history *history, const struct track *track);
 
 /* votes.c: the heaviest of several candidates, each a pair of pointers */
 struct vote {
@@ -306,7 +322,7 @@ void graph_finish(struct graph *graph, const struct history *history);
 void idle_find(struct waits *waits, const struct profile *profile);
 
 /* waits.c */
-double period_effect(const struct period *period);
+double period_effect(const struct waits *waits, const struct period *period);
 const struct site *
 period_culprit(const struct period *period); /* the call that let it go on, or NULL */
 struct blame blame_of_site(const struct site *site);

@@ -98,3 +98,17 @@ void pieces_cut(struct track *track)
 	profile_each(lane, &track->lanes)
 		cut_lane(lane);
 }
+
+double lane_running_share(const struct lane *lane, double from, double to)
+{
+	double ns = 0;
+
+	for (size_t i = count_upto(&lane->pieces, .end, from);
+	     i < lane->pieces.n && lane->pieces.at[i].start < to; i++) {
+		const struct piece *piece = &lane->pieces.at[i];
+
+		ns += overlap(piece->start, piece->end, from, to) *
+		      (piece->window ? 1 - piece->window->waiting : 1);
+	}
+	return ns / (to - from);
+}

@@ -29,9 +29,15 @@ struct tallying {
 	struct graph graph;
 };
 
-double period_effect(const struct period *period)
+double period_effect(const struct waits *waits, const struct period *period)
 {
-	return fmax(period->wall_ns, period->uneven_ns);
+	return waits->goal == GOAL_REQUESTS ? period->delay_ns / waits->overlap
+					    : fmax(period->wall_ns, period->uneven_ns);
+}
+
+static double period_active(const struct waits *waits, const struct period *period)
+{
+	return waits->goal == GOAL_REQUESTS ? period->stalled_ns : period_effect(waits, period);
 }
 
 const struct site *period_culprit(const struct period *period)
@@ -171,7 +177,7 @@ static void add_poll(struct tallying *tallying, struct ballot *ballot, const str
 	struct site_waits *poll = *slot ?: (*slot = NEW(struct site_waits));
 
 	poll->waited_ns += period->ns;
-	poll->blocked_wall_ns += period_effect(period);
+	poll->blocked_active_ns += period_active(tallying->waits, period);
 	votes_add(&ballot->stacks, period->stack, NULL, period->ns);
 }
 
@@ -181,7 +187,9 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	struct ballot *ballot = ballot_of(tallying, period);
 	struct wait_group *group = &ballot->group;
 	struct site_waits *site = &tallying->waits->sites[period->site->index];
-	double runs = tallying->history->runs, effect_ns = period_effect(period) / runs;
+	double runs = tallying->history->runs;
+	double effect_ns = period_effect(tallying->waits, period) / runs;
+	double active_ns = period_active(tallying->waits, period) / runs;
 
 	group->count += period->count / runs;
 	group->blocked_ns += period->ns / runs;
@@ -193,16 +201,19 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	ballot->exclusive_ns += period->exclusive ? period->ns : 0;
 	ballot->handoff_ns += period->watches || period_is_handoff(period) ? period->ns : 0;
 	ballot->critical_ns += period->critical_ns;
-	ballot->chained_ns += period->wall_ns / runs;
-	ballot->uneven_ns += period->uneven_ns / runs;
+	ballot->chained_ns +=
+		tallying->waits->goal == GOAL_RUN ? period->wall_ns / runs : effect_ns;
+	ballot->uneven_ns += fmin(period->uneven_ns / runs, effect_ns);
 	votes_add(&ballot->sites, period->site, NULL, period->ns);
 	if (period->kind == WAIT_PREEMPTED) {
 		site->preempted_ns += period->ns / runs;
 		site->preempted_wall_ns += effect_ns;
+		site->preempted_active_ns += active_ns;
 		return;
 	}
 	site->waited_ns += period->ns / runs;
 	site->blocked_wall_ns += effect_ns;
+	site->blocked_active_ns += active_ns;
 	group->wall_ns += effect_ns;
 	if (period->stack && period->site->blocks_in == WAIT_IO && !period->name)
 		add_poll(tallying, ballot, period);
@@ -250,7 +261,7 @@ static bool is_telling(const struct ballot *ballot, struct blame blame)
 	       (group->behind || 2 * ballot->relayed_ns <= ballot->woken_ns);
 }
 
-static void decide(struct ballot *ballot, double runs)
+static void decide(struct ballot *ballot, double runs, enum goal goal)
 {
 	struct wait_group *group = &ballot->group;
 	const struct ballot *behind = ballot->behind.best.first;
@@ -281,7 +292,7 @@ static void decide(struct ballot *ballot, double runs)
 		group->meanwhile = NULL;
 		group->behind = NULL;
 		group->guessed = false;
-		group->unexplained = group->kind == WAIT_IO && !group->object;
+		group->unexplained = goal == GOAL_RUN && group->kind == WAIT_IO && !group->object;
 	}
 	votes_free(&ballot->sites);
 	votes_free(&ballot->stacks);
@@ -307,11 +318,29 @@ static int costlier_group(const void *left, const void *right)
 		       ?: COMPARE(b->blocked_ns, a->blocked_ns);
 }
 
-struct waits *waits_analyse(const struct history *history)
+static void set_goal(struct waits *waits, const struct history *history, enum goal goal)
+{
+	double count = 0, total_ns = 0, wall_ns = 0;
+
+	profile_each(track, &history->tracks) {
+		wall_ns += track->end - track->start;
+		vec_each(iteration, &track->run->timeline->iterations) {
+			count += (double)iteration->record.count;
+			total_ns += (double)iteration->record.total_ns;
+		}
+	}
+	waits->goal = goal;
+	waits->requests = goal == GOAL_REQUESTS ? count / history->runs : NAN;
+	waits->latency_ns = goal == GOAL_REQUESTS ? total_ns / count : NAN;
+	waits->overlap = wall_ns > 0 ? fmax(1, total_ns / wall_ns) : 1;
+}
+
+struct waits *waits_analyse(const struct history *history, enum goal goal)
 {
 	struct waits *waits = NEW(struct waits);
 	struct tallying tallying = { history, waits, .graph.waits = waits };
 
+	set_goal(waits, history, goal);
 	waits->sites = mem_zeroed(history->profile->sites.n + 1, sizeof(*waits->sites));
 	each_lane(lane, history)
 	{
@@ -325,7 +354,7 @@ struct waits *waits_analyse(const struct history *history)
 					tick->ns / history->runs;
 	}
 	profile_each(group, &waits->groups)
-		decide((struct ballot *)group, history->runs);
+		decide((struct ballot *)group, history->runs, goal);
 	vec_sort(&waits->groups, costlier_group);
 	for (size_t i = 0; i < waits->groups.n; i++)
 		waits->groups.at[i]->index = i;

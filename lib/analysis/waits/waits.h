@@ -72,11 +72,26 @@ struct site_waits {
 	double waited_ns, idle_share; /* of its time blocked */
 	double preempted_ns, preempted_idle_share;
 	double blocked_wall_ns, preempted_wall_ns;
+	double blocked_active_ns, preempted_active_ns; /* what is not idle */
 	double running_wall_ns;         /* its time on the CPU that the end of the run waited for */
 	const struct wait_group *group; /* its costliest, preemption aside; may be NULL */
 };
 
+/* What a wait's effect is on. */
+enum goal {
+	GOAL_RUN,
+	GOAL_REQUESTS,
+};
+
 struct waits {
+	/*
+	 * For GOAL_REQUESTS: how many there were in a run and their mean latency; else NAN. An
+	 * effect is then what the wait adds to all of them, over `overlap`: the mean number that
+	 * are open at once, or 1 if that is less. So no effect is longer than the run.
+	 */
+	enum goal goal;
+	double requests, latency_ns, overlap;
+
 	/* Each by effect on wall time. */
 	VEC(struct wait_group *) groups;
 	VEC(struct wait_object *) objects;
@@ -94,7 +109,13 @@ struct waits {
 	double folded_ns; /* of the time blocked, what is known only as sums */
 };
 
-struct waits *waits_analyse(const struct history *history);
+struct waits *waits_analyse(const struct history *history, enum goal goal);
+
+/* What an effect adds to the mean request; NAN for GOAL_RUN. */
+static inline double waits_per_request(const struct waits *waits, double wall_ns)
+{
+	return wall_ns * waits->overlap / waits->requests;
+}
 
 /* A charge's time, less its part of the idling. */
 double waits_active_ns(const struct waits *waits, const struct charge *charge);

@@ -417,6 +417,8 @@ enum span_flags {
 	SPAN_COUNTED = 4, /* instructions and cycles were read */
 	SPAN_THINNED = 8, /* only its longer steps follow; its rows are whole */
 	SPAN_BARE = 16,   /* neither rows nor steps follow */
+	SPAN_INFERRED =
+		32, /* ITERATION_INFERRED: no call is counted, and brief ones have no time */
 };
 
 /* A request that was kept in detail, or a focused call. Its rows and steps follow it at once. */

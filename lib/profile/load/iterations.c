@@ -66,8 +66,37 @@ static void append_iteration(struct loader *loader, struct iteration next)
 	last->record.end_ns = next.record.end_ns;
 }
 
-static void forget_iterations(struct timeline *timeline)
+static struct octave *octave_of(struct loader *loader, const struct span *span)
 {
+	return &loader->thinning.octaves[63 - __builtin_clzll(span->record.duration_ns | 1)];
+}
+
+static size_t bytes_of(const struct span *span)
+{
+	return sizeof(*span) + span->rows.cap * sizeof(*span->rows.at) +
+	       span->steps.cap * sizeof(*span->steps.at);
+}
+
+static void drop_span(struct loader *loader, struct span *span)
+{
+	octave_of(loader, span)->bytes -= bytes_of(span);
+	loader->thinning.bytes -= bytes_of(span);
+	span_release(span);
+}
+
+static void forget_inferred(struct loader *loader)
+{
+	struct timeline *timeline = loader->run->timeline;
+	size_t kept = 0;
+
+	iterations_flush(loader);
+	vec_each(span, &timeline->spans) {
+		if (span->record.flags & SPAN_INFERRED)
+			drop_span(loader, span);
+		else
+			timeline->spans.at[kept++] = *span;
+	}
+	timeline->spans.n = kept;
 	timeline->iterations.n = 0;
 	vec_each(bucket, &timeline->latencies)
 		bucket->count = 0;
@@ -83,7 +112,7 @@ static void add_iteration(struct loader *loader, const struct record_iteration *
 	    (task && !task->selected))
 		return;
 	if (timeline->iteration_kind == ITERATION_INFERRED && record->kind != ITERATION_INFERRED)
-		forget_iterations(timeline);
+		forget_inferred(loader);
 	timeline->iteration_kind = (enum iteration_kind)record->kind;
 	append_iteration(loader, (struct iteration){ task ? task->thread : NULL, *record });
 	while (timeline->iterations.n > ITERATIONS_MAX && loader->thinning.group < INT64_MAX / 2) {
@@ -94,17 +123,6 @@ static void add_iteration(struct loader *loader, const struct record_iteration *
 		for (size_t i = 0; i < count; i++)
 			append_iteration(loader, timeline->iterations.at[i]);
 	}
-}
-
-static struct octave *octave_of(struct loader *loader, const struct span *span)
-{
-	return &loader->thinning.octaves[63 - __builtin_clzll(span->record.duration_ns | 1)];
-}
-
-static size_t bytes_of(const struct span *span)
-{
-	return sizeof(*span) + span->rows.cap * sizeof(*span->rows.at) +
-	       span->steps.cap * sizeof(*span->steps.at);
 }
 
 /* Halves the spans of the power of two of durations that takes most room. The rare ones stay. */
@@ -122,9 +140,7 @@ static void thin_spans(struct loader *loader)
 		bool halved = octave_of(loader, span) == fullest;
 
 		if (halved && seen++ % 2) {
-			fullest->bytes -= bytes_of(span);
-			loader->thinning.bytes -= bytes_of(span);
-			span_release(span);
+			drop_span(loader, span);
 			continue;
 		}
 		span->record.weight =
@@ -167,7 +183,7 @@ void iterations_end_run(struct loader *loader)
 		served_ns += (double)iteration->record.total_ns;
 	if (run->timeline->iteration_kind == ITERATION_INFERRED &&
 	    served_ns < SERVING_MIN * ((double)run->end.user_ns + (double)run->end.system_ns))
-		forget_iterations(run->timeline);
+		forget_inferred(loader);
 }
 
 static void begin_span(struct loader *loader, const struct record_span *record)
