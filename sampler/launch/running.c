@@ -16,6 +16,7 @@
 #include "sampler/perf/cpus.h"
 
 #define COMMAND_MAX 65536
+#define STATUS_MAX 16384
 #define YAMA_NOBODY 3 /* the ptrace_scope that refuses root too */
 
 /* Returns the length of the text, which is 0 on failure. */
@@ -62,10 +63,9 @@ tid_list running_threads(pid_t pid)
 	return threads;
 }
 
-/* The first number of a line of its status, such as "\nTgid:"; or -1. */
-static long status_number(pid_t id, const char *label)
+long running_status(pid_t id, const char *label)
 {
-	char status[512];
+	char status[STATUS_MAX];
 	const char *line =
 		read_text(id, "status", status, sizeof(status)) ? strstr(status, label) : NULL;
 
@@ -91,7 +91,7 @@ static int try_file(pid_t pid, const char *name)
 
 static int refuse_look(pid_t pid, int code, struct error *err)
 {
-	long owner = status_number(pid, "\nUid:");
+	long owner = running_status(pid, "\nUid:");
 
 	if (!geteuid())
 		return error_set(err, code,
@@ -112,7 +112,7 @@ static int refuse_look(pid_t pid, int code, struct error *err)
 int running_check(pid_t pid, struct error *err)
 {
 	int rc = try_file(pid, "maps");
-	long leader = status_number(pid, "\nTgid:");
+	long leader = running_status(pid, "\nTgid:");
 
 	if (!is_alive(pid))
 		return error_set(err, -ESRCH, "there is no process %d", pid);
@@ -166,7 +166,7 @@ tid_list running_family(const tid_list *named, size_t *refused)
 
 		if (pid > 0 && pid != getpid() && !tid_list_has(named, pid))
 			*vec_add(&all) =
-				(struct kinship){ pid, (pid_t)status_number(pid, "\nPPid:") };
+				(struct kinship){ pid, (pid_t)running_status(pid, "\nPPid:") };
 	}
 	if (folder)
 		closedir(folder);
@@ -263,7 +263,7 @@ static void describe_thread(pid_t pid, pid_t tid, void (*take)(struct perf_item 
 			    void *context)
 {
 	bool first = tid == pid;
-	pid_t parent = first ? (pid_t)status_number(pid, "\nPPid:") : pid;
+	pid_t parent = first ? (pid_t)running_status(pid, "\nPPid:") : pid;
 	char name[32];
 	size_t length = read_text(tid, "comm", name, sizeof(name));
 

@@ -16,6 +16,9 @@ int running_check(pid_t pid, struct error *err);
 /* Fails unless this user may read its memory too. The message names the cause and the remedy. */
 int running_check_memory(pid_t pid, struct error *err);
 
+/* The first number of a line of a thread's status, such as "\nTgid:"; or -1. */
+long running_status(pid_t id, const char *label);
+
 bool tid_list_has(const tid_list *list, pid_t id);
 
 /*
