@@ -185,43 +185,31 @@ bool peek_is_due(const struct peeker *peeker, const struct peek *last, int64_t s
 	       (now_ns - last->from_ns >= THREAD_GAP_NS || now_ns - since_ns >= GAP_NS);
 }
 
-int peek_call(int64_t pid, int64_t tid, struct system_call *call)
-{
-	CLEANUP(freep) char *task = task_folder(pid, tid);
-	char text[256], *rest;
-
-	errno = ESRCH;
-	if (!read_text(task, "syscall", text, sizeof(text)))
-		return -errno;
-	*call = (struct system_call){ .number = strtol(text, &rest, 10) };
-	if (rest == text)
-		return -EAGAIN; /* "running" */
-	for (size_t i = 0; call->number >= 0 && i < ARRAY_SIZE(call->arguments); i++)
-		call->arguments[i] = strtoull(rest, &rest, 16);
-	call->sp = strtoull(rest, &rest, 16);
-	call->pc = strtoull(rest, NULL, 16);
-	return 0;
-}
-
 void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
 	     struct peek *peek)
 {
 	CLEANUP(freep) char *task = task_folder(pid, tid);
-	struct system_call call = { 0 };
+	char text[256], *rest;
 	bool settled;
 
 	*peek = (struct peek){ .from_ns = time_namespace_kernel_ns() };
 	if (peeker->next_ns < peek->from_ns - BURST_NS)
 		peeker->next_ns = peek->from_ns - BURST_NS;
 	peeker->next_ns += GAP_NS;
-
-	int rc = peek_call(pid, tid, &call);
-
-	if (rc == -EPERM || rc == -EACCES)
-		peeker->next_ns = peek->from_ns + REFUSED_NS;
-	if (rc < 0 || (call.number < 0 && is_stopped(task)))
+	if (!read_text(task, "syscall", text, sizeof(text))) {
+		if (errno == EPERM || errno == EACCES)
+			peeker->next_ns = peek->from_ns + REFUSED_NS;
 		return;
-	peek->call = call;
+	}
+
+	long number = strtol(text, &rest, 10);
+
+	if (rest == text || (number < 0 && is_stopped(task))) /* the first: "running" */
+		return;
+
+	peek->call.number = number;
+	for (size_t i = 0; i < ARRAY_SIZE(peek->call.arguments); i++)
+		peek->call.arguments[i] = strtoull(rest, &rest, 16);
 	peek->found = classify(&peek->call);
 	if (sight_has_descriptor(&peek->found))
 		peek->found.name = peek_descriptor(peeker, labels, pid, tid,
@@ -229,14 +217,24 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 	peek->to_ns = time_namespace_kernel_ns();
 }
 
+/* They are the last two numbers, whether or not it is in a system call. */
 int peek_place(int64_t pid, int64_t tid, uint64_t *sp, uint64_t *pc)
 {
-	struct system_call call = { 0 };
-	int rc = peek_call(pid, tid, &call);
+	CLEANUP(freep) char *task = task_folder(pid, tid);
+	char text[256];
 
-	*sp = call.sp;
-	*pc = call.pc;
-	return rc;
+	errno = ESRCH;
+	if (!read_text(task, "syscall", text, sizeof(text)))
+		return -errno;
+	for (int i = 0; i < 2; i++) {
+		char *space = strrchr(text, ' ');
+
+		if (!space)
+			return -EAGAIN; /* "running" */
+		*(i ? sp : pc) = strtoull(space, NULL, 16);
+		*space = '\0';
+	}
+	return 0;
 }
 
 void peeker_free(struct peeker *peeker)

@@ -35,8 +35,7 @@ static inline bool sight_has_descriptor(const struct sight *sight)
 
 struct system_call {
 	long number;
-	uint64_t arguments[6];
-	uint64_t sp, pc;
+	uint64_t arguments[3];
 };
 
 struct peek {
@@ -59,9 +58,6 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
 int64_t peek_descriptor(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
 			int fd, bool *settled);
 bool peek_may_name_socket(const struct peeker *peeker);
-
-/* What a thread is blocked in; a negative number is no system call. Returns 0, or -errno. */
-int peek_call(int64_t pid, int64_t tid, struct system_call *call);
 
 /* A blocked thread's stack pointer and program counter. Returns 0, or -errno. */
 int peek_place(int64_t pid, int64_t tid, uint64_t *sp, uint64_t *pc);
