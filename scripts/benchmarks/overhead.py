@@ -57,6 +57,13 @@ WORKLOADS = {
     "forks": "./load processes 500",
     "build": "make -s -B -j2 " + " ".join(f"part{n}.o" for n in range(PARTS)),
     "shell": "sh -c 'for i in $(seq 300); do echo $i | tr 1 2; done'",
+    "small-io": "dd if=/dev/zero of=/dev/null bs=256 count=1000000 status=none",
+    "pipeline": "sh -c 'cat visits.csv visits.csv | dd bs=128 status=none | cksum'",
+    "queue": """/usr/bin/python3 -c 'from queue import SimpleQueue; from threading import Thread;\
+        there, back = SimpleQueue(), SimpleQueue();\
+        Thread(target=lambda: [back.put(there.get()) for _ in range(30000)]).start();\
+        print(sum(there.put(n) or back.get() for n in range(30000)))'""",
+    "walk": "sh -c 'find /usr/lib /usr/include -type f -size +1k | wc -l'",
 }
 
 
