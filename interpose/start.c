@@ -38,9 +38,20 @@ static bool open_tables(void)
 	extern char tables_start[] __attribute__((visibility("hidden")));
 	extern char tables_end[] __attribute__((visibility("hidden")));
 
-	return SYSCALL(SYS_mmap, tables_start, tables_end - tables_start, PROT_READ | PROT_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_GROWSDOWN,
-		       -1) >= 0;
+	if (SYSCALL(SYS_mmap, tables_start, tables_end - tables_start, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_GROWSDOWN,
+		    -1) < 0 ||
+	    SYSCALL(SYS_madvise, tables_start, (char *)(&fresh + 1) - tables_start,
+		    MADV_WIPEONFORK) < 0)
+		return false;
+	/* They are sparse. */
+	SYSCALL(SYS_madvise, tables_start, tables_end - tables_start, MADV_NOHUGEPAGE);
+	/* A page that is read before it is written faults twice. */
+	fresh.gate = 0;
+	for (size_t i = 0; i < STUB_BUCKETS; i += ARENA_PAGE / sizeof(*stubs.first))
+		stubs.first[i] = 0;
+	stubs.at[0].next = 0;
+	return true;
 }
 
 /* The shim is linked with -z initfirst, so this runs before any other constructor, even libc's. */
@@ -59,7 +70,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	threads_init();
 	capture_start(argv);
 	notice_exec();
-	scan_start((const char *)auxiliary_value(environment, AT_EXECFN), argv[0]);
+	scan_start((const char *)auxiliary_value(environment, AT_EXECFN), argv,
+		   auxiliary_value(environment, AT_BASE));
 	notice_vdso(auxiliary_value(environment, AT_SYSINFO_EHDR));
 	timer_init(auxiliary_value(environment, AT_MINSIGSTKSZ));
 	hook_run(NULL, 0);

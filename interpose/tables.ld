@@ -1,10 +1,29 @@
 /*
+ * Each process pays for every mapping, page and page table of the shim that it touches, and again
+ * at each fork. So what the shortest one needs lies together: the constants and the C code, then
+ * the first stubs; and the data, then the first rows of the tables.
+ */
+SECTIONS {
+	.rodata : { *(.rodata .rodata.*) }
+} INSERT BEFORE .init;
+
+SECTIONS {
+	.stubs : { *(.stubs.return) *(.stubs.entry) *(.stubs.hot) }
+} INSERT AFTER .text;
+
+/* With all of these in the file, the loader needs no mapping for .bss. */
+SECTIONS {
+	.variables : { *(.data .data.rel .data.rel.local) *(.bss) *(.sparse) }
+} INSERT AFTER .data;
+
+/*
  * The LARGE variables get a read-only segment of their own, which start() makes writable. As part
  * of .bss they would count against `ulimit -d`, and the loader could refuse the shim.
  */
 SECTIONS {
-	.tables ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) (READONLY) : {
-		HIDDEN(tables_start = .);
+	HIDDEN(tables_start = ALIGN(CONSTANT(MAXPAGESIZE)));
+	.tables tables_start + CONSTANT(MAXPAGESIZE) (READONLY) : {
+		*(SORT(.bss.large.*))
 		*(.bss.large)
 		. = ALIGN(CONSTANT(MAXPAGESIZE));
 		HIDDEN(tables_end = .);

@@ -49,8 +49,7 @@ bool attach(const char *session)
 	struct arena *mapped = (struct arena *)address;
 
 	if (mapped->settings.layout != ARENA_LAYOUT ||
-	    memcmp(mapped->token, reach_token(), ARENA_TOKEN_SIZE) != 0 ||
-	    SYSCALL(SYS_madvise, &fresh, sizeof(fresh), MADV_WIPEONFORK) < 0) {
+	    memcmp(mapped->token, reach_token(), ARENA_TOKEN_SIZE) != 0) {
 		SYSCALL(SYS_munmap, address, size);
 		return false;
 	}

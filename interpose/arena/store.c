@@ -94,7 +94,7 @@ static uint32_t find(uint32_t offset, enum entry_kind kind, union entry_key key,
 		if (entry->kind == kind && entry->key.words[0] == key.words[0] &&
 		    entry->key.words[1] == key.words[1] && entry->text_size == size &&
 		    memcmp(entry->text, text, size) == 0)
-			return entry->id % ARENA_MAX_IDS;
+			return offset;
 		offset = entry->next;
 	}
 	return 0;
@@ -122,27 +122,28 @@ static uint32_t add(enum entry_kind kind, union entry_key key, const char *text,
 	return offset;
 }
 
-uint32_t store_intern(enum entry_kind kind, union entry_key key, const char *text, size_t size)
+struct arena_entry *store_intern(enum entry_kind kind, union entry_key key, const char *text,
+				 size_t size)
 {
 	uint32_t *bucket = bucket_for(key, text, size);
 	uint32_t head = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
 	uint32_t added = 0;
 
 	do {
-		uint32_t id = find(head, kind, key, text, size);
+		uint32_t found = find(head, kind, key, text, size);
 
-		if (id)
-			return id;
+		if (found)
+			return entry_at(found);
 		if (!added)
 			added = add(kind, key, text, size);
 		if (!added) {
 			arena->entries_full = true;
-			return 0;
+			return NULL;
 		}
 		entry_at(added)->next = head;
 	} while (!__atomic_compare_exchange_n(bucket, &head, added, false, __ATOMIC_RELEASE,
 					      __ATOMIC_ACQUIRE));
-	return entry_at(added)->id % ARENA_MAX_IDS;
+	return entry_at(added);
 }
 
 void store_stray(uint32_t edge, uint64_t calls)

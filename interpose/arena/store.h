@@ -24,8 +24,15 @@ uint32_t store_take(enum block_size size);
 /* Gives up most of the address space that is not in use. */
 void store_shrink(void);
 
-/* The id of the entry with this content, which is added if it is new; 0 if there is no room. */
-uint32_t store_intern(enum entry_kind kind, union entry_key key, const char *text, size_t size);
+/* The entry with this content, which is added if it is new. NULL if there is no room. */
+struct arena_entry *store_intern(enum entry_kind kind, union entry_key key, const char *text,
+				 size_t size);
+
+/* 0 for NULL. */
+static inline uint32_t store_id(const struct arena_entry *entry)
+{
+	return entry ? entry->id % ARENA_MAX_IDS : 0;
+}
 
 struct arena_entry *store_entry(enum entry_kind kind, uint32_t id);
 

@@ -17,7 +17,7 @@
 static struct arena_hot dummy_hot[ARENA_HOT_COUNTERS] LARGE;
 static struct arena_frame dummy_frames[] = { { .sp = FRAME_FLOOR }, { .sp = FRAME_CEILING } };
 
-struct fresh fresh LARGE;
+struct fresh fresh LARGE_AT(1);
 __thread struct local local = { .hot = dummy_hot, .top = dummy_frames };
 
 int32_t process_id;
@@ -143,6 +143,10 @@ struct arena_thread *thread_begin(uintptr_t code)
 	if (!block)
 		return NULL;
 	struct arena_thread *thread = store_at(block);
+
+	thread->cells = store_offset(&thread->first_cells);
+	thread->log = store_offset(thread->first_log);
+	((struct arena_log_page *)thread->first_log)->room = FIRST_LOG;
 	const struct arena_cell *cell = thread_root_cell(thread, code);
 
 	if (!cell)
@@ -182,14 +186,28 @@ void thread_rearm(uint32_t hot)
 		local.hot[hot].countdown = 0;
 }
 
+/* Where thread_find_cell() will look for a new cell. NULL if there is no room. */
+static uint32_t *listing_for(struct arena_thread *thread, uint32_t site)
+{
+	uint32_t *near = &thread->near_cells[site % NEAR_CELLS];
+	uint32_t *span = &thread->directory[site / DIRECTORY_SPAN];
+
+	if (!*near)
+		return near;
+	thread->has_directory = true;
+	if (!*span)
+		*span = store_take(BLOCK_PAGE);
+	return *span ? (uint32_t *)store_at(*span) + site % DIRECTORY_SPAN : NULL;
+}
+
 struct arena_cell *thread_add_cell(struct arena_thread *thread, uint32_t site)
 {
-	uint32_t *span = &thread->directory[site / DIRECTORY_SPAN];
+	uint32_t *listing = site ? listing_for(thread, site) : NULL;
 	struct arena_cell_page *page = store_at(thread->cells);
 
-	if (!site)
+	if (!listing)
 		return NULL;
-	if (!thread->cells || page->used >= CELLS_PER_PAGE) {
+	if (page->used >= CELLS_PER_PAGE) {
 		uint32_t block = store_take(BLOCK_PAGE);
 
 		if (!block)
@@ -198,15 +216,11 @@ struct arena_cell *thread_add_cell(struct arena_thread *thread, uint32_t site)
 		page->older = thread->cells;
 		__atomic_store_n(&thread->cells, block, __ATOMIC_RELEASE);
 	}
-	if (!*span)
-		*span = store_take(BLOCK_PAGE);
-	if (!*span)
-		return NULL;
 	struct arena_cell *cell = &page->cells[page->used % CELLS_PER_PAGE];
 
 	cell->site = site;
 	__atomic_store_n(&page->used, page->used + 1, __ATOMIC_RELEASE);
-	((uint32_t *)store_at(*span))[site % DIRECTORY_SPAN] = store_offset(cell);
+	*listing = store_offset(cell);
 	return cell;
 }
 
@@ -239,12 +253,11 @@ static struct arena_log_page *add_log_page(struct arena_thread *thread)
 
 	if (!block)
 		return NULL;
-	uint32_t *link = thread->log ? &last->newer : &thread->first_log;
-
+	((struct arena_log_page *)store_at(block))->room = LOG_PER_PAGE;
 	/* Once it is linked, the recorder may free the last page. */
 	thread->log = block;
 	thread->log_pages++;
-	__atomic_store_n(link, block, __ATOMIC_RELEASE);
+	__atomic_store_n(&last->newer, block, __ATOMIC_RELEASE);
 	return store_at(block);
 }
 
@@ -252,7 +265,7 @@ void thread_log(struct arena_thread *thread, struct arena_log_entry entry)
 {
 	struct arena_log_page *page = store_at(thread->log);
 
-	if (!thread->log || page->used >= LOG_PER_PAGE)
+	if (page->used >= page->room)
 		page = add_log_page(thread);
 	if (!page) {
 		thread->log_dropped++;

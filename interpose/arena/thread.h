@@ -39,10 +39,15 @@ struct arena_cell *thread_add_cell(struct arena_thread *thread, uint32_t site);
 /* The thread's cell for the site, or NULL if it has none yet. */
 static inline struct arena_cell *thread_find_cell(const struct arena_thread *thread, uint32_t site)
 {
-	uint32_t page = thread->directory[site / DIRECTORY_SPAN];
-	uint32_t cell = page ? ((uint32_t *)store_at(page))[site % DIRECTORY_SPAN] : 0;
+	uint32_t page = thread->has_directory ? thread->directory[site / DIRECTORY_SPAN] : 0;
+	uint32_t listed = page ? ((uint32_t *)store_at(page))[site % DIRECTORY_SPAN] : 0;
 
-	return cell ? store_at(cell) : NULL;
+	if (listed)
+		return store_at(listed);
+	uint32_t near = thread->near_cells[site % NEAR_CELLS];
+	struct arena_cell *cell = store_at(near);
+
+	return near && cell->site == site ? cell : NULL;
 }
 
 /* NULL if the site is 0 or there is no room. */

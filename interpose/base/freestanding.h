@@ -13,6 +13,12 @@
 /* For large variables. They are writable only once `arena` is set; see tables.ld. */
 #define LARGE __attribute__((section(".bss.large")))
 
+/* For those that every process uses. They come first, in this order, to share a page table. */
+#define LARGE_AT(rank) __attribute__((section(".bss.large." #rank)))
+
+/* For a buffer that is needed sooner, and mostly unused. It goes last, and may stay untouched. */
+#define SPARSE __attribute__((section(".sparse")))
+
 #define SYSCALL_(number, a, b, c, d, e, f, ...) \
 	arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 

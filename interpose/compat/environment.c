@@ -16,7 +16,7 @@
 #define DESCRIPTOR_PREFIX "/proc/self/fd/././"
 
 static char session_entry[REACH_ENTRY_SIZE];
-static char shim_path[PATH_MAX];
+static char shim_path[PATH_MAX] SPARSE;
 
 static char **find_last(char *const environment[], const char *prefix)
 {

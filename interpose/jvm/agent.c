@@ -149,7 +149,7 @@ int Agent_OnLoad(struct jvm_interface *vm, char *options, void *reserved)
 /* NULL if the JVM is to get no agent. */
 static char *agent_option(bool is_tool)
 {
-	static char option[PATH_MAX + sizeof("-J-agentpath:")];
+	static char option[PATH_MAX + sizeof("-J-agentpath:")] SPARSE;
 	Dl_info self;
 
 	if (!jit_switches_are_on(environ) || !REAL(dladdr)(&dump, &self))

@@ -101,7 +101,11 @@ static const ElfW(Sym) * find_gnu(const struct dynamic *dynamic, struct hashed_n
 	const uint32_t *buckets = (const uint32_t *)(filter + filter_words);
 	const ElfW(Sym) *best = NULL;
 
-	if (!bucket_count || !(filter[name.hash / 64 & (filter_words - 1)] >> name.hash % 64 & 1))
+	if (!bucket_count)
+		return NULL;
+	uint64_t word = filter[name.hash / 64 & (filter_words - 1)];
+
+	if (!(word >> name.hash % 64 & word >> (name.hash >> table[3] % 32) % 64 & 1))
 		return NULL;
 	for (uint32_t index = buckets[name.hash % bucket_count]; index; index++) {
 		uint32_t link = buckets[bucket_count + index - first];
@@ -136,6 +140,20 @@ const ElfW(Sym) * dynamic_find(const struct dynamic *dynamic, struct hashed_name
 	if (dynamic->gnu_hash)
 		return find_gnu(dynamic, name);
 	return dynamic->sysv_hash ? find_sysv(dynamic, name.text) : NULL;
+}
+
+/* A hash table holds all but the lowest bit of each name's hash, so few names need be read. */
+bool dynamic_shares(const struct dynamic *dynamic, const struct dynamic *other, uint32_t index)
+{
+	const uint32_t *table = other->gnu_hash;
+	const char *name = other->strings + other->symbols[index].st_name;
+
+	if (!table || index < table[1] || !dynamic->gnu_hash)
+		return dynamic_find(dynamic, dynamic_hash(name));
+	uint32_t hash = table[4 + 2 * table[2] + table[0] + index - table[1]];
+
+	return find_gnu(dynamic, (struct hashed_name){ name, hash | 1 }) ||
+	       find_gnu(dynamic, (struct hashed_name){ name, hash & ~1U });
 }
 
 void *dynamic_address(const struct dynamic *dynamic, const char *name)

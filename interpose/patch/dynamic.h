@@ -29,5 +29,8 @@ struct hashed_name dynamic_hash(const char *name);
 /* The object's definition of the name, or NULL. Of several versions, the default. */
 const ElfW(Sym) * dynamic_find(const struct dynamic *dynamic, struct hashed_name name);
 
-/* The address of such a definition, or NULL. An IFUNC counts as none. */
+/* Whether the object defines the name that `other` defines as its symbol `index`. */
+bool dynamic_shares(const struct dynamic *dynamic, const struct dynamic *other, uint32_t index);
+
+/* The address of the object's definition, or NULL. An IFUNC counts as none. */
 void *dynamic_address(const struct dynamic *dynamic, const char *name);

@@ -15,6 +15,8 @@ struct module {
 	const char *name;                   /* base name as loaded */
 	uint32_t soname_hash;
 	uint32_t object;
+	uint64_t *scanned;         /* in the object's entry; NULL if that has no build id */
+	struct module *next_added; /* by the same scan */
 	uint32_t first_slot, slot_room, slot_count; /* the first two outlast the object */
 	uintptr_t near_page, near_size;             /* for redirect_calls() */
 	uint32_t seen;                              /* by which scan */

@@ -8,7 +8,7 @@
 
 #define MARK 0x5ca1e4
 
-struct slot slots[MAX_SLOTS] LARGE;
+struct slot slots[MAX_SLOTS] LARGE_AT(4);
 uintptr_t page_size;
 
 static uint32_t slots_taken = 1; /* the first is for calibration */
@@ -149,20 +149,81 @@ static struct slot *add_slot(struct module *module, const ElfW(Rela) * relocatio
 }
 
 /*
+ * Whether the loader is sure to bind the object to its own function. In many libraries that holds
+ * for most of the PLT, which then needs no slots. No object can later get ahead of the first ones.
+ */
+static bool binds_itself(const struct module *module, const ElfW(Rela) * relocation)
+{
+	const struct dynamic *dynamic = &module->dynamic;
+	const ElfW(Sym) *symbol = symbol_of(dynamic, relocation);
+	int binding = ELF64_ST_BIND(symbol->st_info);
+
+	if (!module->permanent || symbol->st_shndx == SHN_UNDEF ||
+	    ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+		return false;
+	/* Under LD_DYNAMIC_WEAK, a later object may override a weak function. */
+	for (const struct module *other = modules;
+	     binding == STB_GLOBAL ? other < module : other->permanent; other++)
+		if (other != module &&
+		    dynamic_shares(&other->dynamic, dynamic, ELF64_R_SYM(relocation->r_info)))
+			return false;
+	return true;
+}
+
+/*
+ * Libc's lazy imports are nearly all the loader's own functions, which have one version and no
+ * IFUNC. With those bound here, its relocations need not be copied into every process.
+ */
+static uintptr_t loaders_function(struct module *module, const char *name)
+{
+	const struct module *callee =
+		module->permanent && module->is_system ? module_defining(module, name) : NULL;
+
+	if (!callee || strcmp(callee->dynamic.soname, ARCH_LOADER) != 0)
+		return 0;
+	return (uintptr_t)dynamic_address(&callee->dynamic, name);
+}
+
+/* The PLT's relocations, which are made writable only if one must change. */
+struct lazy_binding {
+	uintptr_t start, end;
+	bool possible, unsealed;
+};
+
+static bool open_relocations(const struct module *module, struct lazy_binding *lazy)
+{
+	if (lazy->possible && !lazy->unsealed)
+		lazy->possible = lazy->unsealed = patch_unseal(module, lazy->start, lazy->end);
+	return lazy->unsealed;
+}
+
+/*
  * A lazy slot's relocation is pointed at slot->target. The loader then binds it there, with the
  * right scope, version and IFUNC, and leaves the GOT alone.
  */
-static void patch_jump_slot(struct module *module, ElfW(Rela) * relocation, bool lazy)
+static void patch_jump_slot(struct module *module, ElfW(Rela) * relocation,
+			    struct lazy_binding *lazy)
 {
-	uintptr_t *word = word_of(module, relocation);
-	bool inside = module_has_code_at(module, *word);
-	struct slot *slot = inside && !lazy ? NULL : add_slot(module, relocation);
+	const struct dynamic *dynamic = &module->dynamic;
+	uintptr_t *word = word_of(module, relocation), bound = *word;
+
+	if (module_has_code_at(module, *word)) {
+		if (!lazy->possible || binds_itself(module, relocation))
+			return;
+		bound = loaders_function(module, dynamic->strings +
+							 symbol_of(dynamic, relocation)->st_name);
+		if (!bound && !open_relocations(module, lazy))
+			return;
+	}
+	struct slot *slot = add_slot(module, relocation);
 
 	if (!slot)
 		return;
-	if (inside) {
+	if (bound) {
+		slot->target = bound;
+	} else {
 		slot->unresolved = *word - module->start;
-		relocation->r_offset = (uintptr_t)&slot->target - module->dynamic.bias;
+		relocation->r_offset = (uintptr_t)&slot->target - dynamic->bias;
 	}
 	if (is_relro(module, (uintptr_t)word))
 		slot->home = NULL;
@@ -174,7 +235,9 @@ static void patch_plt(struct module *module)
 {
 	const struct dynamic *dynamic = &module->dynamic;
 	ElfW(Rela) *first = dynamic->plt_relocations, *end = first + dynamic->plt_relocation_count;
-	bool lazy = dynamic->plt_got && dynamic->plt_got[2]; /* the loader's resolver */
+	struct lazy_binding lazy = { (uintptr_t)first, (uintptr_t)end,
+				     /* That word is the loader's resolver. */
+				     .possible = dynamic->plt_got && dynamic->plt_got[2] };
 	uintptr_t low = UINTPTR_MAX, high = 0;
 
 	for (const ElfW(Rela) *relocation = first; relocation < end; relocation++) {
@@ -187,12 +250,11 @@ static void patch_plt(struct module *module)
 	}
 	if (!high || !patch_unseal(module, low, high))
 		return;
-	lazy = lazy && patch_unseal(module, (uintptr_t)first, (uintptr_t)end);
 	for (ElfW(Rela) *relocation = first; relocation < end; relocation++)
 		if (ELF64_R_TYPE(relocation->r_info) == ARCH_JUMP_SLOT)
-			patch_jump_slot(module, relocation, lazy);
-	if (lazy)
-		patch_reseal(module, (uintptr_t)first, (uintptr_t)end);
+			patch_jump_slot(module, relocation, &lazy);
+	if (lazy.unsealed)
+		patch_reseal(module, lazy.start, lazy.end);
 	patch_reseal(module, low, high);
 }
 

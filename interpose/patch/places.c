@@ -16,14 +16,11 @@ static uint32_t add_to_sum(uint32_t sum, uint32_t value)
 	return sum ^ sum >> 15;
 }
 
-/* Without a build id the file may have been rebuilt since, and be the same object to us. */
 struct places places_begin(const struct module *module, const struct slot *first, size_t count)
 {
-	struct places places = { .sum = add_to_sum(1, (uint32_t)module->text_size) };
-	size_t size;
+	struct places places = { .published = module->scanned,
+				 .sum = add_to_sum(1, (uint32_t)module->text_size) };
 
-	if (module->object && module_note(module, "GNU", NT_GNU_BUILD_ID, &size))
-		places.published = &store_entry(ENTRY_OBJECT, module->object)->scanned;
 	for (size_t i = 0; i < count; i++)
 		places.sum = add_to_sum(places.sum,
 					(uint32_t)((uintptr_t)first[i].home - module->start));

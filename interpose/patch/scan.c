@@ -17,19 +17,21 @@
 
 #define MAX_BUILD_ID 20
 #define MAX_SEGMENTS_KEPT 16
+#define INTERPRETER_ARGUMENTS 10 /* two for each of the five that the kernel lets run each other \
+				  */
 
 static __typeof__(dl_iterate_phdr) *iterate;
 static __typeof__(_dl_find_object) *find_object;
 static const struct r_debug_extended *namespaces;
-static const char *executable_path;
+/* The executable's path, and behind it room for intern_object(): a few bytes of one page. */
+static char executable_path[3 * PATH_MAX] LARGE_AT(2);
 
 /* The rest is guarded by the loader's own lock, which dl_iterate_phdr() holds for us. */
 static uint32_t scan_number;
 static unsigned long long loads, unloads; /* the loader's counts, as of the last scan */
 static bool settled;
 static bool scanning;
-static struct module *added[MAX_MODULES] LARGE;
-static size_t added_count;
+static struct module *first_added, **last_added;
 
 static void add_build_id(const struct module *module, struct builder *text)
 {
@@ -54,10 +56,10 @@ static const char *lasting_path(const char *path)
 	return target;
 }
 
-static uint32_t intern_object(const struct module *module, const char *path)
+static void intern_object(struct module *module, const char *path)
 {
-	static char buffer[2 * PATH_MAX] LARGE;
-	struct builder text = BUILDER_OVER(buffer);
+	char *buffer = executable_path + strlen(executable_path) + 1;
+	struct builder text = { .text = buffer, .size = sizeof(executable_path) - PATH_MAX };
 	union entry_key key = { .words = { 0 } };
 
 	if (*path != '/') {
@@ -75,11 +77,13 @@ static uint32_t intern_object(const struct module *module, const char *path)
 	key.object.is_shim = module->is_shim;
 	if (text.used == without_id && !module->is_shim)
 		key.object.inode = (uint32_t)reach_inode(path);
-	uint32_t id = store_intern(ENTRY_OBJECT, key, buffer, text.used);
+	struct arena_entry *entry = store_intern(ENTRY_OBJECT, key, buffer, text.used);
 
-	if (id > known && !module->is_shim)
+	module->object = store_id(entry);
+	/* Without a build id the file may have been rebuilt since, and be the same object to us. */
+	module->scanned = entry && text.used > without_id ? &entry->scanned : NULL;
+	if (module->object > known && !module->is_shim)
 		reach_show_file(path);
-	return id;
 }
 
 /* Returns the object's size. */
@@ -165,13 +169,16 @@ static void add_module(const struct link_map *map, const struct link_map *scope,
 	module->is_marked = false;
 	uintptr_t size = measure(module);
 
-	module->object = intern_object(module, path);
+	intern_object(module, path);
 	__atomic_store_n(&module->size, size, __ATOMIC_RELEASE);
 	if (module == modules + module_count)
 		__atomic_store_n(&module_count, module_count + 1, __ATOMIC_RELEASE);
-	added[added_count++] = module;
+	module->next_added = NULL;
+	*last_added = module;
+	last_added = &module->next_added;
 	notice_module(module);
 	marks_connect(module);
+	patch_mark(module);
 }
 
 /* A reloaded object can have the same link_map at the same address, but not the same mark. */
@@ -264,22 +271,19 @@ static int scan_locked(struct dl_phdr_info *executable, size_t size, void *unuse
 	loads = executable->dlpi_adds;
 	unloads = executable->dlpi_subs;
 	scan_number++;
-	added_count = 0;
+	first_added = NULL;
+	last_added = &first_added;
 	if (unloaded)
 		drop_unloaded();
 	EACH_OBJECT(space, map)
 	{
-		size_t before = added_count;
-
 		settled &= consider(map, space->base.r_map, executable);
-		if (added_count > before)
-			patch_mark(added[before]);
 	}
 	/* Patching asks which object a slot points to, so all must be known first. */
-	for (size_t i = 0; i < added_count; i++) {
-		patch_module(added[i]);
-		if (!added[i]->permanent && patch_may_be_late(added[i]))
-			store_trouble(TROUBLE_FOUND_LATE, added[i]->name);
+	for (struct module *added = first_added; added; added = added->next_added) {
+		patch_module(added);
+		if (!added->permanent && patch_may_be_late(added))
+			store_trouble(TROUBLE_FOUND_LATE, added->name);
 	}
 
 	scanning = false;
@@ -317,30 +321,48 @@ static bool is_same_file(const char *one, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
+static bool is_lasting(const char *name)
+{
+	return name && !text_after(name, "/proc/") && !text_after(name, "/dev/");
+}
+
 static bool leads_to(const char *name, const char *path)
 {
-	return name && !text_after(name, "/proc/") && !text_after(name, "/dev/") &&
-	       is_same_file(path, name);
+	return is_lasting(name) && is_same_file(path, name);
+}
+
+/* The kernel gives an interpreter the path of its script, after at most a few arguments of its own.
+ */
+static bool may_be_script(const char *executed, char **arguments)
+{
+	for (int i = 1; arguments[i - 1] && arguments[i] && i <= INTERPRETER_ARGUMENTS; i++)
+		if (strcmp(arguments[i], executed) == 0)
+			return true;
+	return false;
 }
 
 /* A link's name is the one that the user knows. A script's interpreter is its first argument. */
-static const char *find_executable(const char *executed, const char *first_argument)
+static void find_executable(const char *executed, char **arguments, bool has_loader)
 {
-	static char path[PATH_MAX] LARGE;
-	struct builder copy = BUILDER_OVER(path);
+	struct builder copy = { .text = executable_path, .size = PATH_MAX };
+	char *path = executable_path;
 
-	SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1);
+	/* A process's folder in /proc is slow to make, and to remove. */
+	if (has_loader && is_lasting(executed) && !may_be_script(executed, arguments)) {
+		builder_add(&copy, executed);
+		return;
+	}
+	SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
 	/* The loader can be run as the program. */
 	if (!*path || strcmp(text_base_name(path), ARCH_LOADER) == 0 || leads_to(executed, path))
 		builder_add(&copy, executed);
-	else if (leads_to(first_argument, path))
-		builder_add(&copy, first_argument);
-	return path;
+	else if (leads_to(arguments[0], path))
+		builder_add(&copy, arguments[0]);
 }
 
-void scan_start(const char *executed, const char *first_argument)
+void scan_start(const char *executed, char **arguments, bool has_loader)
 {
-	executable_path = find_executable(executed, first_argument);
+	find_executable(executed, arguments, has_loader);
 	/* The name _r_debug can mean a stale copy in the executable. */
 	namespaces = real_from(ARCH_LOADER, "_r_debug");
 	find_object = real_from("libc.so.6", "_dl_find_object");

@@ -1,9 +1,13 @@
 /* Finding the objects that the loader has added or removed. It calls libc, so vectors are lost. */
 #pragma once
 
-/* The first scan. `executed` is the path that was given to exec, which may be a script's;
- * `first_argument` may be NULL. */
-void scan_start(const char *executed, const char *first_argument);
+#include <stdbool.h>
+
+/*
+ * The first scan. `executed` is the path that was given to exec, which may be a script's, or the
+ * loader's: then the kernel has added none.
+ */
+void scan_start(const char *executed, char **arguments, bool has_loader);
 
 /* Patches every object that is new and fully relocated. */
 void scan_again(void);

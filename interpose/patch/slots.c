@@ -37,7 +37,7 @@ uint32_t edge_intern(uint32_t caller, uint32_t callee, const char *symbol)
 
 	key.edge.caller = caller;
 	key.edge.callee = callee;
-	return store_intern(ENTRY_EDGE, key, symbol, strlen(symbol));
+	return store_id(store_intern(ENTRY_EDGE, key, symbol, strlen(symbol)));
 }
 
 /*
@@ -69,7 +69,8 @@ static void set_mode(struct slot *slot, enum slot_mode mode)
 static bool was_guessed(const struct slot *slot, const struct module *callee)
 {
 	return slot_mode(slot) == SLOT_PROVISIONAL && callee && slot->edge && !slot->early &&
-	       store_entry(ENTRY_EDGE, slot->edge)->key.edge.callee == callee->object;
+	       slot->edge ==
+		       edge_intern(modules[slot->module].object, callee->object, name_of(slot));
 }
 
 static void settle(struct slot *slot, struct module *callee)

@@ -8,7 +8,7 @@
 
 #define MAX_SLOTS 131072
 #define MAX_STUBS 65536
-#define STUB_BUCKETS 8192 /* chosen by the low bits of a return address */
+#define STUB_BUCKETS 4096 /* chosen by the low bits of a return address */
 #define WAITER_BUCKETS 512
 
 /* Each kind of hot stub has its own range of the hot counters. */
@@ -41,8 +41,9 @@
 #define ROUTE_CONTENDED 44
 #define ROUTE_SIZE 48
 #define STUBS_FIRST 0
-#define STUBS_NEXT (2 * STUB_BUCKETS)
-#define STUBS_RETURN (STUBS_NEXT + 2 * MAX_STUBS)
+#define STUBS_RETURN (2 * STUB_BUCKETS)
+#define STUBS_NEXT (STUBS_RETURN + 8)
+#define RETURN_SIZE 16
 #define LOCAL_HOT 0
 #define LOCAL_TOP 8
 #define FRESH_GATE 0
@@ -100,9 +101,12 @@ struct route {
 
 /* Each return address that has been hooked has a return stub. Number 0 is none. */
 struct stubs {
-	uint16_t first[STUB_BUCKETS];
-	uint16_t next[MAX_STUBS];
-	uintptr_t return_address[MAX_STUBS];
+	_Alignas(ARENA_PAGE) uint16_t first[STUB_BUCKETS];
+	struct stub {
+		uintptr_t return_address;
+		uint16_t next; /* in its bucket */
+		uint32_t first_site;
+	} at[MAX_STUBS];
 };
 
 /* All the thread-local storage. `hot` and `top` point to dummies until the thread has a block. */
@@ -148,8 +152,9 @@ _Static_assert(offsetof(struct route, slot) == ROUTE_SLOT, "");
 _Static_assert(offsetof(struct route, busy_mask) == ROUTE_BUSY_MASK, "");
 _Static_assert(offsetof(struct route, free_value) == ROUTE_FREE_VALUE, "");
 _Static_assert(sizeof(struct route) == ROUTE_SIZE, "");
-_Static_assert(offsetof(struct stubs, next) == (size_t)STUBS_NEXT, "");
-_Static_assert(offsetof(struct stubs, return_address) == (size_t)STUBS_RETURN, "");
+_Static_assert(offsetof(struct stubs, at[0].next) == (size_t)STUBS_NEXT, "");
+_Static_assert(offsetof(struct stubs, at) == (size_t)STUBS_RETURN, "");
+_Static_assert(sizeof(struct stub) == RETURN_SIZE && RETURN_SIZE == ARCH_STUB_SIZE, "");
 _Static_assert(offsetof(struct route, contended) == ROUTE_CONTENDED, "");
 _Static_assert(offsetof(struct local, hot) == LOCAL_HOT, "");
 _Static_assert(offsetof(struct local, top) == LOCAL_TOP, "");

@@ -35,7 +35,7 @@
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 8 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 9 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
@@ -69,7 +69,7 @@ enum entry_kind {
 };
 
 #define ARENA_MAX_IDS (256U << 10)
-#define ARENA_BUCKETS (32U << 10)
+#define ARENA_BUCKETS (8U << 10)
 #define ARENA_ENTRY_BYTES (24U << 20)
 
 enum arena_site_flags {
@@ -320,7 +320,7 @@ struct arena_log_entry {
 #define LOG_MAX_PAGES 512 /* that the recorder has not yet read */
 
 struct arena_log_page {
-	uint32_t newer, used;
+	uint32_t newer, used, room;
 	struct arena_log_entry entries[LOG_PER_PAGE];
 };
 
@@ -340,7 +340,9 @@ struct arena_aside {
 #define ASIDES 7
 #define DIRECTORY_SPAN (ARENA_PAGE / sizeof(uint32_t))
 #define ACTIVE_BUCKETS 64
-#define FIRST_FRAMES 40
+#define FIRST_FRAMES 16
+#define FIRST_LOG 16
+#define NEAR_CELLS 128
 
 struct arena_thread {
 	uint32_t next_born;
@@ -351,7 +353,7 @@ struct arena_thread {
 	uint64_t born, finished;
 	pthread_mutex_t alive; /* robust and held: the kernel marks it at exit and exec */
 
-	uint32_t cells, first_log, log;
+	uint32_t cells, log;
 	uint32_t log_pages, log_pages_read, log_dropped;
 	uint32_t frame_blocks[BLOCK_SIZES - BLOCK_FRAMES];
 	uint32_t frames, frame_room;
@@ -368,10 +370,16 @@ struct arena_thread {
 	uint32_t probes;
 	uint64_t signal_stack, signal_stack_size;
 	uint32_t active[ACTIVE_BUCKETS]; /* timed frames, by a hash of the edge */
-	uint32_t directory[ARENA_MAX_IDS / DIRECTORY_SPAN]; /* pages of cell offsets, by site */
 	struct arena_trace trace;
 	struct arena_aside asides[ASIDES];
 	struct arena_frame first_frames[FIRST_FRAMES];
+
+	/* Most threads do little, and then touch no page but this first one. */
+	uint32_t has_directory;
+	uint32_t near_cells[NEAR_CELLS]; /* by the low bits of a site: the first such cell */
+	uint64_t first_log[offsetof(struct arena_log_page, entries[FIRST_LOG]) / sizeof(uint64_t)];
+	struct arena_cell_page first_cells;
+	uint32_t directory[ARENA_MAX_IDS / DIRECTORY_SPAN]; /* pages of the other cells, by site */
 
 	_Alignas(ARENA_PAGE) struct arena_hot hot[ARENA_HOT_COUNTERS];
 };
@@ -468,17 +476,20 @@ struct arena {
 	uint64_t strays;       /* changes whenever those of an edge do */
 	uint64_t uncounted;    /* calls, because no entry had room for their edge */
 
-	struct door_knocks doors;
 	/* Some process takes connections, so a brief read or write may be part of a request. */
 	uint32_t accepting;
+	struct arena_captures captures;
+	struct door_knocks doors;
+
+	/* One fault maps a page's neighbours too, so what every process reads comes first. */
+	uint32_t buckets[ARENA_BUCKETS];
 	char patterns[ARENA_PATTERN_BYTES];
 	char trace_patterns[ARENA_PATTERN_BYTES];
 	uint64_t ticks[ARENA_TICKS];
-	struct arena_captures captures;
 	uint32_t closings[ARENA_CLOSINGS];
-	uint32_t buckets[ARENA_BUCKETS];
-	uint32_t by_id[ENTRY_KINDS][ARENA_MAX_IDS];
+	struct arena_notice notices[NOTICES];
 	_Alignas(ARENA_PAGE) char entries[ARENA_ENTRY_BYTES];
+	uint32_t by_id[ENTRY_KINDS][ARENA_MAX_IDS];
 };
 
 /* With less address space, or less room for data, the shim would take over 5% of it. */
@@ -576,6 +587,6 @@ _Static_assert(FRAME_IS_TIMED == FRAME_TIMED, "");
 _Static_assert(sizeof(struct arena_frame) == FRAME_SIZE, "");
 _Static_assert(sizeof(struct arena_cell_page) <= ARENA_PAGE, "");
 _Static_assert(sizeof(struct arena_log_page) <= ARENA_PAGE, "");
-_Static_assert(offsetof(struct arena_thread, hot) == ARENA_PAGE, "");
+_Static_assert(offsetof(struct arena_thread, hot) == 2 * ARENA_PAGE, "");
 
 #endif

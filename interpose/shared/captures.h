@@ -73,11 +73,11 @@ enum timer_gap {
 
 struct arena_captures {
 	/* Set by the recorder, and kept apart from what changes. */
-	uint64_t period;   /* a call that waits this long is always captured; 0 without stacks */
+	_Alignas(64) uint64_t
+		period;    /* a call that waits this long is always captured; 0 without stacks */
 	uint64_t timer_ns; /* 0 if perf takes the samples */
 
-	struct arena_notice notices[NOTICES];
-	uint64_t last_notice;
+	_Alignas(64) uint64_t last_notice;
 	uint32_t newest; /* a list, through `next` */
 	uint32_t unread;
 	uint64_t gaps;         /* a bit for each timer_gap */

@@ -14,7 +14,7 @@ static void post(struct arena_notice notice)
 	if (clock_forbidden)
 		return;
 	uint64_t number = __atomic_add_fetch(&captures->last_notice, 1, __ATOMIC_RELAXED);
-	struct arena_notice *place = &captures->notices[number % NOTICES];
+	struct arena_notice *place = &arena->notices[number % NOTICES];
 
 	notice.time = arch_clock();
 	notice.pid = own_pid ? own_pid : process_id;

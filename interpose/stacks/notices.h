@@ -3,7 +3,7 @@
 
 #include "interpose/patch/modules.h"
 
-/* A word of stubs.return_address has been set. */
+/* A stub's return_address has been set. */
 void notice_stub(const uintptr_t *word);
 
 /* These tell only a recorder that has no perf events. */

@@ -14,7 +14,7 @@
 
 static struct slot *const slot = &slots[CALIBRATION_SLOT];
 static uintptr_t through;
-static bool ready;
+static bool unprepared, ready;
 
 __attribute__((noinline)) static void nothing(void)
 {
@@ -130,7 +130,7 @@ static int64_t time_probes(int64_t watched)
 
 void calibrate_probes(void)
 {
-	if (!ready)
+	if (!__atomic_load_n(&ready, __ATOMIC_ACQUIRE))
 		return;
 	int64_t overhead = local.thread->overhead;
 	uint64_t start = arch_clock();
@@ -185,9 +185,18 @@ void calibrate(void)
 			       .module = shim - modules,
 			       .edge = edge_intern(shim->object, shim->object, "calibration"),
 			       .mode = SLOT_TIMED };
-	if (__atomic_exchange_n(&arena->calibrated, 1, __ATOMIC_RELAXED))
-		make_hot(ROLE_PLAIN);
-	else
-		measure_costs();
+	if (__atomic_exchange_n(&arena->calibrated, 1, __ATOMIC_RELAXED)) {
+		unprepared = true;
+		return;
+	}
+	measure_costs();
 	ready = true;
+}
+
+void calibrate_prepare(void)
+{
+	if (!unprepared || !__atomic_exchange_n(&unprepared, false, __ATOMIC_RELAXED))
+		return;
+	heat_up(slot);
+	__atomic_store_n(&ready, slot->hot != 0, __ATOMIC_RELEASE);
 }

@@ -10,6 +10,9 @@
 /* Fills arena->costs, if no other process of the recording has. Takes about 0.1 ms. */
 void calibrate(void);
 
+/* Before any slot becomes hot. Most short processes never get that far. */
+void calibrate_prepare(void);
+
 /*
  * Probes an empty call. What that reads moves with the CPU's speed and neighbours by more than a
  * hot call takes, so it is followed as the program runs. For a thread with a block, outside a hook.

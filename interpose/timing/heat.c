@@ -96,6 +96,8 @@ void heat_up(struct slot *slot)
 {
 	uint16_t none = 0;
 
+	if (slot != &slots[CALIBRATION_SLOT])
+		calibrate_prepare();
 	if (!slot->hot) /* of two threads, the first decides */
 		__atomic_compare_exchange_n(&slot->hot, &none, take_stub(slot), false,
 					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
@@ -178,17 +180,17 @@ void heat_note_site(uint32_t hot, uintptr_t return_address)
 {
 	if (hot < HOT_FIRST_WATCHED || hot >= HOT_FIRST_WRAPPED)
 		return;
-	uintptr_t *own =
-		&stubs.return_address[FIRST_OWN_STUB + (hot - HOT_FIRST_WATCHED) * OWN_STUBS];
+	struct stub *own = &stubs.at[FIRST_OWN_STUB + (hot - HOT_FIRST_WATCHED) * OWN_STUBS];
 
 	for (int i = 0; i < ARCH_OWN_STUBS; i++) {
-		uintptr_t had = __atomic_load_n(&own[i], __ATOMIC_RELAXED);
+		uintptr_t had = __atomic_load_n(&own[i].return_address, __ATOMIC_RELAXED);
 
 		if (had == return_address)
 			return;
-		if (!had && __atomic_compare_exchange_n(&own[i], &had, return_address, false,
-							__ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
-			notice_stub(&own[i]);
+		if (!had &&
+		    __atomic_compare_exchange_n(&own[i].return_address, &had, return_address, false,
+						__ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+			notice_stub(&own[i].return_address);
 			return;
 		}
 	}

@@ -238,7 +238,7 @@ __attribute__((noinline)) static bool enter_any_call(struct call *call)
 	/* A tail call returns where its caller would have, so stubs never chain. */
 	entry.jumped = entry.stub != 0;
 	if (entry.jumped && slot->role >= ROLE_COUNT_ONLY)
-		call->return_address = stubs.return_address[entry.stub];
+		call->return_address = stubs.at[entry.stub].return_address;
 	if (UNLIKELY(pause_is_in_use()) && pause_lets_through(slot, from_hot_stub))
 		return false;
 	if (from_hot_stub && is_calibration_due(slot))
@@ -275,11 +275,11 @@ static void note_late_return(struct arena_thread *thread, uintptr_t sp, uintptr_
 			     uint64_t now)
 {
 	uint32_t stub = stub_at(from);
-	const struct site *site = &sites[first_sites[stub]];
+	const struct site *site = &sites[stubs.at[stub].first_site];
 	struct arena_cell *cell = thread_find_cell(thread, site->id);
 
 	if (!(site->returns_twice && cell) && thread_ends_inherited_call(thread, sp))
-		frames_move_root(thread, stub ? stubs.return_address[stub] : from, now);
+		frames_move_root(thread, stub ? stubs.at[stub].return_address : from, now);
 	if (site->returns_twice) {
 		thread->resumed = 0;
 		thread->abandoned = false;
@@ -310,7 +310,7 @@ __attribute__((noinline)) static void leave_any_call(uintptr_t sp, uintptr_t fro
 	struct arena_frame *top = local.top;
 
 	if (UNLIKELY(!fresh.gate || !local.thread)) {
-		thread_begin(stubs.return_address[stub_at(from)]);
+		thread_begin(stubs.at[stub_at(from)].return_address);
 	} else {
 		bool timed = frame_is_timed(top);
 		uint64_t now = timed ? arch_clock() : arch_clock_fenced();

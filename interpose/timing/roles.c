@@ -3,125 +3,178 @@
 #include "interpose/base/freestanding.h"
 #include "interpose/compat/sanitizer.h"
 
-/* Names are globs, each followed by a space. */
+/* Globs that begin with two plain letters, each between spaces. A word may be read at any of them.
+ */
+struct names {
+	const char *text;
+	size_t size;
+};
+
+#define NAMES(list)                                       \
+	{                                                 \
+		" " list "\0\0\0\0\0\0\0\0", sizeof(list) \
+	}
+
 struct group {
 	enum role role;
 	enum arena_wait wait;
-	const char *names;
+	struct names names;
 };
 
 /* These hold whoever defines them, since a sanitizer or a preloaded library may. */
 static const struct group anywhere[] = {
 	/* They look at their caller, or never return to it. */
 	{ ROLE_COUNT_ONLY, ARENA_WAIT_NONE,
-	  "dlopen dlmopen dlsym dlvsym "
-	  "dl_iterate_phdr mcount _mcount __fentry__ __cyg_profile_func_* __sanitizer_* __asan_* "
-	  "__tsan_* __msan_* __ubsan_* __hwasan_* __morestack* longjmp _longjmp siglongjmp "
-	  "__longjmp_chk setcontext unw_* _Ux86_64_* _ULx86_64_* _Uaarch64_* _ULaarch64_* " },
+	  NAMES("dlopen dlmopen dlsym dlvsym "
+		"dl_iterate_phdr mcount _mcount __fentry__ __cyg_profile_func_* __sanitizer_* "
+		"__asan_* "
+		"__tsan_* __msan_* __ubsan_* __hwasan_* __morestack* longjmp _longjmp siglongjmp "
+		"__longjmp_chk setcontext unw_* _Ux86_64_* _ULx86_64_* _Uaarch64_* "
+		"_ULaarch64_* ") },
 	{ ROLE_SIMPLE, ARENA_WAIT_NONE,
-	  "malloc calloc realloc free _Zn[wa]m _Zd[la]Pv _Zd[la]Pvm " },
+	  NAMES("malloc calloc realloc free _Zn[wa]m _Zd[la]Pv _Zd[la]Pvm ") },
 	{ ROLE_RETURNS_TWICE, ARENA_WAIT_NONE,
-	  "setjmp _setjmp sigsetjmp __sigsetjmp getcontext vfork __vfork fork _Fork clone " },
+	  NAMES("setjmp _setjmp sigsetjmp __sigsetjmp getcontext vfork __vfork fork _Fork "
+		"clone ") },
 };
 
 /* These hold for glibc's own definitions. */
 static const struct group in_glibc[] = {
 	{ ROLE_LOCATION, ARENA_WAIT_NONE,
-	  "__errno_location __ctype_b_loc __ctype_to*_loc pthread_self " },
+	  NAMES("__errno_location __ctype_b_loc __ctype_to*_loc pthread_self ") },
 	{ ROLE_LEAF, ARENA_WAIT_NONE,
-	  "memcpy memmove mempcpy memset memcmp memchr memrchr rawmemchr bcmp bzero strlen strnlen "
-	  "strcmp strncmp strcasecmp strncasecmp strchr strchrnul strrchr strcpy strncpy stpcpy "
-	  "stpncpy strcat strncat strspn strcspn strpbrk strstr wcslen wcscmp wcschr wmemcpy "
-	  "wmemmove wmemset wmemcmp wmemchr __mem*_chk __st[rp]*cpy_chk __str*cat_chk __memcmpeq "
-	  "__ctype_* __tls_get_addr tolower toupper towlower towupper isalnum "
-	  "isalpha isdigit isspace isprint islower isupper isw* abs labs "
-	  "pthread_equal pthread_getspecific pthread_mutex_trylock __fdelt_chk sin cos tan sinf "
-	  "cosf tanf sincos sincosf asin acos atan atan2 atanf atan2f exp expf exp2 exp2f expm1 "
-	  "log logf log2 log2f log10 log1p pow powf sqrt sqrtf tanh tanhf floor floorf ceil ceilf "
-	  "round roundf trunc rint nearbyint lrint lround fabs fmin fmax fmod frexp ldexp modf "
-	  "hypot strcoll wcscoll wcwidth strtol strtoul strtoll strtoull strtod strtof atoi atol "
-	  "mbsinit nl_langinfo malloc_usable_size feof_unlocked ferror_unlocked " },
+	  NAMES("memcpy memmove mempcpy memset memcmp memchr memrchr rawmemchr bcmp bzero strlen "
+		"strnlen "
+		"strcmp strncmp strcasecmp strncasecmp strchr strchrnul strrchr strcpy strncpy "
+		"stpcpy "
+		"stpncpy strcat strncat strspn strcspn strpbrk strstr wcslen wcscmp wcschr wmemcpy "
+		"wmemmove wmemset wmemcmp wmemchr __mem*_chk __st[rp]*cpy_chk __str*cat_chk "
+		"__memcmpeq "
+		"__ctype_* __tls_get_addr tolower toupper towlower towupper isalnum "
+		"isalpha isdigit isspace isprint islower isupper isw* abs labs "
+		"pthread_equal pthread_getspecific pthread_mutex_trylock __fdelt_chk sin cos tan "
+		"sinf "
+		"cosf tanf sincos sincosf asin acos atan atan2 atanf atan2f exp expf exp2 exp2f "
+		"expm1 "
+		"log logf log2 log2f log10 log1p pow powf sqrt sqrtf tanh tanhf floor floorf ceil "
+		"ceilf "
+		"round roundf trunc rint nearbyint lrint lround fabs fmin fmax fmod frexp ldexp "
+		"modf "
+		"hypot strcoll wcscoll wcwidth strtol strtoul strtoll strtoull strtod strtof atoi "
+		"atol "
+		"mbsinit nl_langinfo malloc_usable_size feof_unlocked ferror_unlocked ") },
 	{ ROLE_SIMPLE, ARENA_WAIT_NONE,
-	  "aligned_alloc memalign posix_memalign reallocarray strdup strndup fwrite* fread* fputs* "
-	  "fputc* fgetc* fgets* putc* getc getc_unlocked getchar* puts __overflow __uflow getline "
-	  "getdelim __getdelim fflush* feof ferror fileno flockfile funlockfile vsnprintf "
-	  "__vsnprintf_chk mbrtowc mbtowc mbrlen mbstowcs wcrtomb wctomb pthread_once "
-	  "pthread_setspecific clock_gettime gettimeofday time rand random getenv qsort bsearch " },
-	{ ROLE_UNLOCK, ARENA_WAIT_NONE, "pthread_mutex_unlock mtx_unlock " },
+	  NAMES("aligned_alloc memalign posix_memalign reallocarray strdup strndup fwrite* fread* "
+		"fputs* "
+		"fputc* fgetc* fgets* putc* getc getc_unlocked getchar* puts __overflow __uflow "
+		"getline "
+		"getdelim __getdelim fflush* feof ferror fileno flockfile funlockfile vsnprintf "
+		"__vsnprintf_chk mbrtowc mbtowc mbrlen mbstowcs wcrtomb wctomb pthread_once "
+		"pthread_setspecific clock_gettime gettimeofday time rand random getenv qsort "
+		"bsearch ") },
+	{ ROLE_UNLOCK, ARENA_WAIT_NONE, NAMES("pthread_mutex_unlock mtx_unlock ") },
 	{ ROLE_WAKE, ARENA_WAIT_NONE,
-	  "pthread_rwlock_unlock pthread_spin_unlock pthread_cond_signal "
-	  "pthread_cond_broadcast cnd_signal cnd_broadcast " },
-	{ ROLE_POST, ARENA_WAIT_NONE, "sem_post " },
-	{ ROLE_KILL, ARENA_WAIT_NONE, "kill sigqueue " },
-	{ ROLE_MUTEX, ARENA_WAIT_LOCK, "pthread_mutex_*lock mtx_lock mtx_timedlock " },
+	  NAMES("pthread_rwlock_unlock pthread_spin_unlock pthread_cond_signal "
+		"pthread_cond_broadcast cnd_signal cnd_broadcast ") },
+	{ ROLE_POST, ARENA_WAIT_NONE, NAMES("sem_post ") },
+	{ ROLE_KILL, ARENA_WAIT_NONE, NAMES("kill sigqueue ") },
+	{ ROLE_MUTEX, ARENA_WAIT_LOCK, NAMES("pthread_mutex_*lock mtx_lock mtx_timedlock ") },
 	{ ROLE_READ_LOCK, ARENA_WAIT_LOCK,
-	  "pthread_rwlock_rdlock pthread_rwlock_timedrdlock pthread_rwlock_clockrdlock " },
+	  NAMES("pthread_rwlock_rdlock pthread_rwlock_timedrdlock pthread_rwlock_clockrdlock ") },
 	{ ROLE_WRITE_LOCK, ARENA_WAIT_LOCK,
-	  "pthread_rwlock_wrlock pthread_rwlock_timedwrlock pthread_rwlock_clockwrlock " },
-	{ ROLE_SPIN_LOCK, ARENA_WAIT_LOCK, "pthread_spin_lock " },
-	{ ROLE_AWAIT, ARENA_WAIT_CONDITION, "sem_wait sem_timedwait sem_clockwait " },
-	{ ROLE_CONDITION, ARENA_WAIT_CONDITION, "pthread_cond_*wait cnd_*wait " },
-	{ ROLE_BARRIER, ARENA_WAIT_BARRIER, "pthread_barrier_wait " },
+	  NAMES("pthread_rwlock_wrlock pthread_rwlock_timedwrlock pthread_rwlock_clockwrlock ") },
+	{ ROLE_SPIN_LOCK, ARENA_WAIT_LOCK, NAMES("pthread_spin_lock ") },
+	{ ROLE_AWAIT, ARENA_WAIT_CONDITION, NAMES("sem_wait sem_timedwait sem_clockwait ") },
+	{ ROLE_CONDITION, ARENA_WAIT_CONDITION, NAMES("pthread_cond_*wait cnd_*wait ") },
+	{ ROLE_BARRIER, ARENA_WAIT_BARRIER, NAMES("pthread_barrier_wait ") },
 	{ ROLE_WAIT, ARENA_WAIT_JOIN,
-	  "pthread_join pthread_timedjoin_np pthread_clockjoin_np thrd_join wait waitpid waitid "
-	  "wait3 wait4 system pclose " },
-	{ ROLE_DESCRIPTOR, ARENA_WAIT_LOCK, "flock lockf lockf64 " },
-	{ ROLE_WAIT, ARENA_WAIT_LOCK, "semop semtimedop " },
+	  NAMES("pthread_join pthread_timedjoin_np pthread_clockjoin_np thrd_join wait waitpid "
+		"waitid "
+		"wait3 wait4 system pclose ") },
+	{ ROLE_DESCRIPTOR, ARENA_WAIT_LOCK, NAMES("flock lockf lockf64 ") },
+	{ ROLE_WAIT, ARENA_WAIT_LOCK, NAMES("semop semtimedop ") },
 	{ ROLE_DESCRIPTOR, ARENA_WAIT_IO,
-	  "read readv pread* __read_chk __pread*_chk write writev pwrite* recv* __recv*_chk send "
-	  "sendto sendmsg sendmmsg sendfile* connect fsync fdatasync "
-	  "sync_file_range eventfd_read " },
-	{ ROLE_ACCEPT, ARENA_WAIT_IO, "accept accept4 " },
+	  NAMES("read readv pread* __read_chk __pread*_chk write writev pwrite* recv* __recv*_chk "
+		"send "
+		"sendto sendmsg sendmmsg sendfile* connect fsync fdatasync "
+		"sync_file_range eventfd_read ") },
+	{ ROLE_ACCEPT, ARENA_WAIT_IO, NAMES("accept accept4 ") },
 	{ ROLE_WAIT, ARENA_WAIT_IO,
-	  "splice copy_file_range poll ppoll __*poll_chk select pselect epoll_*wait* msync "
-	  "msgrcv msgsnd mq_*receive mq_*send " },
+	  NAMES("splice copy_file_range poll ppoll __*poll_chk select pselect epoll_*wait* msync "
+		"msgrcv msgsnd mq_*receive mq_*send ") },
 	{ ROLE_WAIT, ARENA_WAIT_SLEEP,
-	  "sleep usleep nanosleep clock_nanosleep thrd_sleep pause sigsuspend sigwait* "
-	  "sigtimedwait " },
-	{ ROLE_SYSCALL, ARENA_WAIT_NONE, "syscall " },
-	{ ROLE_FINAL, ARENA_WAIT_NONE, "_exit _Exit abort exec[lv]* fexecve " },
-	{ ROLE_SIGNAL_STACK, ARENA_WAIT_NONE, "sigaltstack " },
+	  NAMES("sleep usleep nanosleep clock_nanosleep thrd_sleep pause sigsuspend sigwait* "
+		"sigtimedwait ") },
+	{ ROLE_SYSCALL, ARENA_WAIT_NONE, NAMES("syscall ") },
+	{ ROLE_FINAL, ARENA_WAIT_NONE, NAMES("_exit _Exit abort exec[lv]* fexecve ") },
+	{ ROLE_SIGNAL_STACK, ARENA_WAIT_NONE, NAMES("sigaltstack ") },
 };
 
-static const char *const duties[] = {
-	[DUTY_SYSCALL] = "syscall ",
-	[DUTY_PRCTL] = "prctl ",
-	[DUTY_GET_LIMIT] = "getrlimit getrlimit64 ",
-	[DUTY_SET_LIMIT] = "setrlimit setrlimit64 ",
-	[DUTY_SWAP_LIMIT] = "prlimit prlimit64 ",
-	[DUTY_LOCK_MEMORY] = "mlockall ",
-	[DUTY_PROTECT] = "mprotect pkey_mprotect ",
-	[DUTY_SET_ACTION] = "sigaction ",
-	[DUTY_SIGNAL_STACK] = "sigaltstack ",
-	[DUTY_CANCEL] = "pthread_cancel ",
-	[DUTY_MAKE_TIMER] = "timer_create ",
-	[DUTY_CLOSE] = "close ",
-	[DUTY_CLOSE_SECOND] = "dup2 dup3 ",
-	[DUTY_CLOSE_STREAM] = "fclose pclose ",
-	[DUTY_CLOSE_FOLDER] = "closedir ",
-	[DUTY_CLOSE_MANY] = "close_range closefrom freopen freopen64 daemon login_tty ",
-	[DUTY_UNWIND] = "_Unwind_Backtrace ",
-	[DUTY_LIST_OBJECTS] = "dl_iterate_phdr ",
-	[DUTY_START_THREAD] = "pthread_create ",
-	[DUTY_LOAD] = "dlopen dlmopen ",
-	[DUTY_LOOK_UP] = "dlsym dlvsym dlclose ",
+static const struct names duties[] = {
+	[DUTY_SYSCALL] = NAMES("syscall "),
+	[DUTY_PRCTL] = NAMES("prctl "),
+	[DUTY_GET_LIMIT] = NAMES("getrlimit getrlimit64 "),
+	[DUTY_SET_LIMIT] = NAMES("setrlimit setrlimit64 "),
+	[DUTY_SWAP_LIMIT] = NAMES("prlimit prlimit64 "),
+	[DUTY_LOCK_MEMORY] = NAMES("mlockall "),
+	[DUTY_PROTECT] = NAMES("mprotect pkey_mprotect "),
+	[DUTY_SET_ACTION] = NAMES("sigaction "),
+	[DUTY_SIGNAL_STACK] = NAMES("sigaltstack "),
+	[DUTY_CANCEL] = NAMES("pthread_cancel "),
+	[DUTY_MAKE_TIMER] = NAMES("timer_create "),
+	[DUTY_CLOSE] = NAMES("close "),
+	[DUTY_CLOSE_SECOND] = NAMES("dup2 dup3 "),
+	[DUTY_CLOSE_STREAM] = NAMES("fclose pclose "),
+	[DUTY_CLOSE_FOLDER] = NAMES("closedir "),
+	[DUTY_CLOSE_MANY] = NAMES("close_range closefrom freopen freopen64 daemon login_tty "),
+	[DUTY_UNWIND] = NAMES("_Unwind_Backtrace "),
+	[DUTY_LIST_OBJECTS] = NAMES("dl_iterate_phdr "),
+	[DUTY_START_THREAD] = NAMES("pthread_create "),
+	[DUTY_LOAD] = NAMES("dlopen dlmopen "),
+	[DUTY_LOOK_UP] = NAMES("dlsym dlvsym dlclose "),
 };
 
-/* Every short-lived process asks this often, so it looks closely only where two letters agree. */
-static bool is_among(const char *names, const char *symbol)
+typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
+
+#define EACH_BYTE 0x0101010101010101ULL
+
+/* The top bit of each byte that is 0, and perhaps of some above such a one. */
+static uint64_t zero_bytes(uint64_t word)
 {
-	const char first = symbol[0], second = first ? symbol[1] : first;
+	return (word - EACH_BYTE) & ~word & EACH_BYTE << 7;
+}
 
-	for (const char *at = names; at[1]; at++) {
-		if (__builtin_expect((at[0] ^ first) | (at[1] ^ second), 1) ||
-		    (at > names && at[-1] != ' '))
-			continue;
-		char glob[32];
-		struct builder builder = BUILDER_OVER(glob);
+static bool is_match(const char *name, const char *symbol)
+{
+	for (; *name == *symbol && *name != ' '; name++)
+		symbol++;
+	if (*name != '*' && *name != '[')
+		return *name == ' ' && !*symbol;
+	char glob[32];
+	struct builder builder = BUILDER_OVER(glob);
 
-		builder_add_bytes(&builder, at, strchrnul(at, ' ') - at);
-		if (text_matches(glob, symbol))
-			return true;
+	builder_add_bytes(&builder, name, strchrnul(name, ' ') - name);
+	return text_matches(glob, symbol);
+}
+
+/* Every process asks this of each import, so it looks for the first two letters a word at a time.
+ */
+static bool is_among(struct names names, const char *symbol)
+{
+	const uint8_t *letters = (const uint8_t *)symbol;
+	const uint64_t first = letters[0] * EACH_BYTE, second = first ? letters[1] * EACH_BYTE : 0;
+
+	for (const char *at = names.text; second && at < names.text + names.size; at += 8) {
+		uint64_t found = zero_bytes((*(const unaligned_word *)at ^ ' ' * EACH_BYTE) |
+					    (*(const unaligned_word *)(at + 1) ^ first) |
+					    (*(const unaligned_word *)(at + 2) ^ second));
+
+		for (; found; found &= found - 1) {
+			const char *space = at + __builtin_ctzll(found) / 8;
+
+			if (*space == ' ' && is_match(space + 1, symbol))
+				return true;
+		}
 	}
 	return false;
 }
@@ -142,6 +195,8 @@ static enum duty find_duty(const struct module *callee, const char *symbol)
 	 */
 	size_t first = callee && callee->is_system ? DUTY_SYSCALL : DUTY_UNWIND;
 
+	if (text_after(symbol, "_Z"))
+		return DUTY_NONE;
 	for (size_t duty = first; duty < COUNT_OF(duties); duty++)
 		if (is_among(duties[duty], symbol))
 			return duty;

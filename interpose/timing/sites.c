@@ -8,9 +8,8 @@
 
 #define LONGEST_CALL 8 /* instruction, in bytes */
 
-struct stubs stubs LARGE;
-struct site sites[ARENA_MAX_IDS] LARGE;
-uint32_t first_sites[MAX_STUBS] LARGE;
+struct stubs stubs LARGE_AT(3);
+struct site sites[MAX_SITES] LARGE_AT(5);
 
 static uint32_t stub_count, site_count;
 static uint32_t edge_sites[ARENA_MAX_IDS] LARGE;
@@ -52,10 +51,10 @@ uint32_t stub_add(uintptr_t return_address, const struct slot *slot)
 	uint16_t *bucket = &stubs.first[return_address % STUB_BUCKETS];
 	uint16_t first = __atomic_load_n(bucket, __ATOMIC_RELAXED);
 
-	stubs.return_address[stub] = return_address;
-	notice_stub(&stubs.return_address[stub]);
+	stubs.at[stub].return_address = return_address;
+	notice_stub(&stubs.at[stub].return_address);
 	do
-		stubs.next[stub] = first;
+		stubs.at[stub].next = first;
 	while (!__atomic_compare_exchange_n(bucket, &first, stub, false, __ATOMIC_RELEASE,
 					    __ATOMIC_RELAXED));
 	return stub;
@@ -68,13 +67,13 @@ static uint32_t intern(uint32_t edge, unsigned flags, enum arena_wait wait, uint
 					  .wait = wait,
 					  .return_offset = return_offset } };
 
-	return edge ? store_intern(ENTRY_SITE, key, "", 0) : 0;
+	return edge ? store_id(store_intern(ENTRY_SITE, key, "", 0)) : 0;
 }
 
 uint32_t site_add(uint32_t stub, const struct slot *slot, bool jumped, enum arena_wait wait)
 {
 	const struct module *caller = &modules[slot->module];
-	uintptr_t address = stubs.return_address[stub];
+	uintptr_t address = stubs.at[stub].return_address;
 	const ElfW(Phdr) *segment = jumped ? NULL : module_segment(caller, address - 1);
 	uint32_t edge = slot->edge;
 	uint32_t id = segment ? intern(edge, 0, wait,
@@ -82,18 +81,19 @@ uint32_t site_add(uint32_t stub, const struct slot *slot, bool jumped, enum aren
 					       segment->p_offset)
 			      : intern(edge, ARENA_SITE_TAIL, wait, 0);
 
-	if (!id || site_count >= COUNT_OF(sites))
+	if (!id || site_count >= MAX_SITES)
 		return id;
-	uint32_t at = __atomic_add_fetch(&site_count, 1, __ATOMIC_RELAXED);
+	uint32_t count = __atomic_add_fetch(&site_count, 1, __ATOMIC_RELAXED);
+	uint32_t at = MAX_SITES - count;
 
-	if (at >= COUNT_OF(sites))
+	if (count >= MAX_SITES)
 		return id;
 	sites[at] = (struct site){ .edge = edge,
 				   .id = id,
 				   .jumped = jumped,
 				   .returns_twice = slot->role == ROLE_RETURNS_TWICE,
-				   .next = first_sites[stub] };
-	while (!__atomic_compare_exchange_n(&first_sites[stub], &sites[at].next, at, false,
+				   .next = stubs.at[stub].first_site };
+	while (!__atomic_compare_exchange_n(&stubs.at[stub].first_site, &sites[at].next, at, false,
 					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		;
 	return id;

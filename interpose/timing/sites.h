@@ -12,7 +12,7 @@ static inline uint32_t stub_at(uintptr_t address)
 		return (uint32_t)number;
 	const uintptr_t *word = arch_own_stub_word(address);
 
-	return word ? (uint32_t)(word - stubs.return_address) : 0;
+	return word ? (uint32_t)((const struct stub *)word - stubs.at) : 0;
 }
 
 static inline uintptr_t stub_code(uint32_t stub)
@@ -25,13 +25,16 @@ static inline uint32_t stub_find(uintptr_t return_address)
 	uint32_t stub =
 		__atomic_load_n(&stubs.first[return_address % STUB_BUCKETS], __ATOMIC_ACQUIRE);
 
-	while (stub && stubs.return_address[stub] != return_address)
-		stub = stubs.next[stub];
+	while (stub && stubs.at[stub].return_address != return_address)
+		stub = stubs.at[stub].next;
 	return stub;
 }
 
 /* Adds a stub. 0 if there is no room, or if it is not safe to replace this address. */
 uint32_t stub_add(uintptr_t return_address, const struct slot *slot);
+
+/* They are taken from the end, where the first share half a page with the first modules. */
+#define MAX_SITES (ARENA_MAX_IDS - ARENA_PAGE / 2 / sizeof(struct site))
 
 struct site {
 	uint32_t edge, id;
@@ -40,14 +43,13 @@ struct site {
 };
 
 #pragma GCC visibility push(hidden)
-extern struct site sites[ARENA_MAX_IDS];
-extern uint32_t first_sites[MAX_STUBS];
+extern struct site sites[MAX_SITES];
 #pragma GCC visibility pop
 
 /* The id of the site where the edge is called with this stub, or 0 if it is new. */
 static inline uint32_t site_find(uint32_t stub, uint32_t edge, bool jumped)
 {
-	for (uint32_t at = __atomic_load_n(&first_sites[stub], __ATOMIC_ACQUIRE); at;
+	for (uint32_t at = __atomic_load_n(&stubs.at[stub].first_site, __ATOMIC_ACQUIRE); at;
 	     at = sites[at].next)
 		if (sites[at].edge == edge && sites[at].jumped == jumped)
 			return sites[at].id;

@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "interpose/shared/wakes.h"
 #include "lib/base/hashmap.h"
@@ -199,7 +200,8 @@ static void tally_cells(struct block *block, struct run *run)
 		uint32_t used = LOAD(page->shared->used);
 
 		for (uint32_t i = 0; i < used && i < CELLS_PER_PAGE; i++)
-			tally_cell(run, &page->shared->cells[i], &page->cells[i]);
+			tally_cell(run, &page->shared->cells[i],
+				   i < page->cells.n ? &page->cells.at[i] : vec_add(&page->cells));
 	}
 }
 
@@ -303,9 +305,10 @@ void block_end_waits(struct block *block, struct run *run, int64_t end_ns)
 			       .unjoined = block->shared->pid != block->shared->tid };
 }
 
-static void release_page(struct arena *arena, void *page)
+/* A thread's first pages are part of its block. */
+static void release_page(const struct block *block, struct arena *arena, void *page)
 {
-	if (page)
+	if (page && page != block->shared->first_log && page != &block->shared->first_cells)
 		arena_release(arena, memset(page, 0, ARENA_PAGE), BLOCK_PAGE);
 }
 
@@ -313,18 +316,19 @@ static void release_page(struct arena *arena, void *page)
 static const struct arena_log_entry *peek_log(struct block *block, struct arena *arena)
 {
 	if (!block->log)
-		block->log = arena_at(arena, LOAD(block->shared->first_log), ARENA_PAGE);
-	if (block->log && block->log_read == LOG_PER_PAGE) {
+		block->log = (struct arena_log_page *)block->shared->first_log;
+	if (block->log_read ==
+	    ((void *)block->log == block->shared->first_log ? FIRST_LOG : LOG_PER_PAGE)) {
 		struct arena_log_page *newer = arena_at(arena, LOAD(block->log->newer), ARENA_PAGE);
 
 		if (!newer)
 			return NULL;
-		release_page(arena, block->log);
+		release_page(block, arena, block->log);
 		__atomic_add_fetch(&block->shared->log_pages_read, 1, __ATOMIC_RELAXED);
 		block->log = newer;
 		block->log_read = 0;
 	}
-	if (!block->log || block->log_read >= LOAD(block->log->used))
+	if (block->log_read >= LOAD(block->log->used))
 		return NULL;
 	return &block->log->entries[block->log_read];
 }
@@ -388,19 +392,30 @@ uint32_t block_context_at(struct block *block, struct run *run, int64_t time_ns)
 	return top.stalled && top.start <= time && top.site ? top.site : site;
 }
 
+/* Short of the hot counters. Clearing the rest would make the kernel allocate its page. */
+static size_t bytes_in_use(const struct arena_thread *shared)
+{
+	/* The thread may have been killed while it added one. */
+	size_t cells = MIN(shared->first_cells.used + 1UL, CELLS_PER_PAGE);
+
+	return shared->has_directory ? offsetof(struct arena_thread, hot)
+				     : offsetof(struct arena_thread, first_cells.cells) +
+					       cells * sizeof(struct arena_cell);
+}
+
 static void recycle_memory(struct block *block, struct arena *arena)
 {
 	struct arena_thread *shared = block->shared;
 
 	find_new_pages(block, arena);
 	vec_each(page, &block->pages)
-		release_page(arena, page->shared);
+		release_page(block, arena, page->shared);
 	while (peek_log(block, arena))
 		block->log_read++;
-	release_page(arena, block->log);
-	release_page(arena, arena_at(arena, shared->trace.hot_logged, ARENA_PAGE));
-	for (size_t i = 0; i < ARRAY_SIZE(shared->directory); i++)
-		release_page(arena, arena_at(arena, shared->directory[i], ARENA_PAGE));
+	release_page(block, arena, block->log);
+	release_page(block, arena, arena_at(arena, shared->trace.hot_logged, ARENA_PAGE));
+	for (size_t i = 0; shared->has_directory && i < ARRAY_SIZE(shared->directory); i++)
+		release_page(block, arena, arena_at(arena, shared->directory[i], ARENA_PAGE));
 	for (size_t i = 0; i < ARRAY_SIZE(shared->frame_blocks); i++) {
 		uint32_t bytes = arena_block_bytes(BLOCK_FRAMES + i);
 		void *frames = arena_at(arena, shared->frame_blocks[i], bytes);
@@ -415,13 +430,15 @@ static void recycle_memory(struct block *block, struct arena *arena)
 	for (size_t i = 0; i < ARENA_HOT_COUNTERS; i++)
 		if (is_hot_used(shared, i))
 			shared->hot[i] = (struct arena_hot){ 0 };
-	arena_release(arena, memset(shared, 0, offsetof(struct arena_thread, hot)), BLOCK_THREAD);
+	arena_release(arena, memset(shared, 0, bytes_in_use(shared)), BLOCK_THREAD);
 }
 
 void block_free(struct block *block, struct arena *arena, bool recycle)
 {
 	if (recycle)
 		recycle_memory(block, arena);
+	vec_each(page, &block->pages)
+		vec_free(&page->cells);
 	vec_free(&block->pages);
 	vec_free(&block->hot_counts);
 	vec_free(&block->open_calls);

@@ -6,7 +6,7 @@
 
 struct page_copy {
 	struct arena_cell_page *shared;
-	struct arena_cell cells[CELLS_PER_PAGE];
+	VEC(struct arena_cell) cells;
 };
 
 struct block {

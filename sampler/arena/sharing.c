@@ -220,10 +220,11 @@ void sharing_serve(struct sharing *sharing)
 
 const struct arena_entry *arena_entry(const struct arena *arena, enum entry_kind kind, uint32_t id)
 {
-	uint32_t offset =
-		id < ARENA_MAX_IDS ? __atomic_load_n(&arena->by_id[kind][id], __ATOMIC_ACQUIRE) : 0;
+	if (id >= ARENA_MAX_IDS || arena_mapped < sizeof(*arena))
+		return NULL;
+	uint32_t offset = __atomic_load_n(&arena->by_id[kind][id], __ATOMIC_ACQUIRE);
 
-	if (!offset || arena_mapped < sizeof(*arena) || offset % sizeof(uint64_t) ||
+	if (!offset || offset % sizeof(uint64_t) ||
 	    offset >= ARENA_ENTRY_BYTES - sizeof(struct arena_entry))
 		return NULL;
 	const struct arena_entry *entry = (const struct arena_entry *)(arena->entries + offset);

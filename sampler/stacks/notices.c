@@ -61,7 +61,7 @@ void notices_collect(struct notices *notices, struct run *run, struct tasks *tas
 			(notices->pending.n -= notices->next) * sizeof(*notices->pending.at));
 	notices->next = 0;
 	for (; count < unread; count++) {
-		const struct arena_notice *notice = &shared->notices[(first + count) % NOTICES];
+		const struct arena_notice *notice = &run->arena->notices[(first + count) % NOTICES];
 
 		if (__atomic_load_n(&notice->number, __ATOMIC_ACQUIRE) == first + count) {
 			struct arena_notice *copy = vec_add(&notices->pending);

@@ -35,8 +35,6 @@ scaler_return_stubs:
 #define DW_OP_and 0x1a
 #define DW_OP_minus 0x1c
 #define DW_OP_plus 0x22
-#define DW_OP_shr 0x25
-#define DW_OP_lit1 0x31
 #define DW_OP_breg0 0x70
 #define DW_EH_PE_pcrel_sdata4 0x1b
 #define LINK 30
@@ -66,7 +64,7 @@ scaler_return_stubs:
 	.quad scaler_return_stubs
 	.byte DW_OP_minus, DW_OP_const4u
 	.long (MAX_STUBS - 1) * ARCH_STUB_SIZE
-	.byte DW_OP_and, DW_OP_lit1, DW_OP_shr, DW_OP_addr
+	.byte DW_OP_and, DW_OP_addr
 	.quad stubs + STUBS_RETURN
 	.byte DW_OP_plus
 1:	.p2align 3, 0

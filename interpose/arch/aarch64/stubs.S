@@ -106,8 +106,7 @@ function scaler_leave
 1:	address x16, scaler_return_stubs + 8
 	sub x17, x30, x16
 	address x16, stubs + STUBS_RETURN
-	add x16, x16, x17, lsr #1
-	ldr x30, [x16]
+	ldr x30, [x16, x17]
 	ret
 	.cfi_def_cfa_offset 16
 2:	unspill
@@ -270,7 +269,8 @@ end arch_thread_start
 	and x14, x30, #STUB_BUCKETS - 1
 	ldrh w14, [x16, x14, lsl #1]
 	add x15, x16, #STUBS_RETURN - STUBS_FIRST
-	ldr x17, [x15, x14, lsl #3]
+	add x16, x15, x14, lsl #4
+	ldr x17, [x16]
 	cmp x17, x30
 	b.ne 3f
 2:	open_gate 8f
@@ -299,9 +299,9 @@ end arch_thread_start
 	br x30
 	.cfi_def_cfa_offset 16
 	/* Along the bucket's chain. */
-3:	add x17, x16, #STUBS_NEXT - STUBS_FIRST
-	ldrh w14, [x17, x14, lsl #1]
-	ldr x17, [x15, x14, lsl #3]
+3:	ldrh w14, [x16, #STUBS_NEXT - STUBS_RETURN]
+	add x16, x15, x14, lsl #4
+	ldr x17, [x16]
 	cmp x17, x30
 	b.eq 2b
 	cbnz w14, 3b

@@ -3,7 +3,7 @@
 
 #define ROUTE(field) routes + n * ROUTE_SIZE + field(%rip)
 #define OWN_STUB(i) (FIRST_OWN_STUB + (n - HOT_FIRST_WATCHED) * OWN_STUBS + i)
-#define OWN_SITE(i) stubs + STUBS_RETURN + 8 * OWN_STUB(i)(%rip)
+#define OWN_SITE(i) stubs + STUBS_RETURN + RETURN_SIZE * OWN_STUB(i)(%rip)
 
 /* Counts the call, or goes to `slow` if a probe is due or the thread has no block. */
 .macro count slow, scratch
@@ -177,9 +177,11 @@
 	mov %r11d, %ecx
 	and $STUB_BUCKETS - 1, %ecx
 	movzwl STUBS_FIRST(%rax,%rcx,2), %ecx
+	add %ecx, %ecx /* a row is twice the largest scale */
 	cmp STUBS_RETURN(%rax,%rcx,8), %r11
 	jne 3f
-2:	or $n << 16, %ecx
+2:	shr %ecx
+	or $n << 16, %ecx
 	push_watched_frame %ecx, 5f
 	mov ROUTE(ROUTE_TARGET), %r11
 	mov %r11, TARGET(%rsp)
@@ -194,7 +196,8 @@
 	jmp *NEXT-8(%rsp)
 	.cfi_adjust_cfa_offset 8
 	/* Along the bucket's chain. */
-3:	movzwl STUBS_NEXT(%rax,%rcx,2), %ecx
+3:	movzwl STUBS_NEXT(%rax,%rcx,8), %ecx
+	add %ecx, %ecx
 	cmp STUBS_RETURN(%rax,%rcx,8), %r11
 	je 2b
 	test %ecx, %ecx
@@ -277,7 +280,7 @@
 	.hidden scaler_hot_offsets
 scaler_hot_offsets:
 
-	.text
+	.section .stubs.hot, "ax", @progbits
 /*
  * A return stub calls one of these in place of a probed function. The jumps that lead here are
  * shared, and often mispredicted, so the probe's clock starts only after them.

@@ -4,7 +4,7 @@
 
 #define ROUTE(field) idle_routes + n * IDLE_ROUTE_SIZE + field(%rip)
 
-	.text
+	.section .stubs.hot, "ax", @progbits
 	.p2align 6
 	.globl scaler_idle_stubs
 	.hidden scaler_idle_stubs

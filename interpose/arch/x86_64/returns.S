@@ -12,6 +12,7 @@
 
 #define PUSHED 0x80, 0, 0x3f, 0x1a, 0x3f, 0x2a, 0x33, 0x24 /* ((rip & 15) >= 15) << 3 */
 
+	.section .stubs.return, "ax", @progbits
 	.p2align 4
 function scaler_return_stubs
 	.cfi_escape 0x0f, 11, 0x77, 8, PUSHED, 0x22       /* CFA */
@@ -22,7 +23,7 @@ function scaler_return_stubs
 	.rept MAX_STUBS
 	call *TARGET-8(%rsp)
 	call scaler_leave
-	push stubs + STUBS_RETURN + 8 * n(%rip)
+	push stubs + STUBS_RETURN + RETURN_SIZE * n(%rip)
 	ret
 	.set n, n + 1
 	.endr

@@ -75,6 +75,7 @@ end arch_thread_start
 
 /* ---- Entry stubs: one for each slot. */
 
+	.section .stubs.entry, "ax", @progbits
 	.p2align 4
 function scaler_entry_stubs
 	/* CFA = rsp + 8, and 8 more at the last instruction, which follows the push. */
@@ -90,6 +91,7 @@ function scaler_entry_stubs
 	.endr
 end scaler_entry_stubs
 
+	.text
 function scaler_enter_pushed
 	.cfi_adjust_cfa_offset 8
 .Lpushed:
