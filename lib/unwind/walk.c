@@ -3,6 +3,7 @@
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/unwind/calls.h"
+#include "lib/unwind/prologue.h"
 
 /* 256 KiB. On clang, what a larger table saves in rules is lost in the CPU's own caches. */
 #define RULE_BITS 13
@@ -265,6 +266,27 @@ static enum step step_in_general(struct walk *walk, const struct general_rule *r
 	return step == STEP_TAKEN && !walk->frame.pc ? STEP_AT_ROOT : step;
 }
 
+/* It is believed if it leads to a call that can reach the function. */
+static enum step step_by_prologue(struct walker *walker, struct walk *walk, const struct rule *rule)
+{
+	const struct frame *frame = &walk->frame;
+	struct location call;
+	uint64_t size, returns = 0;
+
+	if (!knows(frame, REGISTER_SP) ||
+	    !locate(walker, walk->process, frame_code(frame), &call) ||
+	    !prologue_frame_size(call, &size))
+		return STEP_FAILED;
+
+	uint64_t cfa = frame->registers[REGISTER_SP] + size + rule->cfa;
+
+	if (!read_stack(walk, cfa + rule->return_slot, WORD_SIZE, &returns))
+		return STEP_LACKS_MEMORY;
+	return can_call(walker, walk->process, returns, frame_code(frame))
+		       ? step_by_offsets(walk, cfa, rule->return_slot, rule->fp_slot)
+		       : STEP_FAILED;
+}
+
 static enum step step_by_rule(struct walker *walker, struct walk *walk,
 			      const struct cached_rule *cached)
 {
@@ -283,7 +305,7 @@ static enum step step_by_rule(struct walker *walker, struct walk *walk,
 				     : STEP_FAILED;
 	case RULE_FROM_FP:
 		if (!knows(frame, REGISTER_FP))
-			return STEP_FAILED;
+			return step_by_prologue(walker, walk, rule);
 		return step_by_offsets(walk, fp + rule->cfa, rule->return_slot, rule->fp_slot);
 	case RULE_GENERAL:
 		return step_in_general(walk, rule->general, cached->hidden);
