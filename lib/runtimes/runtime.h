@@ -8,8 +8,8 @@
 #include <gelf.h>
 
 #include "lib/base/vec.h"
-#include "lib/runtimes/functions.h"
 #include "lib/runtimes/target.h"
+#include "lib/runtimes/told.h"
 #include "lib/unwind/guide.h"
 
 static inline uint64_t activation_word(const struct activation *activation, size_t index)
@@ -29,12 +29,6 @@ struct occasion {
 	bool is_still;  /* the thread is blocked where the chain has it, so its memory is current */
 	bool is_rooted;
 	VEC(struct activation) activations; /* the innermost first */
-};
-
-struct runtime_frame {
-	size_t place;                            /* of the activation that runs it */
-	const struct runtime_function *function; /* NULL stands for frames that are unknown */
-	uint32_t line;                           /* 0 if unknown */
 };
 
 struct reading {
@@ -67,4 +61,7 @@ struct runtime {
 	enum step (*step)(void *instance, const struct occasion *occasion,
 			  struct activation *activation, struct memory *stack, struct frame *frame,
 			  uint64_t *return_slot);
+	/* Optional. Between rounds: changes what it knows of the process's status. */
+	void (*look)(void *instance, const struct occasion *occasion,
+		     struct runtime_status *status);
 };

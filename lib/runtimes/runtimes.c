@@ -1,15 +1,18 @@
 #include "lib/runtimes/runtimes.h"
 
+#include <sys/param.h>
+
 #include "lib/base/table.h"
 #include "lib/base/util.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/recording/interpreted.h"
 #include "lib/runtimes/cpython/cpython.h"
+#include "lib/runtimes/hotspot/hotspot.h"
 #include "lib/unwind/binary.h"
 #include "lib/unwind/process.h"
 #include "lib/unwind/unwind.h"
 
-static const struct runtime *const kinds[] = { &cpython_runtime };
+static const struct runtime *const kinds[] = { &cpython_runtime, &hotspot_runtime };
 
 /* A walked_file's `user`. */
 struct file {
@@ -24,6 +27,7 @@ struct host {
 	const struct file *file;
 	uint64_t bias;
 	void *instance;
+	struct runtime_status told;
 	UT_hash_handle hh;
 };
 
@@ -148,7 +152,8 @@ static void add_host(struct runtimes *r, uint32_t pid, const struct file *file, 
 
 	forget_host(r, pid);
 	*host = (struct host){ pid, file, bias,
-			       .instance = file->runtime->attach(file->build, bias) };
+			       .instance = file->runtime->attach(file->build, bias),
+			       .told.compiler = COMPILER_STATES };
 	HASH_ADD(hh, r->hosts, pid, sizeof(pid), host);
 }
 
@@ -209,28 +214,58 @@ const char *runtimes_follow(struct runtimes *r, const struct perf_item *item)
 	return item->kind == PERF_KIND_MAP && item->map.executable ? follow_map(r, item) : NULL;
 }
 
+static void look_at(struct runtimes *r, struct host *host, runtimes_listener *tell, void *context)
+{
+	struct runtime_status now = host->told, change = { .compiler = COMPILER_STATES };
+
+	target_choose(r->occasion.target, host->pid, host->pid);
+	host->file->runtime->look(host->instance, &r->occasion, &now);
+	if (now.compiler != host->told.compiler)
+		change.compiler = now.compiler;
+	if (now.warning != host->told.warning)
+		change.warning = now.warning;
+	host->told = now;
+	tell(host->pid, change, context);
+}
+
 void runtimes_begin_round(struct runtimes *r)
 {
 	r->occasion.round++;
 	target_refresh(r->occasion.target);
 }
 
+void runtimes_look(struct runtimes *r, runtimes_listener *tell, void *context)
+{
+	target_refresh(r->occasion.target);
+	for (struct host *host = r->hosts; host; host = host->hh.next)
+		if (host->file->runtime->look)
+			look_at(r, host, tell, context);
+}
+
+#define IS_INSTEAD (1U << (RUNTIME_POSITION_BITS - 1))
+
+_Static_assert(TIERS << RUNTIME_LINE_BITS <= IS_INSTEAD, "a tier fits between the two");
+
 static uint64_t entry_of(struct runtimes *r, const struct runtime_frame *frame)
 {
 	const struct runtime_function *function =
 		frame->function ?: functions_get(&r->functions, FUNCTION_UNREAD, "", 0);
 
-	return 1ULL << 62 | function->index << RUNTIME_LINE_BITS |
+	return 1ULL << 62 | function->index << RUNTIME_POSITION_BITS |
+	       (frame->role == FRAME_INSTEAD ? IS_INSTEAD : 0) | frame->tier << RUNTIME_LINE_BITS |
 	       (frame->line >> RUNTIME_LINE_BITS ? 0 : frame->line);
 }
 
-const struct runtime_function *runtimes_function(const struct runtimes *r, uint64_t entry,
-						 uint32_t *line)
+struct runtime_frame runtimes_frame(const struct runtimes *r, uint64_t entry)
 {
-	size_t index = entry << 2 >> (2 + RUNTIME_LINE_BITS);
+	size_t index = entry << 2 >> (2 + RUNTIME_POSITION_BITS);
 
-	*line = entry % (1U << RUNTIME_LINE_BITS);
-	return index < r->functions.all.n ? r->functions.all.at[index] : NULL;
+	return (struct runtime_frame){
+		.function = index < r->functions.all.n ? r->functions.all.at[index] : NULL,
+		.line = entry % (1U << RUNTIME_LINE_BITS),
+		.tier = entry % IS_INSTEAD >> RUNTIME_LINE_BITS,
+		.role = entry & IS_INSTEAD ? FRAME_INSTEAD : FRAME_CALLER,
+	};
 }
 
 static void weave(struct runtimes *r, struct perf_sample *sample)
@@ -242,18 +277,24 @@ static void weave(struct runtimes *r, struct perf_sample *sample)
 	if (reading->is_stitched && sample->reach == STACK_ROOTED)
 		sample->reach = STACK_STITCHED;
 	for (size_t i = 0; i < sample->frames; i++) {
-		*vec_add(&r->chain) = sample->chain[i];
-		for (; next < reading->frames.n &&
-		       reading->frames.at[next].place + sample->kernel_frames == i;
-		     next++) {
-			if (next == RUNTIMES_GROWTH) {
-				sample->frames = 0;
-				sample->reach = STACK_CUT;
-				break;
-			}
-			*vec_add(&r->chain) = entry_of(r, &reading->frames.at[next]);
+		size_t first = next;
+
+		while (next < reading->frames.n &&
+		       reading->frames.at[next].place + sample->kernel_frames == i)
+			next++;
+		if (first == next || reading->frames.at[first].role == FRAME_CALLER)
+			*vec_add(&r->chain) = sample->chain[i];
+		for (size_t own = first; own < MIN(next, RUNTIMES_GROWTH); own++)
+			if (reading->frames.at[own].role != FRAME_OMITTED)
+				*vec_add(&r->chain) = entry_of(r, &reading->frames.at[own]);
+		if (next > RUNTIMES_GROWTH) {
+			sample->reach = STACK_CUT;
+			break;
 		}
 	}
+	/* A sample needs a frame. */
+	if (!r->chain.n)
+		return;
 	sample->chain = r->chain.at;
 	sample->frames = r->chain.n;
 }

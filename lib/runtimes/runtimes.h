@@ -5,12 +5,14 @@
 #pragma once
 
 #include "lib/formats/perfdata/event.h"
-#include "lib/runtimes/functions.h"
+#include "lib/runtimes/told.h"
 
 struct runtimes;
 struct unwinder;
 
-#define RUNTIME_LINE_BITS 24
+/* A position tells the frames of one function apart: it has a line, a tier and a role. */
+#define RUNTIME_POSITION_BITS 24
+#define RUNTIME_LINE_BITS 21
 #define RUNTIMES_GROWTH 2048 /* twice the depth at which Python gives up by default */
 
 /* A chain's entry for a runtime's frame has these two highest bits, as no address does. */
@@ -34,6 +36,11 @@ const char *runtimes_follow(struct runtimes *runtimes, const struct perf_item *i
 /* As unwinder_begin_round. */
 void runtimes_begin_round(struct runtimes *runtimes);
 
+typedef void runtimes_listener(uint32_t pid, struct runtime_status change, void *context);
+
+/* Tells of each process's status what it has not told before. */
+void runtimes_look(struct runtimes *runtimes, runtimes_listener *tell, void *context);
+
 /*
  * Puts a runtime's frames after the native frame that runs them, as its callers. `sample` is what
  * the unwinder has just made. The chain lasts until the next call, and is at most RUNTIMES_GROWTH
@@ -41,6 +48,5 @@ void runtimes_begin_round(struct runtimes *runtimes);
  */
 void runtimes_add_frames(struct runtimes *runtimes, struct perf_sample *sample);
 
-/* What an entry stands for; NULL if it is not ours. The line is 0 if it is unknown. */
-const struct runtime_function *runtimes_function(const struct runtimes *runtimes, uint64_t entry,
-						 uint32_t *line);
+/* What an entry stands for, but for its place; without a function if it is not ours. */
+struct runtime_frame runtimes_frame(const struct runtimes *runtimes, uint64_t entry);

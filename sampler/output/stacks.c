@@ -36,12 +36,16 @@ static struct record_location locate(struct run *run, uint32_t pid, uint64_t add
 	return location;
 }
 
-/* A runtime's frame goes by the object of the native frame that runs it, which is its callee. */
+/* A runtime's frame is in [jit], or else in the object of the native frame that runs it. */
 static struct record_location locate_interpreted(struct run *run, uint32_t pid,
 						 const uint64_t *chain, size_t place)
 {
 	size_t native = place;
 
+	if (runtimes_frame(run->runtimes, chain[place]).role == FRAME_INSTEAD)
+		return (struct record_location){ .object = OBJECT_JIT,
+						 .offset = interpreted_offset(run, chain[place]),
+						 .path = "" };
 	while (native && is_runtime_frame(chain[native]))
 		native--;
 
@@ -62,7 +66,8 @@ static int64_t location_id(struct run *run, struct record_location location, uin
 	if (!*slot) {
 		set_id(slot, location.id = ++run->stacks->last_location);
 		stream_put(run->stream, &(struct record){ RECORD_LOCATION, .location = location });
-		if (location.object > 0 && location.offset >= OFFSET_INTERPRETED)
+		if (offset_is_interpreted(location.offset) &&
+		    (location.object > 0 || location.object == OBJECT_JIT))
 			interpreted_name(run, location.object, entry);
 		else if (location.object > 0 ||
 			 (location.object == OBJECT_KERNEL && location.offset))

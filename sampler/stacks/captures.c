@@ -7,6 +7,7 @@
 #include "lib/unwind/unwind.h"
 #include "sampler/output/pausing.h"
 #include "sampler/perf/events.h"
+#include "sampler/stacks/interpreted.h"
 #include "sampler/stacks/notices.h"
 #include "sampler/threads/task.h"
 #include "sampler/threads/tasks.h"
@@ -65,6 +66,7 @@ void captures_collect(struct captures *captures)
 			(struct pending){ timebase_ns_at(run->time, shared->time), shared };
 	vec_sort(&captures->pending, later);
 	notices_collect(&captures->notices, run, captures->tasks);
+	interpreted_collect(run);
 }
 
 static struct task *find_owner(struct captures *captures, uint32_t block, int64_t time_ns)

@@ -8,6 +8,9 @@ struct run;
 /* Give it every item, in time order. Notes a runtime whose frames cannot be read. */
 void interpreted_follow(struct run *run, const struct perf_item *item);
 
+/* Records what has changed in each runtime: its compiler's state, and any warning. */
+void interpreted_collect(struct run *run);
+
 /* For a chain's entry. It is the same in every run. */
 int64_t interpreted_offset(const struct run *run, uint64_t entry);
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -35,6 +36,16 @@ def sampling(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sampling")
     if run([compile_source(folder, "probe", "may-sample.c")], folder, status=None).returncode:
         pytest.skip("the kernel refuses perf_event_open")
+
+
+@pytest.fixture
+def folded(report_text):
+    """folded("cpu"): a function that gives the time in the stacks that match a pattern."""
+    def of_kind(kind):
+        rows = [line.rpartition(" ")
+                for line in report_text("--export", f"folded:{kind}").stdout.splitlines()]
+        return lambda pattern: sum(int(ns) for stack, _, ns in rows if re.search(pattern, stack))
+    return of_kind
 
 
 @pytest.fixture

@@ -70,16 +70,6 @@ def record_script(request, record, report, tmp_path):
     return recording
 
 
-@pytest.fixture
-def folded(report_text):
-    """folded("cpu"): a function that gives the time in the stacks that match a pattern."""
-    def of_kind(kind):
-        rows = [line.rpartition(" ")
-                for line in report_text("--export", f"folded:{kind}").stdout.splitlines()]
-        return lambda pattern: sum(int(ns) for stack, _, ns in rows if re.search(pattern, stack))
-    return of_kind
-
-
 def line_ns(report, line):
     return sum(row["total_ns"] for row in report("--lines", "--limit=0")["lines"]
                if row["file"].endswith("/job.py") and row["line"] == line)

@@ -113,7 +113,7 @@ void callers_add_steady(struct reading *out, const struct activation *activation
 
 		*vec_add(&out->frames) = (struct runtime_frame){
 			activation->place, is->function,
-			is->line == before->at[before->n - level + i].line ? is->line : 0
+			.line = is->line == before->at[before->n - level + i].line ? is->line : 0
 		};
 	}
 }

@@ -122,7 +122,8 @@ static const struct watched_thread *look_at(struct instance *instance,
 static void add_frame(struct reading *out, const struct activation *activation,
 		      const struct runtime_function *function, uint32_t line)
 {
-	*vec_add(&out->frames) = (struct runtime_frame){ activation->place, function, line };
+	*vec_add(&out->frames) =
+		(struct runtime_frame){ activation->place, function, .line = line };
 }
 
 /* A coroutine library that switches stacks may leave the two lists with different lengths. */

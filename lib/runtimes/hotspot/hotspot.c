@@ -1,0 +1,207 @@
+#include "lib/runtimes/hotspot/hotspot.h"
+
+#include "lib/base/util.h"
+#include "lib/runtimes/hotspot/frames.h"
+#include "lib/runtimes/hotspot/methods.h"
+
+#define CACHED_MAX (1 << 16) /* methods and places: about 15 MB */
+
+#define WITHOUT_POSITIONS                                                                        \
+	"this JVM knows its place in compiled code only at calls and safepoints, so other time " \
+	"may go to a later line, or to an inlined method's caller; start it "                    \
+	"with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
+
+struct instance {
+	struct jvm jvm;
+	bool is_open;
+	char *refusal;
+	uint64_t has_positions_at; /* the flag DebugNonSafepoints */
+	bool has_compiled;
+};
+
+static void find_variables(Elf *elf, Elf64_Word table, struct hotspot *build)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == table
+					 ? elf_getdata(section, NULL)
+					 : NULL;
+
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+			const char *name =
+				symbol.st_shndx && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT
+					? elf_strptr(elf, header.sh_link, symbol.st_name)
+					: NULL;
+
+			for (size_t variable = 0; name && variable < VARIABLES; variable++)
+				if (!strcmp(name, variable_names[variable]))
+					build->variables[variable] = symbol.st_value;
+		}
+	}
+}
+
+static void *recognise(Elf *elf, struct binary *binary, char **refusal)
+{
+	struct hotspot build = { 0 };
+
+	(void)binary;
+	(void)refusal;
+	if (gelf_getclass(elf) == ELFCLASS64)
+		find_variables(elf, SHT_DYNSYM, &build);
+	if (!build.variables[VARIABLE_STRUCTS])
+		return NULL;
+	find_variables(elf, SHT_SYMTAB, &build);
+	return memcpy(NEW(struct hotspot), &build, sizeof(build));
+}
+
+/* Even its interpreter is generated. */
+static bool interprets(const void *build, uint64_t address)
+{
+	(void)build;
+	(void)address;
+	return false;
+}
+
+static void *attach(void *context, uint64_t bias)
+{
+	const struct hotspot *build = context;
+	struct instance *instance = NEW(struct instance);
+
+	for (size_t i = 0; i < VARIABLES; i++)
+		instance->jvm.variables[i] = build->variables[i] ? build->variables[i] + bias : 0;
+	return instance;
+}
+
+static void forget_cached(struct jvm *jvm)
+{
+	places_forget(jvm);
+	methods_forget(jvm);
+	jvm->cached = 0;
+}
+
+static void detach(void *context)
+{
+	struct instance *instance = context;
+
+	forget_cached(&instance->jvm);
+	vec_free(&instance->jvm.heaps);
+	free(instance->refusal);
+	free(instance);
+}
+
+static void forget_thread(void *context, uint32_t tid)
+{
+	(void)context;
+	(void)tid;
+}
+
+/* Once generated code has run, the tables are complete and the code cache exists. */
+static void open_jvm(struct instance *instance)
+{
+	struct jvm *jvm = &instance->jvm;
+
+	if (layout_read(&jvm->layout, jvm->target, jvm->variables)) {
+		instance->is_open = places_find_heaps(jvm);
+		instance->has_positions_at =
+			layout_find_flag(&jvm->layout, jvm->target, "DebugNonSafepoints");
+	} else if (jvm->layout.version &&
+		   target_word(jvm->target, jvm->variables[VARIABLE_STRUCTS])) {
+		instance->refusal = mem_format(
+			"only native frames are shown for this JVM of version %d; Java's own are "
+			"read from HotSpot 11, 17, 21 and 25",
+			jvm->layout.version);
+	}
+}
+
+static bool begin(struct instance *instance, const struct occasion *occasion)
+{
+	struct jvm *jvm = &instance->jvm;
+
+	if (jvm->round == occasion->round)
+		return instance->is_open;
+	jvm->target = occasion->target;
+	jvm->functions = occasion->functions;
+	jvm->round = occasion->round;
+	if (jvm->cached > CACHED_MAX)
+		forget_cached(jvm);
+	if (!instance->is_open && !instance->refusal)
+		open_jvm(instance);
+	return instance->is_open;
+}
+
+_Static_assert(sizeof(struct java_frame) <= sizeof(((struct activation *)0)->notes), "");
+
+static enum step step(void *context, const struct occasion *occasion, struct activation *activation,
+		      struct memory *stack, struct frame *frame, uint64_t *return_slot)
+{
+	struct instance *instance = context;
+	struct java_frame found;
+
+	if (!begin(instance, occasion))
+		return STEP_DECLINED;
+
+	enum step step = frames_step(&instance->jvm, stack, frame, return_slot, &found);
+
+	memcpy(activation->notes, &found, sizeof(found));
+	return step;
+}
+
+static void add_frame(struct reading *out, size_t place, struct position position, enum tier tier)
+{
+	*vec_add(&out->frames) = (struct runtime_frame){ place, position.function, position.line,
+							 tier, FRAME_INSTEAD };
+}
+
+/* A stub that has called something, or only picks what to call, is left out. */
+static void read_frames(void *context, const struct occasion *occasion, struct reading *out)
+{
+	struct instance *instance = context;
+
+	vec_each(activation, &occasion->activations) {
+		struct java_frame found;
+
+		memcpy(&found, activation->notes, sizeof(found));
+		if (!found.place || !found.place->kind)
+			continue;
+		instance->has_compiled |= found.place->tier == TIER_OPTIMIZED;
+		vec_each(position, &found.place->positions)
+			add_frame(out, activation->place, *position, found.place->tier);
+		if (found.place->kind == PLACE_INTERPRETER)
+			add_frame(out, activation->place, found.position, TIER_INTERPRETED);
+		else if (!found.place->positions.n && activation->cfa)
+			*vec_add(&out->frames) =
+				(struct runtime_frame){ activation->place, .role = FRAME_OMITTED };
+	}
+}
+
+static void look(void *context, const struct occasion *occasion, struct runtime_status *status)
+{
+	/* CompileBroker's. Under -Xint it stays as if it were running. */
+	static const enum compiler_state states[] = { COMPILER_CACHE_FULL, COMPILER_RUNNING,
+						      COMPILER_DISABLED };
+	const struct instance *instance = context;
+	uint32_t state;
+	uint8_t is_on;
+
+	status->warning = instance->refusal;
+	if (instance->has_compiled &&
+	    target_read(occasion->target, instance->has_positions_at, &is_on, 1) && !is_on)
+		status->warning = WITHOUT_POSITIONS;
+	if (instance->is_open &&
+	    target_read(occasion->target, instance->jvm.variables[VARIABLE_IS_COMPILING], &state,
+			sizeof(state)) &&
+	    state < ARRAY_SIZE(states))
+		status->compiler = states[state];
+}
+
+const struct runtime hotspot_runtime = { .recognise = recognise,
+					 .interprets = interprets,
+					 .free_build = free,
+					 .attach = attach,
+					 .read = read_frames,
+					 .forget_thread = forget_thread,
+					 .detach = detach,
+					 .step = step,
+					 .look = look };

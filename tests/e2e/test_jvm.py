@@ -1,0 +1,112 @@
+"""Java's own frames, under default settings.
+
+They test Debian's JVM, and also each `java` that $SCALER_TEST_JAVAS lists, with colons between.
+"""
+
+import os
+import re
+
+import pytest
+
+from harness import PROGRAMS, run, started
+
+JAVAS = ["java", *filter(None, os.environ.get("SCALER_TEST_JAVAS", "").split(":"))]
+SOURCE = PROGRAMS / "Shop.java"
+POSITIONS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
+WHOLE = "^clone3?;.*;Shop.main;"
+
+
+@pytest.fixture(scope="session")
+def classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    run(["javac", "-J-XX:TieredStopAtLevel=1", "--release", "11", "-d", folder, SOURCE], folder)
+    return folder
+
+
+@pytest.fixture(params=JAVAS)
+def java(request, sampling, classes):
+    return [request.param, "-cp", classes, *POSITIONS]
+
+
+def line_of(mark):
+    return next(number for number, text in enumerate(SOURCE.read_text().splitlines(), 1)
+                if text.endswith("// " + mark))
+
+
+def line_ns(report, mark):
+    return sum(row["total_ns"] for row in report("--lines", "--limit=0")["lines"]
+               if (row["file"], row["line"]) == ("Shop.java", line_of(mark)))
+
+
+def test_compiled_and_inlined_methods_have_lines_and_whole_stacks(
+        java, record, report, report_text, folded):
+    result = record("-q", *java, "Shop", "quotes", "rules", "copies")
+    assert (result.stdout, result.stderr) == ("", "")
+    time = folded("cpu")
+    assert time(WHOLE + ".*Shop.quotes;Shop.quote;Shop.discount") > 0.9 * time("Shop.quotes") > 0.3e9
+    assert line_ns(report, "QUOTE") >= line_ns(report, "HOT") > 0.9 * time("Shop.quotes")
+    assert f"Hot path: Shop.discount (Shop.java:{line_of('HOT')})" in report_text().stdout
+
+    assert time(WHOLE + ".*Shop.rules") > 0.2e9 and not time("Stub:vtable")
+    assert time(WHOLE + ".*Shop.rules;Shop..Lambda") > 0.95 * time("Shop..Lambda.*applyAsLong") > 0
+    assert time(WHOLE + ".*Shop.copies;Stub:jbyte_disjoint_arraycopy") > 0.1e9
+    assert time(r"^\[truncated\]") < 0.01 * time("Shop")
+    roles = report("--jit")["jit"]
+    assert roles["compiled_ns"] > roles["compiler_ns"] > 0
+
+
+def test_interpreted_methods_have_them_too(java, record, report, folded):
+    record(*java, "-Xint", "Shop", "quotes", "rules")
+    time = folded("cpu")
+    assert line_ns(report, "QUOTE") >= line_ns(report, "HOT") > 0.9 * time("Shop.quotes") > 0.3e9
+    assert time(WHOLE + ".*Shop.rules;Shop..Lambda[^;]*;Shop.lambda") > 0.1 * time("Shop.rules")
+    assert time(r"^\[truncated\]|\[unread\]") < 0.01 * time("Shop")
+    roles = report("--jit")["jit"]
+    assert roles["interpreter_ns"] > 0.7e9 and roles["compiled_ns"] == 0
+
+
+def test_a_deep_stack_is_stitched(java, record, report, folded):
+    record(*java, "-XX:TieredStopAtLevel=1", "Shop", "deep")
+    time = folded("cpu")
+    assert time(WHOLE + "(Shop.descend;){401}Shop.repeat") > 0.5 * time("Shop.discount") > 0
+
+
+def test_waits_have_java_frames(java, record, report, folded):
+    record(*java, "Shop", "waits")
+    time = folded("off-cpu")
+    assert time(WHOLE + "Shop.nap;java.lang.Thread.sleep") > 0.25e9
+    assert line_ns(report, "NAP") > 0.25e9
+    assert time("Thread.run;.*Shop.listen;sun.nio.ch.SourceChannelImpl.read") > 0.1e9
+
+
+def test_a_jvm_with_its_own_tmp_and_process_ids_is_named(
+        sampling, record, folded, classes, tmp_path):
+    within = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-c",
+              f'cd {classes} && mount -t tmpfs none /tmp && '
+              'cp * /tmp && cd /tmp && exec "$@"', "-"]
+    if run([*within, "true"], tmp_path, status=None).returncode:
+        pytest.skip("the kernel refuses namespaces")
+    record(*within, "java", *POSITIONS, "-cp", ".", "Shop", "quotes")
+    assert folded("cpu")(WHOLE + ".*Shop.quote;Shop.discount") > 0.3e9
+
+
+def test_a_running_jvm_is_read_and_its_coarse_positions_are_told(
+        java, record, report, folded, tmp_path):
+    with started([*java[:3], "Shop", "quotes", "ready", "forever"], tmp_path) as child:
+        assert child.stdout.readline() == "ready\n"
+        record("-p", str(child.pid), "--duration", "300ms")
+    time = folded("cpu")
+    assert time(WHOLE + "Shop.repeat") > 0.9 * time("Shop") > 0
+    assert any("DebugNonSafepoints" in text for text in report()["warnings"])
+
+
+def test_an_unknown_version_gets_native_frames_and_a_note(sampling, compile, record, report):
+    compile("tables.so", """
+        __asm__(".text; .skip 8192");
+        static int version = 99;
+        static const void *fields[12] = { "Abstract_VM_Version", "_vm_major_version", "int",
+                                          (void *)1, 0, &version };
+        const void *gHotSpotVMStructs = fields;""")
+    compile("main", "jit_runtime.c", "-Wl,--no-as-needed", "./tables.so")
+    os.unlink(f"/tmp/perf-{int(record('./main', 'marker').stdout)}.map")
+    assert any(re.search("native frames.*version 99", text) for text in report()["warnings"])
