@@ -468,11 +468,6 @@ static int64_t finish_events(struct recorder *r)
 	return (int64_t)summary.lost_records;
 }
 
-static int64_t timeval_ns(struct timeval time)
-{
-	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
-}
-
 static enum run_ending ending_of(const struct recorder *r)
 {
 	if (launch_result(r->launch)->unseen_exit)
@@ -480,9 +475,20 @@ static enum run_ending ending_of(const struct recorder *r)
 	return r->cut_short || r->session->options->pid ? ENDING_LEFT_RUNNING : ENDING_AWAITED;
 }
 
-static void end(struct recorder *r)
+/* Adds how the program ended, and the kernel's account of it. */
+static void put_end(struct recorder *r, struct record_run_end end)
 {
 	const struct launch_result *result = launch_result(r->launch);
+
+	end.status = result->status;
+	end.ending = ending_of(r);
+	if (end.ending == ENDING_AWAITED)
+		account_to_record(&result->account, &end);
+	stream_put(r->run.stream, &(struct record){ .kind = RECORD_RUN_END, .run_end = end });
+}
+
+static void end(struct recorder *r)
+{
 	int64_t end_ns = timebase_update(r->run.time);
 	struct machine_load load = machine_load_read();
 
@@ -506,13 +512,16 @@ static void end(struct recorder *r)
 	flush(r);
 	budget_finish(r->budget);
 	if (!r->session->failed)
-		RUN_PUT(&r->run, RECORD_RUN_END, run_end, .end_ns = end_ns,
-			.status = result->status, .user_ns = timeval_ns(result->usage.ru_utime),
-			.system_ns = timeval_ns(result->usage.ru_stime),
-			.max_rss_kb = result->usage.ru_maxrss, .lost_records = lost,
-			.machine_ns = load.busy_ns - r->load.busy_ns,
-			.recorder_ns = load.recorder_ns - r->load.recorder_ns,
-			.ending = ending_of(r), .stolen_ns = load.stolen_ns - r->load.stolen_ns);
+		put_end(r,
+			(struct record_run_end){
+				.end_ns = end_ns,
+				.lost_records = lost,
+				.machine_ns = load.busy_ns - r->load.busy_ns,
+				.recorder_ns = load.recorder_ns - r->load.recorder_ns,
+				.stolen_ns = load.stolen_ns - r->load.stolen_ns,
+				/* The one CPU that --together chose is none of the program's doing.
+				 */
+				.held_millicpus = r->session->cpu < 0 ? tasks.held_millicpus : 0 });
 }
 
 static void recorder_free(struct recorder *r)

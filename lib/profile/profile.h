@@ -126,6 +126,7 @@ struct thread {
 	size_t index, run;
 	int64_t pid, tid;
 	int64_t start_ns, end_ns; /* on the recording's clock; end_ns is 0 if no end was seen */
+	double woken_queue_ns;    /* over its whole life, as in record_thread_end */
 	char *name;
 	const char *command; /* its process's arguments or title, masked; only in the first thread,
 				if seen */

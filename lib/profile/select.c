@@ -85,16 +85,18 @@ static void sum_pauses(struct profile *profile)
 
 static void sum_accounts(struct profile *profile)
 {
-	double runs = (double)profile->selected_runs;
+	double runs = (double)profile->selected_runs, peaks = 0;
 
 	profile->user_ns = profile->system_ns = profile->max_rss_kb = 0;
 	profile->has_switches = true;
 	profile_each(run, &profile->selected) {
 		profile->user_ns += run->user_ns / runs;
 		profile->system_ns += run->system_ns / runs;
-		profile->max_rss_kb += run->max_rss_kb / runs;
+		profile->max_rss_kb += or_zero(run->max_rss_kb) / runs;
+		peaks += !isnan(run->max_rss_kb);
 		profile->has_switches &= !!(run->start.flags & RUN_SWITCHES);
 	}
+	profile->max_rss_kb *= (double)profile->selected.n / peaks;
 	/* The kernel's account is of the pauses too, and cannot be cut to requests. */
 	if (profile->coverage < 1 || profile->selection.spans)
 		profile->user_ns = profile->system_ns = NAN;

@@ -68,7 +68,7 @@ static void add_runs(struct page *page, const struct profile *profile)
 			continue;
 		table_number(table, "user_ns", (double)run->end.user_ns);
 		table_number(table, "system_ns", (double)run->end.system_ns);
-		table_number(table, "max_rss_kb", (double)run->end.max_rss_kb);
+		table_number(table, "max_rss_kb", run->max_rss_kb);
 	}
 }
 

@@ -9,7 +9,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "lib/base/error.h"
@@ -27,8 +26,15 @@ struct launch {
 	pid_t pid;
 	int channel;                /* to the held child; -1 once it is released */
 	VEC(struct pollfd) adopted; /* a pidfd for each */
+	int io;                     /* as from account_open */
 	bool command_ended, ended;
 	struct launch_result result;
+};
+
+/* What the child sends: the first just before its exec, and the second if that fails. */
+struct last_words {
+	struct account account;
+	int cause;
 };
 
 static int signal_fd = -1;
@@ -96,6 +102,10 @@ static __attribute__((noreturn)) void be_child(int channel, const char *path, ch
 		if (!*entry)
 			break;
 	}
+
+	const struct account account = account_of_self();
+
+	send_all(channel, &account, sizeof(account));
 	inherited_restore();
 
 	int cause = command_execute(path, command, environment.at);
@@ -130,9 +140,11 @@ int launch_prepare(char *const command[], unsigned flags, struct launch **out, s
 	}
 	newest_child = pid;
 	*out = NEW(struct launch);
-	**out = (struct launch){
-		.path = TAKE(path), .flags = flags, .pid = pid, .channel = ends[0]
-	};
+	**out = (struct launch){ .path = TAKE(path),
+				 .flags = flags,
+				 .pid = pid,
+				 .channel = ends[0],
+				 .io = account_open(pid) };
 	return 0;
 }
 
@@ -140,7 +152,7 @@ int launch_adopt(const pid_t *pids, size_t count, struct launch **out, struct er
 {
 	struct launch *launch = *out = NEW(struct launch);
 
-	*launch = (struct launch){ .pid = *pids, .channel = -1 };
+	*launch = (struct launch){ .pid = *pids, .channel = -1, .io = -1 };
 	for (size_t i = 0; i < count; i++) {
 		int pidfd = (int)syscall(SYS_pidfd_open, pids[i], 0);
 
@@ -155,7 +167,9 @@ struct launch *launch_inherit(pid_t pid)
 {
 	struct launch *launch = NEW(struct launch);
 
-	*launch = (struct launch){ .pid = pid, .channel = -1, .result.status = last_run.status };
+	*launch = (struct launch){
+		.pid = pid, .channel = -1, .io = -1, .result.status = last_run.status
+	};
 	/* The signal of its end may have been read already. */
 	launch->ended = waitpid(pid, &launch->result.status, WNOHANG) != 0;
 	return launch;
@@ -196,13 +210,15 @@ const char *launch_path(const struct launch *launch)
 
 int launch_release(struct launch *launch, char *const envp[], struct error *err)
 {
-	int cause;
+	struct last_words words = { .account.lacks_io = true };
 
 	begun = true;
 	send_environment(launch->channel, envp);
 	/* A successful exec closes the child's end. */
-	if (recv(launch->channel, &cause, sizeof(cause), MSG_WAITALL) == sizeof(cause))
-		return command_failed(launch->path, cause, err);
+	recv(launch->channel, &words, sizeof(words), MSG_WAITALL);
+	if (words.cause)
+		return command_failed(launch->path, words.cause, err);
+	launch->result.account = account_from(&words.account);
 	close(launch->channel);
 	launch->channel = -1;
 	if (launch->flags & LAUNCH_MORE_RUNS)
@@ -312,47 +328,47 @@ static void handle_signal(struct launch *launch, const struct signalfd_siginfo *
 		suffer(number);
 }
 
-static void add_usage(struct rusage *sum, const struct rusage *usage)
+/* The count of its I/O is gone once it is waited for. */
+static void reap_child(struct launch *launch, pid_t pid)
 {
-	timeradd(&sum->ru_utime, &usage->ru_utime, &sum->ru_utime);
-	timeradd(&sum->ru_stime, &usage->ru_stime, &sum->ru_stime);
-	if (usage->ru_maxrss > sum->ru_maxrss)
-		sum->ru_maxrss = usage->ru_maxrss;
-	sum->ru_minflt += usage->ru_minflt;
-	sum->ru_majflt += usage->ru_majflt;
-	sum->ru_inblock += usage->ru_inblock;
-	sum->ru_oublock += usage->ru_oublock;
-	sum->ru_nvcsw += usage->ru_nvcsw;
-	sum->ru_nivcsw += usage->ru_nivcsw;
+	bool is_command = pid == launch->pid && !launch->command_ended;
+	bool counts = is_command || (launch->flags & LAUNCH_WAIT_ALL);
+	struct rusage usage = { 0 };
+	int status = 0;
+
+	if (counts) {
+		CLEANUP(fd_closep) int other = is_command ? -1 : account_open(pid);
+
+		account_add_io(&launch->result.account, is_command ? launch->io : other);
+	}
+	wait4(pid, &status, 0, &usage);
+	if (counts)
+		account_add_usage(&launch->result.account, &usage);
+	if (is_command) {
+		launch->command_ended = true;
+		launch->result.status = status;
+	}
+	if (pid == last_run.pid) {
+		last_run.status = status;
+		last_run.pid = 0;
+	}
 }
 
 /* Returns whether any child is left. */
 static bool reap(struct launch *launch)
 {
-	struct rusage usage;
-	int status;
-	pid_t pid;
+	for (;;) {
+		siginfo_t info = { 0 };
 
-	while ((pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0) {
-		bool is_command = pid == launch->pid && !launch->command_ended;
-
-		if (WIFSTOPPED(status)) {
-			if (is_command)
-				stop_with(pid, WSTOPSIG(status));
-			continue;
-		}
-		if (is_command || (launch->flags & LAUNCH_WAIT_ALL))
-			add_usage(&launch->result.usage, &usage);
-		if (is_command) {
-			launch->command_ended = true;
-			launch->result.status = status;
-		}
-		if (pid == last_run.pid) {
-			last_run.status = status;
-			last_run.pid = 0;
-		}
+		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) < 0)
+			return false;
+		if (info.si_pid)
+			reap_child(launch, info.si_pid);
+		else if (waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG) < 0 || !info.si_pid)
+			return true;
+		else if (info.si_pid == launch->pid && !launch->command_ended)
+			stop_with(info.si_pid, info.si_status);
 	}
-	return pid == 0;
 }
 
 static void judge_end(struct launch *launch, bool children_left)
@@ -429,6 +445,7 @@ void launch_free(struct launch *launch)
 	vec_each(process, &launch->adopted)
 		close(process->fd);
 	vec_free(&launch->adopted);
+	fd_closep(&launch->io);
 	free(launch->path);
 	free(launch);
 }

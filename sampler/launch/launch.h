@@ -12,8 +12,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/resource.h>
 #include <sys/types.h>
+
+#include "sampler/launch/account.h"
 
 #define EXIT_RECORDER 125 /* the recorder's own failure */
 #define EXIT_CANNOT_RUN 126
@@ -29,11 +30,11 @@ enum launch_flags {
 };
 
 struct launch_result {
-	int status;          /* the command's, as from wait(2) */
-	struct rusage usage; /* of every process that was waited for */
-	bool interrupted;    /* someone asked the run to end, so no other should start */
-	bool abandoned;      /* that cut LAUNCH_WAIT_ALL short */
-	bool unseen_exit;    /* the adopted processes have ended, nobody knows how */
+	int status;             /* the command's, as from wait(2) */
+	struct account account; /* of every process that was waited for */
+	bool interrupted;       /* someone asked the run to end, so no other should start */
+	bool abandoned;         /* that cut LAUNCH_WAIT_ALL short */
+	bool unseen_exit;       /* the adopted processes have ended, nobody knows how */
 };
 
 /*

@@ -103,6 +103,7 @@ void task_switch_in(struct task *task, struct run *run, int64_t time_ns)
 {
 	uint32_t site = task->off_ns ? add_off_cpu(task, run, time_ns) : 0;
 
+	queue_switch_in(task, time_ns);
 	if (site)
 		add_wait(task, run, site, time_ns);
 	if (task->off_ns && !task->preempted)
@@ -215,7 +216,8 @@ void task_end(struct task *task, struct run *run, int64_t end_ns)
 	task_switch_in(task, run, end_ns);
 	if (end_ns > task->unseen_ns)
 		task_write(task, run, end_ns);
-	RUN_PUT(run, RECORD_THREAD_END, thread_end, .thread = task->record.id, .end_ns = end_ns);
+	RUN_PUT(run, RECORD_THREAD_END, thread_end, .thread = task->record.id, .end_ns = end_ns,
+		.woken_queue_ns = task->queue.woken_ns);
 	title_forget(&task->title);
 	vec_free(&task->off_cpu);
 	free(task);

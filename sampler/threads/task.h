@@ -3,6 +3,7 @@
 
 #include "lib/base/table.h"
 #include "sampler/arena/block.h"
+#include "sampler/threads/queue.h"
 #include "sampler/threads/titles.h"
 
 #define TASK_STAYS 4 /* it may be preempted between making its block and publishing that */
@@ -36,6 +37,7 @@ struct task {
 	bool preempted;
 	struct peek peek; /* the last look at what it was blocked in */
 	struct blocked_stack blocked;
+	struct queue_account queue;
 	int64_t woken_ns;                   /* when it last came back from being blocked */
 	VEC(struct record_off_cpu) off_cpu; /* of this epoch */
 

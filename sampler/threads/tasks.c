@@ -33,6 +33,7 @@ struct tasks {
 	size_t attached;
 	VEC(struct retired) retired;
 	size_t epochs;
+	struct queues queues;
 	struct tasks_summary summary;
 };
 
@@ -294,6 +295,7 @@ static void take_fork(struct tasks *tasks, const struct perf_item *item)
 	struct task *task = add_task(tasks, item->pid, item->tid, time_ns);
 
 	task->parent_pid = item->task.parent_pid;
+	task->queue.based = true;
 	if (parent) {
 		task->record.creator = parent->record.id;
 		task->executable = parent->executable;
@@ -428,6 +430,8 @@ void tasks_catch_up(struct tasks *tasks, int64_t time_ns)
 		else
 			block_context_at(task->block, run, time_ns); /* keeps its log short */
 	}
+	if (run->has_perf && !run->paused)
+		queues_look(&tasks->queues, tasks->by_tid, time_ns);
 	recycle(tasks, time_ns);
 }
 
@@ -462,6 +466,7 @@ struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
 		block_free(retired->block, tasks->run->arena, false);
 	struct tasks_summary summary = tasks->summary;
 
+	summary.held_millicpus = queues_held_millicpus(&tasks->queues);
 	peers_free(TAKE(tasks->run->peers));
 	vec_free(&tasks->retired);
 	vec_free(&tasks->born);

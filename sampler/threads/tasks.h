@@ -29,8 +29,9 @@ void tasks_catch_up(struct tasks *tasks, int64_t time_ns);
 void tasks_write(struct tasks *tasks, int64_t end_ns);
 
 struct tasks_summary {
-	size_t blocks;       /* threads in which a shim ran */
-	size_t left_running; /* processes, other than the command */
+	size_t blocks;          /* threads in which a shim ran */
+	size_t left_running;    /* processes, other than the command */
+	int64_t held_millicpus; /* as in record_run_end */
 };
 
 /* Ends every task, and frees. */

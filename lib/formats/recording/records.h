@@ -137,6 +137,14 @@ struct record_run_end {
 	int64_t machine_ns, recorder_ns;
 	int64_t ending;
 	int64_t stolen_ns; /* the part of machine_ns in which a hypervisor ran something else */
+	/* If affinity mostly kept runnable threads from a CPU: how many they could use. Else 0. */
+	int64_t held_millicpus;
+	/* Of the same processes as user_ns, from the exec on. */
+	int64_t faults;                                      /* 0 if unknown */
+	int64_t has_io, read_bytes, written_bytes, io_calls; /* of read, write and their kin */
+	/* An exec keeps the peak of the recorder's copy. A max_rss_kb up to this is only a bound.
+	 */
+	int64_t inherited_rss_kb;
 };
 
 /* What the shim adds to a call, in picoseconds, by the way the call is handled. */
@@ -233,6 +241,7 @@ struct record_thread {
 
 struct record_thread_end {
 	int64_t thread, end_ns;
+	int64_t woken_queue_ns; /* of its time blocked, at least this was on the run queue */
 };
 
 /* The rows that follow tell what changed from the epoch before (or the run's start) to end_ns. */

@@ -53,7 +53,7 @@ static void finish_run(struct run *run, const struct record_run_end *end)
 		return;
 	run->user_ns = (double)end->user_ns;
 	run->system_ns = (double)end->system_ns;
-	run->max_rss_kb = (double)end->max_rss_kb;
+	run->max_rss_kb = end->max_rss_kb > end->inherited_rss_kb ? (double)end->max_rss_kb : NAN;
 }
 
 static struct component *component_of(struct loader *loader, int64_t object)
@@ -136,8 +136,10 @@ static void end_thread(struct loader *loader, const struct record_thread_end *re
 {
 	struct task *task = loader_task(loader, record->thread);
 
-	if (task)
-		task->thread->end_ns = record->end_ns;
+	if (!task)
+		return;
+	task->thread->end_ns = record->end_ns;
+	task->thread->woken_queue_ns = (double)record->woken_queue_ns;
 }
 
 static void add_event_total(struct loader *loader, const struct record_event_total *total)
