@@ -74,7 +74,9 @@ char *comparison_headline(const struct comparison *c, double min_effect)
 	if (c->verdict != VERDICT_UNSURE)
 		return mem_format("%s: %s.", size, reason ? reason : "no one cause stands out");
 	if (c->machine)
-		return mem_format("Unsure: %s, but %s. Record both with --baseline.", size, reason);
+		return mem_format("Unsure: %s, but %s. %s.", size, reason,
+				  c->paired ? "Compare them on an idle machine"
+					    : "Record both with --baseline");
 	if (!c->runs_needed)
 		return mem_format("Unsure: %s, which noise could account for.", size);
 	return mem_format("Unsure: %s. About %zu runs of each would settle it.", size,

@@ -102,15 +102,32 @@ def test_single_threads_share_one_cpu_after_the_first_pair(together):
 
 @pytest.mark.parametrize("mode, threads, cause", [("sleep", 1, "sleep"), ("lock", 2, "lock-wait"),
                                                   ("serial", 2, "serial-phase"),
-                                                  ("serial", 8, None)])
+                                                  ("serial", 8, None),
+                                                  ("crowd", 1, "cpu-contention"),
+                                                  ("pin", 2, "cpu-contention")])
 def test_what_costs_no_cpu_time_still_counts(compile, together, report, mode, threads, cause):
     if threads > 1 and len(os.sched_getaffinity(0)) < 2:
         pytest.skip("one CPU has no parallelism to lose")
     compile("main", "planted.c")
-    together("--repeat=6", f"--baseline=./main base {threads}", "./main", mode, str(threads))
+    together("--repeat=5", f"--baseline=./main base {threads}", "./main", mode, str(threads))
     result = report("--diff")
-    assert result["verdict"] == "slower" and result["one_cpu"] == (threads == 1)
+    assert result["verdict"] == "slower" and result["one_cpu"] == (mode == "sleep")
     assert not cause or result["findings"][0]["cause"] == cause
+
+
+def test_time_on_the_run_queue_after_a_wake_up_is_left_out(compile, together, report):
+    """Under SCHED_BATCH, a nap ends only when the other side's turn does."""
+    compile("nap", "int usleep(int); int main() { usleep(30000);"
+            "for (int i = 0; i < 60; i++) usleep(100); usleep(30000); }")
+    pinned = f"taskset -c {min(os.sched_getaffinity(0))}"
+    spinner = "sh -c 'until test -e over; do :; done'"
+    together("--repeat=1", f"--baseline={pinned} {spinner}", *pinned.split(), "sh", "-c",
+             "chrt --batch 0 ./nap; : > over")
+    blocked_ns = next(thread["blocked_ns"] for thread in report("--threads")["threads"]
+                      if thread["name"] == "nap")
+    whole = report()["run"]
+    waited_ns = report("--diff")["sides"][1]["wall_ns"] - whole["user_ns"] - whole["system_ns"]
+    assert 60e6 < waited_ns < 80e6 + (blocked_ns - 66e6) / 2
 
 
 def test_each_side_reads_the_whole_input_file(together, tmp_path):

@@ -1,8 +1,12 @@
 /*
  * Threads share a fixed amount of work. Each mode but `base` makes the run longer
- * without using more CPU time.
+ * without giving them more.
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +14,7 @@
 #include <unistd.h>
 
 #define STEPS 8
-#define STEP_NS 10000000
+#define STEP_NS 5000000
 #define THREADS_MAX 8
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -45,6 +49,32 @@ static void *work(void *unused)
 	return unused;
 }
 
+static void *spin(void *unused)
+{
+	for (;;)
+		step();
+	return unused;
+}
+
+/* Threads that nobody waits for, two for each CPU. */
+static void crowd(void)
+{
+	cpu_set_t cpus;
+	pthread_t thread;
+
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+	for (int i = 0; i < 2 * CPU_COUNT(&cpus); i++)
+		pthread_create(&thread, NULL, spin, NULL);
+}
+
+static void pin(void)
+{
+	cpu_set_t one = { 0 };
+
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t threads[THREADS_MAX];
@@ -55,6 +85,10 @@ int main(int argc, char **argv)
 	locked = !strcmp(argv[1], "lock");
 	if (!strcmp(argv[1], "sleep"))
 		usleep(STEPS * STEP_NS / 2000);
+	if (!strcmp(argv[1], "crowd"))
+		crowd();
+	if (!strcmp(argv[1], "pin"))
+		pin();
 	if (!strcmp(argv[1], "serial"))
 		serial = STEPS;
 	for (int i = 0; i < serial; i++)

@@ -274,9 +274,40 @@ START_TEST(the_shims_cost_is_no_slowdown)
 	for (int i = 0; i < RUNS; i++) {
 		sides[0].at[i]->overhead_ns = 0;
 		sides[1].at[i]->overhead_ns = (100 + 50 * i) * MS;
+		sides[1].at[i]->entries.at[1]->of[MEASURE_CPU] += (100 - 50 * i) * MS;
 	}
 	ck_assert_int_eq(compare(true), VERDICT_SAME);
 	ck_assert_double_eq_tol(result.change, 0, 0.005);
+}
+END_TEST
+
+/* What a run takes for the shim's time, it takes from its own. */
+START_TEST(a_stray_estimate_of_the_shims_cost_changes_nothing)
+{
+	add_runs(&usual, &usual, RUNS);
+	for (int i = 0; i < RUNS; i++) {
+		sides[0].at[i]->overhead_ns = 50 * MS;
+		sides[1].at[i]->overhead_ns = (50 + 100 * i) * MS;
+		sides[0].at[i]->entries.at[0]->of[MEASURE_CPU] -= 50 * MS;
+		sides[1].at[i]->entries.at[0]->of[MEASURE_CPU] -= (50 + 100 * i) * MS;
+	}
+	ck_assert_int_eq(compare(true), VERDICT_SAME);
+	ck_assert_double_eq_tol(result.change, 0, 0.001);
+}
+END_TEST
+
+START_TEST(the_verdict_is_read_off_the_interval)
+{
+	const double ms = 940 + _i;
+
+	add_runs(&usual, &(struct run_of){ ms, 0, { { WORK, .cpu = ms, .path = 1 } } }, RUNS);
+	compare(true);
+
+	bool shown = (result.low > 0 || result.high < 0) && fabs(result.change) >= DIFF_MIN_EFFECT;
+	bool within = result.low >= -DIFF_MIN_EFFECT && result.high <= DIFF_MIN_EFFECT;
+
+	ck_assert_int_eq(result.verdict >= VERDICT_SLOWER, shown);
+	ck_assert_int_eq(result.verdict == VERDICT_SAME, within);
 }
 END_TEST
 
@@ -325,6 +356,7 @@ START_TEST(a_machine_that_slows_all_alike_is_told_as_that)
 	}
 	ck_assert_int_eq(compare(false), VERDICT_UNSURE);
 	ck_assert_int_eq(result.machine, MACHINE_SPEED);
+	ck_assert(result.low < 0 && result.high > 0.15);
 	ck_assert_uint_eq(result.findings.n, 0);
 	ck_assert_int_eq(compare(true), VERDICT_SLOWER);
 }
@@ -339,8 +371,9 @@ START_TEST(other_programs_are_not_blamed_on_this_one)
 	};
 
 	add_runs(&usual, &crowded, RUNS);
-	ck_assert_int_eq(compare(false), VERDICT_UNSURE);
+	ck_assert_int_eq(compare(_i), VERDICT_UNSURE);
 	ck_assert_int_eq(result.machine, MACHINE_LOAD);
+	ck_assert(result.low <= 0 && result.high > 0.5);
 	ck_assert_int_eq(result.findings.at->cause, CAUSE_CPU_CONTENTION);
 }
 END_TEST
@@ -570,12 +603,14 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_call_that_multiplied_is_named_though_its_time_varies);
 	tcase_add_test(tests, single_runs_are_unsure_whatever_their_counts);
 	tcase_add_test(tests, the_shims_cost_is_no_slowdown);
+	tcase_add_test(tests, a_stray_estimate_of_the_shims_cost_changes_nothing);
+	tcase_add_loop_test(tests, the_verdict_is_read_off_the_interval, 0, 120);
 	tcase_add_test(tests, pairs_that_were_watched_get_a_wider_interval);
 	tcase_add_test(tests, one_disturbed_run_in_five_changes_nothing);
 	tcase_add_test(tests, pairs_cancel_the_drift_of_the_machine);
 	tcase_add_loop_test(tests, a_hypervisor_is_not_taken_for_the_program, 0, 2);
 	tcase_add_test(tests, a_machine_that_slows_all_alike_is_told_as_that);
-	tcase_add_test(tests, other_programs_are_not_blamed_on_this_one);
+	tcase_add_loop_test(tests, other_programs_are_not_blamed_on_this_one, 0, 2);
 	tcase_add_test(tests, noise_seldom_raises_an_alarm_and_seldom_hides_a_tenth);
 	tcase_add_test(tests, counters_say_which_miss_rate_moved);
 	tcase_add_test(tests, whole_counts_are_compared_by_ratios);

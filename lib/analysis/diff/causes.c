@@ -186,8 +186,8 @@ static void claim_wait(struct inquiry *q, const struct row *row)
 /* Preemption, less that by other programs where the comparison has set it aside. */
 static double contention(const struct ledger *ledger, const void *load_set_aside)
 {
-	return ledger_preempted(ledger) -
-	       (*(const bool *)load_set_aside ? ledger_lost_to_load(ledger) : 0);
+	return fmax(0, ledger_preempted(ledger) -
+			       (*(const bool *)load_set_aside ? ledger_lost_to_load(ledger) : 0));
 }
 
 /* A request's added work waits for a CPU as its old work did. Returns the time that this explains.

@@ -4,10 +4,9 @@
 #include "lib/analysis/diff/machine.h"
 #include "lib/base/util.h"
 
-/* What a wall time that was measured once is assumed to vary by, as a standard deviation. */
-#define LONE_NOISE 0.1
-#define LONE_NOISE_NS (2.0 * NS_PER_MS)
-/* The same, of a ratio of counters. */
+/* What starting a process adds to LONE_NOISE. */
+#define START_NOISE_NS (2.0 * NS_PER_MS)
+/* As LONE_NOISE, of a ratio of counters. */
 #define RATIO_NOISE 0.015
 /* What the spread of repeats is assumed to be, before any are made. */
 #define TYPICAL_NOISE 0.03
@@ -46,9 +45,10 @@ static double calls(const struct ledger *ledger, const void *unused)
 /* The shim's time is spread as the other time on the CPU is, so it delays the run as that does. */
 static double shim_delay(const struct ledger *ledger, double call_ns, double wall_ns)
 {
-	double cpu_ns = ledger_sum(ledger, MEASURE_CPU), shim_ns = call_ns * calls(ledger, NULL);
+	double cpu_ns = ledger_sum(ledger, MEASURE_CPU) + or_zero(ledger->overhead_ns);
+	double shim_ns = call_ns * calls(ledger, NULL);
 
-	return shim_ns > 0 ? shim_ns * fmin(1, wall_ns / (cpu_ns + shim_ns)) : 0;
+	return shim_ns > 0 && shim_ns < cpu_ns ? shim_ns * fmin(1, wall_ns / cpu_ns) : 0;
 }
 
 /* Logarithms make a difference a ratio, and tame the long tail that run times have. */
@@ -72,21 +72,23 @@ static double parallelism(const struct ledger *ledger, const void *unused)
 	return ledger->entries.n ? ledger_sum(ledger, MEASURE_CPU) / ledger->wall_ns : NAN;
 }
 
+static double shim_time(const struct ledger *ledger, const void *unused)
+{
+	(void)unused;
+	return ledger->overhead_ns;
+}
+
 /*
  * One price for both sides, since each run's own estimate is noisy: equal numbers of calls then
  * cancel exactly.
  */
 static double price_of_call(const struct sides *sides)
 {
-	double shim_ns = 0, count = 0;
+	struct shift shim_ns = sides_shift(sides, shim_time, NULL);
+	struct shift count = sides_shift(sides, calls, NULL);
+	double all = count.before + count.after;
 
-	for (int side = 0; side < SIDES; side++) {
-		profile_each(ledger, sides->of[side]) {
-			shim_ns += ledger->overhead_ns;
-			count += calls(ledger, NULL);
-		}
-	}
-	return count > 0 ? or_zero(shim_ns / count) : 0;
+	return all > 0 ? or_zero((shim_ns.before + shim_ns.after) / all) : 0;
 }
 
 static double preempted(const struct ledger *ledger, const void *unused)
@@ -112,8 +114,8 @@ static struct inferred wall_growth(const struct sides *sides, struct stopwatch w
 {
 	struct shift wall = wall_of(sides, watch);
 	struct shift noise = {
-		LONE_NOISE + LONE_NOISE_NS / (wall.before * sides->of[BEFORE]->at[0]->units),
-		LONE_NOISE + LONE_NOISE_NS / (wall.after * sides->of[AFTER]->at[0]->units)
+		LONE_NOISE + START_NOISE_NS / (wall.before * sides->of[BEFORE]->at[0]->units),
+		LONE_NOISE + START_NOISE_NS / (wall.after * sides->of[AFTER]->at[0]->units)
 	};
 	struct inferred growth = sides_growth(sides, log_wall, &watch, noise);
 
@@ -128,13 +130,32 @@ static enum verdict by_sign(double change)
 	return change > 0 ? VERDICT_SLOWER : change < 0 ? VERDICT_FASTER : VERDICT_SAME;
 }
 
-static enum verdict judge(struct inferred growth, double min_effect)
-{
-	double margin = stats_margin(growth, STATS_ALPHA), least = log1p(min_effect);
+/* A change and its 95% interval, as shares. */
+struct range {
+	double change, low, high;
+};
 
-	if (fabs(growth.value) > margin && fabs(growth.value) >= least)
-		return by_sign(growth.value);
-	return fabs(growth.value) + margin <= least ? VERDICT_SAME : VERDICT_UNSURE;
+static struct range range_of(struct inferred growth)
+{
+	double margin = stats_margin(growth, STATS_ALPHA);
+
+	return (struct range){ expm1(growth.value), expm1(growth.value - margin),
+			       expm1(growth.value + margin) };
+}
+
+static void widen(struct range *range, struct inferred alternative)
+{
+	struct range other = range_of(alternative);
+
+	range->low = fmin(range->low, other.low);
+	range->high = fmax(range->high, other.high);
+}
+
+static enum verdict judge(struct range range, double min_effect)
+{
+	if ((range.low > 0 || range.high < 0) && fabs(range.change) >= min_effect)
+		return by_sign(range.change);
+	return range.low >= -min_effect && range.high <= min_effect ? VERDICT_SAME : VERDICT_UNSURE;
 }
 
 static bool is_change(enum verdict verdict)
@@ -211,25 +232,26 @@ static void find_causes(const struct sides *sides, const struct diff_options *op
 	}
 }
 
-/* A change of wall time. */
-struct measured {
-	struct shift wall_ns;
-	struct inferred growth;
-};
-
-static struct measured measure(const struct sides *sides, struct stopwatch watch)
+/* Whether the runs differ only by time on the run queue, of which the cause is never certain. */
+static bool differs_only_by_load(const struct sides *sides, struct stopwatch watch,
+				 double min_effect)
 {
-	return (struct measured){ wall_of(sides, watch), wall_growth(sides, watch) };
+	if (!watch.without_load ||
+	    is_change(judge(range_of(wall_growth(sides, watch)), min_effect)))
+		return false;
+	watch.without_load = false;
+	return is_change(judge(range_of(wall_growth(sides, watch)), min_effect));
 }
 
-static void state_change(const struct sides *sides, struct measured change, struct comparison *c)
+/* Reads the comparison's wall times, change and common factor. */
+static enum machine_effect blame_machine(const struct sides *sides, double min_effect,
+					 const struct comparison *c)
 {
-	c->wall_ns = change.wall_ns;
-	c->change = expm1(change.growth.value);
-	if (is_repeated(sides)) {
-		c->low = expm1(change.growth.value - stats_margin(change.growth, STATS_ALPHA));
-		c->high = expm1(change.growth.value + stats_margin(change.growth, STATS_ALPHA));
-	}
+	if (!(fabs(c->change) >= min_effect))
+		return MACHINE_NONE;
+	return machine_explains_by_theft(sides, c)   ? MACHINE_LOAD
+	       : machine_explains_by_speed(sides, c) ? MACHINE_SPEED
+						     : MACHINE_NONE;
 }
 
 static void compare_times(const struct sides *sides, const struct diff_options *options,
@@ -240,36 +262,33 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 		.call_ns = options->established || options->net_of_shim ? 0 : price_of_call(sides),
 		.at_every_look = c->at_every_look
 	};
-	struct stopwatch with_load = watch;
-	struct measured change = measure(sides, watch);
+	const struct inferred unloaded = wall_growth(sides, watch);
+	bool by_load = differs_only_by_load(sides, watch, options->min_effect);
 
-	with_load.without_load = false;
-	c->verdict = judge(change.growth, options->min_effect);
-	if (watch.without_load && !is_change(c->verdict) &&
-	    is_change(judge(wall_growth(sides, with_load), options->min_effect))) {
-		/* Pairs meet the same load, so it is the program that now loses more to it. */
-		c->machine = sides->paired ? MACHINE_NONE : MACHINE_LOAD;
-		watch = with_load;
-		change = measure(sides, watch);
-		c->verdict = judge(change.growth, options->min_effect);
-	}
-	c->load_set_aside = watch.without_load;
-	state_change(sides, change, c);
-	if (options->established)
-		c->verdict = by_sign(c->change);
+	c->load_set_aside = watch.without_load &= !by_load;
+
+	const struct inferred growth = wall_growth(sides, watch);
+	struct range range = range_of(growth);
+
+	c->wall_ns = wall_of(sides, watch);
+	c->change = range.change;
 	c->common_factor = machine_common_factor(sides);
-	if (!c->machine && fabs(c->change) >= options->min_effect &&
-	    machine_explains_by_speed(sides, c))
-		c->machine = MACHINE_SPEED;
-	if (is_change(c->verdict) && machine_explains_by_theft(sides, c))
-		c->machine = MACHINE_LOAD;
-	if (c->machine && !options->established)
-		c->verdict = VERDICT_UNSURE;
+	c->machine = by_load ? MACHINE_LOAD : blame_machine(sides, options->min_effect, c);
+	/* The program's own part of a change that the machine may have made can be nothing. */
+	if (c->machine && !options->established) {
+		widen(&range, unloaded);
+		widen(&range, (struct inferred){ 0, unloaded.error, unloaded.freedom });
+	}
+	if (is_repeated(sides)) {
+		c->low = range.low;
+		c->high = range.high;
+	}
+	c->verdict = options->established ? by_sign(c->change) : judge(range, options->min_effect);
 	find_causes(sides, options, c);
 	if (c->verdict == VERDICT_UNSURE)
-		c->runs_needed = runs_needed(sides, change.growth, options->min_effect);
+		c->runs_needed = runs_needed(sides, growth, options->min_effect);
 	if (options->gated)
-		set_gate(sides, change.growth, c->machine, options->limit, c);
+		set_gate(sides, growth, c->machine, options->limit, c);
 }
 
 /* Counts alone do not tell how much work was done, so time per instruction is what is compared. */
@@ -283,13 +302,13 @@ static void compare_ratios(const struct sides *sides, const struct diff_options 
 	c->by_ratios = true;
 	c->wall_ns = wall_of(sides, (struct stopwatch){ 0 });
 	c->change = expm1(growth.value);
-	c->verdict = judge(growth, options->min_effect);
+	c->verdict = judge(range_of(growth), options->min_effect);
 	if (is_change(c->verdict) && log(clock) / -growth.value > 0.5) {
 		c->machine = MACHINE_SPEED;
 		c->common_factor = 1 / clock;
 	}
-	if (judge((struct inferred){ log(ipc), RATIO_NOISE, ASSUMED_FREEDOM },
-		  options->min_effect) >= VERDICT_SLOWER) {
+	if (is_change(judge(range_of((struct inferred){ -log(ipc), RATIO_NOISE, ASSUMED_FREEDOM }),
+			    options->min_effect))) {
 		struct finding *finding =
 			findings_add(&c->findings, CAUSE_LOWER_IPC, NULL, NULL, NULL);
 

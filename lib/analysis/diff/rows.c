@@ -3,9 +3,7 @@
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 
-/* What a row's time is assumed to vary by, as a standard deviation, where it was measured once. */
-#define LONE_NOISE 0.07
-/* The degrees of freedom of an error that is assumed. */
+/* Of a run that cannot be replayed, the most that is put down to other programs. */
 #define LOST_MAX 0.95
 #define SEVERAL 5 /* runs a side, which fall wholly apart by chance once in 126 */
 

@@ -4,6 +4,8 @@
 #include "lib/analysis/diff/diff.h"
 #include "lib/stats/compare.h"
 
+/* What a time that was measured once is assumed to vary by, as a standard deviation. */
+#define LONE_NOISE 0.1
 /* The degrees of freedom of an error that is assumed, and not measured. */
 #define ASSUMED_FREEDOM 30
 

@@ -91,15 +91,34 @@ static void make_up_for_pauses(struct ledger *ledger, const struct profile *prof
 	ledger->stolen_ns = whole.stolen_ns;
 }
 
-/* What is left of its preemption is what its own threads caused. */
-static void leave_out_company(struct ledger *ledger)
+/* Of the time that its threads seem to have been blocked, the share after they were woken. */
+static double woken_share(const struct profile *profile)
 {
-	double kept =
-		1 - share(fmax(0, ledger->wall_ns - ledger->alone_ns), ledger_preempted(ledger), 1);
+	double woken_ns = 0, blocked_ns = 0;
+
+	profile_each(run, &profile->selected) {
+		profile_each(thread, &run->threads) {
+			woken_ns += thread->woken_queue_ns;
+			blocked_ns += or_zero(thread->blocked_ns);
+		}
+	}
+	return share(woken_ns, blocked_ns, 0);
+}
+
+/* What is left of its preemption is what its own threads caused. */
+static void leave_out_company(struct ledger *ledger, const struct profile *profile)
+{
+	double woken = woken_share(profile);
+	double lost_ns = ledger->wall_ns - ledger->alone_ns -
+			 woken * ledger_sum(ledger, ledger->weighed ? MEASURE_BLOCKED_WALL
+								    : MEASURE_BLOCKED);
+	double kept = 1 - share(fmax(0, lost_ns), ledger_preempted(ledger), 1);
 
 	profile_each(entry, &ledger->entries) {
 		entry->of[MEASURE_PREEMPTED] *= kept;
 		entry->of[MEASURE_PREEMPTED_WALL] *= kept;
+		entry->of[MEASURE_BLOCKED] *= 1 - woken;
+		entry->of[MEASURE_BLOCKED_WALL] *= 1 - woken;
 	}
 	ledger->wall_ns = ledger->alone_ns;
 	ledger->other_load_ns = NAN;
@@ -128,7 +147,7 @@ void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct sel
 	ledger->alone_ns = alone.wall_ns;
 	ledger->one_at_a_time = alone.one_at_a_time;
 	if (pairing_ran_together(profile) && !isnan(alone.wall_ns))
-		leave_out_company(ledger);
+		leave_out_company(ledger, profile);
 }
 
 void ledgers_of_runs(struct profile *profile, struct side_runs *runs)

@@ -10,22 +10,25 @@
 struct trial {
 	const struct replay *replay;
 	double charged; /* as charged_share gives */
+	double *kept; /* by the index of a lane: the share of its waits that was not on the queue */
 };
 
 /*
  * Of the time that the threads seem to have run, the share that the kernel charged them for. No
  * context switch marks the rest: a new thread's wait for its first turn, or a hypervisor's theft.
- * The kernel's account is complete only for a single process.
+ * Its account lacks a process that nobody waited for, so of several only theft is taken out.
  */
 static double charged_share(const struct track *track)
 {
 	double ran_ns = 0, charged_ns = track->run->user_ns + track->run->system_ns;
+	bool several = false;
 
 	profile_each(lane, &track->lanes) {
-		if (lane->thread->pid != track->main->thread->pid)
-			return 1;
+		several |= lane->thread->pid != track->main->thread->pid;
 		ran_ns += lane->running_ns - lane->preempted_ns;
 	}
+	if (several && charged_ns > 0)
+		charged_ns = fmax(charged_ns, ran_ns - (double)track->run->end.stolen_ns);
 	return charged_ns > 0 && charged_ns < ran_ns ? charged_ns / ran_ns : 1;
 }
 
@@ -46,21 +49,48 @@ static double without_strangers(const void *context, const struct lane *lane,
 	return ran > 0 ? trial->charged * ran / (ran + queued) : 0;
 }
 
-static double as_recorded(const void *context, const struct period *period)
+/* One that a thread ended keeps its dependency, and wake_promptly shortens its latency. */
+static double without_queue(const void *context, const struct lane *lane,
+			    const struct period *period)
 {
-	(void)context;
-	(void)period;
-	return 1;
+	const struct trial *trial = context;
+
+	return period->waker && !period->summed ? 1 : trial->kept[lane->index];
 }
 
-/* A thread that another has woken is on the run queue, though it has not yet been switched in. */
-static void wake_promptly(struct replay *replay)
+/* The shim saw when such a wait was over. */
+static bool has_exact_wake(const struct cue *cue)
 {
-	for (size_t i = 0; i < replay->track->lanes.n; i++)
-		vec_each(cue, &replay->cues[i])
-			if (cue->kind == CUE_AWAIT && cue->period &&
-			    wait_is_for_a_thread(cue->period->kind))
-				cue->latency = fmin(cue->latency, WAKE_UP_NS);
+	return cue->kind == CUE_AWAIT && wait_is_for_a_thread(cue->period->kind);
+}
+
+/*
+ * A thread that was woken is on the run queue, though it has not yet been switched in. Where the
+ * instant of waking is unknown, the scheduler's total for the thread is shared among its waits.
+ * Returns the share of those that is left.
+ */
+static double wake_promptly(cue_list *cues, const struct lane *lane)
+{
+	double queued_ns = lane->thread->woken_queue_ns, waited_ns = 0;
+
+	vec_each(sum, &lane->sums)
+		waited_ns += sum->kind == WAIT_PREEMPTED ? 0 : sum->ns;
+	vec_each(cue, cues) {
+		if (!cue->period)
+			continue;
+		if (has_exact_wake(cue))
+			queued_ns -= cue->latency;
+		else
+			waited_ns += cue->kind == CUE_AWAIT ? cue->latency : cue->period->ns;
+	}
+
+	double kept = queued_ns > 0 && waited_ns > 0 ? fmax(0, 1 - queued_ns / waited_ns) : 1;
+
+	vec_each(cue, cues)
+		if (cue->period)
+			cue->latency = has_exact_wake(cue) ? fmin(cue->latency, WAKE_UP_NS)
+							   : kept * cue->latency;
+	return kept;
 }
 
 static double replay_on(const struct track *track, double cpus)
@@ -70,11 +100,14 @@ static double replay_on(const struct track *track, double cpus)
 	moved.cpus = cpus;
 
 	struct replay *replay = replay_new(&moved);
+	CLEANUP(freep) double *kept = mem_zeroed(track->lanes.n, sizeof(*kept));
 
-	wake_promptly(replay);
+	profile_each(lane, &track->lanes)
+		kept[lane->index] = wake_promptly(&replay->cues[lane->index], lane);
 
-	const struct trial trial = { replay, charged_share(track) };
-	double end = replay_run(replay, &(struct speeds){ &trial, without_strangers, as_recorded });
+	const struct trial trial = { replay, charged_share(track), kept };
+	double end =
+		replay_run(replay, &(struct speeds){ &trial, without_strangers, without_queue });
 
 	replay_free(replay);
 	return end > track->main->start ? end - track->main->start : NAN;
@@ -88,7 +121,8 @@ struct alone alone_of(const struct history *history)
 		return (struct alone){ NAN, false };
 
 	double wall_ns = replay_on(track, track->cpus);
+	double held_cpus = (double)track->run->end.held_millicpus / 1000;
 
-	return (struct alone){ wall_ns,
+	return (struct alone){ held_cpus >= 1 ? replay_on(track, held_cpus) : wall_ns,
 			       track->lanes.n == 1 || replay_on(track, 1) <= HAND_OVER * wall_ns };
 }

@@ -1,7 +1,8 @@
 /*
  * How long a run would have lasted with its CPUs to itself. Its threads are replayed with the CPU
  * time that each was measured to have had. They still wait for each other, for I/O and for timers,
- * and still queue when more of them are runnable than there are CPUs.
+ * and still queue when more of them are runnable than there are CPUs, or than their affinity
+ * lets run at once.
  */
 #pragma once
 

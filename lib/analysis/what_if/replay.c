@@ -57,9 +57,11 @@ static struct actor *heap_pop(actor_heap *heap)
 	return first;
 }
 
-static double wait_speed(const struct stage *stage, const struct period *period)
+static double wait_speed(const struct stage *stage, const struct lane *lane,
+			 const struct period *period)
 {
-	return stage->speeds && period ? stage->speeds->wait(stage->speeds->context, period) : 1;
+	return stage->speeds && period ? stage->speeds->wait(stage->speeds->context, lane, period)
+				       : 1;
 }
 
 static double summed_share(const struct stage *stage, const struct lane *lane,
@@ -72,7 +74,7 @@ static double summed_share(const struct stage *stage, const struct lane *lane,
 
 		if (sum->kind != WAIT_PREEMPTED) {
 			recorded_ns += sum->ns;
-			kept_ns += sum->ns * wait_speed(stage, sum);
+			kept_ns += sum->ns * wait_speed(stage, lane, sum);
 		}
 	}
 	return recorded_ns > 0 ? window->waiting * kept_ns / recorded_ns : 0;
@@ -121,7 +123,7 @@ static double pass_wait(struct stage *stage, struct actor *actor)
 {
 	const struct cue *cue = actor->cue;
 	const struct period *period = cue->period;
-	double speed = wait_speed(stage, period);
+	double speed = wait_speed(stage, actor->lane, period);
 
 	if (cue->kind == CUE_DELAY || speed != 1)
 		return stage->now + speed * period->ns;

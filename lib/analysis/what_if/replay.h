@@ -12,7 +12,7 @@ struct speeds {
 	double (*work)(const void *context, const struct lane *lane, const struct piece *piece);
 	/* For a period with a waker, anything but 1 replaces the dependency by that fixed length.
 	 */
-	double (*wait)(const void *context, const struct period *period);
+	double (*wait)(const void *context, const struct lane *lane, const struct period *period);
 };
 
 struct replay;

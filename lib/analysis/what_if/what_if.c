@@ -61,11 +61,12 @@ static double wait_saved(const struct trial *trial, const struct period *period)
 			     : savings_at(trial->savings, period->site);
 }
 
-static double wait_speed(const void *context, const struct period *period)
+static double wait_speed(const void *context, const struct lane *lane, const struct period *period)
 {
 	const struct trial *trial = context;
 	double saved = wait_saved(trial, period);
 
+	(void)lane;
 	/* Summed waits are taken to shrink as the work of the thread that ends them does. */
 	if (saved == 0 && period->summed && period->waker)
 		saved = trial->lane_saved[period->waker->index];
