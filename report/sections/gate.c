@@ -7,6 +7,7 @@
 #include "report/page/format.h"
 #include "report/sections/comparison.h"
 #include "report/sections/parts.h"
+#include "report/sections/work.h"
 
 #define EXIT_SLOWER 3
 #define EXIT_OPEN 4
@@ -26,13 +27,53 @@ static int read_statuses(const char *list, struct status_set *set, struct error 
 	return 0;
 }
 
+static int refuse_subject(const char *word, struct error *err)
+{
+	char *names = mem_string("time, work");
+
+	for (int i = 0; i < WORKS; i++) {
+		CLEANUP(freep) char *before = names;
+
+		names = mem_format("%s, %s", before, work_name(i));
+	}
+	error_set(err, -EINVAL, "--fail-on takes any of %s, not '%s'", names, word);
+	free(names);
+	return -EINVAL;
+}
+
+static int read_subjects(const char *list, struct gatekeeper *gate, struct error *err)
+{
+	CLEANUP(freep) char *copy = mem_string(list);
+
+	if (!gate->gated)
+		return error_set(err, -EINVAL, "--fail-on needs the limit that --fail-above gives");
+	gate->options.gated = false;
+	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+		int work = 0;
+
+		while (work < WORKS && strcmp(word, work_name(work)) != 0)
+			work++;
+		if (work < WORKS)
+			gate->named |= 1U << work;
+		else if (!strcmp(word, "work"))
+			gate->on_work = (1U << WORKS) - 1;
+		else if (!strcmp(word, "time"))
+			gate->options.gated = true;
+		else
+			return refuse_subject(word, err);
+	}
+	gate->on_work |= gate->named;
+	return 0;
+}
+
 int gate_read_flags(struct gatekeeper *gate, const struct request *request, struct error *err)
 {
 	struct diff_options *options = &gate->options;
 	const char *statuses = request_flag(request, "ok-status");
+	const char *subjects = request_flag(request, "fail-on");
 
 	options->limit = INFINITY;
-	options->gated = request_flag(request, "fail-above");
+	gate->gated = options->gated = request_flag(request, "fail-above");
 	gate->ok_given = statuses;
 	gate->min_effect_given = request_flag(request, "min-effect");
 
@@ -41,6 +82,8 @@ int gate_read_flags(struct gatekeeper *gate, const struct request *request, stru
 	options->min_effect = fmin(DIFF_MIN_EFFECT, options->limit);
 	if (rc >= 0)
 		rc = request_percent(request, "min-effect", &options->min_effect, err);
+	if (rc >= 0 && subjects)
+		rc = read_subjects(subjects, gate, err);
 	return rc >= 0 && statuses ? read_statuses(statuses, &gate->ok, err) : rc;
 }
 
@@ -91,7 +134,7 @@ void gate_warn_of_runs(const struct gatekeeper *gate, struct page *page)
 	if (*runs)
 		page_add(page, SECTION_WARNING, "Left out%s: %s.",
 			 gate->options.paired ? ", with the other half of each pair" : "", runs);
-	if (gate->assumed && !gate->options.gated)
+	if (gate->assumed && !gate->gated)
 		page_add(page, SECTION_WARNING,
 			 "Both sides end with status %1$d. If that is no failure, give "
 			 "--ok-status=%1$d.",
@@ -125,17 +168,44 @@ static char *why_open(const struct comparison *c, double percent)
 			  percent, remedy);
 }
 
-const char *gate_decide(const struct gatekeeper *gate, const struct comparison *c,
-			struct page *page)
+/* The measures that the gate is on, and of which that is the answer. */
+static unsigned work_where(const struct gatekeeper *gate, const struct work_comparison *work,
+			   enum gate answer)
 {
+	unsigned measures = 0;
+
+	for (int i = 0; i < WORKS; i++)
+		if (work->of[i].gate == answer &&
+		    (work_is_known(&work->of[i]) || gate->named & 1U << i))
+			measures |= 1U << i;
+	return measures & gate->on_work;
+}
+
+static char *why_work_is_open(const struct gatekeeper *gate, const struct work_comparison *work)
+{
+	CLEANUP(freep) char *open = work_changes(work, work_where(gate, work, GATE_OPEN));
+
+	return mem_format("Gate open: over %g%% more work is neither shown nor ruled out: %s.",
+			  100 * gate->options.limit, *open ? open : "none was measured");
+}
+
+const char *gate_decide(const struct gatekeeper *gate, const struct comparison *c,
+			const struct work_comparison *work, struct page *page)
+{
+	CLEANUP(freep) char *more = work_changes(work, work_where(gate, work, GATE_SHOWN));
 	double percent = 100 * gate->options.limit;
 
-	if (c->gate == GATE_NONE)
+	if (!gate->gated)
 		return NULL;
 	if (c->gate == GATE_SHOWN) {
 		stop(page, EXIT_SLOWER,
 		     mem_format("Gate failed: it is slower by more than %g%%.", percent));
 		return "slower";
+	}
+	if (*more) {
+		stop(page, EXIT_SLOWER,
+		     mem_format("Gate failed: it does over %g%% more work: %s.", percent, more));
+		return "more-work";
 	}
 	if (gate->assumed) {
 		stop(page, EXIT_FAILURE,
@@ -148,7 +218,14 @@ const char *gate_decide(const struct gatekeeper *gate, const struct comparison *
 		stop(page, EXIT_OPEN, why_open(c, percent));
 		return "open";
 	}
-	page_add(page, SECTION_SENTENCE, "Gate passed: a slowdown above %g%% is ruled out.",
+	if (gate->on_work && (!work->measured || work_where(gate, work, GATE_OPEN))) {
+		stop(page, EXIT_OPEN, why_work_is_open(gate, work));
+		return "open";
+	}
+	page_add(page, SECTION_SENTENCE, "Gate passed: %s above %g%% is ruled out.",
+		 !gate->on_work        ? "a slowdown"
+		 : gate->options.gated ? "a rise of time or work"
+				       : "a rise of work",
 		 percent);
 	return "passed";
 }
@@ -159,7 +236,7 @@ const char *gate_refuse(const struct gatekeeper *gate, struct page *page)
 	CLEANUP(freep) char *why = mem_format("No comparison: %s did not succeed.", runs);
 
 	page_add(page, SECTION_WARNING, "%s", why);
-	if (!gate->options.gated)
+	if (!gate->gated)
 		return NULL;
 	page->status = EXIT_FAILURE;
 	page->complaint = TAKE(why);

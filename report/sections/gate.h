@@ -2,13 +2,17 @@
 #pragma once
 
 #include "lib/analysis/diff/endings.h"
+#include "lib/analysis/diff/work.h"
 #include "lib/analysis/pairs/pairing.h"
 #include "report/page/view.h"
 
 /* Set `base` and `new`; the rest is filled here. */
 struct gatekeeper {
 	struct side_runs *base, *new;
-	struct diff_options options;
+	struct diff_options options; /* `gated` only if it is on time */
+	bool gated;
+	unsigned on_work; /* the measures that it is on, as a mask of 1 << work */
+	unsigned named;   /* those of them that must have been measured */
 	struct status_set ok;
 	bool min_effect_given;
 	bool ok_given;
@@ -28,5 +32,5 @@ void gate_warn_of_runs(const struct gatekeeper *gate, struct page *page);
  * the exit status, and returns the outcome's name in JSON: NULL without --fail-above.
  */
 const char *gate_decide(const struct gatekeeper *gate, const struct comparison *c,
-			struct page *page);
+			const struct work_comparison *work, struct page *page);
 const char *gate_refuse(const struct gatekeeper *gate, struct page *page);

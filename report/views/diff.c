@@ -15,6 +15,7 @@
 #include "report/sections/joined.h"
 #include "report/sections/judgement.h"
 #include "report/sections/parts.h"
+#include "report/sections/work.h"
 
 /* In CPUs: other load that differs by this much is worth a warning. */
 #define LOAD_DIFFERS 0.2
@@ -26,14 +27,23 @@ struct input {
 };
 
 static const struct column verdict_columns[] = {
-	{ .key = "verdict", .unit = UNIT_WORD },     { .key = "change", .unit = UNIT_RATIO },
-	{ .key = "change_low", .unit = UNIT_RATIO }, { .key = "change_high", .unit = UNIT_RATIO },
-	{ .key = "min_effect", .unit = UNIT_RATIO }, { .key = "paired", .unit = UNIT_FLAG },
-	{ .key = "by_ratios", .unit = UNIT_FLAG },   { .key = "load_set_aside", .unit = UNIT_FLAG },
-	{ .key = "machine", .unit = UNIT_WORD },     { .key = "runs_needed", .unit = UNIT_COUNT },
-	{ .key = "gate", .unit = UNIT_WORD },        { .key = "at_every_look", .unit = UNIT_FLAG },
-	{ .key = "together", .unit = UNIT_FLAG },    { .key = "one_cpu", .unit = UNIT_FLAG },
-	{ .key = "basis", .unit = UNIT_WORD },       { 0 },
+	{ .key = "verdict", .unit = UNIT_WORD },
+	{ .key = "change", .unit = UNIT_RATIO },
+	{ .key = "change_low", .unit = UNIT_RATIO },
+	{ .key = "change_high", .unit = UNIT_RATIO },
+	{ .key = "min_effect", .unit = UNIT_RATIO },
+	{ .key = "paired", .unit = UNIT_FLAG },
+	{ .key = "by_ratios", .unit = UNIT_FLAG },
+	{ .key = "load_set_aside", .unit = UNIT_FLAG },
+	{ .key = "machine", .unit = UNIT_WORD },
+	{ .key = "runs_needed", .unit = UNIT_COUNT },
+	{ .key = "gate", .unit = UNIT_WORD },
+	{ .key = "at_every_look", .unit = UNIT_FLAG },
+	{ .key = "together", .unit = UNIT_FLAG },
+	{ .key = "one_cpu", .unit = UNIT_FLAG },
+	{ .key = "basis", .unit = UNIT_WORD },
+	{ .key = "work_verdict", .unit = UNIT_WORD },
+	{ 0 },
 };
 
 static const struct column side_columns[] = {
@@ -223,8 +233,8 @@ static void warn_of_noise(struct page *page, const struct comparison *c, struct 
 			 "without that.");
 }
 
-static void add_verdict(struct page *page, const struct comparison *c, double min_effect,
-			const char *gate)
+static void add_verdict(struct page *page, const struct comparison *c,
+			const struct work_comparison *work, double min_effect, const char *gate)
 {
 	static const char *const machines[] = { NULL, "speed", "load" };
 	struct table *table = page_figures(page, NULL, verdict_columns);
@@ -245,6 +255,7 @@ static void add_verdict(struct page *page, const struct comparison *c, double mi
 	table_number(table, "together", c->together);
 	table_number(table, "one_cpu", c->one_cpu);
 	table_text(table, "basis", basis_name(c->basis));
+	table_text(table, "work_verdict", work->measured ? work_verdict_name(work->verdict) : NULL);
 }
 
 static double side_of(struct shift shift, bool is_new)
@@ -308,19 +319,42 @@ static struct joined_side joined_side_of(const struct input *input)
 	return (struct joined_side){ input->path, input->runs.ledgers.at[0]->program };
 }
 
+static bool is_on_work_alone(const struct gatekeeper *gate)
+{
+	return gate->on_work && !gate->options.gated;
+}
+
+/* The one that the gate is on comes first. Whole counts are not known to be of the same task. */
+static void say_verdicts(struct page *page, const struct judgement *judgement,
+			 const struct work_comparison *work, const struct gatekeeper *gate)
+{
+	double min_effect = gate->options.min_effect;
+	CLEANUP(freep) char *headline = judgement_headline(judgement, min_effect);
+
+	if (is_on_work_alone(gate)) {
+		page_work_verdict(page, work, min_effect);
+		page_add(page, SECTION_SENTENCE, "Time: %s", headline);
+		return;
+	}
+	page_add(page, SECTION_SENTENCE, "%s", headline);
+	if (gate->on_work || !(judgement->chosen->by_ratios || judgement->timed_work))
+		page_work_verdict(page, work, min_effect);
+}
+
 static int fill_page(struct page *page, const struct request *request, const struct input *base,
 		     const struct input *new, const struct judgement *judgement,
 		     const struct gatekeeper *gate, struct error *err)
 {
-	CLEANUP(freep) char *headline = judgement_headline(judgement, gate->options.min_effect);
 	const struct comparison *c = judgement->chosen;
+	struct work_comparison work;
 	const char *path = new->path;
 	struct request later = *request;
 
 	later.inputs.at = &path;
 	later.inputs.n = 1;
-	page_add(page, SECTION_SENTENCE, "%s", headline);
-	add_verdict(page, c, gate->options.min_effect, gate_decide(gate, c, page));
+	work_compare(&base->runs.ledgers, &new->runs.ledgers, &gate->options, judgement, &work);
+	say_verdicts(page, judgement, &work, gate);
+	add_verdict(page, c, &work, gate->options.min_effect, gate_decide(gate, c, &work, page));
 	gate_warn_of_runs(gate, page);
 	warn_of_setting(page, base, new);
 	warn_of_noise(page, c, judgement->by[BASIS_WALL].other_load);
@@ -334,11 +368,12 @@ static int fill_page(struct page *page, const struct request *request, const str
 	}
 	page_findings(page, &c->findings, &later);
 	page_whole_counters(page, c);
+	page_work(page, &work, gate->on_work || (work.verdict != VERDICT_SAME && !c->by_ratios));
 	page_count_changes(page, judgement,
 			   base->profile->coverage < 1 || new->profile->coverage < 1);
 	if (c->findings.n)
 		page_follow_up(page, c->findings.at, &later);
-	if (c->runs_needed)
+	if (c->runs_needed && !is_on_work_alone(gate))
 		suggest_repeats(page, base, new, c->runs_needed);
 	return 0;
 }
@@ -355,12 +390,13 @@ static void fill_refusal(struct page *page, const struct request *request, const
 					 .other_load = unknown,
 					 .parallelism = unknown,
 					 .counters.ratios[PERF_MEANS_INSTRUCTIONS] = unknown };
-
-	add_verdict(page, &none, gate->options.min_effect, gate_refuse(gate, page));
 	const struct judgement judgement = { .by[BASIS_WALL] = none, .requests = unknown };
+	const struct work_comparison work = { 0 };
 
+	add_verdict(page, &none, &work, gate->options.min_effect, gate_refuse(gate, page));
 	add_sides(page, base, new, &judgement);
 	page_findings(page, &none.findings, request);
+	page_work(page, &work, false);
 	page_count_changes(page, &judgement, false);
 }
 
@@ -400,6 +436,9 @@ static const struct flag flags[] = {
 	{ .name = "fail-above",
 	  .argument = "PERCENT",
 	  .help = "with --diff: exit 0 only if a slowdown above this is ruled out" },
+	{ .name = "fail-on",
+	  .argument = "WHAT,...",
+	  .help = "with --fail-above: time (the default), work, or measures of work" },
 	{ .name = "ok-status",
 	  .argument = "N,...",
 	  .help = "with --diff: the exit statuses of a run that did its work" },

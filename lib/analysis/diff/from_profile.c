@@ -1,5 +1,5 @@
 /* A ledger is a profile's charges, summed by the deepest call or else by the code that ran. */
-#include "lib/analysis/diff/ledger.h"
+#include "lib/analysis/diff/work.h"
 #include "lib/analysis/hot/counters.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
@@ -240,6 +240,7 @@ struct ledger *ledger_of_profile(const struct profile *profile, const struct sit
 	ledger->overhead_ns = profile->overhead_ns;
 	add_machine(ledger, profile);
 	add_counts(ledger, profile);
+	work_measure(ledger, profile);
 	add_entries(&(struct summing){ profile, weights, .ledger = ledger });
 	return ledger;
 }

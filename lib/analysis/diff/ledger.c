@@ -14,6 +14,8 @@ struct ledger *ledger_new(void)
 	ledger->system_ns = ledger->overhead_ns = ledger->other_load_ns = ledger->cpus = NAN;
 	for (int i = 0; i < COUNTERS; i++)
 		ledger->counts[i] = NAN;
+	for (int i = 0; i < WORKS; i++)
+		ledger->work[i] = NAN;
 	return ledger;
 }
 
@@ -163,6 +165,9 @@ void ledger_divide(struct ledger *ledger, double units)
 	ledger->stolen_ns /= units;
 	for (int i = 0; i < COUNTERS; i++)
 		ledger->counts[i] /= units;
+	for (int i = 0; i < WORK_IO_CALLS; i++)
+		ledger->work[i] /= units;
+	ledger->instructions_error /= units;
 }
 
 double ledger_sum(const struct ledger *ledger, enum measure measure)

@@ -60,6 +60,22 @@ enum basis {
 	BASES
 };
 
+/* What is counted, and not timed. */
+enum work {
+	WORK_CALLS,
+	WORK_ALLOCATIONS,
+	WORK_INSTRUCTIONS, /* without the shim's */
+	WORK_SYSCALLS,
+
+	/* The kernel's account. It is only ever of whole runs, pauses included. */
+	WORK_IO_CALLS,
+	WORK_READ,
+	WORK_WRITTEN,
+	WORK_FAULTS,
+	WORK_MEMORY,
+	WORKS
+};
+
 struct ledger {
 	double wall_ns;
 	enum basis basis; /* what that measures */
@@ -85,6 +101,9 @@ struct ledger {
 	double cpus;             /* that the program could use */
 	double counts[COUNTERS]; /* of the whole, with time in PERF_MEANS_CLOCK */
 	struct pmu pmu;
+	double work[WORKS];
+	double memory_bound;       /* holds even where the peak is unknown; 0 if there is none */
+	double instructions_error; /* standard, of that work: part of it is known from samples */
 
 	char *program; /* the component that is matched whatever its name; may be NULL */
 	struct index *index;
