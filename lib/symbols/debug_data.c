@@ -11,6 +11,7 @@
 
 #include "lib/base/util.h"
 #include "lib/symbols/image.h"
+#include "lib/symbols/symbols.h"
 
 #define COMPRESS_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define RATIO_MAX 1032  /* deflate's best; it bounds what a crafted header can ask for */
@@ -103,18 +104,23 @@ static void *allocate(size_t size)
 	return memory;
 }
 
-static Elf *inflate_file(Elf *elf, void **memory)
+static Elf *inflate_file(struct debug_data *data, Elf *elf, const char *cache_name)
 {
 	struct section sections[ARRAY_SIZE(wanted)];
 	size_t size = sizeof(struct headers), at = size;
+	char build_id[BUILD_ID_TEXT_SIZE];
 	GElf_Ehdr original;
 
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
 		sections[i] = find_section(elf, wanted[i]);
 		size += sections[i].full_size;
 	}
+	image_build_id(elf, build_id);
+	if (cache_name && cache_find(cache_name, build_id, &data->cached) &&
+	    data->cached.size == size)
+		return elf_memory(data->cached.bytes, size);
 
-	struct headers *headers = *memory = allocate(size);
+	struct headers *headers = data->memory = allocate(size);
 
 	if (!headers || !gelf_getehdr(elf, &original))
 		return NULL;
@@ -127,7 +133,9 @@ static Elf *inflate_file(Elf *elf, void **memory)
 							 .sh_offset = at,
 							 .sh_size = sections[i].full_size };
 	}
-	return elf_memory(*memory, size);
+	if (cache_name)
+		cache_keep(cache_name, build_id, headers, size);
+	return elf_memory(data->memory, size);
 }
 
 bool debug_data_is_in(Elf *elf)
@@ -139,10 +147,10 @@ bool debug_data_is_in(Elf *elf)
 	       header.sh_type != SHT_NOBITS;
 }
 
-bool debug_data_open(struct debug_data *data, Elf *elf)
+bool debug_data_open(struct debug_data *data, Elf *elf, const char *cache_name)
 {
 	if (find_section(elf, ".debug_info").compression)
-		elf = data->inflated = inflate_file(elf, &data->memory);
+		elf = data->inflated = inflate_file(data, elf, cache_name);
 	data->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 	return data->dwarf;
 }
@@ -152,5 +160,6 @@ void debug_data_close(struct debug_data *data)
 	dwarf_end(data->dwarf);
 	elf_end(data->inflated);
 	free(data->memory);
+	cache_release(&data->cached);
 	*data = (struct debug_data){ 0 };
 }

@@ -276,14 +276,24 @@ bool symbols_find(struct symbols *symbols, uint64_t offset, struct symbol *out)
 	return true;
 }
 
+/* Even the shortest run needs lines from these two. NULL for any other. */
+static const char *cache_name(const struct symbols *symbols)
+{
+	const char *name = basename(symbols->path);
+
+	if (strcmp(name, "libc.so.6") == 0)
+		return "libc";
+	return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 ? "loader" : NULL;
+}
+
 static void read_lines(struct symbols *symbols)
 {
 	const struct debug_files *files = debug_files(symbols);
 	Elf *elf = debug_files_dwarf(files, symbols->elf);
 
 	symbols->lines_read = true;
-	if (!elf || !debug_data_open(&symbols->dwarf, elf) ||
-	    (files->shared && !debug_data_open(&symbols->shared_dwarf, files->shared))) {
+	if (!elf || !debug_data_open(&symbols->dwarf, elf, cache_name(symbols)) ||
+	    (files->shared && !debug_data_open(&symbols->shared_dwarf, files->shared, NULL))) {
 		go_table(symbols);
 		return;
 	}

@@ -99,3 +99,22 @@ def test_hidden_addresses_stay_out_of_the_recording(named, tmp_path):
     functions = read_profile(tmp_path, "--functions")["functions"]
     assert [row["function"] for row in functions if row["component"] == "[kernel]"] == ["[unknown]"]
     assert functions[0]["component"] == "[kernel]"
+
+
+def test_cached_names_are_the_kernels_own_and_damage_is_mended(named, tmp_path):
+    listed = {line.split()[2] for line in Path("/proc/kallsyms").read_text().splitlines()}
+    cache = tmp_path / "scaler" / "kernel"
+
+    def check_names():
+        run([RECORD, "-q", "-o", "data", named], tmp_path,
+            env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
+        rows = read_profile(tmp_path, "-i", "data", "--functions")["functions"]
+        assert rows[0]["function"] in listed and re.search(RANDOM, rows[0]["function"])
+        return cache.stat().st_mtime_ns
+
+    made = check_names()
+    assert check_names() == made
+    whole = cache.read_bytes()
+    cache.write_bytes(whole[:len(whole) // 2] + bytes(len(whole) - len(whole) // 2))
+    check_names()
+    assert b"\0_etext\0" in cache.read_bytes()
