@@ -1,16 +1,21 @@
-/* The moments at which the shim gets to run unasked: a program, an object or a thread begins. */
-#include <sys/mman.h>
+/* The moments at which the shim gets to run unasked: a program, an object, a thread or a join. */
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "interpose/arena/attach.h"
+#include "interpose/arena/reach.h"
 #include "interpose/arena/thread.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
 #include "interpose/compat/environment.h"
 #include "interpose/compat/jit_switches.h"
+#include "interpose/join/stay.h"
 #include "interpose/patch/patch.h"
 #include "interpose/patch/scan.h"
 #include "interpose/requests/counters.h"
+#include "interpose/shared/join.h"
 #include "interpose/stacks/capture.h"
 #include "interpose/stacks/notices.h"
 #include "interpose/stacks/timer.h"
@@ -21,26 +26,21 @@
 
 #define MAX_LAUNCHES 256 /* threads created and not yet running; more begin at their first call */
 
-static uintptr_t auxiliary_value(char **environment, uint64_t type)
-{
-	while (*environment)
-		environment++;
-	const ElfW(auxv_t) *entry = (const void *)(environment + 1);
+#define VISIT_TICKS 8 /* for which one visit may patch; a visit must end within 50 ms */
 
+static uintptr_t auxiliary_value(const ElfW(auxv_t) * entry, uint64_t type)
+{
 	while (entry->a_type != type && entry->a_type != AT_NULL)
 		entry++;
 	return entry->a_un.a_val;
 }
 
-/* The program's limit on data (ulimit -d) is its own: memory that may grow down is not counted. */
 static bool open_tables(void)
 {
 	extern char tables_start[] __attribute__((visibility("hidden")));
 	extern char tables_end[] __attribute__((visibility("hidden")));
 
-	if (SYSCALL(SYS_mmap, tables_start, tables_end - tables_start, PROT_READ | PROT_WRITE,
-		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_GROWSDOWN,
-		    -1) < 0 ||
+	if (!map_blank(tables_start, tables_end - tables_start) ||
 	    SYSCALL(SYS_madvise, tables_start, (char *)(&fresh + 1) - tables_start,
 		    MADV_WIPEONFORK) < 0)
 		return false;
@@ -54,37 +54,131 @@ static bool open_tables(void)
 	return true;
 }
 
+/* The first half of every start, launched or joined. Without an arena the program runs unrecorded.
+ */
+static bool begin(const char *session, char **argv, const ElfW(auxv_t) * auxiliary)
+{
+	bool is_first = !arena;
+
+	if ((is_first && !open_tables()) || !attach(session))
+		return false;
+	if (arena->settings.flags & ARENA_JOINED)
+		stay_begin();
+	threads_init();
+	if (!is_first)
+		return true;
+	page_size = auxiliary_value(auxiliary, AT_PAGESZ);
+	notice_exec();
+	scan_start((const char *)auxiliary_value(auxiliary, AT_EXECFN), argv,
+		   auxiliary_value(auxiliary, AT_BASE));
+	notice_vdso(auxiliary_value(auxiliary, AT_SYSINFO_EHDR));
+	timer_init(auxiliary_value(auxiliary, AT_MINSIGSTKSZ));
+	return true;
+}
+
+/* The second half. In a joined process it is false if objects are still to be patched by then. */
+static bool begin_counting(uint64_t deadline)
+{
+	if (joined && !scan_catch_up(deadline))
+		return false;
+	enum stay_pass pass =
+		joined ? stay_admit_self((uintptr_t)__builtin_frame_address(0)) : PASS_NESTED;
+
+	hook_run(NULL, 0);
+	counters_init();
+	calibrate();
+	if (joined) {
+		thread_forget();
+		stay_open();
+		stay_leave(pass);
+		hook_run(NULL, 0);
+	}
+	return true;
+}
+
 /* The shim is linked with -z initfirst, so this runs before any other constructor, even libc's. */
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
 	const char *session = environment_hide(environment);
-	bool attached = session && open_tables() && attach(session);
+	char **end = environment;
 
 	(void)argc;
+	while (session && *end)
+		end++;
+	bool attached = session && begin(session, argv, (const void *)(end + 1));
 
 	if (!attached || pause_is_final())
 		jit_switches_turn_off(environment);
 	if (!attached)
 		return;
-	page_size = auxiliary_value(environment, AT_PAGESZ);
-	threads_init();
 	capture_start(argv);
-	notice_exec();
-	scan_start((const char *)auxiliary_value(environment, AT_EXECFN), argv,
-		   auxiliary_value(environment, AT_BASE));
-	notice_vdso(auxiliary_value(environment, AT_SYSINFO_EHDR));
-	timer_init(auxiliary_value(environment, AT_MINSIGSTKSZ));
-	hook_run(NULL, 0);
-	counters_init();
-	calibrate();
+	begin_counting(UINT64_MAX);
+}
+
+/* What a new mapping of the process's is like: the kernel does not empty one that is locked. */
+static bool locks_memory(void)
+{
+	long page = SYSCALL(SYS_mmap, NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	bool locked = page >= 0 && SYSCALL(SYS_madvise, page, 1, MADV_DONTNEED) == -EINVAL;
+
+	if (page >= 0)
+		SYSCALL(SYS_munmap, page, 1);
+	return locked;
+}
+
+static enum join_result begin_late(const char *session, const char *shim)
+{
+	int clock = PR_TSC_ENABLE;
+
+	SYSCALL(SYS_prctl, PR_GET_TSC, &clock);
+	if (clock != PR_TSC_ENABLE || clock_forbidden)
+		return JOIN_NO_CLOCK;
+	if (locks_memory())
+		return JOIN_LOCKED;
+	real_is_last |= !arena;
+	environment_set_shim(shim);
+	const ElfW(auxv_t) auxiliary[] = { { AT_PAGESZ, { REAL(getauxval)(AT_PAGESZ) } },
+					   { AT_EXECFN, { REAL(getauxval)(AT_EXECFN) } },
+					   { AT_NULL, { 0 } } };
+
+	return begin(session, (char *[]){ NULL }, auxiliary) ? JOIN_MORE : JOIN_NO_ARENA;
+}
+
+/* JOIN_ENTRY. The recorder has it called again for as long as it answers JOIN_MORE. */
+EXPORTED enum join_result scaler_join(const char *session, const char *shim);
+enum join_result scaler_join(const char *session, const char *shim)
+{
+	if (arena && !joined)
+		return JOIN_LAUNCHED;
+	if (joined)
+		stay_end_if_over();
+	if (stay_phase() == STAY_LEAVING)
+		return JOIN_LEAVING;
+	if (stay_phase() != STAY_IDLE && !reach_is_session(session))
+		return JOIN_TAKEN;
+	enum join_result result = stay_phase() == STAY_IDLE ? begin_late(session, shim) : JOIN_MORE;
+
+	if (result != JOIN_MORE)
+		return result;
+	/* A child of a process that is joined already has nothing left to do. */
+	bool done = stay_phase() == STAY_RECORDING ||
+		    begin_counting(arch_clock() + VISIT_TICKS * arena->settings.tick_period);
+
+	stay_end_if_over();
+	return done ? JOIN_DONE : JOIN_MORE;
 }
 
 __attribute__((destructor)) static void finish(void)
 {
 	if (!arena || clock_forbidden)
 		return;
+	enum stay_pass pass = stay_enter_if_joined((uintptr_t)__builtin_frame_address(0));
+
+	if (pass == PASS_REFUSED)
+		return;
 	special_finish();
 	thread_stamp_end();
+	stay_leave_if_joined(pass);
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

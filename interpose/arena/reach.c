@@ -43,6 +43,14 @@ bool reach_begin(const char *session)
 	return true;
 }
 
+bool reach_is_session(const char *session)
+{
+	size_t length = strlen(session);
+
+	return length >= ARENA_TOKEN_SIZE &&
+	       strcmp(session + length - ARENA_TOKEN_SIZE, fields[TOKEN]) == 0;
+}
+
 void reach_add_entry(struct builder *builder, uint32_t door)
 {
 	builder_add(builder, ARENA_VARIABLE);

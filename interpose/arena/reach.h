@@ -9,6 +9,9 @@
 /* Takes the value of ARENA_VARIABLE. False if it is malformed. */
 bool reach_begin(const char *session);
 
+/* Whether that is the value that it last took. */
+bool reach_is_session(const char *session);
+
 /* "" if this program was not handed the shim. */
 const char *reach_token(void);
 

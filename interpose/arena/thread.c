@@ -1,11 +1,12 @@
 #include "interpose/arena/thread.h"
 
-#include <linux/futex.h>
 #include <linux/rseq.h>
 
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
 #include "interpose/compat/sanitizer.h"
+#include "interpose/join/adopt.h"
+#include "interpose/join/stay.h"
 #include "interpose/patch/modules.h"
 #include "interpose/requests/marks.h"
 #include "interpose/stacks/notices.h"
@@ -50,7 +51,11 @@ void threads_init(void)
 	pthread_mutexattr_t attributes;
 
 	LIBC(pthread_mutexattr_init)(&attributes);
-	LIBC(pthread_mutexattr_setrobust)(&attributes, PTHREAD_MUTEX_ROBUST);
+	/* A robust one stays in its thread's list, which would outlast a joined process's arena. */
+	if (joined)
+		LIBC(pthread_mutexattr_settype)(&attributes, PTHREAD_MUTEX_ERRORCHECK);
+	else
+		LIBC(pthread_mutexattr_setrobust)(&attributes, PTHREAD_MUTEX_ROBUST);
 	LIBC(pthread_mutex_init)(&robust_mutex, &attributes);
 	try_lock = LIBC(pthread_mutex_trylock);
 	self_offset = LIBC(pthread_self)() - arch_thread_pointer();
@@ -67,14 +72,15 @@ static void identify(struct arena_thread *thread, bool new_process)
 {
 	thread->alive = robust_mutex;
 	arch_call_libc(try_lock, (uintptr_t)&thread->alive, 0);
-	int32_t tid = thread->alive.__data.__lock & FUTEX_TID_MASK;
+	int32_t tid = thread->alive.__data.__owner;
 
 	/* After a raw clone, libc still holds the parent's id. */
 	if (tid == local.tid)
 		tid = (int32_t)SYSCALL(SYS_gettid);
 	if (new_process) {
 		parent_pid = process_id;
-		process_id = tid;
+		process_id =
+			joined && stay_phase() == STAY_JOINING ? (int32_t)SYSCALL(SYS_getpid) : tid;
 	}
 	local.tid = thread->tid = tid;
 	thread->pid = process_id;
@@ -126,15 +132,26 @@ struct arena_cell *thread_root_cell(struct arena_thread *thread, uintptr_t code)
 			   site_of_root(home && !home->is_shim ? home->object : modules[0].object));
 }
 
+static void drop_block(void)
+{
+	local.thread = NULL;
+	local.hot = dummy_hot;
+	local.top = dummy_frames;
+}
+
+void thread_forget(void)
+{
+	drop_block();
+	local.busy = local.tid = 0;
+}
+
 struct arena_thread *thread_begin(uintptr_t code)
 {
 	bool new_process = !fresh.gate;
 
 	if (new_process) {
 		inherited_sp = local.thread ? 0 : UINTPTR_MAX;
-		local.thread = NULL;
-		local.hot = dummy_hot;
-		local.top = dummy_frames;
+		drop_block();
 		__atomic_store_n(&fresh.gate, (intptr_t)&local - (intptr_t)arch_thread_pointer(),
 				 __ATOMIC_RELEASE);
 	}
@@ -164,7 +181,11 @@ struct arena_thread *thread_begin(uintptr_t code)
 	identify(thread, new_process);
 	if (new_process)
 		notice_first_thread(parent_pid);
-	publish(thread);
+	if (UNLIKELY(joined))
+		adopt_thread(thread);
+	/* The recording has not begun for a thread that only calibrates. */
+	if (!joined || stay_phase() != STAY_JOINING)
+		publish(thread);
 	local.top = thread->first_frames;
 	local.hot = thread->hot;
 	local.thread = thread;

@@ -7,11 +7,14 @@
 extern int32_t process_id; /* the `pid` of every thread's block, while fresh.gate is set */
 #pragma GCC visibility pop
 
-/* Once, before the first thread_begin(). */
+/* With each arena, before the first thread_begin(). */
 void threads_init(void);
 
 /* Gives the thread a block, rooted in the object that holds `code`. NULL if there is no room. */
 struct arena_thread *thread_begin(uintptr_t code);
+
+/* Its block was in an earlier arena, or is not to be recorded. */
+void thread_forget(void);
 
 static inline struct arena_thread *thread_current(uintptr_t code)
 {

@@ -53,3 +53,15 @@ char *strchrnul(const char *text, int byte)
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+void wipe(void *array, size_t size)
+{
+	char *start = array, *end = start + size;
+	char *first = start + (-(uintptr_t)start & (ARCH_MAX_PAGE - 1));
+	char *last = end - ((uintptr_t)end & (ARCH_MAX_PAGE - 1));
+
+	if (first >= last || SYSCALL(SYS_madvise, first, last - first, MADV_DONTNEED) < 0)
+		first = last = end;
+	memset(start, 0, first - start);
+	memset(last, 0, end - last);
+}

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "arch.h"
@@ -24,6 +25,14 @@
 
 /* SYSCALL(SYS_close, fd): returns -errno. */
 #define SYSCALL(...) SYSCALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+
+/* The program's limit on data (ulimit -d) is its own: memory that may grow down is not counted. */
+static inline bool map_blank(void *address, size_t size)
+{
+	return SYSCALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_GROWSDOWN,
+		       -1) >= 0;
+}
 
 /* What follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
@@ -54,3 +63,6 @@ void builder_add_number(struct builder *builder, uint32_t number);
 
 /* The value of the leading decimal digits. */
 uint32_t text_number(const char *text);
+
+/* Zeroes a LARGE array, and gives back its pages. */
+void wipe(void *array, size_t size);

@@ -4,22 +4,42 @@
 #include "interpose/base/freestanding.h"
 #include "interpose/patch/dynamic.h"
 
-void *real_from(const char *soname, const char *name)
+bool real_is_last;
+
+static bool find_object(const char *soname, struct dynamic *dynamic)
 {
 	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
-		struct dynamic dynamic;
-
-		dynamic_read(map, &dynamic);
-		if (strcmp(dynamic.soname, soname) == 0)
-			return dynamic_address(&dynamic, name);
+		dynamic_read(map, dynamic);
+		if (strcmp(dynamic->soname, soname) == 0)
+			return true;
 	}
-	return NULL;
+	return false;
+}
+
+void *real_from(const char *soname, const char *name)
+{
+	struct dynamic dynamic;
+
+	return find_object(soname, &dynamic) ? dynamic_address(&dynamic, name) : NULL;
+}
+
+void *real_variable(const char *soname, const char *name, size_t *size)
+{
+	struct dynamic dynamic;
+	const ElfW(Sym) *symbol =
+		find_object(soname, &dynamic) ? dynamic_find(&dynamic, dynamic_hash(name)) : NULL;
+
+	*size = symbol ? symbol->st_size : 0;
+	return symbol ? (void *)(dynamic.bias + symbol->st_value) : NULL;
 }
 
 void *real_next(const char *name)
 {
 	const struct link_map *map = _r_debug.r_map;
+	void *libcs = real_is_last ? real_from("libc.so.6", name) : NULL;
 
+	if (libcs)
+		return libcs;
 	while (map->l_ld != _DYNAMIC)
 		map = map->l_next;
 	for (map = map->l_next; map; map = map->l_next) {

@@ -2,8 +2,18 @@
  */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+
+#pragma GCC visibility push(hidden)
+extern bool real_is_last; /* the shim was loaded after libc, into a running process */
+#pragma GCC visibility pop
+
 /* The function as the object with this soname defines it, whatever interposes on it. */
 void *real_from(const char *soname, const char *name);
+
+/* Likewise a variable, and its size. */
+void *real_variable(const char *soname, const char *name, size_t *size);
 
 /* What the name would have meant without the shim, as dlsym(RTLD_NEXT). */
 void *real_next(const char *name);

@@ -86,6 +86,14 @@ const char *environment_hide(char **environment)
 	return text_after(session_entry, ARENA_VARIABLE "=");
 }
 
+void environment_set_shim(const char *path)
+{
+	/* The loader would split it. Then no program that this one starts is handed the shim. */
+	if (!*shim_path && !*strchrnul(path, ' ') && !*strchrnul(path, ':') &&
+	    !*strchrnul(path, '$'))
+		builder_add(&BUILDER_OVER(shim_path), path);
+}
+
 const char *environment_shim(void)
 {
 	return shim_path;

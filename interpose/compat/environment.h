@@ -15,6 +15,9 @@ struct passage {
 	int shim;      /* a descriptor of its file, or negative if its path will do */
 };
 
+/* For a shim that no environment brought. */
+void environment_set_shim(const char *path);
+
 /* The shim's path; "" if it came by a descriptor. */
 const char *environment_shim(void);
 

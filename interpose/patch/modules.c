@@ -108,3 +108,19 @@ struct module *module_defining(struct module *caller, const char *symbol)
 	}
 	return NULL;
 }
+
+void modules_find_permanent(void)
+{
+	for (struct module *module = modules, *last = modules; module <= last; module++) {
+		module->permanent = true;
+		for (const ElfW(Dyn) *entry = module->dynamic.entries; entry->d_tag; entry++) {
+			struct module *needed =
+				entry->d_tag == DT_NEEDED
+					? needed_by(module,
+						    module->dynamic.strings + entry->d_un.d_val)
+					: NULL;
+
+			last = needed && needed > last ? needed : last;
+		}
+	}
+}

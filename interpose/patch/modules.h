@@ -21,7 +21,10 @@ struct module {
 	uintptr_t near_page, near_size;             /* for redirect_calls() */
 	uint32_t seen;                              /* by which scan */
 	bool permanent;                             /* loaded at start-up */
-	bool is_shim, is_system, is_marked;
+	bool is_shim, is_system, is_marked, is_patched;
+	bool is_mirrored;  /* its near_page lies as its GOT does */
+	bool is_outdated;  /* its ids are those of an earlier arena */
+	uint32_t searched; /* bytes of its code, if redirect_calls() was cut short; else 0 */
 };
 
 #pragma GCC visibility push(hidden)
@@ -51,3 +54,6 @@ const void *module_note(const struct module *module, const char *name, uint32_t 
  * where no other thread can unload: in the start-up objects, the caller and what that needs.
  */
 struct module *module_defining(struct module *caller, const char *symbol);
+
+/* After a first scan that came late: marks the executable, what it needs, and all in between. */
+void modules_find_permanent(void);

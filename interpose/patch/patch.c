@@ -87,6 +87,7 @@ void patch_forget(struct module *module)
 	if (module->near_page)
 		SYSCALL(SYS_munmap, module->near_page, module->near_size);
 	module->near_page = 0;
+	module->is_mirrored = false;
 }
 
 static const ElfW(Sym) * symbol_of(const struct dynamic *dynamic, const ElfW(Rela) * relocation)
@@ -184,6 +185,16 @@ static uintptr_t loaders_function(struct module *module, const char *name)
 	return (uintptr_t)dynamic_address(&callee->dynamic, name);
 }
 
+/* In a running process, a word that leads into its own object may have been bound to it already. */
+static bool is_bound_to_itself(const struct module *module, const ElfW(Rela) * relocation)
+{
+	const ElfW(Sym) *symbol = symbol_of(&module->dynamic, relocation);
+
+	return redirect_deadline && symbol->st_shndx != SHN_UNDEF &&
+	       (*word_of(module, relocation) == module->dynamic.bias + symbol->st_value ||
+		ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC);
+}
+
 /* The PLT's relocations, which are made writable only if one must change. */
 struct lazy_binding {
 	uintptr_t start, end;
@@ -208,7 +219,8 @@ static void patch_jump_slot(struct module *module, ElfW(Rela) * relocation,
 	uintptr_t *word = word_of(module, relocation), bound = *word;
 
 	if (module_has_code_at(module, *word)) {
-		if (!lazy->possible || binds_itself(module, relocation))
+		if (!lazy->possible || binds_itself(module, relocation) ||
+		    is_bound_to_itself(module, relocation))
 			return;
 		bound = loaders_function(module, dynamic->strings +
 							 symbol_of(dynamic, relocation)->st_name);
@@ -334,6 +346,7 @@ bool patch_may_be_late(const struct module *module)
 void patch_module(struct module *module)
 {
 	module->slot_count = 0;
+	module->is_patched = true;
 	if (module->is_shim || strcmp(module->dynamic.soname, ARCH_LOADER) == 0)
 		return;
 	if (!module->slot_room) {

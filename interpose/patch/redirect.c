@@ -9,8 +9,13 @@
 #include "interpose/patch/follow.h"
 
 #define NEAR_TRIES 64
-#define CHUNK (2UL << 20)        /* of code, searched at a time */
-#define PAGE_OF_FILE (1UL << 61) /* in /proc/self/pagemap: mapped, and as it is in the file */
+#define CHUNK (2UL << 20)         /* of code, searched at a time */
+#define SHORT_CHUNK (128UL << 10) /* likewise, between looks at the clock */
+#define PAGE_OF_FILE (1UL << 61)  /* in /proc/self/pagemap: mapped, and as it is in the file */
+
+uint64_t redirect_deadline;
+
+static uintptr_t *got_words[MAX_SLOTS] LARGE; /* each `home` as it was, for a search to resume */
 
 bool redirect_reaches(const struct module *module, uintptr_t address)
 {
@@ -116,21 +121,30 @@ static void release_chunk(long pagemap, uintptr_t start, uintptr_t end)
 	}
 }
 
-static void search_segment(struct redirection *r)
+/* Returns how far into the object's code it got, or 0 if that was the segment's end. */
+static uint32_t search_segment(struct redirection *r)
 {
+	uintptr_t from = MAX(r->start, r->module->text + r->module->searched);
 	long pagemap =
 		r->end - r->start > CHUNK
 			? SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC)
 			: -1;
 
-	for (uintptr_t from = r->start, to; from < r->end; from = to) {
-		to = MIN((from & -CHUNK) + CHUNK, r->end);
+	uintptr_t step = redirect_deadline ? SHORT_CHUNK : CHUNK;
+
+	while (from < r->end) {
+		uintptr_t to = MIN((from & -step) + step, r->end);
+
 		arch_search(r, from, to);
 		if (pagemap >= 0)
 			release_chunk(pagemap, from, to);
+		from = to;
+		if (redirect_deadline && arch_clock() > redirect_deadline)
+			break;
 	}
 	if (pagemap >= 0)
 		SYSCALL(SYS_close, pagemap);
+	return from < r->end ? from - r->module->text : 0;
 }
 
 static void redirect_place(uint32_t offset, void *context)
@@ -147,8 +161,10 @@ void redirect_calls(struct module *module, struct slot *first, size_t count)
 				 .count = count,
 				 .places = places_begin(module, first, count) };
 
+	uint32_t searched = 0;
+
 	r.recalled = places_recall(&r.places);
-	for (size_t i = 0; i < module->segment_count; i++) {
+	for (size_t i = 0; i < module->segment_count && !searched; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];
 
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
@@ -163,10 +179,22 @@ void redirect_calls(struct module *module, struct slot *first, size_t count)
 		if (r.recalled)
 			places_each(&r.places, redirect_place, &r);
 		else
-			search_segment(&r);
+			searched = search_segment(&r);
 		if (r.unsealed)
 			patch_reseal(module, r.start, r.end);
 	}
+	module->searched = searched;
+	for (size_t i = 0; searched && i < count; i++)
+		got_words[first + i - slots] = first[i].home;
 	places_publish(&r.places);
 	arch_finish_search(&r);
+}
+
+void redirect_resume(struct module *module)
+{
+	struct slot *end = &slots[module->first_slot + module->slot_count], *first = end;
+
+	for (; first > &slots[module->first_slot] && first[-1].by_address; first--)
+		first[-1].home = got_words[first - 1 - slots];
+	redirect_calls(module, first, end - first);
 }

@@ -10,6 +10,16 @@
 /* The slots are in order of `home`, which is that word. It sets each `home` anew. */
 void redirect_calls(struct module *module, struct slot *first, size_t count);
 
+#pragma GCC visibility push(hidden)
+/*
+ * Not 0 while a process is being joined, and so the code may be running. A search is cut short when
+ * the clock passes it, which leaves the object's `searched` set.
+ */
+extern uint64_t redirect_deadline;
+#pragma GCC visibility pop
+
+void redirect_resume(struct module *module);
+
 /* In arch/. Where the loader has made a PLT entry bypass its GOT word, undoes that. */
 void arch_restore_plt(const struct module *module, const ElfW(Rela) * relocation, uintptr_t target);
 

@@ -9,16 +9,20 @@
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
+#include "interpose/join/stay.h"
 #include "interpose/patch/modules.h"
 #include "interpose/patch/patch.h"
+#include "interpose/patch/redirect.h"
+#include "interpose/patch/restore.h"
 #include "interpose/patch/slots.h"
 #include "interpose/requests/marks.h"
 #include "interpose/stacks/notices.h"
 
 #define MAX_BUILD_ID 20
 #define MAX_SEGMENTS_KEPT 16
-#define INTERPRETER_ARGUMENTS 10 /* two for each of the five that the kernel lets run each other \
-				  */
+#define INTERPRETER_ARGUMENTS                                              \
+	10 /* two for each of the five that the kernel lets run each other \
+	    */
 
 static __typeof__(dl_iterate_phdr) *iterate;
 static __typeof__(_dl_find_object) *find_object;
@@ -155,18 +159,19 @@ static void add_module(const struct link_map *map, const struct link_map *scope,
 		return;
 	}
 	module->dynamic = dynamic;
+	module->permanent = scan_number == 1 && scope == namespaces->base.r_map && !real_is_last;
 	module->segments =
-		scan_number == 1 ? segments : keep_segments(module, segments, segment_count);
+		module->permanent ? segments : keep_segments(module, segments, segment_count);
 	module->segment_count = segment_count;
 	module->map = map;
 	module->scope = scope;
 	module->name = text_base_name(path);
 	module->soname_hash = dynamic_hash(*dynamic.soname ? dynamic.soname : module->name).hash;
 	module->seen = scan_number;
-	module->permanent = scan_number == 1 && scope == namespaces->base.r_map;
 	module->is_shim = map->l_ld == _DYNAMIC;
 	module->is_system = is_system(dynamic.soname);
-	module->is_marked = false;
+	module->is_marked = module->is_patched = module->is_outdated = false;
+	module->searched = 0;
 	uintptr_t size = measure(module);
 
 	intern_object(module, path);
@@ -279,6 +284,10 @@ static int scan_locked(struct dl_phdr_info *executable, size_t size, void *unuse
 	{
 		settled &= consider(map, space->base.r_map, executable);
 	}
+	if (UNLIKELY(joined) && stay_phase() == STAY_JOINING)
+		first_added = NULL;
+	if (UNLIKELY(real_is_last) && scan_number == 1)
+		modules_find_permanent();
 	/* Patching asks which object a slot points to, so all must be known first. */
 	for (struct module *added = first_added; added; added = added->next_added) {
 		patch_module(added);
@@ -294,6 +303,64 @@ void scan_again(void)
 {
 	if (iterate)
 		iterate(scan_locked, NULL);
+}
+
+void scan_forget(void)
+{
+	for (struct module *module = modules; module < modules + module_count; module++)
+		module->is_outdated = true;
+}
+
+static void catch_up(struct module *module)
+{
+	if (module->is_outdated) {
+		intern_object(module, *module->map->l_name ? module->map->l_name : executable_path);
+		if (module->is_patched)
+			restore_stubs(module);
+		module->is_outdated = false;
+	}
+	module->scanned = NULL; /* a search that is cut short has nothing to share */
+	if (!module->is_patched)
+		patch_module(module);
+	else if (module->searched)
+		redirect_resume(module);
+}
+
+static int catch_up_locked(struct dl_phdr_info *executable, size_t size, void *done)
+{
+	scan_locked(executable, size, NULL);
+	for (struct module *module = modules; module < modules + module_count; module++) {
+		if (!module->size ||
+		    (module->is_patched && !module->is_outdated && !module->searched))
+			continue;
+		catch_up(module);
+		if (module->searched || arch_clock() > redirect_deadline)
+			return 1;
+	}
+	*(bool *)done = true;
+	return 1;
+}
+
+bool scan_catch_up(uint64_t deadline)
+{
+	bool done = !iterate;
+
+	redirect_deadline = deadline;
+	if (iterate)
+		iterate(catch_up_locked, &done);
+	redirect_deadline = 0;
+	return done;
+}
+
+void scan_restore(void)
+{
+	EACH_OBJECT(space, map)
+	{
+		struct module *module = known_module(map, true);
+
+		if (module && module->is_patched)
+			restore_module(module);
+	}
 }
 
 static int finish_locked(struct dl_phdr_info *executable, size_t size, void *unused)

@@ -5,7 +5,7 @@
 #include "interpose/patch/patch.h"
 #include "interpose/timing/roles.h"
 
-static const char *name_of(const struct slot *slot)
+const char *slot_name(const struct slot *slot)
 {
 	const struct dynamic *dynamic = &modules[slot->module].dynamic;
 
@@ -70,7 +70,7 @@ static bool was_guessed(const struct slot *slot, const struct module *callee)
 {
 	return slot_mode(slot) == SLOT_PROVISIONAL && callee && slot->edge && !slot->early &&
 	       slot->edge ==
-		       edge_intern(modules[slot->module].object, callee->object, name_of(slot));
+		       edge_intern(modules[slot->module].object, callee->object, slot_name(slot));
 }
 
 static void settle(struct slot *slot, struct module *callee)
@@ -82,14 +82,14 @@ static void settle(struct slot *slot, struct module *callee)
 		return;
 	}
 	if (callee != caller)
-		role_assign(slot, callee, name_of(slot));
+		role_assign(slot, callee, slot_name(slot));
 	if (callee == caller || slot->role == ROLE_IGNORED) {
 		if (callee == caller || !slot->duty)
 			slot_route(slot, target_of(slot));
 		set_mode(slot, SLOT_PASSED);
 		return;
 	}
-	slot->edge = edge_intern(caller->object, callee ? callee->object : 0, name_of(slot));
+	slot->edge = edge_intern(caller->object, callee ? callee->object : 0, slot_name(slot));
 	int16_t early = __atomic_exchange_n(&slot->early, 0, __ATOMIC_RELAXED);
 
 	if (early > 0)
@@ -101,17 +101,17 @@ static void settle(struct slot *slot, struct module *callee)
 static void guess(struct slot *slot)
 {
 	struct module *caller = &modules[slot->module];
-	struct module *callee = module_defining(caller, name_of(slot));
+	struct module *callee = module_defining(caller, slot_name(slot));
 
 	if (callee == caller)
 		slot->role = ROLE_IGNORED;
 	else
-		role_assign(slot, callee, name_of(slot));
+		role_assign(slot, callee, slot_name(slot));
 	if (!callee && slot->role == ROLE_COUNT_ONLY)
 		slot->role = ROLE_IGNORED; /* for now: its return will not tell the callee */
 	if (slot->role != ROLE_IGNORED)
 		slot->edge =
-			edge_intern(caller->object, callee ? callee->object : 0, name_of(slot));
+			edge_intern(caller->object, callee ? callee->object : 0, slot_name(slot));
 	uint8_t unbound = SLOT_UNBOUND;
 
 	__atomic_compare_exchange_n(&slot->mode, &unbound, SLOT_PROVISIONAL, false,
@@ -130,7 +130,7 @@ void slot_confirm(struct slot *slot)
 
 	/* The vdso and the shim's wrappers stand in for the object that has the name. */
 	if (!callee || callee->is_shim)
-		callee = module_defining(&modules[slot->module], name_of(slot));
+		callee = module_defining(&modules[slot->module], slot_name(slot));
 	settle(slot, callee);
 }
 

@@ -9,6 +9,8 @@ static inline enum slot_mode slot_mode(const struct slot *slot)
 	return __atomic_load_n(&slot->mode, __ATOMIC_ACQUIRE);
 }
 
+const char *slot_name(const struct slot *slot);
+
 /*
  * For a slot that is SLOT_UNBOUND or SLOT_PROVISIONAL. Threads may race, and reach the same result.
  * Returns false if the present call is to be let through uncounted.

@@ -3,6 +3,7 @@
 #define SCALER_DISABLE
 #include "include/scaler.h"
 #include "interpose/base/freestanding.h"
+#include "interpose/join/stay.h"
 #include "interpose/patch/slots.h"
 #include "interpose/requests/trace.h"
 #include "interpose/timing/frames.h"
@@ -90,10 +91,8 @@ static void mark_request(struct arena_thread *thread, int what, uint64_t id)
 	trace_mark(thread, local.top, marks[what], id, thread->since);
 }
 
-static void take_mark(int what, uint64_t value)
+static void note_mark(int what, uint64_t value, uintptr_t caller, uintptr_t sp)
 {
-	uintptr_t caller = (uintptr_t)__builtin_return_address(0);
-	uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
 	struct arena_thread *thread = hook_claim(sp, caller);
 
 	if (!thread)
@@ -109,6 +108,16 @@ static void take_mark(int what, uint64_t value)
 			mark_request(thread, what, value);
 	}
 	hook_release();
+}
+
+static void take_mark(int what, uint64_t value)
+{
+	uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+	enum stay_pass pass = stay_enter_if_joined(sp);
+
+	if (pass != PASS_REFUSED)
+		note_mark(what, value, (uintptr_t)__builtin_return_address(0), sp);
+	stay_leave_if_joined(pass);
 }
 
 void marks_connect(const struct module *module)

@@ -407,7 +407,9 @@ enum arena_flags {
 	ARENA_STAMP_ENDS = 2, /* there are no perf records to say when a thread ended */
 	ARENA_SYSCALLS =
 		4, /* each is joined to its context, so only calls that make none go untimed */
-	ARENA_TRACE = 256,             /* every thread is traced from its start */
+	ARENA_JOINED = 8,  /* by --inject: each shim leaves when the recorder has gone */
+	ARENA_HELD = 16,   /* with that: the recording has not begun, so nothing is counted */
+	ARENA_TRACE = 256, /* every thread is traced from its start */
 	ARENA_WHOLE_REQUESTS = 512,    /* a request is one call, not a span */
 	ARENA_NAMED_ITERATIONS = 1024, /* by --request or --progress, which overrule scaler.h */
 	ARENA_NAMED_REQUESTS = 4096,   /* by --request */

@@ -18,16 +18,19 @@
 
 __thread struct stack_bounds own_stack;
 
-void capture_start(char **argv)
+struct stack_bounds capture_first_stack(uintptr_t top)
 {
 	struct rlimit limit = { 0, 0 };
 
-	if (!arena->captures.period)
-		return;
 	SYSCALL(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
 	/* The arguments and the environment may take a quarter of the limit. */
-	own_stack.top = (uintptr_t)argv;
-	own_stack.low = own_stack.top - MIN(limit.rlim_cur, MAIN_GAP) / 2;
+	return (struct stack_bounds){ top - MIN(limit.rlim_cur, MAIN_GAP) / 2, top };
+}
+
+void capture_start(char **argv)
+{
+	if (arena->captures.period)
+		own_stack = capture_first_stack((uintptr_t)argv);
 }
 
 size_t capture_stack_size(const pthread_attr_t *attributes)

@@ -20,6 +20,8 @@ extern __thread struct stack_bounds own_stack __attribute__((tls_model("initial-
 /* In the first thread, whose frames all lie below its arguments. */
 void capture_start(char **argv);
 
+struct stack_bounds capture_first_stack(uintptr_t top);
+
 /* The stack that a thread with these attributes, which may be NULL, will get. */
 size_t capture_stack_size(const pthread_attr_t *attributes);
 

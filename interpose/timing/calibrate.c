@@ -178,6 +178,7 @@ void calibrate(void)
 {
 	const struct module *shim = module_at((uintptr_t)nothing);
 
+	unprepared = ready = false;
 	if (!shim || !local.thread)
 		return;
 	*slot = (struct slot){ .target = (uintptr_t)nothing,

@@ -68,7 +68,7 @@ static uint32_t take_from(enum bank bank, const struct slot *slot)
 	uint32_t taken = __atomic_load_n(&bank_taken[bank], __ATOMIC_RELAXED);
 
 	for (uint32_t hot = first; hot < first + taken; hot++)
-		if (routes[hot].edge == slot->edge &&
+		if ((routes[hot].edge == slot->edge || !routes[hot].edge) &&
 		    routes[hot].slot == (uint64_t)(slot - slots) + FROM_HOT_STUB)
 			return hot + 1;
 	do {
@@ -252,4 +252,11 @@ int64_t heat_cost(uint32_t hot)
 	if (heat_way(hot) == WAY_COUNTED)
 		return arena->costs.counted;
 	return heat_way(hot) == WAY_WATCHED ? arena->costs.watched : arena->costs.wrapped;
+}
+
+void heat_forget(void)
+{
+	for (enum bank bank = 0; bank < BANKS; bank++)
+		for (uint32_t i = 0; i < bank_taken[bank]; i++)
+			routes[bank_start[bank] + i].edge = 0;
 }

@@ -51,3 +51,6 @@ enum counted_way heat_way(uint32_t hot);
 
 /* What a hot stub adds to a call, times COST_SCALE. */
 int64_t heat_cost(uint32_t hot);
+
+/* For a new arena. A thread may be in any hot stub, so each is kept for the slot that had it. */
+void heat_forget(void);

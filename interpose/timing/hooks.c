@@ -1,5 +1,7 @@
 #include "interpose/timing/hooks.h"
 
+#include "interpose/join/adopt.h"
+#include "interpose/join/stay.h"
 #include "interpose/patch/slots.h"
 #include "interpose/requests/trace.h"
 #include "interpose/timing/aside.h"
@@ -12,6 +14,8 @@
 #include "interpose/timing/special.h"
 
 #define SMALLEST_SIGNAL_FRAME 512
+
+bool hooks_detour;
 
 /*
  * A signal handler that interrupts a hook finds the thread's state half changed, and must keep off
@@ -27,13 +31,18 @@ static bool is_interrupting(uintptr_t sp)
 	       local.busy - thread->signal_stack >= thread->signal_stack_size;
 }
 
-static bool claim_thread(uintptr_t sp)
+static bool mark_busy(uintptr_t sp)
 {
-	if (UNLIKELY(clock_forbidden) || (UNLIKELY(local.busy) && is_interrupting(sp)))
+	if (UNLIKELY(local.busy) && is_interrupting(sp))
 		return false;
 	local.busy = sp;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	return true;
+}
+
+static bool claim_thread(uintptr_t sp)
+{
+	return !UNLIKELY(clock_forbidden) && mark_busy(sp);
 }
 
 static void release_thread(void)
@@ -259,8 +268,29 @@ __attribute__((noinline)) static bool enter_any_call(struct call *call)
 	return hooked;
 }
 
+__attribute__((noinline)) static bool enter_joined(struct call *call)
+{
+	struct slot *slot = &slots[call->slot % MAX_SLOTS];
+	enum stay_pass pass = stay_enter(arch_call_sp(call));
+
+	if (pass == PASS_REFUSED) {
+		call->target = slot->target;
+		stay_let_through(slot);
+		return false;
+	}
+	if (!slot->hot) /* it may come from a hot stub of an earlier stay */
+		call->slot %= MAX_SLOTS;
+	adopt_caller(slot, arch_call_sp(call));
+	bool hooked = enter_any_call(call);
+
+	stay_leave(pass);
+	return hooked;
+}
+
 bool hook_enter(struct call *call)
 {
+	if (UNLIKELY(hooks_detour))
+		return joined ? enter_joined(call) : enter_any_call(call);
 	return quick_enter(call) || enter_any_call(call);
 }
 
@@ -302,9 +332,8 @@ static void note_result(struct arena_thread *thread, const struct arena_frame *f
 
 __attribute__((noinline)) static void leave_any_call(uintptr_t sp, uintptr_t from, uintptr_t result)
 {
-	if (UNLIKELY(!claim_thread(sp))) {
-		if (!clock_forbidden)
-			aside_leave(sp);
+	if (UNLIKELY(!mark_busy(sp))) {
+		aside_leave(sp);
 		return;
 	}
 	struct arena_frame *top = local.top;
@@ -326,15 +355,32 @@ __attribute__((noinline)) static void leave_any_call(uintptr_t sp, uintptr_t fro
 	release_thread();
 }
 
+__attribute__((noinline)) static void leave_joined(uintptr_t sp, uintptr_t from, uintptr_t result)
+{
+	enum stay_pass pass = stay_enter(sp);
+
+	if (pass != PASS_REFUSED)
+		leave_any_call(sp, from, result);
+	stay_leave(pass);
+}
+
 void hook_leave(uintptr_t sp, uintptr_t from, uintptr_t result)
 {
-	if (!quick_leave(sp))
+	if (UNLIKELY(hooks_detour)) {
+		if (!clock_forbidden)
+			leave_joined(sp, from, result);
+	} else if (!quick_leave(sp))
 		leave_any_call(sp, from, result);
 }
 
 void hook_run(void (*work)(void), uintptr_t code)
 {
-	bool claimed = claim_thread((uintptr_t)__builtin_frame_address(0));
+	uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+	enum stay_pass pass = stay_enter_if_joined(sp);
+
+	if (pass == PASS_REFUSED)
+		return;
+	bool claimed = claim_thread(sp);
 	struct arena_thread *thread = claimed ? thread_current(code) : NULL;
 	uint64_t began = thread ? arch_clock() : 0;
 
@@ -344,6 +390,7 @@ void hook_run(void (*work)(void), uintptr_t code)
 		frames_charge(thread, (int64_t)(arch_clock() - began));
 	if (claimed)
 		release_thread();
+	stay_leave_if_joined(pass);
 }
 
 struct arena_thread *hook_claim(uintptr_t sp, uintptr_t code)

@@ -3,6 +3,10 @@
 
 #include "interpose/patch/tables.h"
 
+#pragma GCC visibility push(hidden)
+extern bool hooks_detour; /* the process is joined, or the clock is forbidden */
+#pragma GCC visibility pop
+
 /* Counts a call and sets call->target. True if it is to go through the return stub call->slot. */
 bool hook_enter(struct call *call);
 

@@ -11,13 +11,13 @@
 #include "interpose/timing/descriptors.h"
 #include "interpose/timing/frames.h"
 #include "interpose/timing/pause.h"
+#include "interpose/timing/roles.h"
 #include "interpose/timing/sites.h"
-#include "interpose/timing/special.h"
 
 /* The thread, claimed, if its hooks have nothing to do but time calls. Else NULL. */
 static inline struct arena_thread *quick_claim(uintptr_t sp)
 {
-	if (!fresh.gate || local.busy || clock_forbidden || !local.thread || pause_is_in_use())
+	if (!fresh.gate || local.busy || !local.thread || pause_is_in_use())
 		return NULL;
 	local.busy = sp;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -2,6 +2,8 @@
 
 #include "interpose/base/freestanding.h"
 #include "interpose/compat/sanitizer.h"
+#include "interpose/join/adopt.h"
+#include "interpose/join/stay.h"
 
 /* Globs that begin with two plain letters, each between spaces. A word may be read at any of them.
  */
@@ -237,7 +239,9 @@ void role_assign(struct slot *slot, const struct module *callee, const char *sym
 	else if (use == PATTERN_COUNT_ONLY && role < ROLE_COUNT_ONLY)
 		role = ROLE_COUNT_ONLY;
 	slot->role = role;
-	slot->duty = find_duty(callee, symbol);
+	slot->duty = UNLIKELY(joined) && callee && callee->is_system && adopt_wrapper(symbol)
+			     ? DUTY_WRAP
+			     : find_duty(callee, symbol);
 	slot->wait = group ? group->wait : ARENA_WAIT_NONE;
 }
 

@@ -61,6 +61,7 @@ enum duty {
 	DUTY_START_THREAD,
 	DUTY_LOAD,    /* may load objects */
 	DUTY_LOOK_UP, /* may hand out an address in one */
+	DUTY_WRAP,    /* in a joined process: the shim has a function of that name */
 };
 
 static inline bool role_is_lock(enum role role)

@@ -112,3 +112,14 @@ uint32_t site_of_root(uint32_t object)
 {
 	return intern(object, ARENA_SITE_ROOT, ARENA_WAIT_NONE, 0);
 }
+
+void sites_forget(void)
+{
+	for (uint32_t stub = 0; stub <= stub_count && stub < FIRST_OWN_STUB; stub++)
+		stubs.at[stub].first_site = 0;
+	for (uint32_t stub = FIRST_OWN_STUB; stub < MAX_STUBS; stub++)
+		if (stubs.at[stub].first_site)
+			stubs.at[stub].first_site = 0;
+	site_count = 0;
+	wipe(edge_sites, sizeof(edge_sites));
+}

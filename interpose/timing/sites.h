@@ -63,3 +63,6 @@ uint32_t site_add(uint32_t stub, const struct slot *slot, bool jumped, enum aren
 uint32_t site_of_edge(const struct slot *slot);
 
 uint32_t site_of_root(uint32_t object);
+
+/* For a new arena. The stubs stay as they are. */
+void sites_forget(void);

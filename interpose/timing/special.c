@@ -13,17 +13,20 @@
 #include "interpose/compat/exec.h"
 #include "interpose/compat/sanitizer.h"
 #include "interpose/compat/seccomp.h"
+#include "interpose/join/adopt.h"
 #include "interpose/patch/scan.h"
+#include "interpose/patch/slots.h"
 #include "interpose/shared/wakes.h"
 #include "interpose/stacks/capture.h"
 #include "interpose/stacks/timer.h"
 #include "interpose/timing/descriptors.h"
 #include "interpose/timing/frames.h"
 #include "interpose/timing/heat.h"
+#include "interpose/timing/hooks.h"
 
 bool clock_forbidden;
 
-static bool is_filtered; /* this process is about to have a seccomp filter, or has one */
+bool is_filtered;
 
 /* The process that last called dlopen(): there may be objects that made no announcement. */
 static int32_t loading;
@@ -142,6 +145,9 @@ void special_prepare(const struct slot *slot, struct call *call)
 	case DUTY_START_THREAD:
 		sanitizer_skip_wrapper(&modules[slot->module], call);
 		break;
+	case DUTY_WRAP:
+		call->target = (uintptr_t)adopt_wrapper(slot_name(slot));
+		break;
 		/* These take only integers and keep no vector register, so the hook may call libc.
 		 */
 	case DUTY_LOAD:
@@ -156,8 +162,10 @@ void special_prepare(const struct slot *slot, struct call *call)
 	}
 	if (clock_forbidden || is_filtered)
 		timer_stop(GAP_SANDBOX);
-	if (clock_forbidden && !was_forbidden)
+	if (clock_forbidden && !was_forbidden) {
+		hooks_detour = true;
 		store_trouble(TROUBLE_NO_CLOCK, modules[0].name);
+	}
 }
 
 /* In a forked child, the loader's lock may be held by a thread that is not there. */

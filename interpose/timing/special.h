@@ -5,6 +5,7 @@
 
 #pragma GCC visibility push(hidden)
 extern bool clock_forbidden; /* the program has made reading the clock a fault */
+extern bool is_filtered;     /* it is about to have a seccomp filter, or has one */
 #pragma GCC visibility pop
 
 /* Before any call with a duty, counted or not. It may send the call elsewhere. */

@@ -5,7 +5,14 @@
  */
 #include "interpose/patch/redirect.h"
 
+#include "interpose/arena/store.h"
+#include "interpose/base/freestanding.h"
+#include "interpose/base/real.h"
+
 #define PLT_ENTRY 16UL
+#define MIRROR_STEP (1L << 24)
+#define MIRROR_STEPS 127
+#define STACK_ROOM (1UL << 30) /* for the first thread's to grow into */
 
 typedef uint32_t unaligned_word __attribute__((aligned(1), may_alias));
 typedef uint64_t unaligned_quad __attribute__((aligned(1), may_alias));
@@ -23,6 +30,67 @@ static bool is_only_called(const struct redirection *r, const struct slot *slot,
 	return redirect_is_only_called(r, slot, at + 4, (modrm >> 3 & 7) + (rex & 4 ? 8 : 0));
 }
 
+/* From each of the object's GOT words to its mirror image. */
+static intptr_t mirror_distance(const struct redirection *r)
+{
+	return (intptr_t)(r->module->near_page - ((uintptr_t)r->slots[0].home & -page_size));
+}
+
+static bool map_mirror_at(struct redirection *r, intptr_t distance)
+{
+	uintptr_t start = (uintptr_t)r->slots[0].home & -page_size;
+	uintptr_t size = ((uintptr_t)r->slots[r->count - 1].home & -page_size) + page_size - start;
+	uintptr_t address = start + distance, here = (uintptr_t)__builtin_frame_address(0);
+	const uintptr_t *stack = real_from(ARCH_LOADER, "__libc_stack_end");
+
+	if ((intptr_t)address < MIRROR_STEP || !redirect_reaches(r->module, address) ||
+	    !redirect_reaches(r->module, address + size) ||
+	    (stack ? *stack : here) - address < STACK_ROOM ||
+	    SYSCALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1) < 0)
+		return false;
+	r->module->near_page = address;
+	r->module->near_size = size;
+	r->module->is_mirrored = true;
+	return true;
+}
+
+/* Below the object if possible; else as far above it as can be, since its heap may grow there. */
+static bool map_mirror(struct redirection *r)
+{
+	for (int steps = 1; steps <= MIRROR_STEPS; steps++)
+		if (map_mirror_at(r, -steps * MIRROR_STEP))
+			return true;
+	for (int steps = MIRROR_STEPS; steps > 0; steps--)
+		if (map_mirror_at(r, steps * MIRROR_STEP))
+			return true;
+	return false;
+}
+
+/* A thread that fetches an instruction as several of its bytes change may get some of each. */
+static bool may_be_running(void)
+{
+	static const char *is_alone;
+
+	if (!redirect_deadline)
+		return false;
+	is_alone = is_alone ?: real_from("libc.so.6", "__libc_single_threaded");
+	return !is_alone || !*is_alone;
+}
+
+/* With the new word a multiple of 16 MiB from the old, only one byte of the instruction changes. */
+static void change_one_byte(struct redirection *r, const struct slot *slot, uint8_t *at)
+{
+	if (!r->failed && !r->module->is_mirrored && (r->module->near_page || !map_mirror(r))) {
+		store_trouble(TROUBLE_SEALED, r->module->name);
+		r->failed = true;
+	}
+	if (!redirect_prepare(r, at, 0))
+		return;
+	*(uintptr_t *)((uintptr_t)slot->home + mirror_distance(r)) = slot_entry_stub(slot);
+	__atomic_store_n(&at[3], at[3] + mirror_distance(r) / MIRROR_STEP, __ATOMIC_RELEASE);
+}
+
 static void consider(struct redirection *r, uint8_t *at)
 {
 	uintptr_t next = (uintptr_t)at + 4;
@@ -30,6 +98,10 @@ static void consider(struct redirection *r, uint8_t *at)
 
 	if (!slot || !is_only_called(r, slot, at))
 		return;
+	if (UNLIKELY(r->module->is_mirrored || may_be_running())) {
+		change_one_byte(r, slot, at);
+		return;
+	}
 	bool far = !redirect_reaches(r->module, (uintptr_t)r->slots);
 
 	if (!redirect_prepare(r, at, far ? r->count * sizeof(uintptr_t) : 0))
@@ -78,8 +150,16 @@ void arch_finish_search(struct redirection *r)
 {
 	uintptr_t *words = (uintptr_t *)r->module->near_page;
 
-	for (size_t i = 0; i < r->count; i++)
-		r->slots[i].home = words ? &words[i] : NULL;
+	intptr_t distance = mirror_distance(r);
+
+	for (size_t i = 0; i < r->count; i++) {
+		uintptr_t **home = &r->slots[i].home;
+
+		if (r->module->is_mirrored)
+			*home = (uintptr_t *)((uintptr_t)*home + distance);
+		else
+			*home = words ? &words[i] : NULL;
+	}
 }
 
 /* By `jmp rel32`, or by APX's `jmpabs`. */
