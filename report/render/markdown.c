@@ -6,6 +6,7 @@
 #include "report/exports/export.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
+#include "report/render/render.h"
 
 /* Names come from the input, so nothing in them may become markup, a link or a mention. */
 static void write_text(const char *raw, FILE *out)
@@ -40,7 +41,7 @@ static void write_block(const char *lead, const char *text, const char *tail, FI
 static bool is_shown(const struct table *table, size_t column)
 {
 	profile_each(row, &table->rows)
-		if (row[column].text || !isnan(row[column].number))
+		if (cell_has_content(&table->columns.at[column], &row[column]))
 			return table->columns.at[column].title;
 	return false;
 }

@@ -18,3 +18,6 @@ void render_json(const struct page *page, FILE *out);
 void render_table(const struct table *table, size_t rows, const struct text_style *style,
 		  FILE *out);
 void render_figures(const struct table *table, const struct text_style *style, FILE *out);
+
+/* A column is shown only if some cell of it has. */
+bool cell_has_content(const struct column *column, const struct cell *cell);

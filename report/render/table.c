@@ -60,7 +60,7 @@ static char *cell_text(const struct column *column, const struct cell *cell, boo
 	return mem_format("%s%s", mark, format_number(column->unit, cell->number).text);
 }
 
-static bool says_something(const struct column *column, const struct cell *cell)
+bool cell_has_content(const struct column *column, const struct cell *cell)
 {
 	if (cell->text)
 		return true;
@@ -84,7 +84,7 @@ static struct layout lay_out(const struct table *table, size_t rows, bool wide)
 			const struct cell *cell = &table->rows.at[row][i];
 
 			laid->texts[row] = cell_text(laid->column, cell, wide);
-			laid->shown |= says_something(laid->column, cell);
+			laid->shown |= cell_has_content(laid->column, cell);
 			laid->width = MAX(laid->width, name_width(laid->texts[row]));
 		}
 	}

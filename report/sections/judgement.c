@@ -5,6 +5,7 @@
 #include "lib/symbols/shorten.h"
 #include "report/page/format.h"
 #include "report/sections/comparison.h"
+#include "report/sections/paths.h"
 
 char *judgement_headline(const struct judgement *judgement, double min_effect)
 {
@@ -19,6 +20,20 @@ char *judgement_headline(const struct judgement *judgement, double min_effect)
 		"If a time limit ends them, record with --request or --progress, to "
 		"compare each unit of work.",
 		name, format_count(work->calls.before).text, format_count(work->calls.after).text);
+}
+
+void page_cause_path(struct page *page, const finding_list *findings)
+{
+	const struct spot *own = findings->n ? path_own_spot(&findings->at->path) : NULL;
+
+	if (!own)
+		return;
+
+	CLEANUP(freep) char *place = spot_words(own);
+	CLEANUP(freep) char *path = path_words(&findings->at->path);
+
+	if (strcmp(path, place) != 0)
+		page_add(page, SECTION_SENTENCE, "Path: %s.", path);
 }
 
 static const struct column basis_columns[] = {

@@ -337,6 +337,8 @@ static void say_verdicts(struct page *page, const struct judgement *judgement,
 		return;
 	}
 	page_add(page, SECTION_SENTENCE, "%s", headline);
+	if (judgement->chosen->verdict >= VERDICT_SLOWER)
+		page_cause_path(page, &judgement->chosen->findings);
 	if (gate->on_work || !(judgement->chosen->by_ratios || judgement->timed_work))
 		page_work_verdict(page, work, min_effect);
 }

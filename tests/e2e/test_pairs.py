@@ -40,6 +40,16 @@ def test_a_slowdown_is_shown_to_pass_the_limit(record, report_text):
     report_text("--diff", "--fail-above=20", status=3)
 
 
+def test_the_markdown_has_verdict_interval_cause_line_and_path(compile, record, report_text):
+    compile("main", "int usleep(int);\n"
+            "void __attribute__((noinline)) rest(int n) { usleep(n); usleep(1); }\n"
+            "int main(int argc, char **argv) { rest(argc > 1 ? 150000 : 1); return 0; }", "-g")
+    record("--repeat=5", "--warmup=0", "--baseline=./main", "./main", "slow")
+    text = report_text("--diff", "--export=markdown").stdout
+    assert re.match(r"### \d+% slower \([\d.]+ to \d+%\): .*usleep, at rest \(.*:2\)", text)
+    assert re.search(r"\nPath: rest \(.*:2\) \S+ main", text) and "Failed" not in text
+
+
 def test_the_order_is_random(record, tmp_path):
     orders = set()
     for _ in range(6):

@@ -84,9 +84,10 @@ def test_an_ordinary_user_gets_the_bytes_of_children_too(public_folder, ordinary
     assert work["bytes-written"]["new"] == MIB and MIB < work["bytes-read"]["new"] < 1.1 * MIB
 
 
-def test_operator_new_is_one_allocation(compile, record, report):
-    compile("main", "void *_Znwm(long); int main(int argc, char **argv) {"
-            "for (int i = 0; i < 1000 * argc; i++) _Znwm(8); }", "-lstdc++")
+def test_new_and_strdup_are_one_allocation_each(compile, record, report):
+    compile("main", "void *_Znwm(long); char *strdup(const char *), *volatile copy;"
+            "int main(int argc, char **argv) { for (int i = 0; i < 500 * argc; i++)"
+            "_Znwm(8), copy = strdup(*argv); }", "-lstdc++")
     record("-q", "./main")
     record("-q", "./main", "twice")
     row = rows(report("--diff"))["allocations"]

@@ -41,6 +41,10 @@ const char *work_verdict_name(enum verdict verdict)
 
 static bool takes_memory(const char *symbol)
 {
+	/* The C library's calls to its own malloc are not seen. */
+	if (name_matches(symbol,
+			 GLOBS("strdup", "strndup", "wcsdup", "*asprintf", "*asprintf_chk")))
+		return true;
 	return symbol_allocates(symbol) &&
 	       !name_matches(symbol, GLOBS("free*", "*dallocx", "_Zd*"));
 }
