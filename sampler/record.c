@@ -396,10 +396,11 @@ static int count_cpus(void)
 static void attach(struct recorder *r, int64_t start_ns)
 {
 	notes_add(r->run.notes, NOTE_WARNING,
-		  "-p has no shim: there are samples and waits, but no calls; to count those, "
+		  NOTE_NO_SHIM
+		  ": there are samples and waits, but calls are not counted; to count them, "
 		  "start the program under scaler-record, with --paused if need be");
 	events_attach(r->events, start_ns, take_item, r);
-	r->run.resumed_ns = start_ns;
+	r->run.resumed_ns = r->run.attached_ns = start_ns;
 	pausing_find_blocked(&r->run, r->tasks, start_ns);
 }
 
@@ -545,6 +546,7 @@ static void recorder_free(struct recorder *r)
 	rows_free(&r->run.rows);
 	waits_free(&r->run.waits);
 	wait_stacks_free(&r->run.wait_stacks);
+	waiting_calls_free(&r->run.waiting_calls);
 	peeker_free(&r->run.peeker);
 	labels_free(&r->run.labels);
 	free(r->perf_file);

@@ -10,6 +10,7 @@
 #include "sampler/requests/spans.h"
 #include "sampler/stacks/blocked.h"
 #include "sampler/stacks/wait_stacks.h"
+#include "sampler/stacks/waiting_calls.h"
 #include "sampler/threads/peek.h"
 #include "sampler/threads/rows.h"
 #include "sampler/threads/waits.h"
@@ -36,11 +37,13 @@ struct run {
 	struct runtimes *runtimes; /* likewise */
 	bool has_perf;
 	bool paused;
-	int64_t resumed_ns; /* when the last pause ended; 0 if there has been none */
+	int64_t resumed_ns;  /* when the last pause ended; 0 if there has been none */
+	int64_t attached_ns; /* when running processes were joined; 0 for a command */
 	struct rows rows;
 	struct waits waits;
 	struct wait_stacks wait_stacks;
 	struct blocked_ration blocked_ration;
+	struct waiting_calls waiting_calls;
 	struct peeker peeker;
 	struct peers *peers; /* while there are tasks */
 	struct labels labels;

@@ -44,6 +44,12 @@ def run(command, cwd, status=0, input=None, timeout=TIMEOUT_S, **options):
     return subprocess.CompletedProcess(child.args, child.returncode, out, err)
 
 
+def line_of(source, mark):
+    """The number of the line of a file in tests/programs/ that ends in the comment /* MARK */."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"/* {mark} */"))
+
+
 def announced_pid(child):
     """Waits for the actor's `announce`, and gives its process id."""
     assert select.select([child.stdout], [], [], TIMEOUT_S)[0], "the program never started"

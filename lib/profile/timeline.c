@@ -70,3 +70,24 @@ double wait_in_range(const struct run *run, int64_t start_ns, int64_t end_ns,
 	return wait->start_ns < run->to_ns &&
 	       add_saturating(wait->start_ns, wait->duration_ns) >= run->from_ns;
 }
+
+const struct held **timeline_unended_waits(const struct profile *profile)
+{
+	const struct held **last = mem_zeroed(profile->threads.n, sizeof(const struct held *));
+
+	each_interval(interval, run, profile)
+	{
+		vec_each(held, &interval->held)
+			last[held->thread->index] = held;
+		vec_each(wait, &interval->waits) {
+			const struct held **held = &last[wait->thread->index];
+
+			if (*held &&
+			    (wait->count > 0 ? interval->start_ns
+					     : add_saturating(wait->start_ns, wait->duration_ns)) >=
+				    (*held)->seen_ns)
+				*held = NULL;
+		}
+	}
+	return last;
+}

@@ -64,13 +64,17 @@ struct wait {
 	const struct site *holder_site;
 };
 
-/* A long wait for a lock, or for a thread to end, that was in progress at `seen_ns`. */
+/* A long wait that was in progress at `seen_ns`. It is seen again every HELD_GAP_NS. */
 struct held {
 	const struct thread *thread;
-	const struct site *site;
+	struct site *site;
 	const struct thread *holder; /* NULL if it is unknown */
 	int64_t holder_tid, object;
 	int64_t start_ns, seen_ns;
+	const struct stack *stack; /* may be NULL */
+	enum wait_kind kind;
+	const char *name; /* of its descriptor; may be NULL */
+	int64_t flags;    /* enum held_flags */
 };
 
 /* For a recording, the recorder's 100 ms. */
@@ -138,6 +142,12 @@ bool usage_in_range(const struct run *run, int64_t start_ns, int64_t end_ns,
  */
 double wait_in_range(const struct run *run, int64_t start_ns, int64_t end_ns,
 		     const struct wait *wait);
+
+/*
+ * By a thread's index: the long wait that it was last seen in, if no record tells of that wait's
+ * end; else NULL. An array for the caller to free.
+ */
+const struct held **timeline_unended_waits(const struct profile *profile);
 
 static inline bool time_in_range(const struct run *run, int64_t time_ns)
 {

@@ -276,7 +276,8 @@ static void sum_calls(const struct attribution *attribution, const double factor
 	profile_each(edge, &profile->all_edges) {
 		edge->timing = timing_of(&edge->figures);
 		finish_figures(profile, &edge->figures, edge->timing, factors);
-		if (edge->figures.count <= 0 && !(edge->figures.total_ns > 0))
+		if (profile->attached ||
+		    (edge->figures.count <= 0 && !(edge->figures.total_ns > 0)))
 			continue;
 		*vec_add(&profile->edges) = edge;
 		edge->caller->calls_out += edge->figures.count;

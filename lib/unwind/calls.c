@@ -13,7 +13,6 @@ enum branch {
 };
 
 #if defined(__x86_64__)
-#define CALL_SIZE 5
 #define INSTRUCTION_ALIGNMENT 1
 
 /* Instructions have no marked start, so some of what is found is part of another. */
@@ -35,7 +34,6 @@ static enum branch branch_at(struct section at, uint64_t *target)
 	return first == 0xe8 ? BRANCH_CALL : BRANCH_JUMP;
 }
 #elif defined(__aarch64__)
-#define CALL_SIZE 4
 #define INSTRUCTION_ALIGNMENT 4
 
 static enum branch branch_at(struct section at, uint64_t *target)
@@ -51,6 +49,11 @@ static enum branch branch_at(struct section at, uint64_t *target)
 	return word >> 31 ? BRANCH_CALL : BRANCH_JUMP;
 }
 #endif
+
+bool call_target(struct section call, uint64_t *target)
+{
+	return branch_at(call, target) == BRANCH_CALL;
+}
 
 struct search {
 	struct binary *binary;
@@ -98,8 +101,7 @@ bool call_can_reach(struct location returns, struct location callee)
 	struct extent function;
 	uint64_t target;
 
-	if (branch_at(binary_at(returns.binary, returns.address - CALL_SIZE), &target) !=
-	    BRANCH_CALL)
+	if (!call_target(binary_at(returns.binary, returns.address - CALL_SIZE), &target))
 		return true;
 	if (callee.binary == returns.binary &&
 	    !binary_function(callee.binary, callee.address, &search.wanted))

@@ -3,6 +3,16 @@
 
 #include "lib/unwind/binary.h"
 
+/* Of a call that names its target. */
+#if defined(__x86_64__)
+#define CALL_SIZE 5
+#elif defined(__aarch64__)
+#define CALL_SIZE 4
+#endif
+
+/* False unless the bytes begin with such a call. */
+bool call_target(struct section call, uint64_t *target);
+
 struct location {
 	struct binary *binary;
 	uint64_t address; /* as linked */

@@ -344,6 +344,14 @@ uint32_t catalog_unseen_root(struct catalog *catalog, uint32_t executable)
 	return executable ? intern_root(catalog, executable, SITE_UNSEEN) : 0;
 }
 
+uint32_t catalog_inferred_site(struct catalog *catalog, const struct record_site *site)
+{
+	return intern_site(catalog,
+			   (struct site_key){ SITE_INFERRED, site->caller, site->callee,
+					      site->return_offset, site->wait_kind },
+			   site->symbol);
+}
+
 bool catalog_is_call(const struct catalog *catalog, uint32_t site)
 {
 	return site && !(catalog->sites_by_id.at[site - 1]->key.flags & SITE_ROOT);

@@ -11,6 +11,7 @@ struct arena;
 struct catalog;
 struct mapped_file;
 struct namer;
+struct record_site;
 struct stream;
 
 /* `shim` is the real path of the shim. */
@@ -29,6 +30,9 @@ uint32_t catalog_object(struct catalog *catalog, uint32_t arena_object);
 uint32_t catalog_site(struct catalog *catalog, uint32_t arena_site);
 uint32_t catalog_edge_site(struct catalog *catalog, uint32_t arena_edge);
 uint32_t catalog_unseen_root(struct catalog *catalog, uint32_t executable);
+
+/* For a call that a stack shows. The id and the flags of `site` are not read. */
+uint32_t catalog_inferred_site(struct catalog *catalog, const struct record_site *site);
 
 const char *catalog_object_name(const struct catalog *catalog, uint32_t object);
 const char *catalog_object_path(const struct catalog *catalog, uint32_t object);

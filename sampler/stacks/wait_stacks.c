@@ -108,10 +108,11 @@ void wait_stacks_assign(struct wait_stacks *found, struct waits *waits, int64_t 
 	CLEANUP(freep) int64_t *loans = choose_loans(found);
 
 	vec_each(wait, &waits->waits)
-		wait->record.stack = stack_of(found, loans, PLACE_OF(&wait->record));
+		wait->record.stack =
+			stack_of(found, loans, PLACE_OF(&wait->record)) ?: wait->record.stack;
 	vec_each(off, &waits->off_cpu)
 		if (off->kind != WAIT_PREEMPTED)
-			off->stack = stack_of(found, loans, PLACE_OF(off));
+			off->stack = stack_of(found, loans, PLACE_OF(off)) ?: off->stack;
 	found->calls.n = keep_recent(found->calls.at, found->calls.n, keep_ns);
 	found->looks.n = keep_recent(found->looks.at, found->looks.n, keep_ns);
 }

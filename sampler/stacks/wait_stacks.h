@@ -17,7 +17,8 @@ struct wait_stacks {
 	int64_t period_ns; /* a shorter call may have gone uncaptured */
 };
 
-/* Gives stacks to the waits and stretches, and forgets those that ended before `keep_ns`. */
+/* Gives stacks to the waits and stretches that one fits, and forgets those that ended before
+ * `keep_ns`. */
 void wait_stacks_assign(struct wait_stacks *found, struct waits *waits, int64_t keep_ns);
 
 void wait_stacks_free(struct wait_stacks *found);

@@ -105,14 +105,14 @@ static bool read_text(const char *task, const char *file, char *text, size_t siz
 	return length > 0;
 }
 
-/* A thread that a signal has stopped is in no system call either. */
-static bool is_stopped(const char *task)
+/* The letter that ps shows; X if the thread is gone. */
+static int state_of(const char *task)
 {
 	char text[128];
 	const char *name_end =
 		read_text(task, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
 
-	return !name_end || !name_end[1] || !strchr("DS", name_end[2]);
+	return name_end && name_end[1] && name_end[2] ? name_end[2] : 'X';
 }
 
 bool peek_may_name_socket(const struct peeker *peeker)
@@ -185,56 +185,51 @@ bool peek_is_due(const struct peeker *peeker, const struct peek *last, int64_t s
 	       (now_ns - last->from_ns >= THREAD_GAP_NS || now_ns - since_ns >= GAP_NS);
 }
 
-void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
-	     struct peek *peek)
+/* The file has the call's number and its six arguments, or -1; and then sp and pc. */
+int peek_read(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
+	      struct peek *peek)
 {
 	CLEANUP(freep) char *task = task_folder(pid, tid);
+	struct system_call *call = &peek->call;
 	char text[256], *rest;
 	bool settled;
 
 	*peek = (struct peek){ .from_ns = time_namespace_kernel_ns() };
-	if (peeker->next_ns < peek->from_ns - BURST_NS)
-		peeker->next_ns = peek->from_ns - BURST_NS;
-	peeker->next_ns += GAP_NS;
-	if (!read_text(task, "syscall", text, sizeof(text))) {
-		if (errno == EPERM || errno == EACCES)
-			peeker->next_ns = peek->from_ns + REFUSED_NS;
-		return;
-	}
-
-	long number = strtol(text, &rest, 10);
-
-	if (rest == text || (number < 0 && is_stopped(task))) /* the first: "running" */
-		return;
-
-	peek->call.number = number;
-	for (size_t i = 0; i < ARRAY_SIZE(peek->call.arguments); i++)
-		peek->call.arguments[i] = strtoull(rest, &rest, 16);
-	peek->found = classify(&peek->call);
+	errno = ESRCH;
+	if (!read_text(task, "syscall", text, sizeof(text)))
+		return -errno;
+	call->number = strtol(text, &rest, 10);
+	if (rest == text)
+		return -EAGAIN; /* "running" */
+	for (size_t i = 0; call->number >= 0 && i < ARRAY_SIZE(call->arguments); i++)
+		call->arguments[i] = strtoull(rest, &rest, 16);
+	call->sp = strtoull(rest, &rest, 16);
+	call->pc = strtoull(rest, &rest, 16);
+	/* A thread that a signal has stopped is in no system call either. */
+	if (call->number >= 0 || strchr("DS", state_of(task)))
+		peek->found = classify(call);
 	if (sight_has_descriptor(&peek->found))
 		peek->found.name = peek_descriptor(peeker, labels, pid, tid,
 						   (int)peek->found.object, &settled);
 	peek->to_ns = time_namespace_kernel_ns();
+	return 0;
 }
 
-/* They are the last two numbers, whether or not it is in a system call. */
-int peek_place(int64_t pid, int64_t tid, uint64_t *sp, uint64_t *pc)
+void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
+	     struct peek *peek)
+{
+	int rc = peek_read(peeker, labels, pid, tid, peek);
+
+	peeker->next_ns = MAX(peeker->next_ns, peek->from_ns - BURST_NS) + GAP_NS;
+	if (rc == -EPERM || rc == -EACCES)
+		peeker->next_ns = peek->from_ns + REFUSED_NS;
+}
+
+bool peek_is_stopped(int64_t pid, int64_t tid)
 {
 	CLEANUP(freep) char *task = task_folder(pid, tid);
-	char text[256];
 
-	errno = ESRCH;
-	if (!read_text(task, "syscall", text, sizeof(text)))
-		return -errno;
-	for (int i = 0; i < 2; i++) {
-		char *space = strrchr(text, ' ');
-
-		if (!space)
-			return -EAGAIN; /* "running" */
-		*(i ? sp : pc) = strtoull(space, NULL, 16);
-		*space = '\0';
-	}
-	return 0;
+	return strchr("Tt", state_of(task));
 }
 
 void peeker_free(struct peeker *peeker)

@@ -35,7 +35,8 @@ static inline bool sight_has_descriptor(const struct sight *sight)
 
 struct system_call {
 	long number;
-	uint64_t arguments[3];
+	uint64_t arguments[6];
+	uint64_t sp, pc;
 };
 
 struct peek {
@@ -59,8 +60,12 @@ int64_t peek_descriptor(struct peeker *peeker, struct labels *labels, int64_t pi
 			int fd, bool *settled);
 bool peek_may_name_socket(const struct peeker *peeker);
 
-/* A blocked thread's stack pointer and program counter. Returns 0, or -errno. */
-int peek_place(int64_t pid, int64_t tid, uint64_t *sp, uint64_t *pc);
+/* As peek_at, outside its ration. Returns 0, or -errno. */
+int peek_read(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
+	      struct peek *peek);
+
+/* By a signal, or a debugger. */
+bool peek_is_stopped(int64_t pid, int64_t tid);
 
 /* What a look found, if it was taken between two instants. */
 static inline struct sight peek_within(const struct peek *peek, int64_t from_ns, int64_t to_ns)

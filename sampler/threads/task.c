@@ -2,6 +2,7 @@
 
 #include "lib/formats/perfdata/event.h"
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "lib/base/util.h"
 #include "sampler/threads/descriptors.h"
@@ -19,6 +20,24 @@ void task_rename(struct task *task, struct run *run, const char *name)
 {
 	snprintf(task->name, sizeof(task->name), "%s", name);
 	put_thread(task, run);
+}
+
+int32_t task_inner_tid(struct task *task)
+{
+	if (task->inner_tid)
+		return task->inner_tid;
+
+	CLEANUP(freep) char *path = mem_format("/proc/%u/status", task->tid);
+	CLEANUP(freep) char *line = NULL;
+	FILE *status = fopen(path, "re");
+	size_t size = 0;
+
+	while (status && !task->inner_tid && getline(&line, &size, status) > 0)
+		if (strncmp(line, "NSpid:\t", 7) == 0)
+			task->inner_tid = (int32_t)strtol(strrchr(line, '\t'), NULL, 10);
+	if (status)
+		fclose(status);
+	return task->inner_tid;
 }
 
 void task_put_process(const struct task *task, struct run *run, int64_t time_ns)
@@ -47,16 +66,33 @@ static struct record_off_cpu *off_cpu_row(struct task *task, uint32_t site)
 	return row;
 }
 
+static void add_inferred(struct task *task, uint32_t site, int64_t until_ns)
+{
+	struct record_calls *row = NULL;
+
+	vec_each(known, &task->inferred)
+		if (known->site == site)
+			row = known;
+	row = row ?: vec_add(&task->inferred);
+	row->site = site;
+	row->total_ns = row->context_ns += until_ns - task->off_written_ns;
+	row->max_ns = MAX(row->max_ns, until_ns - task->off_ns);
+}
+
 /*
  * Time off the CPU belongs to the context at its end, since an untimed call becomes one only as it
  * stalls. Returns that context.
  */
-static uint32_t add_off_cpu(struct task *task, struct run *run, int64_t until_ns)
+static uint32_t add_off_cpu(struct task *task, struct run *run, int64_t until_ns,
+			    const struct blocked_look *look)
 {
-	uint32_t site = task_context(task, run, until_ns);
+	uint32_t inferred = look && !task->block ? look->site : 0;
+	uint32_t site = inferred ?: task_context(task, run, until_ns);
 
 	if (!site || until_ns <= task->off_written_ns)
 		return site;
+	if (inferred)
+		add_inferred(task, site, until_ns);
 	struct record_off_cpu *row = off_cpu_row(task, site);
 	bool begins = task->off_written_ns == task->off_ns;
 
@@ -74,10 +110,23 @@ void task_switch_out(struct task *task, int64_t time_ns, bool preempted)
 	task->stirred = true;
 }
 
-static void add_wait(struct task *task, struct run *run, uint32_t site, int64_t end_ns)
+/* The analyses know a waiting function by its calls. This one lasted as long as it was blocked. */
+static void add_inferred_call(const struct task *task, struct run *run,
+			      const struct record_wait *off)
+{
+	struct wait *call = vec_add(&run->waits.waits);
+
+	*call = (struct wait){ *off, .pid = task->record.pid };
+	call->record.uncalled = false;
+}
+
+static void add_wait(struct task *task, struct run *run, uint32_t site, int64_t end_ns,
+		     struct blocked_look *look)
 {
 	struct sight sight = peek_within(&task->peek, task->off_ns, end_ns);
 
+	if (look && !sight.kind)
+		sight = peek_within(&look->peek, task->off_ns, end_ns);
 	if (task->block && !task->preempted)
 		descriptors_explain(task->block, run, &sight);
 
@@ -96,19 +145,24 @@ static void add_wait(struct task *task, struct run *run, uint32_t site, int64_t 
 	peers_explain(run->peers, task, &sight, &off);
 	if (task->block)
 		spans_off_cpu(task->block, run, &off);
+	if (look && !task->block)
+		off.stack = blocked_stack(look, task, run);
 	*vec_add(&run->waits.off_cpu) = off;
+	if (!task->block && catalog_wait_kind(run->catalog, site))
+		add_inferred_call(task, run, &off);
 }
 
 void task_switch_in(struct task *task, struct run *run, int64_t time_ns)
 {
-	uint32_t site = task->off_ns ? add_off_cpu(task, run, time_ns) : 0;
+	struct blocked_look *look = task->off_ns ? blocked_find(task, time_ns, true) : NULL;
+	uint32_t site = task->off_ns ? add_off_cpu(task, run, time_ns, look) : 0;
 
 	queue_switch_in(task, time_ns);
 	if (site)
-		add_wait(task, run, site, time_ns);
+		add_wait(task, run, site, time_ns, look);
 	if (task->off_ns && !task->preempted)
 		task->woken_ns = time_ns;
-	blocked_hand_over(task, run);
+	blocked_hand_over(task, run, time_ns);
 	task->off_ns = 0;
 	task->stirred = true;
 }
@@ -165,6 +219,11 @@ static void tally_unseen(struct task *task, struct run *run, int64_t until_ns)
 	struct record_calls row = { .site = catalog_unseen_root(run->catalog, task->executable),
 				    .context_ns = until_ns - task->unseen_ns };
 
+	vec_each(call, &task->inferred) {
+		rows_add(&run->rows, call, 1);
+		row.context_ns -= call->context_ns;
+	}
+	task->inferred.n = 0;
 	rows_add(&run->rows, &row, 1);
 	if (row.site)
 		task->unseen_ns = until_ns;
@@ -173,7 +232,7 @@ static void tally_unseen(struct task *task, struct run *run, int64_t until_ns)
 void task_write(struct task *task, struct run *run, int64_t now_ns)
 {
 	if (task->off_ns)
-		add_off_cpu(task, run, now_ns);
+		add_off_cpu(task, run, now_ns, blocked_find(task, now_ns, false));
 	if (task->block)
 		block_tally(task->block, run, now_ns);
 	else
@@ -182,6 +241,7 @@ void task_write(struct task *task, struct run *run, int64_t now_ns)
 	vec_each(row, &task->off_cpu)
 		rows_add_off_cpu(&run->rows, row);
 	task->off_cpu.n = 0;
+	blocked_end_epoch(&task->blocked);
 	task->stirred = false;
 }
 
@@ -219,6 +279,8 @@ void task_end(struct task *task, struct run *run, int64_t end_ns)
 	RUN_PUT(run, RECORD_THREAD_END, thread_end, .thread = task->record.id, .end_ns = end_ns,
 		.woken_queue_ns = task->queue.woken_ns);
 	title_forget(&task->title);
+	blocked_forget(&task->blocked);
+	vec_free(&task->inferred);
 	vec_free(&task->off_cpu);
 	free(task);
 }

@@ -36,20 +36,25 @@ struct task {
 	int64_t off_written_ns;
 	bool preempted;
 	struct peek peek; /* the last look at what it was blocked in */
-	struct blocked_stack blocked;
+	struct blocked blocked;
 	struct queue_account queue;
 	int64_t woken_ns;                   /* when it last came back from being blocked */
 	VEC(struct record_off_cpu) off_cpu; /* of this epoch */
+	calls_list inferred;                /* likewise: its time at sites that are SITE_INFERRED */
+	int32_t inner_tid;                  /* 0 until task_inner_tid() has found it */
 
-	struct sighting { /* its last long wait for a lock, and when the holder was looked up */
-		uint64_t start;
-		int64_t time_ns;
+	struct sighting {       /* its last long wait, and when that was last written */
+		uint64_t start; /* by the shim */
+		int64_t since_ns, time_ns;
 	} sighting;
 
 	UT_hash_handle hh;
 };
 
 void task_rename(struct task *task, struct run *run, const char *name);
+
+/* The id that the task has in its own PID namespace, or 0 if it is gone. */
+int32_t task_inner_tid(struct task *task);
 
 /* Writes that the task's process has begun, with the task's executable. */
 void task_put_process(const struct task *task, struct run *run, int64_t time_ns);

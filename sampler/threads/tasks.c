@@ -157,23 +157,6 @@ void tasks_collect(struct tasks *tasks)
 	sort_by_birth(tasks->born.at + tasks->attached, tasks->born.n - tasks->attached);
 }
 
-/* The id that the task has in its own PID namespace, or 0 if it is gone. */
-static long inner_tid(const struct task *task)
-{
-	CLEANUP(freep) char *path = mem_format("/proc/%u/status", task->tid);
-	CLEANUP(freep) char *line = NULL;
-	FILE *status = fopen(path, "re");
-	size_t size = 0;
-	long tid = 0;
-
-	while (status && !tid && getline(&line, &size, status) > 0)
-		if (strncmp(line, "NSpid:\t", 7) == 0)
-			tid = strtol(strrchr(line, '\t'), NULL, 10);
-	if (status)
-		fclose(status);
-	return tid;
-}
-
 static bool may_own(const struct task *task, const struct arena_thread *shared)
 {
 	return !task->block && (task->record.pid == task->tid) == (shared->pid == shared->tid);
@@ -206,7 +189,7 @@ static struct task *find_by_inner_tid(const struct tasks *tasks, const struct ar
 	size_t candidates = 0;
 
 	for (struct task *task = tasks->by_tid; task; task = task->hh.next) {
-		long tid = may_own(task, shared) ? inner_tid(task) : -1;
+		long tid = may_own(task, shared) ? task_inner_tid(task) : -1;
 
 		if (tid == shared->tid && tid != task->tid)
 			return task;
@@ -237,7 +220,7 @@ static struct task *find_owner(struct tasks *tasks, const struct arena_thread *s
 	struct task *running = find_by_cpu(tasks, shared, born_ns);
 
 	if (running) {
-		long tid = inner_tid(running);
+		long tid = task_inner_tid(running);
 		bool all_ids_agree =
 			named && !named->block &&
 			(shared->pid != shared->tid || named->parent_pid == shared->parent_pid);
@@ -332,6 +315,7 @@ static void take_exec(struct tasks *tasks, struct task *task, const struct perf_
 	task->sampled = false;
 	task->executable = 0;
 	title_forget(&task->title);
+	blocked_forget(&task->blocked);
 	peers_exec(tasks->run->peers, task);
 	task_rename(task, tasks->run, item->comm.name);
 }

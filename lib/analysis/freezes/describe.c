@@ -101,7 +101,8 @@ static void add_held(struct describer *d, struct freeze *freeze, const struct he
 	double ns = overlap_with(freeze, (double)held->start_ns, (double)held->seen_ns);
 	struct testimony *t = ns > 0 ? testimony_of(d, freeze, held->thread) : NULL;
 
-	if (!t || !held->site->edge || (!freeze->open && ns < t->witness.waited_ns))
+	if (!t || !held->site->edge || held->flags & HELD_BY_NOBODY ||
+	    (!freeze->open && ns < t->witness.waited_ns))
 		return;
 	t->held_since_ns = held->start_ns;
 	t->witness.waited_ns = ns;

@@ -164,8 +164,9 @@ static void add_usage(struct detector *d, const struct usage *usage)
 	const struct call_figures *sum = &usage->sum;
 	const struct site *site = usage->site;
 	struct watch *watch = watch_of(d, usage->thread);
+	double calls = site->flags & SITE_INFERRED ? sum->blocks : sum->count;
 
-	watch->epoch.calls += sum->count;
+	watch->epoch.calls += calls;
 	if (sum->context_ns > watch->epoch.longest_ns) {
 		watch->epoch.longest_ns = sum->context_ns;
 		watch->epoch.site = site;
@@ -178,8 +179,8 @@ static void add_usage(struct detector *d, const struct usage *usage)
 		watch->rests += sum->blocks;
 		watch->epoch.rest_ns += sum->blocked_ns;
 	} else if (purpose_of(d, site) >= PURPOSE_REST) {
-		watch->rests += sum->count;
-		*rests_at(d, watch, site) += sum->count;
+		watch->rests += calls;
+		*rests_at(d, watch, site) += calls;
 		watch->epoch.rest_ns += fmax(sum->context_ns, 0);
 	}
 }

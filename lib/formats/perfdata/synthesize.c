@@ -61,6 +61,7 @@ void perf_synthesize(struct perf_item *item, uint64_t id, struct synthetic_recor
 		at = PUT(at, uint64_t, item->time);
 	} else if (item->kind == PERF_KIND_COMM) {
 		header.type = PERF_RECORD_COMM;
+		header.misc |= item->comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0;
 		at = put_text(PUT(at, struct ids, item->pid, item->tid), item->comm.name);
 	} else {
 		header.type = PERF_RECORD_MMAP2;

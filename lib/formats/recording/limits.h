@@ -8,3 +8,6 @@
 
 /* How often the recorder writes what each thread did. Nothing but samples and waits is finer. */
 #define INTERVAL_NS 100000000LL
+
+/* How often it writes that a thread is still in a long wait. */
+#define HELD_GAP_NS (10 * INTERVAL_NS)

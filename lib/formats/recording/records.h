@@ -82,6 +82,8 @@ enum note_level {
 	NOTE_WARNING, /* something is missing from the recording */
 };
 
+#define NOTE_NO_SHIM "-p has no shim" /* how that warning begins */
+
 /* One sentence for the user, with its remedy. */
 struct record_note {
 	int64_t level;
@@ -179,6 +181,8 @@ enum site_flags {
 	SITE_UNSEEN = 2,
 	/* Reached by a jump, so the calling function is unknown. */
 	SITE_TAIL_CALL = 4,
+	/* Found on a blocked thread's stack, with no shim. It has that time alone, and no count. */
+	SITE_INFERRED = 8,
 };
 
 /* What a wait is for. A site's is known by its function's name, and is at most WAIT_SLEEP. */
@@ -523,11 +527,19 @@ struct record_samples {
 	const char *name;    /* of JIT code; or the path of a map that is no object */
 };
 
-/* A long wait for a lock, or for a thread to end, that was in progress at the epoch's end. */
+enum held_flags {
+	HELD_BY_NOBODY = 1, /* it is for nothing that names a holder, as a lock or a join does */
+	HELD_NEEDS_SIBLING = 2, /* it has no time limit, and no other process can end it */
+	HELD_STOPPED = 4,       /* by a signal, or a debugger */
+};
+
+/* A long wait that was in progress at the epoch's end. */
 struct record_held {
 	int64_t thread, site, start_ns, object;
-	int64_t holder;     /* a thread; 0 if it is unknown, or has ended */
-	int64_t holder_tid; /* as the lock has it; 0 if it names none */
+	int64_t holder;            /* a thread; 0 if it is unknown, or has ended */
+	int64_t holder_tid;        /* as the lock has it; 0 if it names none */
+	int64_t stack, kind, name; /* as in a record_wait */
+	int64_t flags;
 };
 
 /* Format 1 only, and not read. */

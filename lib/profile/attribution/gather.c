@@ -121,6 +121,29 @@ static void add_wait(struct gathering *g, const struct wait *wait, double share)
 			share * times * (double)wait->duration_ns;
 }
 
+/* A recording that is still being made, or was cut short, has no record of the last waits. */
+static void add_unended_waits(struct gathering *g)
+{
+	const struct profile *profile = g->attribution->profile;
+	CLEANUP(freep) const struct held **last = timeline_unended_waits(profile);
+
+	profile_each(thread, &profile->threads) {
+		const struct held *held = last[thread->index];
+		const struct run *run = profile->runs.at[thread->run];
+
+		if (!held)
+			continue;
+
+		double ns = fmin((double)run->end_ns - (double)held->start_ns, run->wall_ns);
+
+		add_wait(g,
+			 &(struct wait){ thread, held->site, held->stack, held->kind,
+					 .start_ns = held->start_ns,
+					 .duration_ns = (int64_t)fmax(0, fmin(ns, 0x1p62)) },
+			 held->start_ns < run->to_ns);
+	}
+}
+
 static void add_interval(struct gathering *g, const struct run *run,
 			 const struct interval *interval)
 {
@@ -252,6 +275,7 @@ void gather_stays(struct attribution *attribution)
 	struct gathering g = { attribution, .spans = profile->selection.spans };
 
 	each_interval(interval, run, profile) add_interval(&g, run, interval);
+	add_unended_waits(&g);
 	if (g.spans)
 		profile_each(run, &profile->selected)
 			vec_each(span, &run->timeline->spans)

@@ -266,6 +266,7 @@ struct waker rows_waker(struct loader *loader, const struct record_waker *record
 
 /* waits.c */
 void waits_add(const struct row *row, const struct record_wait *record);
+void waits_add_held(const struct row *row, const struct record_held *record);
 void waits_settle_kinds(struct profile *profile);
 
 /* iterations.c: takes a record of a kind from RECORD_ITERATION to RECORD_STEP */

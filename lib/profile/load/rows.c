@@ -107,19 +107,6 @@ static void add_syscalls(const struct row *row, const struct record_syscalls *re
 	sum->max_ns = fmax(sum->max_ns, (double)record->max_ns);
 }
 
-static void add_held(const struct row *row, const struct record_held *held)
-{
-	struct loader *loader = row->loader;
-	const struct task *holder = loader_task(loader, held->holder);
-
-	if (timeline_share(loader->run, held->start_ns, loader->epoch_end_ns, 0) > 0)
-		*vec_add(&row->interval->held) = (struct held){
-			row->thread,         row->site,    holder ? holder->thread : NULL,
-			held->holder_tid,    held->object, held->start_ns,
-			loader->epoch_end_ns
-		};
-}
-
 /* A thread's root is known from its rows. One that the shim saw outranks one that it did not. */
 static void learn_root(struct task *task, struct site *site)
 {
@@ -149,7 +136,7 @@ bool rows_add(struct loader *loader, const struct record *record)
 	else if (record->kind == RECORD_OFF_CPU)
 		add_off_cpu(&row, &record->off_cpu);
 	else if (record->kind == RECORD_HELD)
-		add_held(&row, &record->held);
+		waits_add_held(&row, &record->held);
 	else if (record->kind == RECORD_WAKES)
 		add_wakes(&row, &record->wakes);
 	else if (record->kind == RECORD_SYSCALLS)

@@ -9,11 +9,11 @@ struct looks {
 };
 
 /* A lock's address may equal a descriptor that has a name. */
-static enum wait_kind kind_seen(const struct record_wait *record, const struct wait *wait)
+static enum wait_kind kind_seen(int64_t kind, const char *name, const struct site *site)
 {
-	if (record->kind != WAIT_PREEMPTED && wait->name && !site_waits_for_a_thread(wait->site))
-		return wait_kind_of_descriptor(wait->name);
-	return (uint64_t)record->kind < WAIT_KINDS ? (enum wait_kind)record->kind : WAIT_NONE;
+	if (kind != WAIT_PREEMPTED && name && !site_waits_for_a_thread(site))
+		return wait_kind_of_descriptor(name);
+	return (uint64_t)kind < WAIT_KINDS ? (enum wait_kind)kind : WAIT_NONE;
 }
 
 void waits_add(const struct row *row, const struct record_wait *record)
@@ -51,12 +51,37 @@ void waits_add(const struct row *row, const struct record_wait *record)
 	}
 	/* A waker that is not loaded may still have been seen to release it. */
 	wait.waker.site = wait.waker.site ?: loader_site(loader, record->waker_site);
-	wait.kind = kind_seen(record, &wait);
+	wait.kind = kind_seen(record->kind, wait.name, wait.site);
 	wait.stack =
 		stacks_find(loader, record->stack,
 			    &(struct moment){ row->thread->pid,
 					      wait.start_ns ?: loader->epoch_end_ns, row->site });
 	*vec_add(&row->interval->waits) = wait;
+}
+
+void waits_add_held(const struct row *row, const struct record_held *record)
+{
+	struct loader *loader = row->loader;
+	const struct task *holder = loader_task(loader, record->holder);
+	const char *name = loader_label(loader, record->name);
+	const struct moment moment = { row->thread->pid, loader->epoch_end_ns, row->site };
+
+	if (timeline_share(loader->run, record->start_ns, loader->epoch_end_ns, 0) == 0)
+		return;
+	*vec_add(&row->interval->held) = (struct held){
+		.thread = row->thread,
+		.site = row->site,
+		.holder = holder ? holder->thread : NULL,
+		.holder_tid = record->holder_tid,
+		.object = record->object,
+		.start_ns = record->start_ns,
+		.seen_ns = loader->epoch_end_ns,
+		.stack = stacks_find(loader, record->stack, &moment),
+		.kind = wait_kind_choose(wait_kind_of_site(row->site),
+					 kind_seen(record->kind, name, row->site)),
+		.name = name,
+		.flags = record->flags,
+	};
 }
 
 static enum wait_kind usual_kind(const struct site *site, const struct looks *looks)
