@@ -10,13 +10,18 @@
 #define SLICES 12
 #define FIRST_SLICE_NS NS_PER_MS
 
-static const struct column role_columns[JIT_ROLES + 1] = {
+/* After the roles comes a part of one. */
+#define BASELINE JIT_ROLES
+#define SUMS (BASELINE + 1)
+
+static const struct column role_columns[SUMS + 1] = {
 	[JIT_COMPILED] = { .key = "compiled_ns", .title = "Compiled", .unit = UNIT_NS },
 	[JIT_INTERPRETER] = { .key = "interpreter_ns", .title = "Interpreter", .unit = UNIT_NS },
 	[JIT_STUB] = { .key = "stub_ns", .title = "Stubs", .unit = UNIT_NS },
 	[JIT_COMPILER] = { .key = "compiler_ns", .title = "Compiler", .unit = UNIT_NS },
 	[JIT_COLLECTOR] = { .key = "collector_ns", .title = "GC", .unit = UNIT_NS },
 	[JIT_OTHER] = { .key = "other_ns", .title = "Other", .unit = UNIT_NS },
+	[BASELINE] = { .key = "baseline_ns", .title = "Baseline", .unit = UNIT_NS },
 };
 
 static const struct column slice_columns[] = {
@@ -25,18 +30,26 @@ static const struct column slice_columns[] = {
 	{ 0 },
 };
 
+static const struct column compiler_columns[] = {
+	{ .key = "at_ns", .title = "At", .unit = UNIT_NS },
+	{ .key = "pid", .title = "Process", .unit = UNIT_ID },
+	{ .key = "state", .title = "Compiler", .unit = UNIT_WORD },
+	{ 0 },
+};
+
 /* Slices double in length whenever the run outgrows them. */
 struct slices {
 	int64_t skipped_ns, slice_ns;
-	double weights[SLICES][JIT_ROLES];
+	double weights[SLICES][SUMS];
 	size_t used;
+	bool has_tiers;
 	jit_role_cache roles;
 };
 
 static void double_slices(struct slices *slices)
 {
 	for (size_t i = 1; i < SLICES; i++)
-		for (int role = 0; role < JIT_ROLES; role++) {
+		for (int role = 0; role < SUMS; role++) {
 			slices->weights[i / 2][role] += slices->weights[i][role];
 			slices->weights[i][role] = 0;
 		}
@@ -56,17 +69,25 @@ static void add_sample(struct slices *slices, const struct run *run, const struc
 		double_slices(slices);
 
 	size_t slice = at_ns / slices->slice_ns;
+	enum jit_role role = jit_sample_role(&slices->roles, sample);
+	enum tier tier = sample->stack->location->tier;
 
-	slices->weights[slice][jit_sample_role(&slices->roles, sample)] += sample_weight(sample);
+	slices->weights[slice][role] += sample_weight(sample);
+	if (role == JIT_COMPILED && tier == TIER_BASELINE)
+		slices->weights[slice][BASELINE] += sample_weight(sample);
+	slices->has_tiers |= tier != TIER_UNKNOWN;
 	slices->used = MAX(slices->used, slice + 1);
 }
 
-static void set_roles(struct table *table, const struct profile *profile, const double *weights)
+static void set_roles(struct table *table, const struct profile *profile, const double *weights,
+		      bool has_tiers)
 {
-	for (int role = 0; role < JIT_ROLES; role++)
+	for (int role = 0; role < SUMS; role++)
 		table_number(table, role_columns[role].key,
-			     weights[role] * profile->ns_per_weight /
-				     (double)profile->selected_runs);
+			     role == BASELINE && !has_tiers
+				     ? NAN
+				     : weights[role] * profile->ns_per_weight /
+					       (double)profile->selected_runs);
 }
 
 static void add_slices(struct page *page, const struct profile *profile,
@@ -74,7 +95,7 @@ static void add_slices(struct page *page, const struct profile *profile,
 {
 	struct table *totals = page_figures(page, "jit", role_columns);
 	struct table *table = page_table(page, "jit_timeline", slice_columns);
-	double sums[JIT_ROLES] = { 0 }, slice_ns = (double)slices->slice_ns;
+	double sums[SUMS] = { 0 }, slice_ns = (double)slices->slice_ns;
 
 	table_extend(table, role_columns);
 	table_title(table, "Sampled CPU time of all threads, through the run");
@@ -85,11 +106,35 @@ static void add_slices(struct page *page, const struct profile *profile,
 		table_row(table);
 		table_number(table, "from_ns", from_ns);
 		table_number(table, "to_ns", from_ns + slice_ns);
-		set_roles(table, profile, slices->weights[i]);
-		for (int role = 0; role < JIT_ROLES; role++)
+		set_roles(table, profile, slices->weights[i], slices->has_tiers);
+		for (int role = 0; role < SUMS; role++)
 			sums[role] += slices->weights[i][role];
 	}
-	set_roles(totals, profile, sums);
+	set_roles(totals, profile, sums, slices->has_tiers);
+}
+
+static void add_compilers(struct page *page, const struct profile *profile)
+{
+	static const char *const states[COMPILER_STATES] = { [COMPILER_RUNNING] = "running",
+							     [COMPILER_CACHE_FULL] = "cache-full",
+							     [COMPILER_DISABLED] = "disabled" };
+	struct table *table = page_table(page, "jit_compiler", compiler_columns);
+
+	table_title(table, "A full code cache stopped the compiler");
+	table->json_only = true;
+	table->shown = ROWS_SOME;
+	profile_each(run, &profile->runs) {
+		vec_each(change, &run->compilers) {
+			if (!run->selected)
+				break;
+			table_row(table);
+			table_number(table, "at_ns",
+				     (double)change->time_ns - (double)run->start.start_ns);
+			table_number(table, "pid", (double)change->pid);
+			table_text(table, "state", states[change->state]);
+			table->json_only &= change->state == COMPILER_RUNNING;
+		}
+	}
 }
 
 static void slices_release(struct slices *slices)
@@ -121,6 +166,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	each_interval(interval, run, profile) vec_each(sample, &interval->samples)
 		add_sample(&slices, run, sample);
 	add_slices(page, profile, &slices);
+	add_compilers(page, profile);
 	if (jit)
 		page_functions(page, profile, jit)->shown = ROWS_SOME;
 	else
