@@ -12,6 +12,7 @@
 #include "interpose/compat/environment.h"
 #include "interpose/compat/jit_switches.h"
 #include "interpose/join/stay.h"
+#include "interpose/jvm/positions.h"
 #include "interpose/patch/patch.h"
 #include "interpose/patch/scan.h"
 #include "interpose/requests/counters.h"
@@ -211,6 +212,7 @@ struct launch thread_launch(struct launch *ticket)
 	__atomic_store_n(&ticket->routine, NULL, __ATOMIC_RELEASE);
 	hook_run(NULL, (uintptr_t)launch.routine);
 	counters_open();
+	positions_turn_on((uintptr_t)launch.routine);
 	return launch;
 }
 

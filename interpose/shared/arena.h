@@ -409,6 +409,7 @@ enum arena_flags {
 		4, /* each is joined to its context, so only calls that make none go untimed */
 	ARENA_JOINED = 8,  /* by --inject: each shim leaves when the recorder has gone */
 	ARENA_HELD = 16,   /* with that: the recording has not begun, so nothing is counted */
+	ARENA_JIT = 32,    /* --jit */
 	ARENA_TRACE = 256, /* every thread is traced from its start */
 	ARENA_WHOLE_REQUESTS = 512,    /* a request is one call, not a span */
 	ARENA_NAMED_ITERATIONS = 1024, /* by --request or --progress, which overrule scaler.h */

@@ -38,7 +38,7 @@ static int configure(struct arena *arena, const struct options *options,
 	arena->settings = (struct arena_settings){
 		.layout = ARENA_LAYOUT,
 		.size = arena_mapped,
-		.flags = options->exact ? ARENA_EXACT : 0,
+		.flags = (options->exact ? ARENA_EXACT : 0) | (options->jit ? ARENA_JIT : 0),
 		.logged = timebase_cycles_in(base, LOGGED_NS),
 		.brief = timebase_cycles_in(base, BRIEF_NS),
 		.stall = timebase_cycles_in(base, STALL_NS),

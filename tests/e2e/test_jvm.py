@@ -12,8 +12,8 @@ from harness import PROGRAMS, run, started
 
 JAVAS = ["java", *filter(None, os.environ.get("SCALER_TEST_JAVAS", "").split(":"))]
 SOURCE = PROGRAMS / "Shop.java"
-POSITIONS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
 WHOLE = "^clone3?;.*;Shop.main;"
+CUT = r"^\[truncated\].*(Shop|Stub:)|\[jit\]|\[unread\]"
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +25,7 @@ def classes(tmp_path_factory):
 
 @pytest.fixture(params=JAVAS)
 def java(request, sampling, classes):
-    return [request.param, "-cp", classes, *POSITIONS]
+    return [request.param, "-cp", classes]
 
 
 def line_of(mark):
@@ -50,9 +50,9 @@ def test_compiled_and_inlined_methods_have_lines_and_whole_stacks(
     assert time(WHOLE + ".*Shop.rules") > 0.2e9 and not time("Stub:vtable")
     assert time(WHOLE + ".*Shop.rules;Shop..Lambda") > 0.95 * time("Shop..Lambda.*applyAsLong") > 0
     assert time(WHOLE + ".*Shop.copies;Stub:jbyte_disjoint_arraycopy") > 0.1e9
-    assert time(r"^\[truncated\]") < 0.01 * time("Shop")
+    assert time(CUT) < 0.01 * time("Shop")
     roles = report("--jit")["jit"]
-    assert roles["compiled_ns"] > roles["compiler_ns"] > 0
+    assert roles["compiled_ns"] > 2 * roles["baseline_ns"] and roles["compiler_ns"] > 0
 
 
 def test_interpreted_methods_have_them_too(java, record, report, folded):
@@ -60,15 +60,17 @@ def test_interpreted_methods_have_them_too(java, record, report, folded):
     time = folded("cpu")
     assert line_ns(report, "QUOTE") >= line_ns(report, "HOT") > 0.9 * time("Shop.quotes") > 0.3e9
     assert time(WHOLE + ".*Shop.rules;Shop..Lambda[^;]*;Shop.lambda") > 0.1 * time("Shop.rules")
-    assert time(r"^\[truncated\]|\[unread\]") < 0.01 * time("Shop")
+    assert time(CUT) < 0.01 * time("Shop")
     roles = report("--jit")["jit"]
     assert roles["interpreter_ns"] > 0.7e9 and roles["compiled_ns"] == 0
 
 
-def test_a_deep_stack_is_stitched(java, record, report, folded):
+def test_a_deep_stack_is_stitched_and_c1_is_told_from_c2(java, record, report, folded):
     record(*java, "-XX:TieredStopAtLevel=1", "Shop", "deep")
     time = folded("cpu")
     assert time(WHOLE + "(Shop.descend;){401}Shop.repeat") > 0.5 * time("Shop.discount") > 0
+    roles = report("--jit")["jit"]
+    assert roles["baseline_ns"] > 0.9 * roles["compiled_ns"] > 0.2e9
 
 
 def test_waits_have_java_frames(java, record, report, folded):
@@ -86,18 +88,35 @@ def test_a_jvm_with_its_own_tmp_and_process_ids_is_named(
               'cp * /tmp && cd /tmp && exec "$@"', "-"]
     if run([*within, "true"], tmp_path, status=None).returncode:
         pytest.skip("the kernel refuses namespaces")
-    record(*within, "java", *POSITIONS, "-cp", ".", "Shop", "quotes")
+    record(*within, "java", "-cp", ".", "Shop", "quotes")
     assert folded("cpu")(WHOLE + ".*Shop.quote;Shop.discount") > 0.3e9
 
 
 def test_a_running_jvm_is_read_and_its_coarse_positions_are_told(
         java, record, report, folded, tmp_path):
-    with started([*java[:3], "Shop", "quotes", "ready", "forever"], tmp_path) as child:
+    with started([*java, "Shop", "quotes", "ready", "forever"], tmp_path) as child:
         assert child.stdout.readline() == "ready\n"
         record("-p", str(child.pid), "--duration", "300ms")
     time = folded("cpu")
     assert time(WHOLE + "Shop.repeat") > 0.9 * time("Shop") > 0
     assert any("DebugNonSafepoints" in text for text in report()["warnings"])
+
+
+@pytest.mark.parametrize("option, flags, is_exact", [
+    ("-q", ["-XX:ReservedCodeCacheSize=30m"], False),
+    ("--jit", ["-XX:ReservedCodeCacheSize=30m"], True),
+    ("--jit", ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"], False)])
+def test_the_users_flags_decide_on_exact_positions(java, record, option, flags, is_exact):
+    result = record(option, *java, *flags, "-XX:+UnlockDiagnosticVMOptions", "Shop", "flag")
+    assert result.stdout == f"{is_exact}\n".lower()
+
+
+def test_a_full_code_cache_is_recorded(java, record, report):
+    """Whether the program then finds room for its adapters, and so can go on, is chance."""
+    record(*java, "-Xcomp", "-XX:ReservedCodeCacheSize=3m", "-XX:-UseCodeCacheFlushing",
+           "Shop", "copies", status=None)
+    states = [row["state"] for row in report("--jit")["jit_compiler"]]
+    assert states[-1] == "disabled" and set(states[:-1]) <= {"running", "cache-full"}
 
 
 def test_an_unknown_version_gets_native_frames_and_a_note(sampling, compile, record, report):

@@ -1,3 +1,4 @@
+import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.function.LongUnaryOperator;
 
@@ -62,6 +63,10 @@ public class Shop {
             case "copies": repeat(200, Shop::copies); break;
             case "deep": descend(400); break;
             case "ready": System.out.println("ready"); break;
+            case "flag":
+                var options = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+                System.out.println(options.getVMOption("DebugNonSafepoints").getValue());
+                break;
             case "forever": repeat(60_000, Shop::quotes); break;
             case "waits":
                 Thread listener = new Thread(Shop::listen);

@@ -135,11 +135,18 @@ static struct caller guess_entering(struct stepping *s, const struct frame *fram
 	return (struct caller){ 0 };
 }
 
-static bool calls_into(struct stepping *s, const struct caller *guess, const struct place *stub)
+/* C1 pushes two arguments for one of its stubs, which are then taken off the guess. */
+static bool calls_into(struct stepping *s, struct caller *guess, const struct place *stub)
 {
 	const struct place *place = return_place(s, guess);
+	struct caller popped = *guess;
 
-	return place && place->callee - stub->blob < stub->blob_size && holds(s, guess);
+	if (!place || place->callee - stub->blob >= stub->blob_size)
+		return false;
+	popped.sp += 2UL * WORD_SIZE;
+	if (!holds(s, guess) && holds(s, &popped))
+		*guess = popped;
+	return holds(s, guess);
 }
 
 /* Most have a frame pointer. The others' return address is among the top words. */

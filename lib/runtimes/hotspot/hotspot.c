@@ -3,13 +3,14 @@
 #include "lib/base/util.h"
 #include "lib/runtimes/hotspot/frames.h"
 #include "lib/runtimes/hotspot/methods.h"
+#include "lib/runtimes/hotspot/tables.h"
 
 #define CACHED_MAX (1 << 16) /* methods and places: about 15 MB */
 
-#define WITHOUT_POSITIONS                                                                        \
-	"this JVM knows its place in compiled code only at calls and safepoints, so other time " \
-	"may go to a later line, or to an inlined method's caller; start it "                    \
-	"with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
+#define WITHOUT_POSITIONS                                                                         \
+	"Java's lines and inlined methods are estimates, from the next call or safepoint; start " \
+	"the JVM under scaler-record --jit, or with -XX:+UnlockDiagnosticVMOptions "              \
+	"-XX:+" POSITIONS_FLAG
 
 struct instance {
 	struct jvm jvm;
@@ -105,7 +106,7 @@ static void open_jvm(struct instance *instance)
 	if (layout_read(&jvm->layout, jvm->target, jvm->variables)) {
 		instance->is_open = places_find_heaps(jvm);
 		instance->has_positions_at =
-			layout_find_flag(&jvm->layout, jvm->target, "DebugNonSafepoints");
+			layout_find_flag(&jvm->layout, jvm->target, POSITIONS_FLAG);
 	} else if (jvm->layout.version &&
 		   target_word(jvm->target, jvm->variables[VARIABLE_STRUCTS])) {
 		instance->refusal = mem_format(

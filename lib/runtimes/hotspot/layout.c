@@ -3,28 +3,16 @@
 #include <string.h>
 
 #include "lib/base/util.h"
+#include "lib/runtimes/hotspot/tables.h"
 
 #define ENTRIES_MAX 4096 /* a table has about a thousand, and so have the flags */
 #define NAME_SIZE 40     /* more than any that is wanted */
 
 const char *const variable_names[VARIABLES] = {
-	"gHotSpotVMStructs",
-	"gHotSpotVMTypes",
+	FIELDS_VARIABLE,
+	TYPES_VARIABLE,
 	"_ZN13CompileBroker24_should_compile_new_jobsE",
 	"_ZN12StubCodeDesc5_listE",
-};
-
-/* The tables' entries have been like this in every version. */
-struct field_entry {
-	uint64_t type, field, field_type;
-	int32_t is_static;
-	uint64_t offset, address;
-};
-
-struct type_entry {
-	uint64_t type, parent;
-	int32_t kinds[3];
-	uint64_t size;
 };
 
 enum versions {
