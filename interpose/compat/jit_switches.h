@@ -1,7 +1,7 @@
 /*
- * The variables of --jit outlive the recording in the program's environment, and a runtime that
+ * The variable of --jit outlives the recording in the program's environment, and a JVM that
  * starts afterwards would write files that nobody removes. So the shim is handed on once more, to
- * turn them off.
+ * turn it off.
  */
 #pragma once
 

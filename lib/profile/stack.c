@@ -38,14 +38,15 @@ const struct stack *profile_stack(struct profile *profile, const struct stack *c
 
 static bool is_the_systems(const char *path)
 {
-	return name_matches(
-		path, GLOBS("/usr/include/*", "/usr/local/include/*", "/usr/lib*", "/usr/share/*",
-			    "*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*", "*/sysroot/*",
-			    "/rustc/*", "/usr/src/rustc*", "library/*", "*/.rustup/*",
-			    "*/.cargo/registry/*", "/usr/local/go/*", "*/src/runtime/*.go",
-			    "runtime/*", "*/pkg/mod/*", "<*>", "*/lib/python3*/*",
-			    "/usr/local/src/conda/*", "java/*.java", "javax/*.java", "jdk/*.java",
-			    "sun/*.java", "com/sun/*.java", "scala/*.scala", "kotlin/*.kt"));
+	return name_matches(path,
+			    GLOBS("/usr/include/*", "/usr/local/include/*", "/usr/lib*",
+				  "/usr/share/*", "*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*",
+				  "*/sysroot/*", "/rustc/*", "/usr/src/rustc*", "library/*",
+				  "*/.rustup/*", "*/.cargo/registry/*", "/usr/local/go/*",
+				  "*/src/runtime/*.go", "runtime/*", "*/pkg/mod/*", "<*>", "node:*",
+				  "*/node_modules/*", "*/lib/python3*/*", "/usr/local/src/conda/*",
+				  "java/*.java", "javax/*.java", "jdk/*.java", "sun/*.java",
+				  "com/sun/*.java", "scala/*.scala", "kotlin/*.kt"));
 }
 
 struct source_file *profile_source_file(struct profile *profile, const char *path)

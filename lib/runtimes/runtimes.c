@@ -8,11 +8,12 @@
 #include "lib/formats/recording/interpreted.h"
 #include "lib/runtimes/cpython/cpython.h"
 #include "lib/runtimes/hotspot/hotspot.h"
+#include "lib/runtimes/v8/v8.h"
 #include "lib/unwind/binary.h"
 #include "lib/unwind/process.h"
 #include "lib/unwind/unwind.h"
 
-static const struct runtime *const kinds[] = { &cpython_runtime, &hotspot_runtime };
+static const struct runtime *const kinds[] = { &cpython_runtime, &hotspot_runtime, &v8_runtime };
 
 /* A walked_file's `user`. */
 struct file {
@@ -77,9 +78,8 @@ static bool claims(const struct walked_file *walked, uint64_t address)
 /* A process may map a second runtime, which is not read. */
 static bool is_hosts(const struct host *host, const struct activation *activation)
 {
-	return activation->address
-		       ? frame_code(&activation->frame) - activation->address == host->bias
-		       : host->file->runtime->step != NULL;
+	return activation->file ? activation->file->user == host->file
+				: host->file->runtime->step != NULL;
 }
 
 static enum step step(struct guide *guide, struct activation *activation, struct memory *stack,

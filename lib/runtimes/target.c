@@ -10,6 +10,9 @@
 #define PAGE_BYTES 4096U /* divides every page size, so one is mapped whole or not at all */
 #define PAGE_BITS 8
 
+#define HIGH_SURROGATE 0xd800
+#define LOW_SURROGATE 0xdc00
+
 struct page {
 	uint64_t start, moment;
 	uint32_t pid;
@@ -123,6 +126,41 @@ uint8_t target_byte(struct target *target, uint64_t address)
 
 	target_read(target, address, &value, sizeof(value));
 	return value;
+}
+
+/* A byte of a file name that was no UTF-8 is kept by Python as a lone surrogate. */
+static char *put_utf8(char *out, uint32_t point)
+{
+	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	bool is_byte = point < 0x80 || (point >= 0xdc80 && point <= 0xdcff);
+	int more = is_byte ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+
+	*out++ = (char)(leads[more] | point >> 6 * more);
+	while (more--)
+		*out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
+	return out;
+}
+
+char *target_text(struct target *target, uint64_t address, size_t length, size_t width)
+{
+	CLEANUP(freep) char *text = mem_zeroed(length + 1, sizeof(uint32_t));
+	char *end = text;
+
+	for (size_t i = 0; i < length; i++) {
+		uint32_t point = 0;
+		uint16_t low = 0;
+
+		if (!target_read(target, address + i * width, &point, width) || !point)
+			return NULL;
+		if (width == sizeof(low) && point >> 10 == HIGH_SURROGATE >> 10 && i + 1 < length &&
+		    target_read(target, address + (i + 1) * width, &low, width) &&
+		    low >> 10 == LOW_SURROGATE >> 10) {
+			point = 0x10000 + ((point - HIGH_SURROGATE) << 10) + (low - LOW_SURROGATE);
+			i++;
+		}
+		end = put_utf8(end, point);
+	}
+	return TAKE(text);
 }
 
 uint64_t target_find_before(struct target *target, uint64_t address, size_t reach, uint64_t value)

@@ -30,5 +30,11 @@ uint64_t target_word(struct target *target, uint64_t address);
 int32_t target_int(struct target *target, uint64_t address);
 uint8_t target_byte(struct target *target, uint64_t address);
 
+/*
+ * In UTF-8, for the caller to free: `length` characters of 1, 2 or 4 bytes. NULL if they cannot be
+ * read, or one is a NUL.
+ */
+char *target_text(struct target *target, uint64_t address, size_t length, size_t width);
+
 /* The last aligned word with this value in the `reach` bytes before an address; or 0. */
 uint64_t target_find_before(struct target *target, uint64_t address, size_t reach, uint64_t value);

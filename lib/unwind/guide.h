@@ -5,6 +5,14 @@
 
 #include "lib/unwind/general.h"
 
+/* A mapped_file's `user`. */
+struct walked_file {
+	struct binary *binary;
+	bool hidden; /* the shim: its frames are left out, and its stubs read its table */
+	bool is_generated;
+	void *user; /* the guide's */
+};
+
 /* One native frame of an interpreter, or of generated code. */
 struct activation {
 	size_t place;       /* in the chain's user frames */
@@ -13,15 +21,8 @@ struct activation {
 	uint64_t cfa;       /* its caller's stack pointer; 0 if the walk got no further */
 	const void *words;  /* its part of the copy, from its stack pointer up to that */
 	size_t n_words;
-	uint64_t notes[4]; /* 0, unless the guide's `step` kept something here */
-};
-
-/* A mapped_file's `user`. */
-struct walked_file {
-	struct binary *binary;
-	bool hidden; /* the shim: its frames are left out, and its stubs read its table */
-	bool is_generated;
-	void *user; /* the guide's */
+	const struct walked_file *file; /* NULL in generated code */
+	uint64_t notes[4];              /* 0, unless the guide's `step` kept something here */
 };
 
 enum guidance {

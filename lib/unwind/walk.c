@@ -337,11 +337,13 @@ static void add_activation(struct walker *walker, struct walk *walk,
 			   const struct cached_rule *cached)
 {
 	struct location location = { 0 };
+	const struct walked_file *file =
+		cached->is_claimed ? locate(walker, walk->process, cached->address, &location)
+				   : NULL;
 
-	if (cached->is_claimed)
-		locate(walker, walk->process, cached->address, &location);
 	walk->activations[walk->n_activations++] =
-		(struct activation){ walk->frames - 1, location.address, .frame = walk->frame };
+		(struct activation){ walk->frames - 1, location.address, .frame = walk->frame,
+				     .file = file };
 	walk->steps_to_activation = walk->steps;
 }
 
@@ -362,9 +364,9 @@ static enum step step_activation(struct walker *walker, struct walk *walk,
 	enum step step =
 		walker->guide->step(walker->guide, activation, &view.memory, &caller, &slot);
 
+	walk->is_leaf_guided |= !activation->place && (step == STEP_TAKEN || *activation->notes);
 	if (step == STEP_TAKEN) {
 		walk->frame = caller;
-		walk->is_leaf_guided |= !activation->place;
 		if (slot && read_stack(walk, slot, WORD_SIZE, &value))
 			note_slot(walk, slot, value);
 	} else if (step == STEP_DECLINED) {

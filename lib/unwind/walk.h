@@ -33,7 +33,7 @@ struct walk {
 	uint64_t callee;       /* an address in the last frame that was listed */
 
 	bool is_guided;
-	bool is_leaf_guided;            /* the guide stepped the first frame */
+	bool is_leaf_guided;            /* the guide stepped the first frame, or noted what it is */
 	struct activation *activations; /* room for as many as the chain has */
 	size_t n_activations;
 	size_t steps_to_activation; /* the last one */

@@ -18,15 +18,8 @@
 #include "lib/formats/recording/files.h"
 #include "lib/symbols/mapping.h"
 #include "sampler/arena/time_namespace.h"
-#include "sampler/names/jit_node_log.h"
 #include "sampler/names/jit_source.h"
-#include "sampler/names/jit_switches.h"
 #include "sampler/names/namer.h"
-
-/* How the first line of a map looks if node or Python wrote it. */
-#define MAP_OF(names) "+([0-9a-fx]) +([0-9a-f]) @(" names ")*"
-#define NODE_MAP MAP_OF("Builtin:|Eval:|JS:|LazyCompile:|Script:")
-#define PYTHON_MAP MAP_OF("py::")
 
 #define POLL_INTERVAL_NS (20 * NS_PER_MS)
 #define FILE_TIME_SLACK_NS (20 * NS_PER_MS) /* files are stamped with a coarse clock */
@@ -38,17 +31,12 @@ struct process {
 	bool shares_tmp;       /* if so, its map is still in reach once it has ended */
 	bool has_parents_code;
 	VEC(struct jit_source *) sources;
-	struct jit_caused caused;
-	bool had_our_node_map;
-	folder_list folders;
 	UT_hash_handle hh;
 };
 
 struct jit {
-	jit_variables replaced;
 	struct namer *namer;
-	char *folder;             /* where JVMs write */
-	struct jit_caused caused; /* for a process that ends before it is looked at */
+	char *folder; /* where JVMs write */
 	int64_t start_realtime_ns, polled_ns;
 	struct process *processes;
 	int failure;
@@ -61,6 +49,7 @@ int jit_start(struct namer *namer, const char *recording, char *const command[],
 	CLEANUP(freep) char *absolute = realpath(recording, NULL);
 	CLEANUP(freep) char *folder = mem_format("%s/" FOLDER_JIT_PREFIX "XXXXXX", absolute ?: "");
 
+	(void)command;
 	if (!absolute || !mkdtemp(folder))
 		return error_from_errno(err, "--jit cannot create a folder in %s", recording);
 
@@ -70,8 +59,7 @@ int jit_start(struct namer *namer, const char *recording, char *const command[],
 			     .folder = TAKE(folder),
 			     .start_realtime_ns = clock_ns(CLOCK_REALTIME),
 			     .polled_ns = time_namespace_kernel_ns() };
-	jit_switches_set(&jit->replaced, jit->folder);
-	jit->caused = jit_caused_in_command(command);
+	setenv(AGENT_FOLDER_VARIABLE, jit->folder, 1);
 	return 0;
 }
 
@@ -99,31 +87,7 @@ static struct jit_source *follow(struct jit *jit, struct process *process, const
 	return source;
 }
 
-/* A runtime writes into the map that an earlier process with its id has left. */
-static bool was_there_before(const struct jit *jit, const char *path)
-{
-	struct statx file;
-
-	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &file) == 0 &&
-	       (file.stx_mask & STATX_BTIME) &&
-	       is_before_start(jit, file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
-}
-
-/* Node opens its log before its map. */
-static void remove_if_ours(struct jit *jit, struct process *process, const struct jit_source *map,
-			   const char *path)
-{
-	bool of_node = process->caused.node_map && jit_source_begins(map, NODE_MAP);
-	bool of_python = process->caused.python_map && jit_source_begins(map, PYTHON_MAP);
-
-	if ((of_node || of_python) && !was_there_before(jit, path))
-		unlink(path);
-	if (of_node && !process->had_our_node_map && process->caused.node_log)
-		node_log_remove(&process->folders, process->own_pid);
-	process->had_our_node_map |= of_node;
-}
-
-/* Files are unlinked as soon as both sides have them open, in case the recorder is killed. */
+/* A dump is unlinked as soon as both sides have it open, in case the recorder is killed. */
 static void poll_process(struct jit *jit, struct process *process)
 {
 	CLEANUP(freep)
@@ -132,10 +96,8 @@ static void poll_process(struct jit *jit, struct process *process)
 	CLEANUP(freep)
 	char *map_path = mem_format("%s" PERF_MAP_FORMAT, process->shares_tmp ? "" : process->root,
 				    process->own_pid);
-	struct jit_source *map = follow(jit, process, map_path);
 
-	if (map)
-		remove_if_ours(jit, process, map, map_path);
+	follow(jit, process, map_path);
 	if (follow(jit, process, dump_path))
 		unlink(dump_path);
 	vec_each(source, &process->sources)
@@ -153,10 +115,6 @@ static void end_process(struct jit *jit, struct process *process)
 	vec_each(source, &process->sources)
 		jit->failure = jit_source_close(*source, &jit->err) ?: jit->failure;
 	vec_free(&process->sources);
-	/* Whether a log that the user may have asked for is idle shows only at its end. */
-	if (process->had_our_node_map && (process->caused.node_log || has_ended(process)))
-		node_log_remove(&process->folders, process->own_pid);
-	node_log_free(&process->folders);
 	free(process->root);
 	free(process);
 }
@@ -195,16 +153,14 @@ static bool shares_tmp(const char *root)
 	       theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
 }
 
-/* Once for each program that the process runs, since a program may rewrite its arguments. */
+/* Once for each program that the process runs. */
 static void look_at_program(struct process *process)
 {
 	free(process->root);
 	process->root = mapping_root(process->pid);
 	process->shares_tmp = shares_tmp(process->root);
-	jit_caused_in_process(&process->caused, process->pid);
 }
 
-/* Called when code or a thread appears, which is also when node starts a log. */
 static struct process *add_process(struct jit *jit, uint32_t pid)
 {
 	struct process *process = find_process(jit, pid);
@@ -213,11 +169,9 @@ static struct process *add_process(struct jit *jit, uint32_t pid)
 		process = NEW(struct process);
 		process->pid = pid;
 		process->own_pid = own_pid(pid);
-		process->caused = jit->caused;
 		look_at_program(process);
 		HASH_ADD(hh, jit->processes, pid, sizeof(process->pid), process);
 	}
-	node_log_note_folder(&process->folders, pid);
 	return process;
 }
 
@@ -256,7 +210,6 @@ static void take_fork(struct jit *jit, const struct perf_item *item)
 
 	struct process *process = add_process(jit, item->pid);
 
-	process->caused = parent->caused;
 	if (item->pid == item->tid)
 		put_origin(jit, process, item->task.parent_pid, item->time);
 }
@@ -322,7 +275,7 @@ int jit_finish(struct jit *jit, struct error *err)
 #define END_PROCESS(process) end_process(jit, process)
 	TABLE_FREE(jit->processes, END_PROCESS);
 	remove_folder(jit->folder);
-	jit_switches_restore(&jit->replaced);
+	unsetenv(AGENT_FOLDER_VARIABLE);
 
 	int rc = jit->failure;
 

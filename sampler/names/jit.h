@@ -1,6 +1,6 @@
 /*
- * --jit: has runtimes name the code that they compile, and copies those names into the recording
- * as they appear. Every function but jit_start accepts NULL.
+ * --jit: has JVMs name the code that they compile, and copies those names, and any in a perf map or
+ * jitdump, into the recording as they appear. Every function but jit_start accepts NULL.
  */
 #pragma once
 

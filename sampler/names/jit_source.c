@@ -1,7 +1,6 @@
 #include "sampler/names/jit_source.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "lib/base/clock.h"
@@ -13,7 +12,6 @@
 #include "sampler/names/namer.h"
 
 #define CHUNK_SIZE 65536
-#define FIRST_LINE_MAX 128
 
 struct jit_source {
 	char *path;
@@ -63,16 +61,6 @@ struct jit_source *jit_source_open(const char *path, int64_t pid, struct namer *
 bool jit_source_is(const struct jit_source *source, const struct stat *file)
 {
 	return source->file.st_dev == file->st_dev && source->file.st_ino == file->st_ino;
-}
-
-bool jit_source_begins(const struct jit_source *source, const char *pattern)
-{
-	char start[FIRST_LINE_MAX] = "";
-
-	if (pread(source->fd, start, sizeof(start) - 1, 0) < 0)
-		return false;
-	start[strcspn(start, "\n")] = '\0';
-	return fnmatch(pattern, start, FNM_EXTMATCH) == 0;
 }
 
 void jit_source_read(struct jit_source *source, int64_t since_ns)

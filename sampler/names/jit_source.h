@@ -14,9 +14,6 @@ struct jit_source *jit_source_open(const char *path, int64_t pid, struct namer *
 
 bool jit_source_is(const struct jit_source *source, const struct stat *file);
 
-/* Whether the file's first line matches an extended glob. */
-bool jit_source_begins(const struct jit_source *source, const char *pattern);
-
 /* Records the new entries. One that states no time of its own is given since_ns. */
 void jit_source_read(struct jit_source *source, int64_t since_ns);
 

@@ -4,28 +4,12 @@
  */
 #include "lib/runtimes/cpython/cpython.h"
 
-#include <sys/param.h>
-
 #include "lib/base/util.h"
+#include "tests/fuzz/process.h"
 
-#define BASE 0x10000
 #define ROUNDS 3
 #define ACTIVATIONS 2
 #define WORDS 8
-
-static struct cursor memory;
-
-static size_t read_input(uint32_t tid, uint64_t address, void *out, size_t size)
-{
-	uint64_t offset = address - BASE;
-
-	(void)tid;
-	if (offset >= memory.left)
-		return 0;
-	memset(out, 0, size);
-	memcpy(out, memory.at + offset, MIN(size, memory.left - offset));
-	return size;
-}
 
 static void add_activation(struct occasion *occasion, struct cursor *input)
 {

@@ -5,6 +5,7 @@
 #include "lib/base/cursor.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
+#include "lib/runtimes/defined.h"
 
 /* A loop that is smaller only enters the first of a chain of tail calls, one for each opcode. */
 #define WHOLE_LOOP_BYTES 4096
@@ -36,28 +37,13 @@ static const char *const export_names[EXPORTS] = {
 	"_Py_ForgetReference",
 };
 
-static void find_exports(Elf *elf, GElf_Sym found[EXPORTS])
+static void take_export(const char *name, const GElf_Sym *symbol, void *found)
 {
-	GElf_Shdr header;
-	GElf_Sym symbol;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM
-					 ? elf_getdata(section, NULL)
-					 : NULL;
-
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			const char *name = symbol.st_shndx
-						   ? elf_strptr(elf, header.sh_link, symbol.st_name)
-						   : NULL;
-
-			if (!name || strncmp(name + (*name == '_'), "Py", 2) != 0)
-				continue;
-			for (size_t export = 0; export < EXPORTS; export ++)
-				if (!strcmp(name, export_names[export]))
-					found[export] = symbol;
-		}
-	}
+	if (strncmp(name + (*name == '_'), "Py", 2) != 0)
+		return;
+	for (size_t i = 0; i < EXPORTS; i++)
+		if (!strcmp(name, export_names[i]))
+			((GElf_Sym *)found)[i] = *symbol;
 }
 
 static struct cursor bytes_of(const struct binary *binary, const GElf_Sym *symbol)
@@ -135,8 +121,7 @@ struct build *build_recognise(Elf *elf, struct binary *binary, char **refusal)
 	GElf_Sym exports[EXPORTS] = { 0 };
 	const GElf_Sym *loop = &exports[EXPORT_LOOP];
 
-	if (gelf_getclass(elf) == ELFCLASS64)
-		find_exports(elf, exports);
+	defined_each(elf, SHT_DYNSYM, take_export, exports);
 	if (!loop->st_value)
 		return NULL;
 

@@ -25,19 +25,6 @@ static bool has_type(const struct codes *codes, struct target *target, uint64_t 
 	return target_word(target, object + OBJECT_TYPE) == type + codes->bias;
 }
 
-/* A byte of a file name that was no UTF-8 is kept by Python as a lone surrogate. */
-static char *put_utf8(char *out, uint32_t point)
-{
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	bool is_byte = point < 0x80 || (point >= 0xdc80 && point <= 0xdcff);
-	int more = is_byte ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-
-	*out++ = (char)(leads[more] | point >> 6 * more);
-	while (more--)
-		*out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
-	return out;
-}
-
 /* For the caller to free; NULL if it is no string. */
 static char *read_string(const struct codes *codes, struct target *target, uint64_t object)
 {
@@ -50,18 +37,7 @@ static char *read_string(const struct codes *codes, struct target *target, uint6
 	if (!has_type(codes, target, object, codes->build->string_type) ||
 	    !(state & STATE_COMPACT) || length > TEXT_MAX || !width || width > sizeof(uint32_t))
 		return NULL;
-
-	CLEANUP(freep) char *text = mem_zeroed(length + 1, sizeof(uint32_t));
-	char *end = text;
-
-	for (size_t i = 0; i < length; i++) {
-		uint32_t point = 0;
-
-		if (!target_read(target, data + i * width, &point, width) || !point)
-			return NULL;
-		end = put_utf8(end, point);
-	}
-	return TAKE(text);
+	return target_text(target, data, length, width);
 }
 
 static bool read_header(const struct codes *codes, struct target *target, uint64_t address,
