@@ -123,9 +123,10 @@ void jit_note_unnamed(struct loader *loader)
 	double all = profile->tally.of[PERF_MEANS_CLOCK].samples;
 
 	if (unnamed > NOTABLE_SHARE * all)
-		profile_note(
-			profile, NOTE_WARNING, "%.0f%% of samples are in JIT code with no name%s.",
-			100 * unnamed / all,
-			loader->jit_code ? ""
-					 : "; scaler-record --jit names that of Java and node");
+		profile_note(profile, NOTE_WARNING,
+			     "%.0f%% of samples are in JIT code with no name%s.",
+			     100 * unnamed / all,
+			     loader->jit_code ? ""
+					      : "; scaler-record --jit reads a perf map, such as "
+						"node --perf-basic-prof writes");
 }
