@@ -1,8 +1,10 @@
 """CPU time under each tool, and how Scaler's divides, by a measure that load hardly moves.
 
 A workload runs alone and under every tool at once, all on one CPU, so whatever slows the machine
-slows them alike. What a tool adds to `true` is its fixed time, and is taken out. A figure is the
-median of the rounds. The tool `again` is the program alone once more, and shows the noise.
+slows them alike. What a tool adds to `true` is its fixed time, and is taken out. Sharing the
+CPU lengthens a run, and a tool that wakes by the clock would pay for that: so what it takes over
+`sleep` is taken out too, for as long as the program had no CPU. A figure is the median of the
+rounds. The tool `again` is the program alone once more, and shows the noise.
 """
 
 import argparse
@@ -48,16 +50,24 @@ class Usage:
     def __sub__(self, other: "Usage") -> "Usage":
         return Usage(*(mine - its for mine, its in zip(astuple(self), astuple(other))))
 
+    def __mul__(self, factor: float) -> "Usage":
+        return Usage(*(factor * mine for mine in astuple(self)))
+
 
 @dataclass
 class Side:
     program: Usage
     tool: Usage
     written: float  # bytes
+    idle_us: float  # of the program
 
     def __sub__(self, other: "Side") -> "Side":
         return Side(self.program - other.program, self.tool - other.tool,
-                    self.written - other.written)
+                    self.written - other.written, self.idle_us - other.idle_us)
+
+    def less_idling(self, asleep: "Side") -> "Side":
+        share = max(self.idle_us, 0) / asleep.idle_us
+        return Side(self.program, self.tool - asleep.tool * share, self.written, 0)
 
 
 Round = dict[str, Side]
@@ -85,10 +95,11 @@ def await_side(side: str, child: subprocess.Popen[bytes]) -> Side:
     _, child.returncode, used = os.wait4(child.pid, 0)
     if child.returncode:
         sys.exit(f"{shlex.join(map(str, child.args))} failed")  # type: ignore[arg-type]
-    program = Usage(*map(int, Path(side, "used").read_text().split()))
+    wall_us, *counts = map(int, Path(side, "used").read_text().split())
+    program = Usage(*counts)
     both = Usage(1e6 * (used.ru_utime + used.ru_stime), used.ru_minflt + used.ru_majflt,
                  used.ru_nvcsw)
-    return Side(program, both - program, take_written(Path(side)))
+    return Side(program, both - program, take_written(Path(side)), wall_us - program.cpu_us)
 
 
 def run_at_once(sides: dict[str, list[str]], command: list[str]) -> Round:
@@ -170,11 +181,12 @@ def main() -> None:
         build("usage", "usage.c")
         make_folders(list(sides))
         fixed = fixed_costs(sides)
+        asleep = run_at_once(sides, ["sleep", "2"])
         print_row("workload", [heading for heading, _, _ in columns])
         rows = []
         for name in options.workloads or WORKLOADS:
-            rounds = [{side: cost - fixed[side] for side, cost in
-                       run_at_once(sides, shlex.split(WORKLOADS[name])).items()}
+            rounds = [{side: (cost - fixed[side]).less_idling(asleep[side] - fixed[side])
+                       for side, cost in run_at_once(sides, shlex.split(WORKLOADS[name])).items()}
                       for _ in range(options.rounds)]
             rows.append([statistics.median(map(value, rounds)) for _, _, value in columns])
             print_row(name, [form.format(cell) for (_, form, _), cell in zip(columns, rows[-1])])
