@@ -205,26 +205,42 @@ static void tally_cells(struct block *block, struct run *run)
 	}
 }
 
-/* Reading the others would make the kernel allocate their pages. */
-static bool is_hot_used(const struct arena_thread *shared, size_t hot)
+/* The first hot counter in use from `hot` on. Reading the others would allocate their pages. */
+static size_t next_hot(const struct arena_thread *shared, size_t hot)
 {
-	return LOAD(shared->hot_used[hot / 64]) >> hot % 64 & 1;
+	for (; hot < ARENA_HOT_COUNTERS; hot = roundup(hot + 1, 64)) {
+		uint64_t used = LOAD(shared->hot_used[hot / 64]) >> hot % 64;
+
+		if (used)
+			return hot + __builtin_ctzll(used);
+	}
+	return hot;
 }
+
+#define each_hot(hot, shared) \
+	for (size_t(hot) = 0; ((hot) = next_hot(shared, hot)) < ARENA_HOT_COUNTERS; (hot)++)
 
 static void tally_hot(struct block *block, struct run *run)
 {
-	for (size_t i = 0; i < ARENA_HOT_COUNTERS; i++) {
-		if (!is_hot_used(block->shared, i))
-			continue;
+	size_t place = 0;
+
+	each_hot(i, block->shared) {
 		const struct arena_hot *hot = &block->shared->hot[i];
 		uint64_t count = hot_count(hot);
 
-		while (block->hot_counts.n <= i)
+		while (place < block->hot_counts.n && block->hot_counts.at[place].hot < i)
+			place++;
+		if (place == block->hot_counts.n || block->hot_counts.at[place].hot != i) {
 			vec_add(&block->hot_counts);
-		add_row(run, (struct record_calls){
-				     .site = catalog_site(run->catalog, hot->site),
-				     .count = (int64_t)(count - block->hot_counts.at[i]) });
-		block->hot_counts.at[i] = count;
+			memmove(block->hot_counts.at + place + 1, block->hot_counts.at + place,
+				(block->hot_counts.n - 1 - place) * sizeof(struct hot_copy));
+			block->hot_counts.at[place] = (struct hot_copy){ .hot = i };
+		}
+		struct hot_copy *was = &block->hot_counts.at[place];
+
+		add_row(run, (struct record_calls){ .site = catalog_site(run->catalog, hot->site),
+						    .count = (int64_t)(count - was->count) });
+		was->count = count;
 	}
 }
 
@@ -427,9 +443,8 @@ static void recycle_memory(struct block *block, struct arena *arena)
 			memset(frames, 0, bytes);
 		arena_release(arena, frames, BLOCK_FRAMES + i);
 	}
-	for (size_t i = 0; i < ARENA_HOT_COUNTERS; i++)
-		if (is_hot_used(shared, i))
-			shared->hot[i] = (struct arena_hot){ 0 };
+	each_hot(i, shared)
+		shared->hot[i] = (struct arena_hot){ 0 };
 	arena_release(arena, memset(shared, 0, bytes_in_use(shared)), BLOCK_THREAD);
 }
 

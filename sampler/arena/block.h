@@ -9,13 +9,17 @@ struct page_copy {
 	VEC(struct arena_cell) cells;
 };
 
+struct hot_copy {
+	uint64_t hot, count;
+};
+
 struct block {
 	struct arena_thread *shared;
 	int64_t thread, pid, tid; /* the recording's */
 
 	/* What the recording already holds. */
 	VEC(struct page_copy) pages;
-	VEC(uint64_t) hot_counts;
+	VEC(struct hot_copy) hot_counts; /* in order */
 	calls_list open_calls; /* to be taken back, since the calls will end and be counted whole */
 	uint64_t since;
 

@@ -1,12 +1,18 @@
 #include "sampler/names/object_names.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/hashmap.h"
 #include "lib/formats/recording/stream.h"
 #include "lib/symbols/symbols.h"
 
+/* A look at the file takes longer than naming an address, and writing a new one longer than this.
+ */
+#define CHECK_INTERVAL_NS (200 * NS_PER_US)
+
 struct named_object {
 	struct symbols *symbols;
 	int64_t id;
+	int64_t checked_ns;    /* when the file was last found as it was */
 	VEC(uint64_t) waiting; /* offsets that were asked for while it had no symbols */
 };
 
@@ -36,9 +42,15 @@ static struct named_object *get_object(struct object_names *names, int64_t id)
 /* NULL if the object's file is unknown, or no longer holds its code. */
 static struct symbols *symbols_of(struct object_names *names, int64_t id)
 {
-	struct symbols *symbols = get_object(names, id)->symbols;
+	struct named_object *object = get_object(names, id);
+	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	return symbols && !symbols_stale(symbols) ? symbols : NULL;
+	if (object->symbols && now_ns - object->checked_ns > CHECK_INTERVAL_NS) {
+		if (symbols_stale(object->symbols))
+			return NULL;
+		object->checked_ns = now_ns;
+	}
+	return object->symbols;
 }
 
 static void write_function(struct object_names *names, struct object_offset at)

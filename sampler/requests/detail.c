@@ -7,6 +7,7 @@
 
 #define MAX_PENDING 1024
 #define MAX_STEPS 4096
+#define ROWS_SEARCHED 16 /* most requests have no more, and need no `places` */
 
 void detail_begin(struct detail *detail, int64_t thread, uint64_t start)
 {
@@ -16,21 +17,26 @@ void detail_begin(struct detail *detail, int64_t thread, uint64_t start)
 	detail->pending.n = detail->rows.n = detail->steps.n = detail->inner.n = 0;
 }
 
-/* Rows drift to the front as they are used. */
+static uint32_t *place_of(struct detail *detail, uint32_t site)
+{
+	while (detail->places.n <= site)
+		vec_add(&detail->places);
+	return &detail->places.at[site];
+}
+
 static struct record_span_calls *row_for(struct detail *detail, uint32_t site)
 {
 	struct record_span_calls *rows = detail->rows.at;
 
-	for (size_t i = 0; i < detail->rows.n; i++) {
-		if (rows[i].site != site)
-			continue;
-		if (i < 8)
+	for (size_t i = 0; i < MIN(detail->rows.n, ROWS_SEARCHED); i++)
+		if (rows[i].site == site)
 			return &rows[i];
-		struct record_span_calls found = rows[i];
+	if (detail->rows.n >= ROWS_SEARCHED) {
+		uint32_t *place = place_of(detail, site);
 
-		rows[i] = rows[i / 2];
-		rows[i / 2] = found;
-		return &rows[i / 2];
+		if (*place < detail->rows.n && rows[*place].site == site)
+			return &rows[*place];
+		*place = detail->rows.n;
 	}
 	struct record_span_calls *row = vec_add(&detail->rows);
 
@@ -214,6 +220,7 @@ size_t detail_bytes(const struct detail *detail)
 {
 	return sizeof(*detail) + detail->pending.cap * sizeof(*detail->pending.at) +
 	       detail->rows.cap * sizeof(*detail->rows.at) +
+	       detail->places.cap * sizeof(*detail->places.at) +
 	       detail->steps.cap * sizeof(*detail->steps.at);
 }
 
@@ -221,6 +228,7 @@ void detail_release(struct detail *detail)
 {
 	vec_free(&detail->pending);
 	vec_free(&detail->rows);
+	vec_free(&detail->places);
 	vec_free(&detail->steps);
 	vec_free(&detail->inner);
 }

@@ -30,6 +30,7 @@ struct detail {
 	/* What has been folded. A step's offset_ns holds its start. */
 	bool folded, thinned;
 	span_rows rows;
+	VEC(uint32_t) places; /* by site, in `rows`; one that leads to another site is stale */
 	step_list steps;
 	VEC(struct inner_time) inner; /* by depth: of the calls that ended there, in the open one */
 };
