@@ -317,7 +317,7 @@ char *finding_evidence(const struct finding *f)
 	if (!isnan(shift_growth(f->time_ns)))
 		append(&text, "; ", "%s to %s %s", format_ns(f->time_ns.before).text,
 		       format_ns(f->time_ns.after).text, kind_of_time(f->cause));
-	else if (!isnan(f->time_ns.after))
+	else if (!isnan(f->time_ns.after) && !f->text)
 		append(&text, "; ", "%s %s", format_ns(f->time_ns.after).text,
 		       kind_of_time(f->cause));
 	append_count(&text, f->calls, "call");

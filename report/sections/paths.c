@@ -10,7 +10,7 @@
 
 #define HOT_PATHS_LISTED 10
 #define HOT_PATHS_SAID 2
-#define SECOND_SHARE_MIN 0.1 /* for a further one to be worth lines of the first screen */
+#define SECOND_SHARE_MIN 0.1 /* for one to stand out, and be worth lines of the first screen */
 #define CALLERS_SAID 2
 
 const struct column path_columns[] = {
@@ -123,16 +123,22 @@ static bool has_real_name(const struct spot *spot)
 static void append_callees(char **text, const struct hot_path *hot)
 {
 	const char *arrow = MB_CUR_MAX > 1 ? " → " : " -> ";
-	const struct spot *path = hot->path.at;
+	const struct spot *path = hot->path.at, *said = &path[hot->own];
 	size_t entry = 0;
 
 	while (entry < hot->own && path[entry + 1].component == path[entry].component)
 		entry++;
-	for (size_t i = hot->own; i-- > 0;)
-		if (i == entry || ((i == hot->own - 1 || (i == 0 && hot->state == IN_USER_CODE &&
-							  !path[i].component->installed)) &&
-				   has_real_name(&path[i])))
+	for (size_t i = hot->own; i-- > 0;) {
+		bool is_work =
+			i == 0 && hot->state == IN_USER_CODE && !path[i].component->installed;
+
+		if (i != entry && !((i == hot->own - 1 || is_work) && has_real_name(&path[i])))
+			continue;
+		/* A header's inline wrapper has the name of what it calls. */
+		if (!path[i].function || strcmp(path[i].function, said->function ?: "") != 0)
 			append_spot(text, arrow, &path[i]);
+		said = &path[i];
+	}
 }
 
 char *path_words(const spot_list *path)
@@ -212,6 +218,40 @@ static void name_package(struct page *page, const struct component *component)
 			 "For lines, install %s and run scaler-record --symbolize.", package);
 }
 
+static const struct column spread_columns[] = {
+	{ .key = "function", .unit = UNIT_SYMBOL },
+	{ .key = "component", .unit = UNIT_NAME },
+	{ .key = "share", .unit = UNIT_SHARE },
+	{ .key = "process", .unit = UNIT_NAME },
+	{ 0 },
+};
+
+/* Where no function stands out, the hottest is no answer. Returns whether that is so. */
+static bool say_spread(struct page *page, const struct hot_paths *paths)
+{
+	struct table *table = page_figures(page, "mostly", spread_columns);
+	bool flat = paths->list.n && paths->trunk.function &&
+		    paths->list.at->function_ns < SECOND_SHARE_MIN * paths->total_ns;
+
+	table->json_only = true;
+	table_text(table, "process", paths->process);
+	if (paths->process)
+		page_add(page, SECTION_SENTENCE, "Most time is in one process: %s.",
+			 paths->process);
+	if (!paths->trunk.function)
+		return false;
+
+	CLEANUP(freep) char *name = spot_words(&paths->trunk);
+
+	table_text(table, "function", paths->trunk.function);
+	table_text(table, "component", paths->trunk.component->name);
+	table_number(table, "share", paths->trunk_ns / paths->total_ns);
+	if (flat)
+		page_add(page, SECTION_SENTENCE, "No function stands out; %.0f%% is under %s.",
+			 100 * paths->trunk_ns / paths->total_ns, name);
+	return flat;
+}
+
 const char *page_hot_paths(struct page *page, const struct study *study)
 {
 	CLEANUP(hot_paths_release) struct hot_paths paths;
@@ -220,6 +260,9 @@ const char *page_hot_paths(struct page *page, const struct study *study)
 	table_extend(table, path_columns);
 	table->json_only = table->fixed = true;
 	hot_paths_init(&paths, study->profile, study->waits, HOT_PATHS_LISTED);
+
+	const char *lead = say_spread(page, &paths) ? "Hottest" : "Hot path";
+
 	for (size_t i = 0; i < paths.list.n; i++) {
 		const struct hot_path *hot = &paths.list.at[i];
 
@@ -229,7 +272,7 @@ const char *page_hot_paths(struct page *page, const struct study *study)
 		table_frames(table, &hot->path, &hot->path.at[hot->own]);
 		if (!i ||
 		    (i < HOT_PATHS_SAID && hot->function_ns >= SECOND_SHARE_MIN * paths.total_ns))
-			say_hot_path(page, hot, paths.total_ns, i ? "Then" : "Hot path");
+			say_hot_path(page, hot, paths.total_ns, i ? "Then" : lead);
 	}
 
 	const struct spot *first =

@@ -19,6 +19,7 @@ static const struct column figure_columns[] = {
 	{ .key = "cpus", .unit = UNIT_COUNT },
 	{ .key = "speedup", .unit = UNIT_RATIO },
 	{ .key = "speedup_limit", .unit = UNIT_RATIO },
+	{ .key = "lone_process", .unit = UNIT_NAME },
 	{ 0 },
 };
 
@@ -94,6 +95,7 @@ static void add_figures(struct page *page, const struct study *study)
 	table_number(table, "cpus", phases->cpus);
 	table_number(table, "speedup", phases->speedup);
 	table_number(table, "speedup_limit", phases->speedup_limit);
+	table_text(table, "lone_process", phases->lone_process);
 }
 
 static void say_figures(struct page *page, const struct study *study, bool compared)
@@ -110,6 +112,9 @@ static void say_figures(struct page *page, const struct study *study, bool compa
 		 plural(phases->cpus), format_share(phases->serial_ns / wall_ns).text,
 		 format_share(phases->parallel_ns / wall_ns).text,
 		 format_share(phases->idle_ns / wall_ns).text);
+	if (phases->lone_process && phases->serial_ns > CROWDED_SHARE * wall_ns)
+		page_add(page, SECTION_SENTENCE, "What runs alone is mostly one process: %s.",
+			 phases->lone_process);
 	if (!compared && phases->workers > 1 && phases->speedup_limit < LIMIT_SHOWN)
 		page_add(
 			page, SECTION_SENTENCE,

@@ -118,3 +118,10 @@ def test_cached_names_are_the_kernels_own_and_damage_is_mended(named, tmp_path):
     cache.write_bytes(whole[:len(whole) // 2] + bytes(len(whole) - len(whole) // 2))
     check_names()
     assert b"\0_etext\0" in cache.read_bytes()
+
+
+def test_the_shims_time_in_the_kernel_is_not_the_programs(named, record, report_text):
+    record("-F", "10000", "sh", "-c", "for i in $(seq 50); do /bin/true; done")
+    rows = [row.rpartition(" ") for row in report_text("--export", "folded:cpu").stdout.splitlines()]
+    patching = sum(int(ns) for stack, _, ns in rows if ";dl_iterate_phdr;[kernel]" in stack)
+    assert patching < 0.02 * sum(int(ns) for _, _, ns in rows)

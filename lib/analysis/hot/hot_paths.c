@@ -1,8 +1,10 @@
 #include "lib/analysis/hot/hot_paths.h"
 
+#include "lib/analysis/hot/process_labels.h"
 #include "lib/analysis/waits/waits.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/symbols/symbols.h"
 
 struct member {
 	const struct charge *charge;
@@ -148,6 +150,60 @@ static int longer(const void *first, const void *second)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->order, b->order);
 }
 
+static bool function_is_telling(const struct function *function)
+{
+	struct spot spot = { function->name, .component = function->component, function->file };
+
+	return function != function->component->unknown && !symbols_is_nameless(function->name) &&
+	       path_own_spot(&(spot_list){ &spot, 1, 1 });
+}
+
+/* A function's time with all that it calls. */
+struct bough {
+	double ns;
+	const struct charge *last; /* so that recursion counts once */
+};
+
+/* Of the functions that pass half the time, an outer one has at least what an inner one has. */
+static void find_trunk(struct hot_paths *paths, const struct profile *profile,
+		       const struct waits *waits)
+{
+	CLEANUP(freep) struct bough *boughs = mem_zeroed(profile->functions.n, sizeof(*boughs));
+
+	vec_each(charge, &profile->charges) {
+		for (const struct stack *at = charge->stack; at; at = at->caller) {
+			struct bough *bough = &boughs[stack_function(at)->index];
+
+			bough->ns += bough->last == charge ? 0 : waits_weight_ns(waits, charge);
+			bough->last = charge;
+		}
+	}
+	vec_each(charge, &profile->charges) {
+		const struct stack *at = charge->stack;
+
+		while (at && (2 * boughs[stack_function(at)->index].ns <= paths->total_ns ||
+			      !function_is_telling(stack_function(at))))
+			at = at->caller;
+		if (!at ||
+		    (paths->trunk_ns && paths->trunk_ns <= boughs[stack_function(at)->index].ns))
+			continue;
+		paths->trunk =
+			(struct spot){ stack_function(at)->name, .component = stack_component(at) };
+		paths->trunk_ns = boughs[stack_function(at)->index].ns;
+	}
+}
+
+static void find_process(struct hot_paths *paths, const struct profile *profile,
+			 const struct waits *waits)
+{
+	CLEANUP(freep) double *times = mem_zeroed(profile->processes.n + 1, sizeof(*times));
+
+	vec_each(charge, &profile->charges)
+		if (charge->thread->process)
+			times[charge->thread->process->index] += waits_weight_ns(waits, charge);
+	paths->process = process_with_most(profile, times);
+}
+
 void hot_paths_init(struct hot_paths *paths, const struct profile *profile,
 		    const struct waits *waits, size_t wanted)
 {
@@ -184,6 +240,8 @@ void hot_paths_init(struct hot_paths *paths, const struct profile *profile,
 			*vec_add(&paths->list) = follow(group);
 		vec_free(&group->members);
 	}
+	find_trunk(paths, profile, waits);
+	find_process(paths, profile, waits);
 	index_free(&index, free);
 	vec_free(&groups);
 	vec_free(&path);
@@ -194,4 +252,5 @@ void hot_paths_release(struct hot_paths *paths)
 	vec_each(hot, &paths->list)
 		vec_free(&hot->path);
 	vec_free(&paths->list);
+	free(paths->process);
 }

@@ -22,6 +22,11 @@ struct hot_path {
 struct hot_paths {
 	VEC(struct hot_path) list; /* longest first */
 	double total_ns;
+	/* The innermost function of the user's own that most of all that is under; may be unnamed.
+	 */
+	struct spot trunk;
+	double trunk_ns;
+	char *process; /* that has most of it, if its program ran in others too; or NULL */
 };
 
 /* Where the user has no code of their own on a path, its innermost frame stands in. */

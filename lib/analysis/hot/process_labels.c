@@ -93,3 +93,26 @@ void process_labels_release(struct process_labels *labels)
 		free(*label);
 	vec_free(&labels->of);
 }
+
+char *process_with_most(const struct profile *profile, const double *times)
+{
+	const struct process *first = NULL;
+	double total = 0;
+	size_t siblings = 0;
+
+	profile_each(process, &profile->processes) {
+		total += times[process->index];
+		if (!first || times[process->index] > times[first->index])
+			first = process;
+	}
+	profile_each(process, &profile->processes)
+		siblings += process->run == first->run &&
+			    process->executable == first->executable && process->pid != first->pid;
+	if (!siblings || 2 * times[first->index] <= total)
+		return NULL;
+
+	CLEANUP(process_labels_release) struct process_labels labels;
+
+	process_labels_init(&labels, profile);
+	return TAKE(labels.of.at[first->index]);
+}

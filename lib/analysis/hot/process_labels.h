@@ -10,3 +10,9 @@ struct process_labels {
 
 void process_labels_init(struct process_labels *labels, const struct profile *profile);
 void process_labels_release(struct process_labels *labels);
+
+/*
+ * The label of the process that has most of some time, given by a process's index, if others ran
+ * the same program; else NULL. For the caller to free.
+ */
+char *process_with_most(const struct profile *profile, const double *times);

@@ -52,14 +52,30 @@ static struct finding *findings_add_activity(finding_list *findings, enum cause 
 			    activity->edge ? activity->edge->caller->name : NULL);
 }
 
+/* What is spread over many functions of a component is one phase, of the component. */
+static void add_serial_phases(const struct study *study, finding_list *findings, double least_ns)
+{
+	const struct profile *profile = study->profile;
+	CLEANUP(freep)
+	double *rest_ns = mem_zeroed(profile->all_components.n + 1, sizeof(*rest_ns));
+
+	vec_each(lone, &study->phases->activities)
+		if (lone->time.serial_ns > least_ns && lone->activity->function)
+			findings_add_activity(findings, CAUSE_SERIAL_PHASE, lone->activity)
+				->wall_ns = lone->time.serial_ns;
+		else
+			rest_ns[lone->activity->component->index] += lone->time.serial_ns;
+	profile_each(component, &profile->components)
+		if (rest_ns[component->index] > least_ns)
+			findings_add(findings, CAUSE_SERIAL_PHASE, component->name, NULL, NULL)
+				->wall_ns = rest_ns[component->index];
+}
+
 static void add_phases(const struct study *study, finding_list *findings)
 {
 	double least_ns = EFFECT_MIN * recorded_ns(study->profile);
 
-	vec_each(lone, &study->phases->activities)
-		if (lone->time.serial_ns > least_ns)
-			findings_add_activity(findings, CAUSE_SERIAL_PHASE, lone->activity)
-				->wall_ns = lone->time.serial_ns;
+	add_serial_phases(study, findings, least_ns);
 	vec_each(imbalance, &study->phases->imbalances) {
 		if (imbalance->wall_ns <= least_ns)
 			continue;

@@ -1,5 +1,6 @@
 #include "lib/analysis/scaling/serial_time.h"
 
+#include "lib/analysis/hot/process_labels.h"
 #include "lib/analysis/waits/model.h"
 
 /* An imbalance, with what is needed only to make it. */
@@ -59,6 +60,17 @@ static void add_activities(struct phases *phases, const struct history *history)
 			add_tick(&phases->sites[tick->site->index], tick, ns);
 	}
 	vec_sort(&phases->activities, more_serial);
+}
+
+static void find_lone_process(struct phases *phases, const struct history *history)
+{
+	const struct profile *profile = history->profile;
+	CLEANUP(freep) double *times = mem_zeroed(profile->processes.n + 1, sizeof(*times));
+
+	each_lane(lane, history) vec_each(tick, &lane->ticks) if (lane->thread->process &&
+								  tick->solitude != IN_COMPANY)
+		times[lane->thread->process->index] += tick->ns;
+	phases->lone_process = process_with_most(profile, times);
 }
 
 static int costlier_imbalance(const void *a, const void *b)
@@ -150,6 +162,7 @@ struct phases *phases_analyse(const struct history *history)
 		add_steps(phases, track, 1 / (double)history->tracks.n);
 	add_activities(phases, history);
 	add_imbalances(phases, history);
+	find_lone_process(phases, history);
 	if (history->tracks.n)
 		add_slices(phases, history->tracks.at[0]);
 	phases->mean_running_threads = phases->running_ns / wall_ns;
@@ -164,5 +177,6 @@ void phases_free(struct phases *phases)
 	vec_free(&phases->activities);
 	vec_free(&phases->imbalances);
 	free(phases->sites);
+	free(phases->lone_process);
 	free(phases);
 }

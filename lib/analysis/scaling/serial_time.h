@@ -51,6 +51,7 @@ struct phases {
 	VEC(struct lone_activity) activities; /* by serial_ns */
 	VEC(struct imbalance) imbalances;     /* by wall_ns */
 	struct lone_time *sites;              /* by the index of a profile's site */
+	char *lone_process; /* that has most of the work alone, as from process_with_most() */
 	struct phase_slice slices[PHASE_SLICES];
 };
 

@@ -75,7 +75,9 @@ const struct stack *stacks_of_chain(struct loader *loader, enum reach reach,
 		const struct location *location =
 			location_at(loader, loader->chain.at[i], stack, moment);
 
-		if (i == innermost || location->function->component != profile->shim)
+		/* The shim is no caller, but what it runs itself is its own: in the kernel too. */
+		if (i == innermost || location->function->component != profile->shim ||
+		    is_kernel(loader, loader->chain.at[i - 1]))
 			stack = profile_stack(profile, stack, location, reach);
 	}
 	profile->has_stacks |= loader->chain.n > 2 ||
@@ -138,7 +140,9 @@ bool stacks_define(struct loader *loader, const struct record_stack *record)
 		return false;
 
 	struct recorded_stack *own = NEW(struct recorded_stack);
-	const struct stack *outer = caller ? caller->as_caller : NULL;
+	const struct stack *outer = !caller                       ? NULL
+				    : is_kernel(loader, *address) ? caller->stack
+								  : caller->as_caller;
 
 	*own = (struct recorded_stack){
 		caller, *address, (uint64_t)record->reach < REACHES ? record->reach : REACH_UNKNOWN,
