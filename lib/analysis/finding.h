@@ -60,7 +60,9 @@ struct finding {
 	struct shift calls, faults;
 	struct shift time_ns; /* thread time of the kind that `cause` names */
 	char *within;         /* the function in `component` whose samples moved most */
-	char *driver;         /* an outer call whose number grew along with this one's */
+	const char
+		*under; /* without lines: the one on `path` that holds the growth; the profile's */
+	char *driver;   /* an outer call whose number grew along with this one's */
 	struct counter_shift counters;
 	spot_list
 		path; /* to where the time was spent; it points into a profile, and may be empty */

@@ -86,6 +86,9 @@ int export_write(const struct export_choice *choice, const struct request *reque
 
 	int rc = open_files(&files, format, path, &job, err);
 
+	if (rc == 0 && format->seeks && !files.at[0].target)
+		return error_set(err, -EINVAL, "%s cannot go to a pipe or a device; give -o FILE",
+				 format->name);
 	if (rc == 0)
 		rc = format->write(&job, err);
 	return rc < 0 ? rc : output_commit(files.at, files.n, err);

@@ -17,6 +17,7 @@
 	X(paje_export)    \
 	X(paraver_export) \
 	X(dot_export)     \
+	X(sqlite_export)  \
 	X(csv_export)     \
 	X(markdown_export)
 
@@ -34,8 +35,9 @@ struct export_format {
 	const char *name;
 	bool of_page; /* it renders any view's page; otherwise it reads the input itself */
 	bool has_variants;
-	bool binary;                           /* never written to a terminal */
-	const char *suffix;                    /* if set, it needs an -o that ends so */
+	bool binary;        /* never written to a terminal */
+	bool seeks;         /* it needs a file of its own, open for reading too */
+	const char *suffix; /* if set, it needs an -o that ends so */
 	const char *beside[EXPORT_BESIDE_MAX]; /* what its other files have in place of that */
 	/* Returns 0, or -errno with *err filled. -EINVAL is the user's mistake: exit status 2. */
 	int (*write)(const struct export_job *job, struct error *err);

@@ -43,7 +43,7 @@ static int create_nameless(const struct output *output)
 {
 	const char *target = output->target;
 	CLEANUP(freep) char *folder = mem_format("%.*s.", (int)(basename(target) - target), target);
-	int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, OWNER_ONLY);
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, OWNER_ONLY);
 	CLEANUP(freep) char *handle = descriptor_path(fd);
 
 	if (fd >= 0 && access(handle, F_OK) < 0)

@@ -4,12 +4,7 @@
 #include <stddef.h>
 
 #include "lib/base/escape.h"
-
-/* With \xNN for each byte that is not UTF-8. */
-char *name_utf8(const char *name);
-
-/* Likewise, and for those that name_printable escapes as steering, whatever the locale. */
-char *name_inert(const char *name);
+#include "lib/base/utf8.h"
 
 /* The width on a terminal of a printable name. */
 size_t name_width(const char *name);

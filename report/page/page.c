@@ -30,6 +30,9 @@ static void table_free(struct table *table)
 		return;
 	table_truncate(table, 0);
 	vec_free(&table->rows);
+	vec_each(column, &table->columns)
+		if (column->flags & COLUMN_OWN)
+			free((char *)column->key);
 	vec_free(&table->columns);
 	free(table->title);
 	free(table);
@@ -90,6 +93,13 @@ void table_extend(struct table *table, const struct column *columns)
 {
 	for (; columns->key; columns++)
 		*vec_add(&table->columns) = *columns;
+}
+
+void table_add_column(struct table *table, const char *name, enum unit unit)
+{
+	const char *copy = mem_string(name);
+
+	*vec_add(&table->columns) = (struct column){ copy, copy, unit, .flags = COLUMN_OWN };
 }
 
 void table_hide(struct table *table, const char *key)

@@ -36,6 +36,7 @@ enum column_flags {
 	COLUMN_OWNER = 2,  /* the OBJECT of an OBJECT:SYMBOL filter */
 	COLUMN_BLANK = 4,  /* text shows a null as nothing */
 	COLUMN_PROSE = 8,  /* what does not fit is cut off at the end, not in the middle */
+	COLUMN_OWN = 16,   /* of table_add_column() */
 };
 
 /* Text leaves out a column that holds only nulls. */
@@ -108,6 +109,9 @@ struct table *page_figures(struct page *page, const char *key, const struct colu
 
 /* Appends more columns. Only before the first row. */
 void table_extend(struct table *table, const struct column *columns);
+
+/* Likewise one whose name is a copy of the user's, and so does not nest in JSON. */
+void table_add_column(struct table *table, const char *name, enum unit unit);
 
 /* Leaves a column out of text. */
 void table_hide(struct table *table, const char *key);

@@ -31,7 +31,7 @@ static int load(const struct request *request, const char *const *paths, size_t 
 
 	if (!input->profile && trace_is_foreign(paths[0]))
 		return error_set(err, -EINVAL,
-				 "%s is another tool's trace, which only --overview reads",
+				 "%s is another tool's trace, which only --overview and --sql read",
 				 paths[0]);
 
 	int rc = input->profile ? 0 : request->load(paths[0], &options, &input->profile, err);

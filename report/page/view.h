@@ -34,6 +34,7 @@
 	X(focus_view)     \
 	X(jit_view)       \
 	X(stacks_view)    \
+	X(sql_view)       \
 	X(info_view)
 
 #define DEFAULT_INPUT "scaler.data"

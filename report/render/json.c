@@ -59,7 +59,10 @@ static json_t *fill_row(json_t *object, const struct table *table, const struct 
 	for (size_t i = 0; i < table->columns.n; i++) {
 		const struct column *column = &table->columns.at[i];
 
-		set_nested(object, column->key, of_cell(column, &row[i]));
+		if (column->flags & COLUMN_OWN)
+			json_object_set_new(object, column->key, of_cell(column, &row[i]));
+		else
+			set_nested(object, column->key, of_cell(column, &row[i]));
 		if (column->error_key)
 			set_nested(object, column->error_key,
 				   of_number(column->unit, row[i].error));

@@ -143,7 +143,10 @@ char *finding_clause(const struct finding *f)
 	CLEANUP(freep) char *clause = cause_clause(f);
 	const struct spot *own = path_own_spot(&f->path);
 	CLEANUP(freep) char *place = own && own->line && own->file ? spot_words(own) : NULL;
+	CLEANUP(freep) char *under = f->under ? symbol_in_sentence(f->under) : NULL;
 
+	if (under)
+		return mem_format("%s, under %s", clause, under);
 	return place ? mem_format("%s, at %s", clause, place) : TAKE(clause);
 }
 

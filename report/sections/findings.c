@@ -33,6 +33,7 @@ const struct column finding_columns[] = {
 	{ .key = "after.ghz", .unit = UNIT_RATIO },
 	{ .key = "instructions_factor", .unit = UNIT_RATIO },
 	{ .key = "within", .unit = UNIT_SYMBOL },
+	{ .key = "under", .unit = UNIT_SYMBOL },
 	{ .key = "next", .unit = UNIT_NAME },
 	{ .key = "focus", .unit = UNIT_NAME },
 	{ 0 },
@@ -128,6 +129,7 @@ void table_findings(struct table *table, const finding_list *findings,
 		table_shift(table, "ghz", finding->counters.ratios[PERF_MEANS_CYCLES]);
 		table_number(table, "instructions_factor", finding->counters.instructions);
 		table_text(table, "within", finding->within);
+		table_text(table, "under", finding->under);
 		table_text(table, "next", next);
 		table_text(table, "focus", focus);
 	}

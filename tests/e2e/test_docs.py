@@ -17,6 +17,7 @@ USES = {
     "--diff": [["--diff", TOP / "tests/recordings/1"]],
     "--focus": [["--focus"], ["--focus", "--each"]],
     "--scaling": [["--scaling"], ["--scaling", "-i", TOP / "tests/recordings/1"]],
+    "--sql": [["--sql=SELECT 1 AS rows"]],
     "--tail": [["--tail"], ["--tail=slowest"]],
     "--what-if": [["--what-if"], ["--what-if", "*:usleep=50"]],
 }

@@ -31,3 +31,12 @@ def test_flat_time_is_named_by_its_caller_and_process(jobs, report, report_text)
     assert sum(row["wall_ns"] for row in scaling["findings"] if row["cause"] == "serial-phase"
                ) > 0.8 * next(row["on_cpu_ns"] for row in report()["components"]
                               if row["name"] == "main")
+
+
+def test_without_lines_a_slowdown_is_named_by_its_caller(compile, record, report):
+    compile("main", FLAT)
+    record("--repeat=3", "--baseline=./main 20", "./main", "400")
+    if not report()["events"]:
+        pytest.skip("the kernel refuses perf events")
+    first = report("--diff")["findings"][0]
+    assert (first["cause"], first["under"]) == ("own-code", "all_passes")

@@ -2,6 +2,10 @@
 #include "lib/analysis/diff/rows.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/symbols/symbols.h"
+
+/* Of the growth. With only half, a helper such as an iterator would hide the loop that calls it. */
+#define UNDER_MIN 0.75
 
 /* A row's entry in the run of a side where that has its middle time; NULL if it has none there. */
 static const struct entry *typical(const ledger_list *side, const struct row *row,
@@ -79,6 +83,41 @@ void row_path(const struct sides *sides, const row_list *rows, const struct row 
 		blocked = !blocked;
 	if (entry && entry->longest[blocked].function)
 		path_of_charge(&entry->longest[blocked], path);
+}
+
+static bool path_has(const spot_list *path, const struct spot *wanted)
+{
+	vec_each(spot, path)
+		if (spot->function == wanted->function && spot->component == wanted->component)
+			return true;
+	return false;
+}
+
+/* Each function is taken to be reached as its longest charge was. */
+const char *row_under(const struct sides *sides, const struct row *row, const spot_list *path)
+{
+	const struct entry *entry = typical(sides->of[AFTER], row, MEASURE_CPU);
+	CLEANUP(freep) double *grown_ns = mem_zeroed(path->n + 1, sizeof(*grown_ns));
+	spot_list own = { 0 };
+	double all_ns = 0;
+
+	for (size_t i = 0; entry && i < entry->parts.n; i++) {
+		const struct entry *part = entry->parts.at[i];
+		double ns = shift_growth(sides_entry(sides, part, MEASURE_CPU));
+
+		if (!part->longest[false].function || ns <= 0)
+			continue;
+		path_of_charge(&part->longest[false], &own);
+		all_ns += ns;
+		for (size_t k = 0; k < path->n; k++)
+			grown_ns[k] += path_has(&own, &path->at[k]) ? ns : 0;
+	}
+	vec_free(&own);
+	for (size_t k = 0; k < path->n; k++)
+		if (grown_ns[k] > UNDER_MIN * all_ns && path->at[k].function &&
+		    !symbols_is_nameless(path->at[k].function))
+			return path->at[k].function;
+	return NULL;
 }
 
 /* One function of the user's own, over all rows. */

@@ -56,6 +56,7 @@ struct branch *builder_branch(struct builder *builder, struct branch *parent, en
 {
 	struct branch *branch = NEW(struct branch);
 
+	branch->index = builder->branches.n;
 	branch->name = mem_string(name);
 	branch->kind = kind;
 	branch->parent = parent;
@@ -83,7 +84,7 @@ static size_t add_state(struct builder *builder, const char *name, size_t length
 	*index_slot(&builder->state_index, name, length) = number;
 	*vec_add(&builder->states) =
 		(struct grid_state){ mem_format("%.*s", (int)length, name), kind, 0 };
-	builder->bytes += 2 * length;
+	builder->bytes += 2 * (length + sizeof(struct grid_state));
 	return *number;
 }
 
@@ -91,7 +92,7 @@ size_t builder_state(struct builder *builder, const char *name, size_t length, e
 {
 	const size_t *number = index_find(builder->state_index, name, length);
 
-	if (!number && builder->states.n >= NAMED_STATES_MAX) {
+	if (!number && !builder->tap && builder->states.n >= NAMED_STATES_MAX) {
 		name = STATE_OTHER_NAME;
 		length = strlen(name);
 		kind = STATE_UNKNOWN;
@@ -159,6 +160,11 @@ void builder_add(struct builder *builder, struct branch *branch, size_t state, d
 		return;
 	if (start_ns < builder->first_ns || end_ns > builder->last_ns)
 		make_room(builder, start_ns, end_ns);
+	if (builder->tap) {
+		builder->tap(builder->tap_context, branch, state, start_ns,
+			     weight * (end_ns - start_ns));
+		return;
+	}
 
 	double *series = state < branch->series.n ? branch->series.at[state] : NULL;
 

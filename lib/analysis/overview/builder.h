@@ -9,6 +9,7 @@ struct error;
 
 /* A node while the grid is being made. Any of them may be given time. */
 struct branch {
+	size_t index;
 	char *name;
 	enum node_kind kind;
 	int64_t order; /* among its siblings; names break ties */
@@ -37,6 +38,10 @@ struct builder {
 	VEC(struct grid_state) states;
 	struct index *state_index;
 	struct grid *grid; /* takes notes at any time */
+	/* If set, it is given each interval in place of the slices. Time taken back is negative. */
+	void (*tap)(void *context, const struct branch *branch, size_t state, double start_ns,
+		    double duration_ns);
+	void *tap_context;
 };
 
 /* A to_ns of 0 is no limit. */

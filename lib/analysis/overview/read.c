@@ -1,6 +1,5 @@
 #include "lib/analysis/overview/read.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 #include "lib/analysis/overview/builder.h"
@@ -131,10 +130,8 @@ static int read_input(struct reader *reader, struct error *err)
 
 	if (reader->profile)
 		return read_profile(reader, err);
-	if (selection->keep_thread || selection->run || selection->parts.part)
-		return error_set(err, -EINVAL,
-				 "another tool's trace can be cut only by --from and --to");
-	return trace_read(reader->path, &reader->builder, reader->options->progress, err);
+	return trace_read(reader->path, selection, &reader->builder, reader->options->progress,
+			  err);
 }
 
 /* Whether the slices fit the time badly, and the input is one that can be read again. */

@@ -12,8 +12,7 @@ void study_init(struct study *study, const struct profile *profile)
 {
 	study->profile = profile;
 	study->history = history_new(profile);
-	study->waits = waits_analyse(study->history,
-				     history_serves(study->history) ? GOAL_REQUESTS : GOAL_RUN);
+	study->waits = waits_analyse(study->history, history_goal(study->history));
 	study->phases = phases_analyse(study->history);
 	study->allocator = allocator_measure(study->history, study->waits);
 }

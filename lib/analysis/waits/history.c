@@ -27,6 +27,18 @@ double track_time(const struct track *track, int64_t ns)
 	       last->ns * fmin(1, (time - last->start) / (last->end - last->start));
 }
 
+double track_time_in_job(const struct track *track, double time)
+{
+	size_t begun = count_upto(&track->pauses, .track_start, time);
+	const struct pause *last = begun ? &track->pauses.at[begun - 1] : NULL;
+	double recorded_ns = last ? last->end - last->start - last->ns : 0;
+
+	if (last)
+		time += last->ns_before +
+			last->ns * fmin(1, (time - last->track_start) / recorded_ns);
+	return time + (double)track->run->offset_ns;
+}
+
 struct lane *history_lane(const struct history *history, const struct thread *thread)
 {
 	size_t at = thread ? thread->index - history->first_thread : SIZE_MAX;
@@ -93,6 +105,7 @@ static void add_pause(struct track *track, const struct interval *interval)
 	    interval->start_ns >= track->run->to_ns)
 		return;
 	pause.ns = (pause.end - pause.start) * fmin(1, interval->paused_ns / (pause.end - start));
+	pause.track_start = pause.start - pause.ns_before;
 	*vec_add(&track->pauses) = pause;
 	track->end -= pause.ns;
 }
@@ -321,9 +334,9 @@ struct history *history_new(const struct profile *profile)
 	return history;
 }
 
-bool history_serves(const struct history *history)
+enum goal history_goal(const struct history *history)
 {
-	return history->serves;
+	return history->serves ? GOAL_REQUESTS : GOAL_RUN;
 }
 
 static void free_lane(struct lane *lane)

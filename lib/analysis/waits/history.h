@@ -11,8 +11,14 @@ struct history;
 /* The profile must outlast the history, and the history every analysis of it. */
 struct history *history_new(const struct profile *profile);
 
-/* Whether the program is there to answer requests, so that the length of its run says nothing. */
-bool history_serves(const struct history *history);
+/* What a wait's effect is on. */
+enum goal {
+	GOAL_RUN,
+	GOAL_REQUESTS,
+};
+
+/* The requests, if the program is there to answer them: then the length of its run says nothing. */
+enum goal history_goal(const struct history *history);
 
 /* Accepts NULL. */
 void history_free(struct history *history);

@@ -171,6 +171,7 @@ typedef VEC(struct placed) placed_list;
 struct pause {
 	double start, end;    /* from the run's start, with the pauses */
 	double ns, ns_before; /* paused within it, and in those before */
+	double track_start;
 };
 
 /* One run. */
@@ -194,7 +195,7 @@ struct history {
 	VEC(struct track *) tracks;
 	VEC(struct activity *) activities;
 	double runs; /* what sums are divided by */
-	bool serves; /* see history_serves() */
+	bool serves; /* see history_goal() */
 
 	size_t first_thread;      /* of the selected runs */
 	VEC(struct lane *) lanes; /* by their thread's index, from that; NULL where it has none */
@@ -236,6 +237,7 @@ static inline bool period_is_parked(const struct period *period)
 
 /* history.c */
 double track_time(const struct track *track, int64_t ns);
+double track_time_in_job(const struct track *track, double time); /* with the pauses put back */
 struct lane *history_lane(const struct history *history, const struct thread *thread); /* or NULL */
 struct stay *history_stay(const struct history *history, const struct lane *lane,
 			  const struct site *site); /* or NULL */

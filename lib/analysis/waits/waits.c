@@ -25,7 +25,6 @@ struct ballot {
 struct tallying {
 	const struct history *history;
 	struct waits *waits;
-	struct index *ballots, *names;
 	struct graph graph;
 };
 
@@ -56,7 +55,7 @@ struct blame blame_of_site(const struct site *site)
 /* Each run has its own copy of a name. */
 static const char *same_name(struct tallying *tallying, const char *name)
 {
-	void **slot = index_slot(&tallying->names, name, strlen(name) + 1);
+	void **slot = index_slot(&tallying->waits->names, name, strlen(name) + 1);
 
 	return *slot = *slot ?: (void *)name;
 }
@@ -81,7 +80,7 @@ static struct ballot *ballot_of(struct tallying *tallying, const struct period *
 		placed ? (uintptr_t)site->function : 0, period->kind, (uintptr_t)name,
 		period_polls(period) ? (uintptr_t)poll_purpose(site, period->stack) : 0
 	};
-	void **slot = index_slot(&tallying->ballots, key, sizeof(key));
+	void **slot = index_slot(&tallying->waits->ballots, key, sizeof(key));
 
 	if (!*slot) {
 		struct ballot *ballot = *slot = NEW(struct ballot);
@@ -360,9 +359,41 @@ struct waits *waits_analyse(const struct history *history, enum goal goal)
 		waits->groups.at[i]->index = i;
 	graph_finish(&tallying.graph, history);
 	idle_find(waits, history->profile);
-	index_free(&tallying.ballots, NULL);
-	index_free(&tallying.names, NULL);
 	return waits;
+}
+
+static struct wait_member member_of(struct waits *waits, const struct lane *lane,
+				    const struct period *period)
+{
+	return (struct wait_member){
+		&ballot_of(&(struct tallying){ .waits = waits }, period)->group,
+		lane->thread,
+		period->waker ? period->waker->thread : NULL,
+		period->site,
+		period->stack,
+		period->object,
+		track_time_in_job(lane->track, period->start),
+		track_time_in_job(lane->track, period->end),
+		period->count,
+		period->ns,
+		period_effect(waits, period),
+	};
+}
+
+void waits_visit(struct waits *waits, const struct history *history,
+		 void (*visit)(void *context, const struct wait_member *member), void *context)
+{
+	each_lane(lane, history)
+	{
+		for (size_t i = 0; i < lane->periods.n + lane->sums.n; i++) {
+			const struct wait_member member = member_of(
+				waits, lane,
+				i < lane->periods.n ? &lane->periods.at[i]
+						    : &lane->sums.at[i - lane->periods.n]);
+
+			visit(context, &member);
+		}
+	}
 }
 
 void waits_free(struct waits *waits)
@@ -381,6 +412,8 @@ void waits_free(struct waits *waits)
 	vec_free(&waits->objects);
 	vec_free(&waits->links);
 	vec_free(&waits->cycles);
+	index_free(&waits->ballots, NULL);
+	index_free(&waits->names, NULL);
 	index_free(&waits->polls, free);
 	free(waits->sites);
 	free(waits->component_idle_ns);

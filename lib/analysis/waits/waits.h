@@ -77,12 +77,6 @@ struct site_waits {
 	const struct wait_group *group; /* its costliest, preemption aside; may be NULL */
 };
 
-/* What a wait's effect is on. */
-enum goal {
-	GOAL_RUN,
-	GOAL_REQUESTS,
-};
-
 struct waits {
 	/*
 	 * For GOAL_REQUESTS: how many there were in a run and their mean latency; else NAN. An
@@ -98,6 +92,7 @@ struct waits {
 	VEC(struct wait_link *) links;
 	VEC(struct wait_cycle) cycles;
 
+	struct index *ballots, *names; /* for waits.c */
 	struct index *polls; /* a site_waits by site and stack, since one poll serves many ends */
 	struct site_waits *sites; /* by the index of a profile's site */
 	/* Time off the CPU that did not lengthen the run: in all, and by a component's index. */
@@ -110,6 +105,21 @@ struct waits {
 };
 
 struct waits *waits_analyse(const struct history *history, enum goal goal);
+
+/* One of a group's waits; or the sum of some, which lay somewhere from `start_ns` to `end_ns`. */
+struct wait_member {
+	const struct wait_group *group;
+	const struct thread *thread, *waker; /* the second may be NULL */
+	const struct site *site;
+	const struct stack *stack; /* may be NULL */
+	int64_t object;
+	double start_ns, end_ns; /* from the start of the run, or of the job */
+	double count, blocked_ns, wall_ns;
+};
+
+/* Each thread's single waits in order, and then its sums. Figures are not averaged. */
+void waits_visit(struct waits *waits, const struct history *history,
+		 void (*visit)(void *context, const struct wait_member *member), void *context);
 
 /* What an effect adds to the mean request; NAN for GOAL_RUN. */
 static inline double waits_per_request(const struct waits *waits, double wall_ns)

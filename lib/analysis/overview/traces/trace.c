@@ -76,12 +76,15 @@ bool trace_is_foreign(const char *path)
 	return identify(path) != TRACE_NONE;
 }
 
-int trace_read(const char *path, struct builder *builder, void (*progress)(double share),
-	       struct error *err)
+int trace_read(const char *path, const struct selection *selection, struct builder *builder,
+	       void (*progress)(double share), struct error *err)
 {
 	CLEANUP(lines_close) struct lines lines = { 0 };
 	enum trace_format format = identify(path);
 
+	if (selection->keep_thread || selection->run || selection->parts.part)
+		return error_set(err, -EINVAL,
+				 "another tool's trace can be cut only by --from and --to");
 	if (format == TRACE_PAJE)
 		return error_set(
 			err, -EBADMSG,
