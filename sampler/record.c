@@ -21,6 +21,7 @@
 #include "sampler/arena/time_namespace.h"
 #include "sampler/arena/trace_setup.h"
 #include "sampler/arena/troubles.h"
+#include "sampler/inject/inject.h"
 #include "sampler/launch/inherited.h"
 #include "sampler/launch/room.h"
 #include "sampler/names/jit.h"
@@ -52,6 +53,7 @@ struct recorder {
 	struct run run;
 	struct launch *launch;
 	tid_list running; /* with -p: those processes, and then their descendants */
+	struct injection injection;
 	struct sharing sharing;
 	struct ticker *ticker;
 	struct events *events;
@@ -344,9 +346,8 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 			       .notes = &session->notes,
 			       .time = &session->time };
 	if (!session->options->no_stacks) {
-		const char *shim = session->options->pid ? NULL : basename(session->handover.shim);
-
-		r->run.unwinder = unwinder_new(shim);
+		/* Even plain -p may meet it, in a call that began under an earlier --inject. */
+		r->run.unwinder = unwinder_new(basename(session->handover.shim));
 		r->run.runtimes = runtimes_new(r->run.unwinder);
 	}
 	if (session->options->pid)
@@ -369,7 +370,12 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 	catalog_begin_run(session->catalog, r->run.arena);
 	if (session->options->paused)
 		pausing_announce(&r->run, NULL, r->run.paused = true);
-	return session->options->pid ? 0 : ticker_start(r->run.arena, &r->ticker, err);
+	if (options_use_shim(session->options))
+		rc = ticker_start(r->run.arena, &r->ticker, err);
+	return rc < 0 || !session->options->inject
+		       ? rc
+		       : inject_all(&r->injection, session->options, &r->running, &r->sharing,
+				    r->run.notes, err);
 }
 
 static char **environment_for_command(struct recorder *r)
@@ -395,13 +401,21 @@ static int count_cpus(void)
 
 static void attach(struct recorder *r, int64_t start_ns)
 {
-	notes_add(r->run.notes, NOTE_WARNING,
-		  NOTE_NO_SHIM
-		  ": there are samples and waits, but calls are not counted; to count them, "
-		  "start the program under scaler-record, with --paused if need be");
+	const struct options *options = r->session->options;
+
+	if (!options->inject)
+		notes_add(
+			r->run.notes, NOTE_WARNING,
+			NOTE_NO_SHIM
+			": there are samples and waits, but calls are not counted; to count them, "
+			"add --inject");
 	events_attach(r->events, start_ns, take_item, r);
 	r->run.resumed_ns = r->run.attached_ns = start_ns;
 	pausing_find_blocked(&r->run, r->tasks, start_ns);
+	if (options->inject) {
+		mishaps_tell_ignored(&r->run, options);
+		inject_open(&r->injection, options, &r->sharing, r->run.notes);
+	}
 }
 
 static int begin(struct recorder *r, struct error *err)
@@ -418,7 +432,8 @@ static int begin(struct recorder *r, struct error *err)
 		.monotonic_ns = clock_ns(CLOCK_MONOTONIC),
 		.pid = launch_pid(r->launch),
 		.flags = (session->options->exact ? RUN_EXACT : 0) |
-			 (r->events ? RUN_SWITCHES : 0) | (running ? RUN_ATTACHED : 0) |
+			 (r->events ? RUN_SWITCHES : 0) |
+			 (options_use_shim(session->options) ? 0 : RUN_ATTACHED) |
 			 tracepoints_run_flags(events_tracepoints(r->events)),
 		.cpus = cpus,
 		.tick_ns = TICK_NS,

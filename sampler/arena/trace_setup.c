@@ -59,7 +59,8 @@ int trace_configure(struct arena *arena, const struct options *options, struct n
 		arena->settings.flags |= ARENA_NAMED_ITERATIONS;
 	if (options->request.n)
 		arena->settings.flags |= ARENA_NAMED_REQUESTS;
-	if (options->focus.n && !options->no_perf && !options->no_counters)
+	/* The counters that a thread opens for itself could not be closed as the shim leaves. */
+	if (options->focus.n && !options->inject && !options->no_perf && !options->no_counters)
 		allow_counters(arena, notes);
 	return 0;
 }

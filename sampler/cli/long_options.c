@@ -89,9 +89,9 @@ void long_options_check(const struct options *options, const struct argp_state *
 	const char *comparing =
 		options->until_firm ? "--repeat auto"
 				    : GIVEN(options, "--together", "--min-effect", "--max-time");
-	const char *from_start =
-		GIVEN(options, "--exact", "--count-only", "--ignore", "--focus", "--request",
-		      "--progress", "--jit", "--no-perf", "--wait-all");
+	const char *from_start = GIVEN(options, "--jit", "--no-perf", "--wait-all");
+	const char *of_calls = GIVEN(options, "--exact", "--count-only", "--ignore", "--focus",
+				     "--request", "--progress");
 
 	if (options->symbolize &&
 	    options->given.n > 1U + !!GIVEN(options, "--output") + options->quiet)
@@ -106,6 +106,11 @@ void long_options_check(const struct options *options, const struct argp_state *
 		argp_error(state, "%s is for one long run, and cannot go with %s", single, several);
 	if (options->pid && *options->command)
 		argp_error(state, "-p takes no command; --duration ends its recording");
+	if (options->inject && !options->pid)
+		argp_error(state,
+			   "--inject needs -p: a program that is started gets the shim anyway");
+	if (options->pid && of_calls && !options->inject)
+		argp_error(state, "%s needs the shim, so with -p it needs --inject", of_calls);
 	if (options->pid && from_start)
 		argp_error(state,
 			   "%s needs scaler-record to start the program, so cannot go with -p",

@@ -45,6 +45,7 @@ enum long_option {
 	OPTION_TOGETHER,
 	OPTION_MIN_EFFECT,
 	OPTION_MAX_TIME,
+	OPTION_INJECT,
 	OPTION_DURATION,
 	OPTION_DUTY,
 	OPTION_MAX_SIZE,
@@ -94,6 +95,8 @@ static const struct argp_option table[] = {
 	{ "progress", OPTION_PROGRESS, "FUNC", .doc = "each call of FUNC ends an iteration" },
 	{ .doc = "Long runs (a TIME is such as 500ms, 3s, 10m or 2h):" },
 	{ "pid", 'p', "PID,...", .doc = "record running processes and their descendants" },
+	{ "inject", OPTION_INJECT,
+	  .doc = "with -p: load the shim into them, to count their calls" },
 	{ "duration", OPTION_DURATION, "TIME",
 	  .doc = "end the recording then, and leave the program running" },
 	{ "duty", OPTION_DUTY, "TIME/TIME", .doc = "record so long in each period: 3s/10s" },
@@ -330,6 +333,8 @@ static bool *switch_of(struct options *options, int key)
 		return &options->verbose;
 	case OPTION_EXACT:
 		return &options->exact;
+	case OPTION_INJECT:
+		return &options->inject;
 	case OPTION_NO_PERF:
 		return &options->no_perf;
 	case OPTION_NO_STACKS:

@@ -29,6 +29,7 @@ struct options {
 	bool quiet, verbose, exact, no_perf, no_counters, wait_all, jit, list_events;
 	tid_list pids; /* of running processes to record instead of a command */
 	pid_t pid;     /* the first of them, or 0 */
+	bool inject;   /* they are given the shim */
 	int64_t duration_ns, duty_ns, duty_period_ns; /* each is 0 if not given */
 	uint64_t max_size;                            /* likewise */
 	bool paused;
@@ -49,6 +50,11 @@ struct options {
 
 /* Exits after --help or --version, and with EXIT_RECORDER after a usage error. */
 void options_parse(int argc, char **argv, struct options *out);
+
+static inline bool options_use_shim(const struct options *options)
+{
+	return !options->pid || options->inject;
+}
 
 void options_free(struct options *options);
 

@@ -186,15 +186,11 @@ bool peek_is_due(const struct peeker *peeker, const struct peek *last, int64_t s
 }
 
 /* The file has the call's number and its six arguments, or -1; and then sp and pc. */
-int peek_read(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
-	      struct peek *peek)
+int peek_call(int64_t pid, int64_t tid, struct system_call *call)
 {
 	CLEANUP(freep) char *task = task_folder(pid, tid);
-	struct system_call *call = &peek->call;
 	char text[256], *rest;
-	bool settled;
 
-	*peek = (struct peek){ .from_ns = time_namespace_kernel_ns() };
 	errno = ESRCH;
 	if (!read_text(task, "syscall", text, sizeof(text)))
 		return -errno;
@@ -205,9 +201,24 @@ int peek_read(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t
 		call->arguments[i] = strtoull(rest, &rest, 16);
 	call->sp = strtoull(rest, &rest, 16);
 	call->pc = strtoull(rest, &rest, 16);
+	return 0;
+}
+
+int peek_read(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
+	      struct peek *peek)
+{
+	CLEANUP(freep) char *task = task_folder(pid, tid);
+	bool settled;
+
+	*peek = (struct peek){ .from_ns = time_namespace_kernel_ns() };
+
+	int rc = peek_call(pid, tid, &peek->call);
+
+	if (rc < 0)
+		return rc;
 	/* A thread that a signal has stopped is in no system call either. */
-	if (call->number >= 0 || strchr("DS", state_of(task)))
-		peek->found = classify(call);
+	if (peek->call.number >= 0 || strchr("DS", state_of(task)))
+		peek->found = classify(&peek->call);
 	if (sight_has_descriptor(&peek->found))
 		peek->found.name = peek_descriptor(peeker, labels, pid, tid,
 						   (int)peek->found.object, &settled);

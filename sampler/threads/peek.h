@@ -60,6 +60,9 @@ int64_t peek_descriptor(struct peeker *peeker, struct labels *labels, int64_t pi
 			int fd, bool *settled);
 bool peek_may_name_socket(const struct peeker *peeker);
 
+/* What a thread is blocked in; a negative number is no system call. Returns 0, or -errno. */
+int peek_call(int64_t pid, int64_t tid, struct system_call *call);
+
 /* As peek_at, outside its ration. Returns 0, or -errno. */
 int peek_read(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
 	      struct peek *peek);

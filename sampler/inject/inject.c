@@ -1,0 +1,94 @@
+#include "sampler/inject/inject.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "lib/base/util.h"
+#include "sampler/arena/sharing.h"
+#include "sampler/cli/options.h"
+#include "sampler/inject/visits.h"
+#include "sampler/output/notes.h"
+
+#define MAX_REFUSALS_TOLD 3
+#define TICKER_LOOK_US 100
+
+/*
+ * The tracer is a process and a session of its own. So whatever kills or stops the recorder, it
+ * lets go of its thread properly: it alone can undo the EINTR that a stop gives some system calls.
+ */
+static void trace_and_exit(pid_t pid, const struct sharing *sharing, pid_t recorder, int channel)
+{
+	setsid();
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN); /* where that is allowed, it shortens the stops */
+	struct visits_outcome outcome = visits_join(pid, sharing, recorder);
+
+	_exit(write(channel, &outcome, sizeof(outcome)) != sizeof(outcome));
+}
+
+static struct visits_outcome join(pid_t pid, const struct sharing *sharing)
+{
+	struct visits_outcome outcome = { 0 };
+	pid_t recorder = getpid();
+	int ends[2] = { -1, -1 };
+	pid_t tracer = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+
+	if (tracer == 0)
+		trace_and_exit(pid, sharing, recorder, ends[1]);
+	if (tracer < 0)
+		outcome.code = error_from_errno(&outcome.refusal, "cannot start the tracer");
+	fd_closep(&ends[1]);
+	if (tracer > 0 &&
+	    TEMP_FAILURE_RETRY(read(ends[0], &outcome, sizeof(outcome))) != sizeof(outcome))
+		outcome.code = error_set(&outcome.refusal, -ECHILD, "the tracer was killed");
+	fd_closep(&ends[0]);
+	if (tracer > 0)
+		waitpid(tracer, NULL, 0);
+	return outcome;
+}
+
+int inject_all(struct injection *injection, const struct options *options, const tid_list *family,
+	       const struct sharing *sharing, struct notes *notes, struct error *err)
+{
+	size_t refused = 0;
+
+	sharing->arena->settings.flags |= ARENA_JOINED | ARENA_HELD;
+	/* Until the ticker holds this word, no shim could tell that the recorder has died. */
+	while (!(__atomic_load_n(&sharing->arena->recorder, __ATOMIC_RELAXED) & FUTEX_TID_MASK))
+		usleep(TICKER_LOOK_US);
+	vec_each(pid, family) {
+		struct visits_outcome outcome = join(*pid, sharing);
+
+		injection->longest_ns = MAX(injection->longest_ns, outcome.longest_ns);
+		if (outcome.code == 0)
+			injection->joined++;
+		else if (tid_list_has(&options->pids, *pid))
+			return error_set(err, outcome.code, "cannot join process %d: %s", *pid,
+					 outcome.refusal.message);
+		else if (outcome.code != -ESRCH && refused++ < MAX_REFUSALS_TOLD)
+			notes_add(notes, NOTE_WARNING, "process %d has samples but no calls: %s",
+				  *pid, outcome.refusal.message);
+	}
+	if (refused > MAX_REFUSALS_TOLD)
+		notes_add(notes, NOTE_WARNING, "%zu more process(es) have samples but no calls",
+			  refused - MAX_REFUSALS_TOLD);
+	return 0;
+}
+
+void inject_open(const struct injection *injection, const struct options *options,
+		 const struct sharing *sharing, struct notes *notes)
+{
+	CLEANUP(freep)
+	char *text = mem_format("joined %zu process%s; the longest stop of a thread was %.1f ms",
+				injection->joined, injection->joined == 1 ? "" : "es",
+				(double)injection->longest_ns / NS_PER_MS);
+
+	__atomic_and_fetch(&sharing->arena->settings.flags, ~ARENA_HELD, __ATOMIC_RELEASE);
+	notes_add(notes, NOTE_INFO, "%s", text);
+	if (!options->quiet)
+		fprintf(stderr, "scaler-record: %s\n", text);
+}

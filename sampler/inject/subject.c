@@ -1,0 +1,303 @@
+#include "sampler/inject/subject.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/param.h>
+
+#include "arch.h"
+#include "lib/base/error.h"
+#include "lib/base/util.h"
+#include "lib/formats/perfdata/maps.h"
+#include "lib/symbols/mapping.h"
+#include "lib/symbols/symbols.h"
+#include "lib/unwind/unwind.h"
+#include "sampler/launch/running.h"
+
+#define MAX_OBJECTS 65536 /* in the loader's list, which may change as it is read */
+#define ROOM_ALIGNMENT 16
+
+struct object {
+	Elf *elf;
+	uint64_t bias;
+};
+
+struct survey {
+	struct subject *subject;
+	const char *shim;
+	char shim_id[BUILD_ID_TEXT_SIZE];
+	struct object executable, loader;
+	VEC(struct object) libcs; /* each of dlmopen()'s namespaces has one */
+	bool is_out_of_reach;     /* the file of libc or the loader */
+};
+
+/* False also if the object has no table to look in. */
+static bool find_symbol(const struct object *object, const char *name, GElf_Sym *symbol)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(object->elf, section));) {
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+			continue;
+		Elf_Data *table = elf_getdata(section, NULL);
+
+		for (int i = 0; gelf_getsym(table, i, symbol); i++) {
+			const char *own = elf_strptr(object->elf, header.sh_link, symbol->st_name);
+
+			if (symbol->st_shndx != SHN_UNDEF && own && !strcmp(own, name))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void *address_of(const struct object *object, const char *name)
+{
+	GElf_Sym symbol;
+
+	return find_symbol(object, name, &symbol) ? (void *)(object->bias + symbol.st_value) : NULL;
+}
+
+static uint64_t bias_of(Elf *elf, const struct perf_item *item)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+		    item->map.offset < segment.p_offset + segment.p_filesz)
+			return item->map.start - item->map.offset + segment.p_offset -
+			       segment.p_vaddr;
+	return 0;
+}
+
+static bool is_named(const char *path, const char *name)
+{
+	const char *base = basename(path);
+
+	return mapping_name_length(base) == strlen(name) && !strncmp(base, name, strlen(name));
+}
+
+/* Takes over the object. The first is the executable. */
+static enum code_kind take_object(struct survey *survey, struct object object, const char *path)
+{
+	bool is_loader = is_named(path, ARCH_LOADER), is_libc = is_named(path, "libc.so.6");
+	bool allocates = !object.elf || address_of(&object, "malloc");
+
+	survey->is_out_of_reach |= !object.elf && (is_loader || is_libc);
+	if (is_libc) {
+		*vec_add(&survey->libcs) = object;
+		return CODE_LIBC;
+	}
+	if (is_loader) {
+		elf_end(survey->loader.elf);
+		survey->loader = object;
+		return CODE_LOADER;
+	}
+	if (survey->subject->code.n) {
+		elf_end(object.elf);
+		return allocates ? CODE_ALLOCATOR : CODE_PLAIN;
+	}
+	survey->executable = object;
+	survey->subject->has_own_allocator = allocates;
+	return CODE_PLAIN;
+}
+
+static void take_item(struct perf_item *item, void *context)
+{
+	struct survey *survey = context;
+	struct subject *subject = survey->subject;
+
+	unwinder_follow(subject->unwinder, item);
+	if (item->kind != PERF_KIND_MAP || *item->map.path != '/' ||
+	    maps_is_anonymous(item->map.path))
+		return;
+	Elf *elf = mapping_open(&(struct mapping){ item->map.path, item->map.build_id,
+						   item->map.inode, item->pid, item->map.start },
+				NULL);
+	enum code_kind kind = take_object(
+		survey, (struct object){ elf, elf ? bias_of(elf, item) : 0 }, item->map.path);
+
+	if (is_named(item->map.path, basename(survey->shim))) {
+		subject->has_other_shim |= strcmp(item->map.build_id, survey->shim_id) != 0;
+		kind = CODE_SHIM;
+	}
+	*vec_add(&subject->code) = (struct code){ item->map.start, item->map.size, kind };
+}
+
+/* The libc of the program's own namespace, once the loader has finished with it. */
+static const struct object *first_libc(const struct survey *survey)
+{
+	struct r_debug debug;
+	struct link_map map;
+
+	if (!subject_read(survey->subject, address_of(&survey->loader, "_r_debug"), &debug,
+			  sizeof(debug)))
+		return NULL;
+	map.l_next = debug.r_map;
+	for (int i = 0;
+	     i < MAX_OBJECTS && subject_read(survey->subject, map.l_next, &map, sizeof(map)); i++)
+		vec_each(libc, &survey->libcs)
+			if (libc->bias == map.l_addr)
+				return libc;
+	return NULL;
+}
+
+static pthread_mutex_t *find_locks(const struct survey *survey)
+{
+	GElf_Sym symbol;
+
+	if (!find_symbol(&survey->loader, LOADER_STATE, &symbol))
+		return NULL;
+	char *state = (char *)(survey->loader.bias + symbol.st_value);
+	size_t size = MIN(symbol.st_size, UINT16_MAX);
+	CLEANUP(freep) char *copy = mem_zeroed(1, size + 1);
+	ptrdiff_t offset = subject_read(survey->subject, state, copy, size)
+				   ? loader_locks_offset(copy, size)
+				   : -1;
+
+	return offset < 0 ? NULL : (pthread_mutex_t *)(state + offset);
+}
+
+/* Nobody uses what lies between the end of a segment and the end of its page. 0 if it is too
+ * little.
+ */
+static uint64_t room_in(const struct object *object, unsigned flags, size_t size)
+{
+	GElf_Phdr segment;
+	uint64_t page = getpagesize(), room = 0;
+
+	for (int i = 0; gelf_getphdr(object->elf, i, &segment); i++) {
+		uint64_t end = object->bias + segment.p_vaddr + segment.p_memsz;
+
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (room && (object->bias + segment.p_vaddr) / page <= room / page)
+			room = 0;
+		/* The last such segment, since the start of a writable one may be sealed. */
+		if ((segment.p_flags & flags) == flags && roundup(end, page) - end >= size)
+			room = (roundup(end, page) - size);
+		else if ((segment.p_flags & flags) == flags)
+			room = 0;
+	}
+	return room;
+}
+
+/* The loader allocates from the end of its own data. */
+static bool find_room(const struct survey *survey, const struct object *libc)
+{
+	size_t code = roundup(landing_code_end - landing_code, ROOM_ALIGNMENT);
+	size_t data = roundup(sizeof(struct mailbox), ROOM_ALIGNMENT);
+	struct subject *subject = survey->subject;
+
+	subject->landing = room_in(libc, PF_X, code)              ?:
+			  room_in(&survey->loader, PF_X, code)   ?:
+								   room_in(&survey->executable, PF_X, code);
+	subject->libc.mailbox =
+		(struct mailbox *)(room_in(libc, PF_W, data)
+					   ?: room_in(&survey->executable, PF_W, data));
+	return subject->landing && subject->libc.mailbox;
+}
+
+static bool find_functions(const struct survey *survey, const struct object *libc)
+{
+	struct landing_libc *out = &survey->subject->libc;
+	GElf_Sym number, last_error;
+
+	if (!address_of(libc, "_dl_find_object") || !find_symbol(libc, "errno", &number) ||
+	    !find_symbol(libc, "__libc_dlerror_result", &last_error))
+		return false;
+	*out = (struct landing_libc){
+		.open = address_of(libc, "dlopen"),
+		.find = address_of(libc, "dlsym"),
+		.explain = address_of(libc, "dlerror"),
+		.try_lock = address_of(libc, "pthread_mutex_trylock"),
+		.unlock = address_of(libc, "pthread_mutex_unlock"),
+		.locate_errno = address_of(libc, "__errno_location"),
+		.last_error = (ptrdiff_t)(last_error.st_value - number.st_value),
+		.locks = find_locks(survey),
+	};
+	return out->open && out->find && out->explain && out->try_lock && out->unlock &&
+	       out->locate_errno && out->locks;
+}
+
+static int conclude(const struct survey *survey, struct error *err)
+{
+	if (survey->is_out_of_reach)
+		return error_set(err, -EACCES,
+				 "its glibc has been replaced on disk since it started; run this "
+				 "with sudo, or restart it");
+	const struct object *libc = survey->loader.elf ? first_libc(survey) : NULL;
+
+	if (!libc)
+		return error_set(err, -EAGAIN, "it has not loaded glibc");
+	if (!find_functions(survey, libc))
+		return error_set(err, -ENOTSUP,
+				 "its glibc is older than 2.35, or of an unknown layout; run it "
+				 "with a newer one, or record it without --inject");
+	if (!find_room(survey, libc))
+		return error_set(err, -ENOSPC,
+				 "its code leaves no room for the loading of the shim; start it "
+				 "under scaler-record, with --paused if need be");
+	if (survey->subject->has_other_shim)
+		return error_set(err, -EEXIST,
+				 "it has the shim of another build of Scaler, which cannot be "
+				 "unloaded; use that build, or restart it");
+	return 0;
+}
+
+int subject_open(struct subject *subject, pid_t pid, const char *shim, struct error *err)
+{
+	tid_list threads = running_threads(pid);
+	CLEANUP(freep) char *path = mem_format("/proc/%d/mem", threads.n ? threads.at[0] : pid);
+	struct survey survey = { .subject = subject, .shim = shim };
+
+	*subject = (struct subject){ .pid = pid,
+				     .memory = open(path, O_RDWR | O_CLOEXEC),
+				     .unwinder = unwinder_new(basename(shim)) };
+	int rc = !threads.n            ? error_set(err, -ESRCH, "it has ended")
+		 : subject->memory < 0 ? error_from_errno(err, "cannot open %s", path)
+				       : 0;
+
+	if (rc == 0) {
+		symbols_build_id(shim, survey.shim_id);
+		running_describe(pid, &threads, take_item, &survey);
+		rc = conclude(&survey, err);
+	}
+	vec_each(libc, &survey.libcs)
+		elf_end(libc->elf);
+	vec_free(&survey.libcs);
+	elf_end(survey.executable.elf);
+	elf_end(survey.loader.elf);
+	vec_free(&threads);
+	return rc;
+}
+
+void subject_close(struct subject *subject)
+{
+	fd_closep(&subject->memory);
+	unwinder_free(TAKE(subject->unwinder));
+	vec_free(&subject->code);
+}
+
+enum code_kind subject_code_at(const struct subject *subject, uint64_t address)
+{
+	if (address - subject->landing < (size_t)(landing_code_end - landing_code))
+		return CODE_SHIM;
+	vec_each(code, &subject->code)
+		if (address - code->start < code->size)
+			return code->kind;
+	return CODE_UNKNOWN;
+}
+
+bool subject_read(const struct subject *subject, const void *address, void *out, size_t size)
+{
+	return pread(subject->memory, out, size, (off_t)address) == (ssize_t)size;
+}
+
+bool subject_is_loading(const struct subject *subject)
+{
+	pthread_mutex_t locks[LOADER_LOCKS];
+
+	return !subject_read(subject, subject->libc.locks, locks, sizeof(locks)) ||
+	       locks[LOCK_LOAD].__data.__lock || locks[LOCK_LIST].__data.__lock ||
+	       locks[LOCK_TLS].__data.__lock;
+}
