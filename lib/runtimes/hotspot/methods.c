@@ -61,7 +61,9 @@ static const struct runtime_function *read_function(struct jvm *jvm, uint64_t co
 	if (address)
 		*address = '\0';
 
-	CLEANUP(freep) char *file = file_of(jvm, pool, class, class_name);
+	/* A native method has no place in its class's file, so its caller's line is shown. */
+	bool is_native = !jvm_short(jvm, constant + layout->constant_code_size);
+	CLEANUP(freep) char *file = is_native ? mem_string("") : file_of(jvm, pool, class, class_name);
 
 	for (char *slash = class_name; (slash = strchr(slash, '/'));)
 		*slash = '.';
