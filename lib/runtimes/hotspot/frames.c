@@ -135,7 +135,7 @@ static struct caller guess_entering(struct stepping *s, const struct frame *fram
 	return (struct caller){ 0 };
 }
 
-/* C1 pushes two arguments for one of its stubs, which are then taken off the guess. */
+/* Compiled code pushes a word or two for some stubs, which are then taken off the guess. */
 static bool calls_into(struct stepping *s, struct caller *guess, const struct place *stub)
 {
 	const struct place *place = return_place(s, guess);
@@ -143,10 +143,13 @@ static bool calls_into(struct stepping *s, struct caller *guess, const struct pl
 
 	if (!place || place->callee - stub->blob >= stub->blob_size)
 		return false;
-	popped.sp += 2UL * WORD_SIZE;
-	if (!holds(s, guess) && holds(s, &popped))
-		*guess = popped;
-	return holds(s, guess);
+	for (; popped.sp - guess->sp <= 2UL * WORD_SIZE; popped.sp += WORD_SIZE) {
+		if (holds(s, &popped)) {
+			*guess = popped;
+			return true;
+		}
+	}
+	return false;
 }
 
 /* Most have a frame pointer. The others' return address is among the top words. */
