@@ -224,6 +224,10 @@ static void look_at(struct runtimes *r, struct host *host, runtimes_listener *te
 		change.compiler = now.compiler;
 	if (now.warning != host->told.warning)
 		change.warning = now.warning;
+	if (now.code_end != host->told.code_end) {
+		change.code_start = now.code_start;
+		change.code_end = now.code_end;
+	}
 	host->told = now;
 	tell(host->pid, change, context);
 }

@@ -20,6 +20,7 @@ struct runtime_frame {
 };
 
 struct runtime_status {
-	enum compiler_state compiler; /* COMPILER_STATES if it is unknown */
-	const char *warning;          /* a sentence for the user; or NULL */
+	enum compiler_state compiler;  /* COMPILER_STATES if it is unknown */
+	const char *warning;           /* a sentence for the user; or NULL */
+	uint64_t code_start, code_end; /* of all that it generates; or 0 */
 };

@@ -5,6 +5,7 @@
 #include "sampler/names/namer.h"
 #include "sampler/names/object_names.h"
 #include "sampler/run.h"
+#include "sampler/stacks/notices.h"
 
 /* An offset for each position. That leaves 38 bits of a function's hash to tell it from the others.
  */
@@ -24,6 +25,8 @@ static void take_status(uint32_t pid, struct runtime_status change, void *contex
 
 	if (change.warning)
 		notes_add(run->notes, NOTE_WARNING, "%s", change.warning);
+	if (!run->has_perf && change.code_start < change.code_end)
+		notices_add_generated(run, pid, change.code_start, change.code_end);
 	if (change.compiler != COMPILER_STATES)
 		RUN_PUT(run, RECORD_COMPILER, compiler, pid, run->time->latest.ns, change.compiler);
 }

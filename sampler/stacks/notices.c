@@ -129,14 +129,19 @@ void notices_catch_up(struct notices *notices, struct run *run, int64_t time_ns)
 		take_notice(notices, run, &notices->pending.at[notices->next++]);
 }
 
+void notices_add_generated(struct run *run, uint32_t pid, uint64_t start, uint64_t end)
+{
+	follow(run, &(struct perf_item){
+			    PERF_KIND_MAP, pid, .tid = pid,
+			    .map = { start, end - start, .executable = true, .path = "//anon" } });
+}
+
 void notices_cover(struct run *run, uint32_t pid, uint64_t address)
 {
 	uint64_t offset, page = getpagesize();
 
 	if (!maps_find(run->maps, pid, address, &offset))
-		follow(run, &(struct perf_item){ PERF_KIND_MAP, pid, .tid = pid,
-						 .map = { address & -page, page, .executable = true,
-							  .path = "//anon" } });
+		notices_add_generated(run, pid, address & -page, (address & -page) + page);
 }
 
 void notices_free(struct notices *notices)

@@ -19,6 +19,9 @@ struct notices {
 void notices_collect(struct notices *notices, struct run *run, struct tasks *tasks);
 void notices_catch_up(struct notices *notices, struct run *run, int64_t time_ns);
 
+/* Without perf: tells of generated code, as no notice does. */
+void notices_add_generated(struct run *run, uint32_t pid, uint64_t start, uint64_t end);
+
 /* Without perf, code at an address that no notice covers is taken to be generated. */
 void notices_cover(struct run *run, uint32_t pid, uint64_t address);
 

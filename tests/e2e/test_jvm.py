@@ -73,6 +73,12 @@ def test_a_deep_stack_is_stitched_and_c1_is_told_from_c2(java, record, report, f
     assert roles["baseline_ns"] > 0.9 * roles["compiled_ns"] > 0.2e9
 
 
+def test_stacks_are_whole_without_perf_events(java, record, folded):
+    record("--no-perf", *java, "Shop", "quotes")
+    time = folded("cpu")
+    assert time(WHOLE + ".*Shop.quote;Shop.discount") > 0.8 * time("Shop.discount") > 0
+
+
 def test_waits_have_java_frames(java, record, report, folded):
     record(*java, "Shop", "waits")
     time = folded("off-cpu")

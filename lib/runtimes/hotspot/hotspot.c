@@ -1,5 +1,7 @@
 #include "lib/runtimes/hotspot/hotspot.h"
 
+#include <sys/param.h>
+
 #include "lib/base/util.h"
 #include "lib/runtimes/hotspot/frames.h"
 #include "lib/runtimes/hotspot/methods.h"
@@ -171,7 +173,7 @@ static void read_frames(void *context, const struct occasion *occasion, struct r
 			add_frame(out, activation->place, *position, found.place->tier);
 		if (found.place->kind == PLACE_INTERPRETER)
 			add_frame(out, activation->place, found.position, TIER_INTERPRETED);
-		else if (!found.place->positions.n && activation->cfa)
+		else if (!found.place->positions.n && (activation->cfa || activation->place))
 			*vec_add(&out->frames) =
 				(struct runtime_frame){ activation->place, .role = FRAME_OMITTED };
 	}
@@ -187,6 +189,10 @@ static void look(void *context, const struct occasion *occasion, struct runtime_
 	uint8_t is_on;
 
 	status->warning = instance->refusal;
+	vec_each(heap, &instance->jvm.heaps) {
+		status->code_start = MIN(status->code_start ?: heap->start, heap->start);
+		status->code_end = MAX(status->code_end, heap->end);
+	}
 	if (instance->has_compiled &&
 	    target_read(occasion->target, instance->has_positions_at, &is_on, 1) && !is_on)
 		status->warning = WITHOUT_POSITIONS;
