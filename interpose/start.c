@@ -10,7 +10,6 @@
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
 #include "interpose/compat/environment.h"
-#include "interpose/compat/jit_switches.h"
 #include "interpose/join/stay.h"
 #include "interpose/jvm/positions.h"
 #include "interpose/patch/patch.h"
@@ -22,7 +21,6 @@
 #include "interpose/stacks/timer.h"
 #include "interpose/timing/calibrate.h"
 #include "interpose/timing/hooks.h"
-#include "interpose/timing/pause.h"
 #include "interpose/timing/special.h"
 
 #define MAX_LAUNCHES 256 /* threads created and not yet running; more begin at their first call */
@@ -106,11 +104,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	(void)argc;
 	while (session && *end)
 		end++;
-	bool attached = session && begin(session, argv, (const void *)(end + 1));
-
-	if (!attached || pause_is_final())
-		jit_switches_turn_off(environment);
-	if (!attached)
+	if (!session || !begin(session, argv, (const void *)(end + 1)))
 		return;
 	capture_start(argv);
 	begin_counting(UINT64_MAX);

@@ -15,7 +15,6 @@
 #include "interpose/base/real.h"
 #include "interpose/compat/address_limit.h"
 #include "interpose/compat/environment.h"
-#include "interpose/compat/jit_switches.h"
 #include "interpose/shared/eligible.h"
 #include "interpose/timing/pause.h"
 
@@ -56,7 +55,7 @@ static enum trouble find_passage(struct passage *passage, enum start start)
 
 	if (!by_path && (start != BY_EXEC || !can_read("/proc/self/status")))
 		return TROUBLE_SHIM_UNREACHABLE;
-	if (is_recording() && !reach_prepare(&passage->door))
+	if (!reach_prepare(&passage->door))
 		return TROUBLE_SANDBOX;
 	if (by_path)
 		return TROUBLE_NONE;
@@ -65,11 +64,6 @@ static enum trouble find_passage(struct passage *passage, enum start start)
 		return TROUBLE_SHIM_UNREACHABLE;
 	environment_add_descriptor(&BUILDER_OVER(path), passage->shim);
 	return can_read(path) ? TROUBLE_NONE : TROUBLE_SHIM_UNREACHABLE;
-}
-
-static bool hands_shim_on(void)
-{
-	return is_recording() || (arena && jit_switches_are_on(environ));
 }
 
 static struct next prepare(enum trouble trouble, const char *path, enum start start)
@@ -91,7 +85,7 @@ static struct next prepare_at(int folder, const char *path, enum start start)
 {
 	char link[DESCRIPTOR_PATH_SIZE], target[256] = "";
 
-	if (!hands_shim_on() || !path)
+	if (!is_recording() || !path)
 		return NO_SHIM;
 	if (!*path) {
 		environment_add_descriptor(&BUILDER_OVER(link), folder);
@@ -112,7 +106,7 @@ static const char *search_path(void)
 /* The same, of the program that a search of PATH will find. */
 static struct next prepare_found(const char *file, enum start start)
 {
-	if (!hands_shim_on() || !file || *strchrnul(file, '/'))
+	if (!is_recording() || !file || *strchrnul(file, '/'))
 		return prepare_at(AT_FDCWD, file, start);
 	const char *folder = search_path();
 	size_t size = strlen(folder) + strlen(file) + 2;

@@ -112,7 +112,7 @@ static const struct argp_option table[] = {
 	{ "call-graph", 'g', .doc = "record call stacks (the default)" },
 	{ "no-stacks", OPTION_NO_STACKS, .doc = "record none: a sample has only its own address" },
 	{ "jit", OPTION_JIT,
-	  .doc = "name code compiled by the JVM, node and Python 3.12 or later" },
+	  .doc = "name generated code from perf maps and jitdumps" },
 	{ "cpus", OPTION_CPUS, "LIST",
 	  .doc = "open events on these CPUs, not on the cpuset: 0-3,8, affinity or all" },
 	{ "no-counters", OPTION_NO_COUNTERS,
@@ -144,7 +144,7 @@ static const char description[] =
 	"  scaler-record --baseline './old input.txt' ./app input.txt\n"
 	"  scaler-record --exact ./app           time every call, at a higher cost\n"
 	"  scaler-record --ignore 'libm*:*' ./app\n"
-	"  scaler-record --jit java -jar app.jar"
+	"  scaler-record java -jar app.jar"
 	"\v"
 	"Exits as the command did; or with 125 if scaler-record failed, 126 if the command could "
 	"not be run, and 127 if it was not found. See scaler-record(1).";

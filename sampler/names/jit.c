@@ -1,13 +1,11 @@
 #include "sampler/names/jit.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 
-#include "interpose/shared/jit.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/table.h"
@@ -15,7 +13,6 @@
 #include "lib/base/vec.h"
 #include "lib/formats/jit/parser.h"
 #include "lib/formats/perfdata/maps.h"
-#include "lib/formats/recording/files.h"
 #include "lib/symbols/mapping.h"
 #include "sampler/arena/time_namespace.h"
 #include "sampler/names/jit_source.h"
@@ -36,7 +33,6 @@ struct process {
 
 struct jit {
 	struct namer *namer;
-	char *folder; /* where JVMs write */
 	int64_t start_realtime_ns, polled_ns;
 	struct process *processes;
 	int failure;
@@ -46,20 +42,15 @@ struct jit {
 int jit_start(struct namer *namer, const char *recording, char *const command[], struct jit **out,
 	      struct error *err)
 {
-	CLEANUP(freep) char *absolute = realpath(recording, NULL);
-	CLEANUP(freep) char *folder = mem_format("%s/" FOLDER_JIT_PREFIX "XXXXXX", absolute ?: "");
-
+	(void)recording;
 	(void)command;
-	if (!absolute || !mkdtemp(folder))
-		return error_from_errno(err, "--jit cannot create a folder in %s", recording);
+	(void)err;
 
 	struct jit *jit = *out = NEW(struct jit);
 
 	*jit = (struct jit){ .namer = namer,
-			     .folder = TAKE(folder),
 			     .start_realtime_ns = clock_ns(CLOCK_REALTIME),
 			     .polled_ns = time_namespace_kernel_ns() };
-	setenv(AGENT_FOLDER_VARIABLE, jit->folder, 1);
 	return 0;
 }
 
@@ -68,38 +59,31 @@ static bool is_before_start(const struct jit *jit, int64_t seconds, int64_t nano
 	return seconds * NS_PER_S + nanoseconds < jit->start_realtime_ns - FILE_TIME_SLACK_NS;
 }
 
-/* The source for the file now at a path, opened if it is new; NULL if none was written lately. */
-static struct jit_source *follow(struct jit *jit, struct process *process, const char *path)
+/* Opens the file now at a path, if it is new and was written lately. */
+static void follow(struct jit *jit, struct process *process, const char *path)
 {
 	struct stat file;
 
 	if (lstat(path, &file) < 0 ||
 	    is_before_start(jit, file.st_mtim.tv_sec, file.st_mtim.tv_nsec))
-		return NULL;
+		return;
 	vec_each(known, &process->sources)
 		if (jit_source_is(*known, &file))
-			return *known;
+			return;
 
 	struct jit_source *source = jit_source_open(path, process->pid, jit->namer);
 
 	if (source)
 		*vec_add(&process->sources) = source;
-	return source;
 }
 
-/* A dump is unlinked as soon as both sides have it open, in case the recorder is killed. */
 static void poll_process(struct jit *jit, struct process *process)
 {
-	CLEANUP(freep)
-	char *dump_path =
-		mem_format("%s" AGENT_DUMP_FORMAT, process->root, jit->folder, process->own_pid);
 	CLEANUP(freep)
 	char *map_path = mem_format("%s" PERF_MAP_FORMAT, process->shares_tmp ? "" : process->root,
 				    process->own_pid);
 
 	follow(jit, process, map_path);
-	if (follow(jit, process, dump_path))
-		unlink(dump_path);
 	vec_each(source, &process->sources)
 		jit_source_read(*source, jit->polled_ns);
 }
@@ -255,33 +239,17 @@ void jit_poll(struct jit *jit)
 	jit->polled_ns = now_ns;
 }
 
-static void remove_folder(const char *path)
-{
-	DIR *folder = opendir(path);
-
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (fnmatch(FOLDER_JIT_FILES, entry->d_name, FNM_EXTMATCH) == 0)
-			unlinkat(dirfd(folder), entry->d_name, 0);
-	closedir(folder);
-	rmdir(path);
-}
-
 int jit_finish(struct jit *jit, struct error *err)
 {
 	if (!jit)
 		return 0;
 #define END_PROCESS(process) end_process(jit, process)
 	TABLE_FREE(jit->processes, END_PROCESS);
-	remove_folder(jit->folder);
-	unsetenv(AGENT_FOLDER_VARIABLE);
 
 	int rc = jit->failure;
 
 	if (rc < 0)
 		*err = jit->err;
-	free(jit->folder);
 	free(jit);
 	return rc;
 }

@@ -46,11 +46,11 @@ static void listing_free(struct listing *listing)
 	free(listing->foreign);
 }
 
-static bool is_own_file(int fd, const char *name, const char *files)
+static bool is_own_file(int fd, const char *name)
 {
 	struct stat status;
 
-	return fnmatch(files, name, FNM_EXTMATCH) == 0 &&
+	return fnmatch(RECORDING_OWN_FILES, name, FNM_EXTMATCH) == 0 &&
 	       fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode);
 }
 
@@ -59,33 +59,20 @@ static int open_folder_at(int fd, const char *path)
 	return openat(fd, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static bool is_for_jit(const char *name)
-{
-	return fnmatch(FOLDER_JIT_PREFIX "??????", name, 0) == 0;
-}
-
-/* The pattern of the files that a recorder writes in a folder of this name. */
-static const char *files_in(const char *name)
-{
-	return is_for_jit(name) ? FOLDER_JIT_FILES : RECORDING_OWN_FILES;
-}
-
-static int list(int fd, const char *files, struct listing *out);
+static int list(int fd, struct listing *out);
 
 static bool is_own_folder(int fd, const char *name)
 {
 	CLEANUP(listing_free) struct listing listing = { 0 };
 	bool is_part = fnmatch(JOB_PART_PREFIX "*", name, 0) == 0;
 	CLEANUP(fd_closep)
-	int inner = is_part || is_for_jit(name) || !strcmp(name, REPLACED)
-			    ? open_folder_at(fd, name)
-			    : -1;
+	int inner = is_part || !strcmp(name, REPLACED) ? open_folder_at(fd, name) : -1;
 
 	return inner >= 0 && (!is_part || recording_version(inner) >= 0) &&
-	       list(inner, files_in(name), &listing) == 0 && !listing.foreign;
+	       list(inner, &listing) == 0 && !listing.foreign;
 }
 
-static int list(int fd, const char *files, struct listing *out)
+static int list(int fd, struct listing *out)
 {
 	struct dirent **entries;
 	int count = scandirat(fd, ".", &entries, NULL, NULL);
@@ -95,7 +82,7 @@ static int list(int fd, const char *files, struct listing *out)
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 
-		if (is_own_file(fd, name, files))
+		if (is_own_file(fd, name))
 			*vec_add(&out->own) = mem_string(name);
 		else if (is_own_folder(fd, name))
 			*vec_add(&out->folders) = mem_string(name);
@@ -111,17 +98,16 @@ static bool is_empty(int fd)
 {
 	CLEANUP(listing_free) struct listing listing = { 0 };
 
-	return list(fd, RECORDING_OWN_FILES, &listing) == 0 && !listing.own.n &&
-	       !listing.folders.n && !listing.foreign;
+	return list(fd, &listing) == 0 && !listing.own.n && !listing.folders.n && !listing.foreign;
 }
 
 static void delete_own_folder(int fd, const char *name);
 
-static void delete_own_files(int fd, const char *files)
+static void delete_own_files(int fd)
 {
 	CLEANUP(listing_free) struct listing listing = { 0 };
 
-	list(fd, files, &listing);
+	list(fd, &listing);
 	vec_each(name, &listing.own)
 		unlinkat(fd, *name, 0);
 	vec_each(name, &listing.folders)
@@ -134,7 +120,7 @@ static void delete_own_folder(int fd, const char *name)
 
 	if (inner < 0)
 		return;
-	delete_own_files(inner, files_in(name));
+	delete_own_files(inner);
 	unlinkat(fd, name, AT_REMOVEDIR);
 }
 
@@ -202,7 +188,7 @@ static int set_oldest_aside(struct folder *folder, int previous, struct error *e
 
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
-	if (list(fd, RECORDING_OWN_FILES, &listing) < 0)
+	if (list(fd, &listing) < 0)
 		return error_from_errno(err, "cannot read %s", folder->old_path);
 	if (listing.foreign)
 		return error_set(err, -ENOTEMPTY,
@@ -310,7 +296,7 @@ int folder_create(const char *path, struct folder **out, struct error *err)
 static bool is_ours_to_share(int fd)
 {
 	CLEANUP(listing_free) struct listing listing = { 0 };
-	bool is_new = list(fd, RECORDING_OWN_FILES, &listing) == 0 && !listing.foreign &&
+	bool is_new = list(fd, &listing) == 0 && !listing.foreign &&
 		      (!listing.own.n ||
 		       (listing.own.n == 1 && !strcmp(listing.own.at[0], RECORDING_FORMAT_FILE)));
 
@@ -363,7 +349,7 @@ static void undo(const struct folder *folder)
 	CLEANUP(freep) char *oldest = replaced_in(folder->path);
 
 	if (folder->fd >= 0) {
-		delete_own_files(folder->fd, RECORDING_OWN_FILES);
+		delete_own_files(folder->fd);
 		if (folder->made)
 			rmdir(folder->path);
 		else

@@ -9,11 +9,7 @@
 #define FOLDER_NEW_SUFFIX ".new"
 #define FOLDER_ORDER_PREFIX "order-"
 
-/* While --jit records: a folder of this name and six characters, with a jitdump for each JVM. */
-#define FOLDER_JIT_PREFIX "jitdumps-"
-
 /* For fnmatch with FNM_EXTMATCH. */
-#define FOLDER_JIT_FILES "+([0-9])"
 #define RECORDING_OWN_FILES                                                            \
 	"@(@(" RECORDING_FORMAT_FILE "|" RECORDING_CALLS_FILE "|" RECORDING_NAMES_FILE \
 	"|" RECORDING_PERF_FILE "?(.+([0-9])))?(" FOLDER_NEW_SUFFIX ")"                \
