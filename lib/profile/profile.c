@@ -110,6 +110,7 @@ void profile_free(struct profile *profile)
 	index_free(&profile->stack_index, NULL);
 	index_free(&profile->source_index, free);
 	index_free(&profile->texts, free);
+	index_free(&profile->tier_index, free);
 	free(profile);
 }
 

@@ -30,6 +30,22 @@
 	     item##_at && item##_at < (list)->at + (list)->n && ((item) = *item##_at); \
 	     item##_at++)
 
+/* What code or a thread is to its runtime: see roles.h. */
+enum role {
+	ROLE_NONE, /* native code, and the rest of a runtime */
+	/* These three are of a frame alone. */
+	ROLE_COMPILED,
+	ROLE_INTERPRETER,
+	ROLE_STUB,
+	/* The others are also of what it calls. */
+	ROLE_COMPILER,
+	ROLE_COLLECTOR, /* beside the program's own threads, or on their behalf */
+	ROLE_PAUSE,     /* one of those collects garbage, or waits while others do */
+	ROLE_GIL,       /* it waits for CPython's interpreter lock */
+	ROLE_SPIN,      /* it waits on the CPU */
+	ROLES
+};
+
 /* The objects that were loaded under one name. */
 struct component {
 	size_t index; /* in order of creation: for an analysis's own arrays */
@@ -63,6 +79,7 @@ struct function {
 	char *name;                     /* as linked */
 	const struct source_file *file; /* NULL if unknown */
 	struct location *whole;         /* see profile_location_of */
+	enum role role;
 
 	double self_ns; /* on and off the CPU */
 	bool sampled;
@@ -110,6 +127,7 @@ struct site {
 	struct function *function;       /* the calling function; NULL if unknown */
 	const struct location *location; /* of the call; NULL if unknown */
 	enum wait_kind blocks_in;        /* what its time blocked is mostly for */
+	enum role role;                  /* ROLE_GIL, ROLE_SPIN or none */
 	double count; /* figures.count, with the edge's untimed calls shared out */
 	struct call_figures figures;
 };
@@ -132,6 +150,7 @@ struct thread {
 				if seen */
 	struct thread *creator;  /* may be NULL */
 	struct process *process; /* the last program it ran; may be NULL */
+	enum role role;          /* of all that it runs, or none */
 	bool selected;           /* if its run is */
 	double time_ns, blocked_ns, preempted_ns, waiting_ns, calls;
 	struct component *busiest; /* where most of time_ns went; may be NULL */
@@ -225,7 +244,8 @@ struct profile {
 	bool has_time;     /* samples can be read as nanoseconds */
 	bool has_switches; /* time off the CPU is known */
 	bool has_stacks;
-	bool attached; /* to a running process: there are contexts, but no call was counted */
+	unsigned roles; /* 1 << each that a site, a stack or a thread has; 0 while loading */
+	bool attached;  /* to a running process: there are contexts, but no call was counted */
 	bool has_wakers, has_syscalls; /* their tracepoints were recorded */
 	bool complete;                 /* every selected run ended, and nothing was damaged */
 	bool partial;                  /* a time range or some threads were selected */
@@ -282,7 +302,7 @@ struct profile {
 	VEC(struct component *) all_components; /* by index */
 	VEC(struct edge *) all_edges;
 	struct index *component_index, *function_index, *edge_index, *event_index, *note_index;
-	struct index *stack_index, *source_index, *texts;
+	struct index *stack_index, *source_index, *texts, *tier_index;
 };
 
 struct profile *profile_new(enum profile_source source);

@@ -4,6 +4,7 @@
 
 #include "lib/base/util.h"
 #include "lib/profile/attribution/attribution.h"
+#include "lib/profile/roles.h"
 #include "lib/profile/totals.h"
 
 void run_select_range(struct run *run, int64_t from_ns, int64_t to_ns)
@@ -124,6 +125,8 @@ void profile_select(struct profile *profile, const struct selection *selection)
 	const struct selection *narrower = selection ? selection : &(struct selection){ 0 };
 	const struct selection *loaded = &profile->loaded;
 
+	if (!profile->roles)
+		roles_settle(profile);
 	totals_clear(profile);
 	profile->narrowed = selection;
 	profile->selection = (struct selection){

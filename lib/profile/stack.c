@@ -1,6 +1,7 @@
 #include "lib/profile/stack.h"
 
 #include "lib/base/hashmap.h"
+#include "lib/profile/roles.h"
 #include "lib/profile/wait_kinds.h"
 
 struct location *profile_add_location(struct profile *profile)
@@ -30,7 +31,8 @@ const struct stack *profile_stack(struct profile *profile, const struct stack *c
 		struct stack *stack = NEW(struct stack);
 
 		*stack = (struct stack){ profile->stacks.n, caller, location,
-					 caller ? caller->reach : reach };
+					 .reach = caller ? caller->reach : reach };
+		stack->role = profile->roles ? role_of_frame(stack) : ROLE_NONE;
 		*slot = *vec_add(&profile->stacks) = stack;
 	}
 	return *slot;

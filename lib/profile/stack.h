@@ -35,6 +35,7 @@ struct stack {
 	const struct stack *caller; /* NULL for the outermost that is known */
 	const struct location *location;
 	enum reach reach;
+	enum role role;
 };
 
 struct location *profile_add_location(struct profile *profile);

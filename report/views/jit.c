@@ -2,13 +2,35 @@
  */
 #include <sys/param.h>
 
-#include "lib/analysis/hot/jit_roles.h"
 #include "lib/base/util.h"
+#include "lib/profile/roles.h"
 #include "report/page/view.h"
 #include "report/sections/parts.h"
 
 #define SLICES 12
 #define FIRST_SLICE_NS NS_PER_MS
+
+enum jit_column {
+	JIT_COMPILED,
+	JIT_INTERPRETER,
+	JIT_STUB,
+	JIT_COMPILER,
+	JIT_COLLECTOR,
+	JIT_OTHER,
+	JIT_ROLES
+};
+
+static const enum jit_column column_of[ROLES] = {
+	[ROLE_NONE] = JIT_OTHER,
+	[ROLE_COMPILED] = JIT_COMPILED,
+	[ROLE_INTERPRETER] = JIT_INTERPRETER,
+	[ROLE_STUB] = JIT_STUB,
+	[ROLE_COMPILER] = JIT_COMPILER,
+	[ROLE_COLLECTOR] = JIT_COLLECTOR,
+	[ROLE_PAUSE] = JIT_COLLECTOR,
+	[ROLE_GIL] = JIT_OTHER,
+	[ROLE_SPIN] = JIT_OTHER,
+};
 
 /* After the roles comes a part of one. */
 #define BASELINE JIT_ROLES
@@ -43,7 +65,6 @@ struct slices {
 	double weights[SLICES][SUMS];
 	size_t used;
 	bool has_tiers;
-	jit_role_cache roles;
 };
 
 static void double_slices(struct slices *slices)
@@ -69,7 +90,7 @@ static void add_sample(struct slices *slices, const struct run *run, const struc
 		double_slices(slices);
 
 	size_t slice = at_ns / slices->slice_ns;
-	enum jit_role role = jit_sample_role(&slices->roles, sample);
+	enum jit_column role = column_of[sample_role(sample)];
 	enum tier tier = sample->stack->location->tier;
 
 	slices->weights[slice][role] += sample_weight(sample);
@@ -137,15 +158,9 @@ static void add_compilers(struct page *page, const struct profile *profile)
 	}
 }
 
-static void slices_release(struct slices *slices)
-{
-	vec_free(&slices->roles);
-}
-
 static int build(const struct request *request, struct page *page, struct error *err)
 {
 	struct profile *profile = NULL;
-	CLEANUP(slices_release)
 	struct slices slices = {
 		.skipped_ns = request->selection.from_ns,
 		.slice_ns = FIRST_SLICE_NS,

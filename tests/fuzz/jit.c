@@ -6,6 +6,7 @@
 #include "lib/formats/jit/code_map.h"
 #include "lib/formats/jit/names.h"
 #include "lib/formats/jit/parser.h"
+#include "lib/profile/roles.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -22,7 +23,7 @@ static void take(const struct record_jit_code *code, void *context)
 	seen->count++;
 	seen->last_address = code->address;
 	code_map_add(seen->map, code);
-	jit_code_role(jit_method_name(code->name), seen->count % 2);
+	role_of_name(jit_method_name(code->name), seen->count % 2);
 }
 
 static size_t parse(const uint8_t *data, size_t size, size_t piece)

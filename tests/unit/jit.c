@@ -3,13 +3,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "lib/analysis/hot/jit_roles.h"
 #include "lib/base/util.h"
 #include "lib/formats/jit/code_map.h"
 #include "lib/formats/jit/jitdump.h"
 #include "lib/formats/jit/names.h"
 #include "lib/formats/jit/parser.h"
 #include "lib/formats/recording/interpreted.h"
+#include "lib/profile/roles.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
 
@@ -152,24 +152,28 @@ END_TEST
 
 START_TEST(code_and_threads_have_roles)
 {
-	ck_assert_int_eq(jit_code_role("Interpreter.run", false), JIT_COMPILED);
-	ck_assert_int_eq(jit_code_role("Interpreter", false), JIT_INTERPRETER);
-	ck_assert_int_eq(jit_code_role("Stub:jbyte_arraycopy", false), JIT_STUB);
-	ck_assert_int_eq(jit_code_role("Builtins_AddHandler", true), JIT_INTERPRETER);
-	ck_assert_int_eq(jit_code_role("_ZN2v88internal8compiler5Typer3RunEv", true), JIT_COMPILER);
-	ck_assert_int_eq(jit_code_role("_ZN2v88internal9Scavenger7ProcessEv", true), JIT_COLLECTOR);
-	ck_assert_int_eq(jit_code_role("_ZN2v88internal17ConcurrentMarking3RunEv", true),
-			 JIT_COLLECTOR);
-	ck_assert_int_eq(jit_code_role("memcpy", true), JIT_OTHER);
-	ck_assert_int_eq(jit_thread_role("C2 CompilerThre"), JIT_COMPILER);
-	ck_assert_int_eq(jit_thread_role("GC Thread#0"), JIT_COLLECTOR);
-	ck_assert_int_eq(jit_thread_role("java"), JIT_OTHER);
+	ck_assert_int_eq(role_of_name("Interpreter.run", false), ROLE_COMPILED);
+	ck_assert_int_eq(role_of_name("Interpreter", false), ROLE_INTERPRETER);
+	ck_assert_int_eq(role_of_name("Stub:jbyte_arraycopy", false), ROLE_STUB);
+	ck_assert_int_eq(role_of_name("Builtins_AddHandler", true), ROLE_INTERPRETER);
+	ck_assert_int_eq(role_of_name("_ZN2v88internal8compiler5Typer3RunEv", true), ROLE_COMPILER);
+	ck_assert_int_eq(role_of_name("_ZN2v88internal9Scavenger7ProcessEv", true), ROLE_COLLECTOR);
+	ck_assert_int_eq(role_of_name("_ZN2v88internal17ConcurrentMarking3RunEv", true),
+			 ROLE_COLLECTOR);
+	ck_assert_int_eq(role_of_name("_ZN2v88internal4Heap14CollectGarbageEv", true), ROLE_PAUSE);
+	ck_assert_int_eq(role_of_name("runtime.gcBgMarkWorker.func2", true), ROLE_COLLECTOR);
+	ck_assert_int_eq(role_of_name("PMPI_Waitall", true), ROLE_SPIN);
+	ck_assert_int_eq(role_of_name("MPI_Isend", true), ROLE_NONE);
+	ck_assert_int_eq(role_of_name("pthread_spin_unlock", true), ROLE_NONE);
+	ck_assert_int_eq(role_of_name("memcpy", true), ROLE_NONE);
+	ck_assert_int_eq(role_of_thread_name("C2 CompilerThre"), ROLE_COMPILER);
+	ck_assert_int_eq(role_of_thread_name("GC Thread#0"), ROLE_COLLECTOR);
+	ck_assert_int_eq(role_of_thread_name("java"), ROLE_NONE);
 }
 END_TEST
 
 START_TEST(a_frame_has_its_tier_and_a_run_its_compilers_states)
 {
-	jit_role_cache roles = { 0 };
 	enum tier expected = TIER_INTERPRETED;
 
 	made_in_format_2();
@@ -194,14 +198,14 @@ START_TEST(a_frame_has_its_tier_and_a_run_its_compilers_states)
 	{
 		ck_assert_ptr_eq(stack_function(sample->stack), method);
 		ck_assert_int_eq(sample->stack->location->frames.at->line, 7);
-		ck_assert_int_eq(jit_sample_role(&roles, sample),
-				 expected == TIER_INTERPRETED ? JIT_INTERPRETER : JIT_COMPILED);
+		ck_assert_int_eq(sample_role(sample),
+				 expected == TIER_INTERPRETED ? ROLE_INTERPRETER : ROLE_COMPILED);
+		ck_assert(!sample_has_fallen(profile, sample));
 		ck_assert_int_eq(sample->stack->location->tier, expected++);
 	}
 	ck_assert_int_eq(expected, TIERS);
 	ck_assert_int_eq(profile->runs.at[0]->compilers.n, 1);
 	ck_assert_int_eq(profile->runs.at[0]->compilers.at->state, COMPILER_CACHE_FULL);
-	vec_free(&roles);
 }
 END_TEST
 

@@ -46,14 +46,15 @@ static void add_sample(struct course *course, const struct sample *sample)
 	if (weight <= 0)
 		return;
 
-	enum jit_role role = jit_sample_role(&course->roles, sample);
+	enum role role = sample_role(sample);
 
 	add_to_slice(course, grown_to(&course->components, stack_component(sample->stack)->index),
 		     weight);
-	if (role == JIT_COMPILER || role == JIT_COLLECTOR)
-		add_to_slice(course,
-			     &course->side[role == JIT_COMPILER ? TRACK_COMPILER : TRACK_COLLECTOR],
-			     weight);
+	if (role == ROLE_COMPILER || role_collects(role))
+		add_to_slice(
+			course,
+			&course->side[role == ROLE_COMPILER ? TRACK_COMPILER : TRACK_COLLECTOR],
+			weight);
 	count_migration(course, sample);
 }
 
@@ -179,7 +180,6 @@ void course_release(struct course *course)
 	vec_free(&course->points);
 	vec_free(&course->slice_ends);
 	vec_free(&course->last_cpus);
-	vec_free(&course->roles);
 	index_free(&course->tids, NULL);
 }
 

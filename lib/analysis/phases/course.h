@@ -1,8 +1,8 @@
 /* One run as series in time. */
 #pragma once
 
-#include "lib/analysis/hot/jit_roles.h"
 #include "lib/analysis/phases/detect.h"
+#include "lib/profile/roles.h"
 #include "lib/profile/wait_kinds.h"
 
 /* One iteration, or several in a row. Times count from the run's start. */
@@ -51,7 +51,6 @@ struct course {
 
 	/* For course.c. */
 	VEC(int32_t) last_cpus; /* by thread; plus 1 */
-	jit_role_cache roles;
 	int64_t origin_ns;
 };
 

@@ -7,6 +7,7 @@
 #include "lib/analysis/waits/waits.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/profile/roles.h"
 
 /* Of waits behind waits: it bounds the recursion, and is far more than a pipeline has stages. */
 #define CHAIN_MAX 64
@@ -245,8 +246,6 @@ struct stay *history_stay(const struct history *history, const struct lane *lane
 /* classes.c */
 bool activity_allocates(const struct activity *activity);
 bool component_is_runtime(const struct component *component); /* it waits for others' sake */
-enum wait_kind kind_of_spin(const struct site *site,
-			    const struct function *function); /* or WAIT_NONE */
 
 /* periods.c: turns what was collected into a lane's periods, and sums */
 void periods_settle(struct history *history);

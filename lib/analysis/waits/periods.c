@@ -121,7 +121,7 @@ static struct period spin_around(const struct lane *lane, const struct tick *tic
 			       .end = tick->time + tick->ns / 2,
 			       .count = 1,
 			       .kind = kind,
-			       .site = tick->site,
+			       .site = role_spinning_call(tick->site, tick->stack),
 			       .stack = tick->stack,
 			       .uncalled = true,
 			       .exclusive = kind == WAIT_LOCK };
@@ -142,12 +142,14 @@ static void find_spinning(struct lane *lane, double ns_per_weight)
 
 	vec_each(tick, &lane->ticks) {
 		struct period *within = lane_period_at(lane, tick->time);
-		enum wait_kind kind = kind_of_spin(tick->site, tick->function);
+		enum wait_kind kind = tick->site && role_at(tick->site, tick->stack) == ROLE_SPIN
+					      ? role_spin_kind(tick->site, tick->stack)
+					      : WAIT_NONE;
 
 		tick->ns *= ns_per_weight;
 		if (within)
 			within->spinning_ns += tick->ns;
-		else if (kind != WAIT_NONE && tick->site)
+		else if (kind != WAIT_NONE)
 			*vec_add(&spins) = spin_around(lane, tick, kind);
 		else if (tick->time >= lane->start && tick->time <= lane->end)
 			lane->ticks.at[kept++] = *tick;

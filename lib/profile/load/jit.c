@@ -9,6 +9,7 @@
 #include "lib/formats/jit/parser.h"
 #include "lib/formats/perfdata/maps.h"
 #include "lib/profile/load/loader.h"
+#include "lib/profile/roles.h"
 
 #define MAP_FILE_MAX (1 << 30)
 #define NOTABLE_SHARE 0.05
@@ -108,7 +109,7 @@ size_t jit_find_owner(struct loader *loader, const struct moment *moment)
 		/* What a marker calls is the interpreter. Libraries keep their own time. */
 		bool interprets = method && jit_is_marker(method->name) &&
 				  chain[frame - 1].file == chain->file &&
-				  jit_code_role(leaf->name, true) != JIT_COLLECTOR;
+				  !role_collects(role_of_name(leaf->name, true));
 
 		return method && (dispatch || interprets) ? frame : 0;
 	}
