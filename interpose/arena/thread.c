@@ -265,7 +265,7 @@ bool thread_grow_frames(struct arena_thread *thread)
 	return true;
 }
 
-static struct arena_log_page *add_log_page(struct arena_thread *thread)
+struct arena_log_page *thread_add_log_page(struct arena_thread *thread)
 {
 	uint32_t unread =
 		thread->log_pages - __atomic_load_n(&thread->log_pages_read, __ATOMIC_RELAXED);
@@ -280,18 +280,4 @@ static struct arena_log_page *add_log_page(struct arena_thread *thread)
 	thread->log_pages++;
 	__atomic_store_n(&last->newer, block, __ATOMIC_RELEASE);
 	return store_at(block);
-}
-
-void thread_log(struct arena_thread *thread, struct arena_log_entry entry)
-{
-	struct arena_log_page *page = store_at(thread->log);
-
-	if (page->used >= page->room)
-		page = add_log_page(thread);
-	if (!page) {
-		thread->log_dropped++;
-		return;
-	}
-	page->entries[page->used % LOG_PER_PAGE] = entry;
-	__atomic_store_n(&page->used, page->used + 1, __ATOMIC_RELEASE);
 }

@@ -64,4 +64,19 @@ static inline struct arena_cell *thread_cell(struct arena_thread *thread, uint32
 /* Moves the frames to a larger block. False if there is none. */
 bool thread_grow_frames(struct arena_thread *thread);
 
-void thread_log(struct arena_thread *thread, struct arena_log_entry entry);
+/* NULL if there is no room. */
+struct arena_log_page *thread_add_log_page(struct arena_thread *thread);
+
+static inline void thread_log(struct arena_thread *thread, struct arena_log_entry entry)
+{
+	struct arena_log_page *page = store_at(thread->log);
+
+	if (UNLIKELY(page->used >= page->room))
+		page = thread_add_log_page(thread);
+	if (!page) {
+		thread->log_dropped++;
+		return;
+	}
+	page->entries[page->used % LOG_PER_PAGE] = entry;
+	__atomic_store_n(&page->used, page->used + 1, __ATOMIC_RELEASE);
+}

@@ -7,6 +7,7 @@
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/patch/follow.h"
+#include "interpose/patch/sections.h"
 
 #define NEAR_TRIES 64
 #define CHUNK (2UL << 20)         /* of code, searched at a time */
@@ -176,6 +177,8 @@ void redirect_calls(struct module *module, struct slot *first, size_t count)
 		r.start = module->dynamic.bias + segment->p_vaddr;
 		r.end = r.start + segment->p_filesz;
 		r.unsealed = false;
+		if (!r.recalled && segment->p_filesz > CHUNK)
+			sections_narrow_to_code(module, &r.start, &r.end);
 		if (r.recalled)
 			places_each(&r.places, redirect_place, &r);
 		else

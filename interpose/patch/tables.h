@@ -10,6 +10,7 @@
 #define MAX_STUBS 65536
 #define STUB_BUCKETS 4096 /* chosen by the low bits of a return address */
 #define WAITER_BUCKETS 512
+#define WAITER_SHIFT 6 /* each has a cache line, so that unrelated locks share none */
 
 /* Each kind of hot stub has its own range of the hot counters. */
 #define HOT_FIRST_COUNTED 0   /* counts and jumps */
@@ -122,7 +123,9 @@ struct local {
 struct fresh {
 	/* `local`, from the thread pointer. While 0, `local` is the parent's. */
 	_Alignas(ARCH_MAX_PAGE) intptr_t gate;
-	_Alignas(64) uint32_t waiters[WAITER_BUCKETS];
+	struct {
+		_Alignas(1 << WAITER_SHIFT) uint32_t count;
+	} waiters[WAITER_BUCKETS];
 };
 
 #pragma GCC visibility push(hidden)
@@ -140,7 +143,7 @@ extern __thread struct local local __attribute__((tls_model("initial-exec")));
 
 static inline uint32_t *waiters_of(uintptr_t object)
 {
-	return &fresh.waiters[(object >> 3) % WAITER_BUCKETS];
+	return &fresh.waiters[(object >> 3) % WAITER_BUCKETS].count;
 }
 
 _Static_assert(offsetof(struct slot, dispatch) == SLOT_DISPATCH, "");

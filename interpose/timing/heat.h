@@ -4,6 +4,7 @@
 #include "interpose/patch/tables.h"
 
 #define HEAT_CALLS 512   /* in each window that is judged */
+#define HEAT_THINNING 8  /* of calls a little over brief, one in so many is noted */
 #define HEAT_LEAST_GAP 8 /* calls between probes, on average */
 
 /* Judges the window of calls that has just ended. */
@@ -14,9 +15,16 @@ static inline void heat_note_call(struct slot *slot, uint64_t took, uint64_t now
 {
 	/* A few long calls in a window keep an edge timed; a lone one does not. */
 	uint64_t most = HEAT_CALLS / 3 * arena->settings.brief;
+	unsigned weight = 1;
 
-	slot->spent += took < most ? took : most;
-	if (UNLIKELY(++slot->calls >= HEAT_CALLS))
+	/* Such calls may stay timed for good, and each would take the slot from the other CPUs. */
+	if (took > arena->settings.brief && took < arena->settings.stall) {
+		if (now * 0x9e3779b97f4a7c15 > UINT64_MAX / HEAT_THINNING)
+			return;
+		weight = HEAT_THINNING;
+	}
+	slot->spent += weight * (took < most ? took : most);
+	if (UNLIKELY((slot->calls += weight) >= HEAT_CALLS))
 		heat_judge(slot, now);
 }
 

@@ -275,12 +275,23 @@ static void await_lock(struct arena_frame *frame, enum role role, uintptr_t lock
 	frame->holder_at = at;
 }
 
+/* A recursive mutex that the thread holds already makes nobody wait. */
+static bool is_taken_again(const struct arena_thread *thread, const struct slot *slot,
+			   uintptr_t lock)
+{
+	const pthread_mutex_t *mutex = (const pthread_mutex_t *)lock;
+
+	return slot->role == ROLE_MUTEX && mutex->__data.__kind == PTHREAD_MUTEX_RECURSIVE &&
+	       __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) == thread->tid;
+}
+
 void special_enter(struct arena_thread *thread, struct arena_frame *frame, struct slot *slot,
 		   const struct call *call)
 {
 	uintptr_t first = call->argument[0];
 
-	if (role_is_lock(slot->role) && !lock_test_holds(role_lock_test(slot->role), first)) {
+	if (role_is_lock(slot->role) && !lock_test_holds(role_lock_test(slot->role), first) &&
+	    !is_taken_again(thread, slot, first)) {
 		heat_note_contention(slot);
 		await_lock(frame, slot->role, first);
 	}

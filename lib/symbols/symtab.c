@@ -2,6 +2,8 @@
 #include "lib/base/util.h"
 #include "lib/symbols/image.h"
 
+#define DIGIT_BITS 8
+
 enum rank {
 	RANK_OBSOLETE = 1,
 	RANK_LOCAL = 2,
@@ -104,17 +106,51 @@ static int compare_names(const char *a, const char *b)
 		       ?: COMPARE(strcspn(a, "@"), strcspn(b, "@")) ?: strcmp(a, b);
 }
 
-static int compare_ranges(const void *left, const void *right)
+/* For two with one start. */
+static int compare_aliases(const void *left, const void *right)
 {
 	const struct range *a = left, *b = right;
 
-	if (a->start != b->start)
-		return COMPARE(a->start, b->start);
 	if (a->unsized != b->unsized)
 		return COMPARE(a->unsized, b->unsized);
 	if (a->rank != b->rank)
 		return COMPARE(a->rank, b->rank);
 	return a->name && b->name ? compare_names(a->name, b->name) : 0;
+}
+
+/* One stable pass of a radix sort by start. */
+static void sort_by_digit(const struct range *from, struct range *to, size_t count, unsigned shift)
+{
+	size_t places[(1 << DIGIT_BITS) + 1] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		places[(from[i].start >> shift) % (1 << DIGIT_BITS) + 1]++;
+	for (size_t digit = 1; digit < ARRAY_SIZE(places); digit++)
+		places[digit] += places[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		to[places[(from[i].start >> shift) % (1 << DIGIT_BITS)]++] = from[i];
+}
+
+/* Every recording sorts libc's symbols, and may have to sort a million: too many for qsort(). */
+static void sort_ranges(range_list *ranges)
+{
+	uint64_t differing = 0;
+
+	vec_each(range, ranges)
+		differing |= range->start ^ ranges->at->start;
+
+	CLEANUP(freep) struct range *spare = mem_resize(NULL, ranges->n + 1, sizeof(*spare));
+
+	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += 2 * DIGIT_BITS) {
+		sort_by_digit(ranges->at, spare, ranges->n, shift);
+		sort_by_digit(spare, ranges->at, ranges->n, shift + DIGIT_BITS);
+	}
+	for (size_t first = 0, end = 0; first < ranges->n; first = end) {
+		while (end < ranges->n && ranges->at[end].start == ranges->at[first].start)
+			end++;
+		if (end - first > 1)
+			qsort(ranges->at + first, end - first, sizeof(*spare), compare_aliases);
+	}
 }
 
 /* Whether `next` is an alias of `last`, or a label within it. */
@@ -130,7 +166,7 @@ void ranges_settle(range_list *ranges)
 {
 	size_t kept = 0;
 
-	vec_sort(ranges, compare_ranges);
+	sort_ranges(ranges);
 	vec_each(next, ranges) {
 		struct range *last = kept ? &ranges->at[kept - 1] : NULL;
 

@@ -8,7 +8,7 @@
 #include "sampler/threads/peers.h"
 #include "sampler/threads/task.h"
 
-/* Of more tasks than this, one that does nothing is written only every few epochs. */
+/* Of more tasks than this, one that does nothing is looked at and written less often. */
 #define FEW_TASKS 256
 #define IDLE_EPOCHS 8
 
@@ -32,7 +32,7 @@ struct tasks {
 	VEC(struct arena_thread *) born;
 	size_t attached;
 	VEC(struct retired) retired;
-	size_t epochs;
+	size_t epochs, passes;
 	struct queues queues;
 	struct tasks_summary summary;
 };
@@ -402,11 +402,13 @@ static void recycle(struct tasks *tasks, int64_t now_ns)
 void tasks_catch_up(struct tasks *tasks, int64_t time_ns)
 {
 	struct run *run = tasks->run;
+	bool all = ++tasks->passes % IDLE_EPOCHS == 0 || HASH_COUNT(tasks->by_tid) <= FEW_TASKS;
 	struct task *task, *next;
 
 	attach_until(tasks, time_ns);
 	HASH_ITER(hh, tasks->by_tid, task, next) {
-		task_peek(task, run);
+		if (all || task->stirred || !task->off_ns)
+			task_peek(task, run);
 		if (!task->block || task->off_ns)
 			continue;
 		if (!run->has_perf && block_is_dead(task->block))

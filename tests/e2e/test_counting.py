@@ -95,3 +95,25 @@ def test_program_is_named_by_its_link(compile, record, report, tmp_path, link):
     (tmp_path / link).symlink_to("tool")
     record(f"./{link}")
     assert report().call("step_once", link)["count"] == 1
+
+
+def test_large_segment_of_code_and_constants_is_searched(compile, record, report):
+    compile("libstep.so", "int step(int n) { return n + 1; }")
+    compile("main", """const char table[3 << 20] = { 1 };
+        int step(int);
+        int main(int argc, char **argv) { return step(step(-2 + table[argc])); }""",
+            "-lstep", "-fno-plt", "-Wl,-z,noseparate-code")
+    record("./main")
+    assert report().call("step")["count"] == 2
+
+
+@pytest.mark.parametrize("weak", ["", "__attribute__((weak))"])
+@pytest.mark.parametrize("overridden", [False, True])
+def test_lazy_call_of_own_function_counts_if_overridden(compile, record, report, weak, overridden):
+    compile("libown.so", f"""{weak} int step(int n) {{ return n + 1; }}
+        int twice(int n) {{ return step(step(n)); }}""", "-Wl,-z,lazy", "-O0")
+    compile("main", ("int step(int n) { return n + 1; }" if overridden else "") +
+            "int twice(int); int main() { return twice(-2); }", "-lown")
+    record("./main")
+    counts = [row["count"] for row in report()["calls"] if row["symbol"] == "step"]
+    assert counts == ([2] if overridden else [])

@@ -250,7 +250,8 @@ end arch_thread_start
 	address x16, fresh + FRESH_WAITERS
 	lsr x17, x0, #3
 	and x17, x17, #WAITER_BUCKETS - 1
-	ldr w17, [x16, x17, lsl #2]
+	add x16, x16, x17, lsl #WAITER_SHIFT
+	ldr w17, [x16]
 	cbz w17, 1f
 	unless_taken
 1:

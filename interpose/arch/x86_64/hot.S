@@ -57,11 +57,10 @@
 	ret
 .endm
 
-.macro unless_taken
+.macro test_lock
 	mov (%rdi), %r11d
 	and ROUTE(ROUTE_BUSY_MASK), %r11d
 	cmp ROUTE(ROUTE_FREE_VALUE), %r11d
-	jne 9f
 .endm
 
 .macro counted_stub
@@ -79,16 +78,18 @@
 	ways_out
 .endm
 
+/* The lock comes first: its holder has its cache line, and other threads write the waiters'. */
 .macro wake_stub
-	mov %edi, %r11d
-	shr $1, %r11d
-	and $4 * (WAITER_BUCKETS - 1), %r11d
-	add waiter_table(%rip), %r11
-	cmpl $0, (%r11)
+	test_lock
 	jne 2f
 1:	count_and_jump
-2:	unless_taken
-	jmp 1b
+2:	mov %edi, %r11d
+	shl $WAITER_SHIFT - 3, %r11d
+	and $(WAITER_BUCKETS - 1) << WAITER_SHIFT, %r11d
+	add waiter_table(%rip), %r11
+	cmpl $0, (%r11)
+	je 1b
+	jmp 9f
 	ways_out
 .endm
 
@@ -99,7 +100,9 @@
 
 /* A lock that is free may be taken before the call gets to it, but hardly if it never was before. */
 .macro lock_stub
-	unless_taken
+	prefetchw (%rdi) /* or the line would be fetched twice: to be read here, and then written */
+	test_lock
+	jne 9f
 	cmpl $0, ROUTE(ROUTE_CONTENDED)
 	jne 1f
 	count_and_jump
