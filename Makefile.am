@@ -21,7 +21,8 @@ scripts_benchmarks_unwind_LDADD = $(SCALER_LIBS)
 
 dist_man1_MANS = \
 	docs/man/scaler-record.1 \
-	docs/man/scaler-report.1
+	docs/man/scaler-report.1 \
+	docs/man/scaler-top.1
 
 EXTRA_DIST += \
 	.clang-format \

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completes scaler-record and scaler-report. Flags and the kinds of their values come from --help.
+# Completes Scaler's commands. Flags and the kinds of their values come from --help.
 
 # One line for each flag: "-o --output DIR", with a dash for what it lacks.
 _scaler_flags() {
@@ -15,6 +15,7 @@ _scaler_value() {
 	*WHEN*) choices='auto always never' ;;
 	*FORMAT*) choices=$("$1" --export help 2>/dev/null | tr -d ,) ;;
 	*EVENT*) choices=$("$1" --list-events 2>/dev/null | sed -nE 's/^  (\S+).*/\1/p') ;;
+	*PID*) choices=$(cd /proc && echo [0-9]*) ;;
 	*DIR*) _filedir -d ;;
 	*FILE* | *PATH* | *DATA*) _filedir ;;
 	esac
@@ -33,8 +34,8 @@ _scaler() {
 		[[ $short == - ]] || kinds[$short]=$kind
 	done < <(_scaler_flags "$1")
 
-	# The recorder's flags end at the command, which completes as it would alone.
-	if [[ ${1##*/} == scaler-record ]]; then
+	# The recorder's and scaler-top's flags end at the command, which completes as it would alone.
+	if [[ ${1##*/} != scaler-report ]]; then
 		for ((i = 1; i <= COMP_CWORD; i++)); do
 			local word=${COMP_WORDS[i]} before=${COMP_WORDS[i - 1]}
 			[[ $before != -- && ($word == [-=:]* || $before == [=:] || ${kinds[$before]-} == =*) ]] ||
@@ -53,4 +54,4 @@ _scaler() {
 	else
 		_filedir
 	fi
-} && complete -F _scaler scaler-record scaler-report
+} && complete -F _scaler scaler-record scaler-report scaler-top

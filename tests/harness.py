@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("SCALER_BUILD", TOP / "build")).resolve()
 PROGRAMS = TOP / "tests" / "programs"
 RECORD = BUILD / "scaler-record"
 REPORT = BUILD / "scaler-report"
+LIVE = BUILD / "scaler-top"
 TIMEOUT_S = 60
 SKIP_STATUS = 77
 NOBODY = 65534

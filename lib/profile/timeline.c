@@ -1,15 +1,19 @@
 #include "lib/profile/timeline.h"
 
+void interval_release(struct interval *interval)
+{
+	vec_free(&interval->samples);
+	vec_free(&interval->usages);
+	vec_free(&interval->waits);
+	vec_free(&interval->held);
+}
+
 void timeline_free(struct timeline *timeline)
 {
 	if (!timeline)
 		return;
-	vec_each(interval, &timeline->intervals) {
-		vec_free(&interval->samples);
-		vec_free(&interval->usages);
-		vec_free(&interval->waits);
-		vec_free(&interval->held);
-	}
+	vec_each(interval, &timeline->intervals)
+		interval_release(interval);
 	profile_each(wakes, &timeline->wakes)
 		free(wakes);
 	profile_each(syscalls, &timeline->syscalls)

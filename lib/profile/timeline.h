@@ -119,6 +119,8 @@ struct timeline {
 	VEC(struct span) spans;
 };
 
+void interval_release(struct interval *interval);
+
 /* Accepts NULL. */
 void timeline_free(struct timeline *timeline);
 

@@ -67,8 +67,7 @@ static void add_trust(struct page *page, const struct study *study)
 		estimated |= edge->timing == TIMING_ESTIMATED;
 	if (profile->attached)
 		page_add(page, SECTION_SENTENCE,
-			 "Time on the CPU is shared out by samples; time off it is the "
-			 "executable's.");
+			 "Time on the CPU is shared out by samples; time off it by stacks.");
 	else if (profile->has_calls)
 		page_add(page, SECTION_SENTENCE, "%s%s. Overhead, left out: %s (%s).", counts,
 			 estimated ? "; ~ marks an estimate" : "",

@@ -7,7 +7,7 @@ import pytest
 
 from harness import BUILD, RECORD, TOP, run
 
-COMMANDS = ["scaler-record", "scaler-report"]
+COMMANDS = ["scaler-record", "scaler-report", "scaler-top"]
 
 # Prints the words that bash would offer at the end of a line.
 BASH = r"""
@@ -58,7 +58,7 @@ def complete(request, tmp_path):
 def flags_of(command):
     text = run([BUILD / command, "--help"], BUILD).stdout
     flags = re.findall(r"^  (?:(-.), | {4})(--[a-z0-9-]+)", text, re.MULTILINE)
-    assert len(flags) > 15
+    assert len(flags) > 10
     return flags
 
 

@@ -63,6 +63,26 @@ static void add_charge(struct search *search, const struct charge *charge, const
 	all->off_cpu_ns += found && charge->state >= BLOCKED ? charge->ns : 0;
 }
 
+/* They count only for a function of the kernel: any other is taken to do its work there itself. */
+static void add_kernel_frames(struct search *search, const struct charge *charge, spot_list *path)
+{
+	spot_list whole = { 0 };
+	bool found = false;
+
+	for (const struct stack *at = charge->kernel_stack; at && stack_in_kernel(at);
+	     at = at->caller) {
+		*vec_add(&whole) =
+			(struct spot){ stack_function(at)->name, .component = stack_component(at) };
+		found |= is_wanted(search, &whole.at[whole.n - 1]);
+	}
+	if (found) {
+		vec_each(spot, path)
+			*vec_add(&whole) = *spot;
+		SWAP(*path, whole);
+	}
+	vec_free(&whole);
+}
+
 void neighbours_init(struct neighbours *neighbours, const struct profile *profile,
 		     const char *wanted)
 {
@@ -72,6 +92,7 @@ void neighbours_init(struct neighbours *neighbours, const struct profile *profil
 	*neighbours = (struct neighbours){ 0 };
 	vec_each(charge, &profile->charges) {
 		path_of_charge(charge, &path);
+		add_kernel_frames(&search, charge, &path);
 		if (charge->function->component != profile->shim)
 			add_charge(&search, charge, &path);
 	}

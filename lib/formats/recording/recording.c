@@ -276,6 +276,13 @@ uint64_t recording_bytes_read(const struct recording *recording, enum recording_
 	return reader->unread.left ? reader->frame_start : reader->frame_end;
 }
 
+int recording_fd(const struct recording *recording, enum recording_stream stream)
+{
+	FILE *file = recording->readers[stream].file;
+
+	return file ? fileno(file) : -1;
+}
+
 void recording_rewind(struct recording *recording, enum recording_stream stream)
 {
 	recording->readers[stream].frame_end = 0;

@@ -47,6 +47,9 @@ bool recording_torn(const struct recording *recording);
 /* The size of the frames whose records have all been returned. */
 uint64_t recording_bytes_read(const struct recording *recording, enum recording_stream stream);
 
+/* A stream's file, which stays the recording's; -1 if it has none. */
+int recording_fd(const struct recording *recording, enum recording_stream stream);
+
 /* The share of the calls stream that has been read. */
 double recording_progress(const struct recording *recording);
 

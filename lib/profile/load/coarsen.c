@@ -131,6 +131,14 @@ static bool samples_are_in_order(const struct interval *interval)
 		   : (void)0,                                                            \
 	 (list)->cap * sizeof(*(list)->at))
 
+static void measure(struct coarseness *c, struct interval *interval)
+{
+	vec_each(wait, &interval->waits)
+		c->singles += wait->count == 0;
+	c->bytes += sizeof(*interval) + SHRINK(&interval->samples) + SHRINK(&interval->usages) +
+		    SHRINK(&interval->waits) + SHRINK(&interval->held);
+}
+
 static void tidy(struct coarseness *c, struct interval *interval)
 {
 	SUM_ALIKE(&interval->usages, usage_order, add_usage);
@@ -142,10 +150,7 @@ static void tidy(struct coarseness *c, struct interval *interval)
 		sum_short_waits(interval, c->shortest_ns);
 	if (c->shortest_ns || c->grain_ns)
 		SUM_ALIKE(&interval->waits, wait_order, add_wait);
-	vec_each(wait, &interval->waits)
-		c->singles += wait->count == 0;
-	c->bytes += sizeof(*interval) + SHRINK(&interval->samples) + SHRINK(&interval->usages) +
-		    SHRINK(&interval->waits) + SHRINK(&interval->held);
+	measure(c, interval);
 }
 
 bool coarsen_joins(const struct loader *loader, const struct interval *last,
@@ -234,4 +239,42 @@ void coarsen_close(struct loader *loader, struct interval *interval)
 		tidy_all(loader);
 		c->least_bytes = c->bytes;
 	}
+}
+
+static void cut_start(int64_t *start_ns, int64_t *length_ns, int64_t time_ns)
+{
+	if (*start_ns >= time_ns)
+		return;
+	*length_ns = (int64_t)fmax(0, (double)*length_ns - ((double)time_ns - (double)*start_ns));
+	*start_ns = time_ns;
+}
+
+static void cut_waits(struct interval *interval, int64_t time_ns)
+{
+	vec_each(wait, &interval->waits) {
+		if (wait->count > 0)
+			continue;
+		cut_start(&wait->start_ns, &wait->duration_ns, time_ns);
+		cut_start(&wait->off_start_ns, &wait->off_ns, time_ns);
+	}
+}
+
+void coarsen_drop_before(struct loader *loader, int64_t time_ns)
+{
+	struct coarseness *c = &loader->coarseness;
+	struct timeline *timeline = loader->run->timeline;
+	const struct interval *last = loader_interval(loader);
+	size_t kept = 0;
+
+	c->bytes = c->singles = 0;
+	vec_each(interval, &timeline->intervals) {
+		if (interval != last && interval->end_ns <= time_ns) {
+			interval_release(interval);
+			continue;
+		}
+		measure(c, interval);
+		timeline->intervals.at[kept++] = *interval;
+		cut_waits(interval, timeline->intervals.at->start_ns);
+	}
+	timeline->intervals.n = kept;
 }

@@ -232,6 +232,23 @@ static struct function *function_at(struct loader *loader, struct code_file *fil
 	return range->function;
 }
 
+void code_take_late_names(struct loader *loader)
+{
+	profile_each(file, &loader->files) {
+		if (file->sorted || !file->ranges.n || !file->component)
+			continue;
+		vec_each(placed, &file->placed) {
+			struct location *location = placed->location;
+
+			if (location->function != file->component->unknown)
+				continue;
+			location->function = function_at(loader, file, placed->offset);
+			if (location->site && location->function != file->component->unknown)
+				location->site->function = location->function;
+		}
+	}
+}
+
 static void add_frame(struct profile *profile, struct location *location, const char *function,
 		      const char *path, int64_t line)
 {

@@ -73,6 +73,19 @@ static bool any_thread_selected(const struct loader *loader)
 	return false;
 }
 
+void loader_sum(struct loader *loader)
+{
+	const struct selection *selection = &loader->options->selection;
+	struct profile *profile = loader->profile;
+
+	profile->loaded =
+		(struct selection){ selection->from_ns, selection->to_ns, .run = selection->run };
+	profile->some_threads = selection->keep_thread;
+	profile->ns_per_weight = ns_per_weight(profile);
+	waits_settle_kinds(profile);
+	profile_select(profile, NULL);
+}
+
 int loader_finish(struct loader *loader, struct profile **out, struct error *err)
 {
 	const struct selection *selection = &loader->options->selection;
@@ -81,12 +94,7 @@ int loader_finish(struct loader *loader, struct profile **out, struct error *err
 	if (selection->run > loader->most_runs)
 		return error_set(err, -ERANGE, "there is no run %zu: the last is run %zu",
 				 selection->run, loader->most_runs);
-	profile->loaded =
-		(struct selection){ selection->from_ns, selection->to_ns, .run = selection->run };
-	profile->some_threads = selection->keep_thread;
-	profile->ns_per_weight = ns_per_weight(profile);
-	waits_settle_kinds(profile);
-	profile_select(profile, NULL);
+	loader_sum(loader);
 	if (selection->from_ns && profile->wall_ns == 0)
 		return error_set(err, -ERANGE, "the run ends before the selected time, at %.3f s",
 				 run_selected_wall(loader->run, &(struct selection){ 0 }) /

@@ -6,18 +6,11 @@
 #include "lib/base/util.h"
 #include "lib/formats/recording/limits.h"
 #include "lib/formats/recording/recording.h"
-#include "lib/profile/load/loader.h"
+#include "lib/profile/load/walk.h"
 
 #define RECORDS_PER_PROGRESS 65536
 
-struct walk {
-	struct loader loader;
-	struct recording *recording;
-	VEC(struct perf_event) events; /* of the current run */
-	size_t undefined;              /* records that use an id without a definition */
-};
-
-static void walk_release(struct walk *walk)
+void walk_release(struct walk *walk)
 {
 	vec_free(&walk->events);
 	loader_release(&walk->loader);
@@ -263,7 +256,7 @@ static void take_in_run(struct walk *walk, struct record *record)
 	}
 }
 
-static void take(struct walk *walk, struct record *record)
+void walk_take(struct walk *walk, struct record *record)
 {
 	struct loader *loader = &walk->loader;
 
@@ -319,7 +312,7 @@ static void define_source(struct profile *profile, const struct record_source *r
 	file->newer = record->newer;
 }
 
-static void read_names(struct walk *walk)
+void walk_read_names(struct walk *walk)
 {
 	struct record record;
 	struct error err;
@@ -344,10 +337,10 @@ static int read_recording(struct walk *walk, struct recording *recording, struct
 	int rc;
 
 	walk->recording = recording;
-	read_names(walk);
+	walk_read_names(walk);
 	for (size_t n = 1; (rc = recording_next(recording, RECORDING_CALLS, &record, err)) > 0;
 	     n++) {
-		take(walk, &record);
+		walk_take(walk, &record);
 		if (n % RECORDS_PER_PROGRESS == 0 && walk->loader.options->progress &&
 		    !walk->loader.perf.reader)
 			walk->loader.options->progress(recording_progress(recording));

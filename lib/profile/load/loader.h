@@ -178,6 +178,7 @@ struct code_file *code_of_map(struct loader *loader, struct mapped_file *map);
 struct code_file *code_of_runtimes(struct loader *loader);
 void code_add_line(struct loader *loader, const struct record_line *line);
 struct location *code_location(struct loader *loader, struct code_file *file, uint64_t offset);
+void code_take_late_names(struct loader *loader); /* for places that were defined before them */
 void code_note_unreadable(struct loader *loader);
 void code_free(struct code_file *file);
 
@@ -235,6 +236,8 @@ void intervals_end_run(struct loader *loader, bool keeps_late_samples);
 bool coarsen_joins(const struct loader *loader, const struct interval *last,
 		   const struct interval *next);
 void coarsen_close(struct loader *loader, struct interval *interval); /* may move all intervals */
+/* The intervals that end by then, but never the last; and the part of each wait in them. */
+void coarsen_drop_before(struct loader *loader, int64_t time_ns);
 
 /* from_perf.c: follows the threads and processes of a source that has only perf's records */
 void tasks_follow(struct loader *loader, const struct perf_item *item, struct mapped_file *map);
@@ -285,5 +288,6 @@ void coverage_finish(struct profile *profile);
 /* finish.c */
 void finish_note_fold(struct profile *profile, const struct record_epoch *epoch, double length_ns,
 		      double share);
+void loader_sum(struct loader *loader); /* what has been loaded so far */
 int loader_finish(struct loader *loader, struct profile **out,
 		  struct error *err); /* hands it over */

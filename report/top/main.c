@@ -1,0 +1,44 @@
+/* scaler-top: runs scaler-record, and shows its recording as that grows, or once. */
+#include <locale.h>
+#include <signal.h>
+
+#include "lib/base/error.h"
+#include "lib/base/util.h"
+#include "report/top/dump.h"
+#include "report/top/heading.h"
+#include "report/top/live.h"
+#include "report/top/screen.h"
+
+/* So that a shell's loop ends too. */
+static void die_of(int number)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	signal(number, SIG_DFL);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	CLEANUP(top_options_free) struct top_options options;
+	struct watch watch;
+	struct error err;
+
+	setlocale(LC_CTYPE, "");
+	top_options_parse(argc, argv, &options);
+	if ((!options.dump && screen_open(&err) < 0) || watch_start(&watch, &options, &err) < 0) {
+		screen_close();
+		return heading_fail(&err);
+	}
+
+	int status = options.dump ? dump_run(&watch) : live_run(&watch);
+
+	watch_stop(&watch);
+	watch_release(&watch);
+	if (watch.interrupt)
+		die_of(watch.interrupt);
+	return status;
+}
