@@ -2,6 +2,7 @@
 
 #include "interpose/requests/focus.h"
 #include "interpose/requests/interest.h"
+#include "interpose/timing/heat.h"
 
 #define MAX_OPEN_CALLS 64 /* logged at a mark */
 
@@ -55,6 +56,7 @@ void trace_log_hot_calls(struct arena_thread *thread)
 			if (!calls)
 				continue;
 			logged[number] += calls;
+			thread->trace.overhead_base -= calls * heat_cost(number) / COST_SCALE;
 			if (thread->trace.focused)
 				focus_note_hot(thread, number, calls);
 			counts[held++] = (uint64_t)hot->site << 32 | calls;
@@ -79,6 +81,16 @@ static void log_open_calls(struct arena_thread *thread, const struct arena_frame
 	}
 }
 
+static void log_overhead(struct arena_thread *thread)
+{
+	int64_t spent = thread->overhead - thread->trace.overhead_base;
+
+	thread->trace.overhead_base = thread->overhead;
+	if (spent > 0)
+		thread_log(thread,
+			   (struct arena_log_entry){ .kind = LOG_OVERHEAD, .start = spent });
+}
+
 void trace_mark(struct arena_thread *thread, const struct arena_frame *top, enum mark mark,
 		uint64_t id, uint64_t now)
 {
@@ -89,8 +101,10 @@ void trace_mark(struct arena_thread *thread, const struct arena_frame *top, enum
 	now = now ? now : arch_clock() & ~1ULL;
 	if (of_request && mark != MARK_BEGIN)
 		log_open_calls(thread, top, now);
-	if (of_request)
+	if (of_request) {
+		log_overhead(thread);
 		trace->marked = now;
+	}
 	trace->iterations += mark_ends_iteration(mark);
 	thread_log(thread,
 		   (struct arena_log_entry){ .kind = LOG_MARK,

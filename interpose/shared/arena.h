@@ -35,7 +35,7 @@
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 9 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 10 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
@@ -254,6 +254,8 @@ enum log_kind {
 	LOG_ESTIMATE, /* `start` cycles of untimed calls at the site, within the site in `object` */
 	LOG_HOT,      /* start, end and object: a site << 32, and its untimed calls since a mark */
 	LOG_COUNTERS, /* start: instructions; object: cycles; end: 0 at a focused call's entry */
+	LOG_OVERHEAD, /* start: the shim's cycles since the last mark of a request; the next follows
+		       */
 	LOG_MARK,     /* start: log_dropped << 32, and an enum mark; site: iterations; object: id */
 };
 
@@ -302,7 +304,10 @@ struct arena_trace {
 	struct arena_counts spent; /* by the shim within focused calls, times COST_SCALE */
 	uint32_t regions_skipped;  /* open, but with no frame */
 	uint64_t marked;           /* when a request last began or ended */
-	uint32_t hot_logged;       /* a page: the low half of each hot counter at the last mark */
+	/* The thread's overhead then, moved so that hot calls count as they are made, not as
+	 * probed. */
+	int64_t overhead_base;
+	uint32_t hot_logged; /* a page: the low half of each hot counter at the last mark */
 	uint32_t iterations;
 	uint32_t loop_site;  /* where the thread waits between requests */
 	uint32_t nested;     /* timed calls within the outermost focused call */

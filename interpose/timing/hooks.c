@@ -150,7 +150,11 @@ static uint16_t count_hot(const struct entry *entry)
 	arch_add(&hot->word, HOT_ONE_CALL);
 	if (hot->countdown >= 0)
 		return 1; /* no probe was due: the stub met a new site, or lacked room */
-	frames_charge(thread, hot->gap * heat_cost(number) / COST_SCALE);
+
+	int64_t unprobed = hot->gap * heat_cost(number) / COST_SCALE;
+
+	frames_charge(thread, unprobed);
+	thread->trace.overhead_base += unprobed;
 	heat_arm(thread, hot);
 	return weight;
 }

@@ -305,9 +305,13 @@ void page_request_timeline(struct page *page, const struct profile *profile,
 			   const struct span *span)
 {
 	static const struct column columns[] = {
-		{ .key = "index", .unit = UNIT_ID },    { .key = "id", .unit = UNIT_NAME },
-		{ .key = "start_ns", .unit = UNIT_NS }, { .key = "duration_ns", .unit = UNIT_NS },
-		{ .key = "tid", .unit = UNIT_ID },      { 0 },
+		{ .key = "index", .unit = UNIT_ID },
+		{ .key = "id", .unit = UNIT_NAME },
+		{ .key = "start_ns", .unit = UNIT_NS },
+		{ .key = "duration_ns", .unit = UNIT_NS },
+		{ .key = "tid", .unit = UNIT_ID },
+		{ .key = "overhead_ns", .unit = UNIT_NS },
+		{ 0 },
 	};
 	CLEANUP(story_release)
 	struct story story = { span, .ns_per_weight = profile->ns_per_weight };
@@ -321,17 +325,20 @@ void page_request_timeline(struct page *page, const struct profile *profile,
 	char *id = record->flags & SPAN_HAS_ID ? mem_format("%llu", (unsigned long long)record->id)
 					       : NULL;
 	double start_ns = span_offset_ns(profile, span->thread, record->start_ns);
+	double took_ns = (double)without_overhead(record->duration_ns, record->overhead_ns);
 	struct table *figures = page_figures(page, "request", columns);
 
 	figures->json_only = true;
 	table_number(figures, "index", (double)record->index);
 	table_text(figures, "id", id);
 	table_number(figures, "start_ns", start_ns);
-	table_number(figures, "duration_ns", (double)record->duration_ns);
+	table_number(figures, "duration_ns", took_ns);
+	table_number(figures, "overhead_ns",
+		     record->overhead_ns > 0 ? (double)record->overhead_ns : NAN);
 	table_number(figures, "tid", (double)span->thread->tid);
 	page_add(page, SECTION_SENTENCE, "Request %lld%s%s%s began %s into the run and took %s.",
 		 (long long)record->index, id ? " (id " : "", id ? id : "", id ? ")" : "",
-		 format_ns(start_ns).text, format_ns((double)record->duration_ns).text);
+		 format_ns(start_ns).text, format_ns(took_ns).text);
 	say_time_off_cpu(page, span);
 	say_where_it_ran(page, &story);
 	if (record->flags & SPAN_THINNED)

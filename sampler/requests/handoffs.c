@@ -20,6 +20,7 @@ struct open_request {
 	bool damaged;
 	VEC(struct detail) legs;
 	VEC(enum leg_claim) claims;
+	int64_t overhead_ns; /* in the legs that are known to be wholly its own */
 	UT_hash_handle hh;
 };
 
@@ -101,7 +102,8 @@ static void end(struct handoffs *handoffs, struct run *run, struct open_request 
 	spans_end_request(run,
 			  (struct record_span){ .thread = handoff->thread,
 						.flags = SPAN_HAS_ID,
-						.id = (int64_t)handoff->id },
+						.id = (int64_t)handoff->id,
+						.overhead_ns = request->overhead_ns },
 			  request->start, handoff->time, request->legs.at,
 			  request->damaged ? 0 : used);
 	forget(handoffs, request);
@@ -116,6 +118,8 @@ static void take(struct handoffs *handoffs, struct run *run, struct handoff *han
 	key.pid = handoff->pid;
 	key.id = handoff->id;
 	HASH_FIND(hh, handoffs->open, &key, sizeof(key), request);
+	if (request && handoff->claim == LEG_STATED)
+		request->overhead_ns += handoff->overhead_ns;
 	if (request && handoff->claim && request->legs.n < MAX_LEGS) {
 		*vec_add(&request->legs) = handoff->leg;
 		*vec_add(&request->claims) = handoff->claim;

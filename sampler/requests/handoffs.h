@@ -20,6 +20,7 @@ struct handoff {
 	bool begins, ends;
 	enum leg_claim claim;
 	struct detail leg;
+	int64_t overhead_ns; /* the shim's, in the leg */
 	size_t order;
 };
 

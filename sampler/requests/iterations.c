@@ -38,19 +38,23 @@ static void write_histogram(const uint32_t counts[LATENCY_BUCKETS], int64_t end_
 	}
 }
 
+static int64_t latency_of(const struct iteration *iteration)
+{
+	return without_overhead(iteration->end_ns - iteration->start_ns, iteration->overhead_ns);
+}
+
 static void add_to_group(struct record_iteration *group, const struct iteration *iteration)
 {
-	int64_t took_ns = iteration->end_ns - iteration->start_ns;
-
 	if (!group->count++ || iteration->start_ns < group->start_ns)
 		group->start_ns = iteration->start_ns;
 	group->thread =
 		group->count == 1 || group->thread == iteration->thread ? iteration->thread : 0;
 	group->site = group->count == 1 || group->site == iteration->site ? iteration->site : 0;
 	group->end_ns = iteration->end_ns;
-	group->total_ns += took_ns;
-	if (took_ns > group->max_ns)
-		group->max_ns = took_ns;
+	group->total_ns += iteration->end_ns - iteration->start_ns;
+	group->overhead_ns += iteration->overhead_ns;
+	if (latency_of(iteration) > group->max_ns)
+		group->max_ns = latency_of(iteration);
 }
 
 static size_t choose_group_size(struct iterations *iterations)
@@ -84,7 +88,7 @@ void iterations_write(struct iterations *iterations, struct stream *stream)
 			if (at->kept)
 				at->kept->index = iterations->next_index - 1;
 			add_to_group(&record.iteration, at);
-			histogram[latency_bucket_of(at->end_ns - at->start_ns)] += members > 1;
+			histogram[latency_bucket_of(latency_of(at))] += members > 1;
 		}
 		stream_put(stream, &record);
 	}

@@ -8,9 +8,9 @@ struct stream;
 
 struct iteration {
 	int64_t thread, start_ns, end_ns;
-	int64_t site;             /* as in record_iteration */
-	int64_t missed;           /* iterations before it that a full log dropped */
-	struct record_span *kept; /* is given its index; may be NULL */
+	int64_t overhead_ns, site; /* as in record_iteration */
+	int64_t missed;            /* iterations before it that a full log dropped */
+	struct record_span *kept;  /* is given its index; may be NULL */
 };
 
 struct iterations {

@@ -30,6 +30,7 @@ struct tracer {
 	struct detail leg;
 	enum leg_state state;
 	uint64_t id, fetched;
+	int64_t overhead_ns;          /* the shim's, in the leg that the next mark ends */
 	uint32_t iterations, dropped; /* the shim's counts, at the last mark of a request */
 
 	VEC(struct focused) focused; /* the first `depth` are in progress */
@@ -60,12 +61,14 @@ void spans_end_request(struct run *run, struct record_span span, uint64_t start,
 	set_times(&span, run, start, end);
 	if (!pausing_covers(run, span.start_ns))
 		return;
+	span.overhead_ns = span.duration_ns - without_overhead(span.duration_ns, span.overhead_ns);
 
 	struct iteration *iteration = vec_add(&spans->iterations.list);
 
 	*iteration = (struct iteration){ .thread = span.thread,
 					 .start_ns = span.start_ns,
 					 .end_ns = span.start_ns + span.duration_ns,
+					 .overhead_ns = span.overhead_ns,
 					 .site = span.site,
 					 .missed = spans->missed_lately };
 	spans->missed += spans->missed_lately;
@@ -81,7 +84,10 @@ static void end_own_request(struct tracer *tracer, struct run *run, uint32_t sit
 {
 	struct detail *leg = &tracer->leg;
 
-	spans_end_request(run, (struct record_span){ .thread = leg->thread, .site = site },
+	spans_end_request(run,
+			  (struct record_span){ .thread = leg->thread,
+						.site = site,
+						.overhead_ns = tracer->overhead_ns },
 			  leg->start, leg->end, leg, !leg->damaged);
 }
 
@@ -94,7 +100,8 @@ static void hand_over(struct block *block, struct run *run, uint64_t id, enum le
 				   .id = id,
 				   .time = leg->end,
 				   .ends = ends,
-				   .claim = claim };
+				   .claim = claim,
+				   .overhead_ns = block->tracer->overhead_ns };
 
 	if (claim) {
 		handoff.leg = *leg;
@@ -159,6 +166,7 @@ static void take_request_mark(struct block *block, struct run *run,
 	tracer->iterations = entry->site;
 	tracer->dropped = dropped;
 	tracer->fetched = 0;
+	tracer->overhead_ns = 0;
 	detail_begin(&tracer->leg, block->thread, entry->end);
 }
 
@@ -269,6 +277,8 @@ void spans_take(struct block *block, struct run *run, const struct arena_log_ent
 
 	if (entry->kind == LOG_MARK) {
 		take_mark(block, run, entry);
+	} else if (entry->kind == LOG_OVERHEAD) {
+		tracer->overhead_ns = timebase_span(run->time, (int64_t)entry->start);
 	} else if (entry->kind == LOG_COUNTERS) {
 		if (entry->end)
 			tracer->reading = *entry;

@@ -284,3 +284,15 @@ def test_what_never_ends_is_not_left_out_unsaid(compile, record, report, flags, 
     assert not report().warns("did not end")
     record(*flags, "./main", "unfinished")
     assert report().warns(said)
+
+
+@pytest.mark.parametrize("flags, calls", [(["--exact"], 100), ([], 5000)])
+def test_latencies_leave_out_the_shims_cost(compile, record, report, flags, calls):
+    compile("libstep.so", "int step(int n) { return n + 1; } void done(void) {}")
+    compile("main", "int step(int); void done(void); int main() { for (int i = 0; i < 100; i++)"
+            f"{{ for (int n = 0; n < {calls};) n = step(n); done(); }} }}", "-lstep")
+    record(*flags, "--progress=done", "./main")
+    first, last = (report(f"--tail={index}")["request"] for index in (0, 99))
+    spanned_ns = last["start_ns"] + last["duration_ns"] + last["overhead_ns"] - first["start_ns"]
+    # No call is intercepted in less than a tenth of a nanosecond.
+    assert spanned_ns - 100 * report("--tail")["mean_ns"] > 100 * calls / 10

@@ -2,11 +2,13 @@
 
 static void add_iteration(struct requests *requests, const struct record_iteration *iteration)
 {
+	double total_ns = (double)without_overhead(iteration->total_ns, iteration->overhead_ns);
+
 	requests->count += (double)iteration->count;
-	requests->total_ns += (double)iteration->total_ns;
+	requests->total_ns += total_ns;
 	requests->max_ns = fmax(requests->max_ns, (double)iteration->max_ns);
 	if (iteration->count == 1)
-		distribution_add(&requests->latencies, (double)iteration->total_ns, 1);
+		distribution_add(&requests->latencies, total_ns, 1);
 }
 
 static void add_latency(struct requests *requests, const struct record_latency *bucket)
@@ -55,12 +57,18 @@ static void add_legs(struct requests *requests, struct kept_request *kept, const
 					   (double)span->record.duration_ns - covered_to);
 }
 
+static int64_t latency_of(const struct span *span)
+{
+	return without_overhead(span->record.duration_ns, span->record.overhead_ns);
+}
+
 static void add_span(struct requests *requests, const struct span *span)
 {
 	struct kept_request *kept = vec_add(&requests->kept);
 
 	kept->thread = span->thread;
 	kept->record = span->record;
+	kept->record.duration_ns = latency_of(span);
 	kept->weight = (double)span->record.weight;
 	add_parts(requests, kept, span);
 	add_legs(requests, kept, span);
@@ -95,9 +103,9 @@ const struct span *requests_find(const struct profile *profile, int64_t index)
 	profile_each(run, &profile->selected)
 		vec_each(span, &run->timeline->spans)
 			if (span_is_whole_request(span) &&
-			    (index == REQUEST_SLOWEST ? !found || span->record.duration_ns >
-									  found->record.duration_ns
-						      : !found && span->record.index == index))
+			    (index == REQUEST_SLOWEST
+				     ? !found || latency_of(span) > latency_of(found)
+				     : !found && span->record.index == index))
 				found = span;
 	return found;
 }

@@ -18,7 +18,8 @@ struct leg {
 
 struct kept_request {
 	const struct thread *thread;
-	struct record_span record;
+	struct record_span
+		record; /* its duration_ns is without the shim's part, as latencies are */
 	double weight;
 	double queued_ns; /* while no thread worked on it */
 	size_t first_part, parts, first_leg, legs;

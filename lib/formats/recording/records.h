@@ -416,7 +416,15 @@ struct record_iteration {
 	int64_t total_ns, max_ns;
 	int64_t kind; /* enum iteration_kind */
 	int64_t site; /* of the calls that --progress marked; 0 if there is none, or several */
+	int64_t overhead_ns; /* the shim's own within total_ns; max_ns and latencies are without it
+			      */
 };
+
+/* What is left of a time without the shim's part. */
+static inline int64_t without_overhead(int64_t ns, int64_t overhead_ns)
+{
+	return overhead_ns <= 0 ? ns : overhead_ns < ns ? ns - overhead_ns : 0;
+}
 
 /* How many of an epoch's grouped iterations took from low_ns to just under low_ns + width_ns. */
 struct record_latency {
@@ -442,6 +450,7 @@ struct record_span {
 	int64_t weight; /* it was kept as one in so many */
 	int64_t start_ns, duration_ns;
 	int64_t instructions, cycles; /* in user mode, without the shim's own */
+	int64_t overhead_ns;          /* of a request, as in its record_iteration */
 };
 
 /* What one thread did at one site during a span. The fields are as in the epochs' rows. */

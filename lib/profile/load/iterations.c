@@ -36,7 +36,8 @@ static void add_latency(struct loader *loader, const struct record_latency *buck
 /* An iteration that joins a group needs its place in the histogram. */
 static void leave_latency(struct loader *loader, const struct record_iteration *record)
 {
-	struct record_latency bucket = latency_bucket(latency_bucket_of(record->total_ns));
+	struct record_latency bucket = latency_bucket(
+		latency_bucket_of(without_overhead(record->total_ns, record->overhead_ns)));
 
 	bucket.count = 1;
 	if (record->count == 1)
@@ -61,6 +62,8 @@ static void append_iteration(struct loader *loader, struct iteration next)
 	last->thread = last->thread == next.thread ? next.thread : NULL;
 	last->record.count = add_saturating(last->record.count, next.record.count);
 	last->record.total_ns = add_saturating(last->record.total_ns, next.record.total_ns);
+	last->record.overhead_ns =
+		add_saturating(last->record.overhead_ns, next.record.overhead_ns);
 	last->record.max_ns = MAX(last->record.max_ns, next.record.max_ns);
 	last->record.site = last->record.site == next.record.site ? next.record.site : 0;
 	last->record.end_ns = next.record.end_ns;

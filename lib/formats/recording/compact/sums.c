@@ -15,10 +15,10 @@
  * are part of the key.
  */
 static const char *const recipes[RECORD_KINDS] = {
-	[RECORD_CALLS] = "kk++++++>+++",  [RECORD_OFF_CPU] = "kk++++",
-	[RECORD_WAKES] = "kkkkkkk++++>",  [RECORD_SYSCALLS] = "kkk++++>",
-	[RECORD_ITERATION] = "k<+<>+>kk", [RECORD_LATENCY] = "kk+>",
-	[RECORD_SAMPLES] = "kkkkk++r",    [RECORD_WAIT_SUM] = "kkk+kkkk>k+kkkkkkkkk",
+	[RECORD_CALLS] = "kk++++++>+++",   [RECORD_OFF_CPU] = "kk++++",
+	[RECORD_WAKES] = "kkkkkkk++++>",   [RECORD_SYSCALLS] = "kkk++++>",
+	[RECORD_ITERATION] = "k<+<>+>kk+", [RECORD_LATENCY] = "kk+>",
+	[RECORD_SAMPLES] = "kkkkk++r",     [RECORD_WAIT_SUM] = "kkk+kkkk>k+kkkkkkkkk",
 };
 
 _Static_assert(sizeof(struct record_calls) == 12 * sizeof(int64_t), "see recipes");
@@ -26,7 +26,7 @@ _Static_assert(sizeof(struct record_off_cpu) == 6 * sizeof(int64_t), "see recipe
 _Static_assert(sizeof(struct record_wakes) == 12 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_syscalls) == 8 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_wait) == 20 * sizeof(int64_t), "see recipes");
-_Static_assert(sizeof(struct record_iteration) == 9 * sizeof(int64_t), "see recipes");
+_Static_assert(sizeof(struct record_iteration) == 10 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_latency) == 4 * sizeof(int64_t), "see recipes");
 
 static int64_t pooled_root(double root, double count, double other_root, double other_count)
