@@ -1,38 +1,80 @@
+/*
+ * Open addressing, with each hash beside its entry's address. The recorder looks up every frame of
+ * every sample here, and uthash's chains would take several cache misses for each.
+ */
 #include "lib/base/hashmap.h"
+
+#include <stdlib.h>
 
 #include "lib/base/table.h"
 
-struct index {
-	UT_hash_handle hh;
+#define FIRST_PLACES 8
+
+struct entry {
 	void *value;
 	char key[];
 };
 
-static struct index *find_entry(struct index *index, const void *key, size_t size)
-{
-	struct index *entry;
+struct place {
+	struct entry *entry; /* NULL in a free one */
+	uint32_t hash, size;
+};
 
-	HASH_FIND(hh, index, key, size, entry);
-	return entry;
+struct index {
+	size_t count, mask;
+	struct place places[]; /* at least a quarter are free */
+};
+
+/* Where the key is, or else where it would go. */
+static struct place *find_place(struct index *index, const void *key, size_t size, uint32_t hash)
+{
+	for (size_t at = hash;; at++) {
+		struct place *place = &index->places[at & index->mask];
+
+		if (!place->entry || (place->hash == hash && place->size == size &&
+				      memcmp(place->entry->key, key, size) == 0))
+			return place;
+	}
+}
+
+static struct index *grow(struct index *old)
+{
+	size_t places = old ? 2 * (old->mask + 1) : FIRST_PLACES;
+	struct index *index = mem_zeroed(1, sizeof(*index) + places * sizeof(*index->places));
+
+	*index = (struct index){ old ? old->count : 0, places - 1 };
+	for (size_t i = 0; old && i <= old->mask; i++) {
+		const struct place *from = &old->places[i];
+
+		if (from->entry)
+			*find_place(index, from->entry->key, from->size, from->hash) = *from;
+	}
+	free(old);
+	return index;
 }
 
 void *index_find(struct index *index, const void *key, size_t size)
 {
-	struct index *entry = find_entry(index, key, size);
+	const struct entry *entry =
+		index ? find_place(index, key, size, table_hash(key, size))->entry : NULL;
 
 	return entry ? entry->value : NULL;
 }
 
 void **index_slot(struct index **index, const void *key, size_t size)
 {
-	struct index *entry = find_entry(*index, key, size);
+	if (!*index || 4 * (*index)->count >= 3 * (*index)->mask)
+		*index = grow(*index);
 
-	if (!entry) {
-		entry = mem_zeroed(1, sizeof(*entry) + size);
-		memcpy(entry->key, key, size);
-		HASH_ADD_KEYPTR(hh, *index, entry->key, size, entry);
+	uint32_t hash = table_hash(key, size);
+	struct place *place = find_place(*index, key, size, hash);
+
+	if (!place->entry) {
+		*place = (struct place){ mem_zeroed(1, sizeof(struct entry) + size), hash, size };
+		memcpy(place->entry->key, key, size);
+		(*index)->count++;
 	}
-	return &entry->value;
+	return &place->entry->value;
 }
 
 void **index_pair_slot(struct index **index, const void *first, const void *second)
@@ -46,7 +88,13 @@ void **index_pair_slot(struct index **index, const void *first, const void *seco
 
 void index_free(struct index **index, void (*free_value)(void *))
 {
-	for (struct index *entry = *index; entry && free_value; entry = entry->hh.next)
-		free_value(entry->value);
-	TABLE_FREE(*index, free);
+	size_t places = *index ? (*index)->mask + 1 : 0;
+
+	for (size_t i = 0; i < places && free_value; i++)
+		if ((*index)->places[i].entry)
+			free_value((*index)->places[i].entry->value);
+	for (size_t i = 0; i < places; i++)
+		free((*index)->places[i].entry);
+	free(*index);
+	*index = NULL;
 }

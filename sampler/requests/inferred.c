@@ -63,6 +63,15 @@ static enum direction direction_of(struct run *run, uint32_t site)
 	return inferrer->directions.at[site];
 }
 
+static enum socket_side side_of(struct run *run, int64_t label)
+{
+	struct inferrer *inferrer = &run->spans.inferrer;
+
+	for (int64_t next; (next = (int64_t)inferrer->sides.n) <= label;)
+		*vec_add(&inferrer->sides) = socket_side_of(labels_text(&run->labels, next));
+	return inferrer->sides.at[label];
+}
+
 void inferred_take(struct block *block, struct run *run, uint32_t site,
 		   const struct arena_log_entry *entry)
 {
@@ -75,8 +84,7 @@ void inferred_take(struct block *block, struct run *run, uint32_t site,
 
 	if (transfer.direction == NEITHER)
 		return;
-	transfer.side = socket_side_of(
-		labels_text(&run->labels, descriptors_name(block, run, entry->object)));
+	transfer.side = side_of(run, descriptors_name(block, run, entry->object));
 	if (!block->trail)
 		block->trail = *vec_add(&inferrer->trails) = trail_new(block->thread, entry->end);
 	transfer.trail = block->trail;
@@ -237,6 +245,7 @@ void inferred_release(struct inferrer *inferrer)
 	vec_free(&inferrer->trails);
 	vec_free(&inferrer->transfers);
 	vec_free(&inferrer->directions);
+	vec_free(&inferrer->sides);
 	free(inferrer->connections);
 	free(inferrer->first_legs);
 	*inferrer = (struct inferrer){ 0 };

@@ -14,6 +14,7 @@ struct run;
 struct inferrer {
 	VEC(struct transfer) transfers; /* that are not yet paired */
 	VEC(unsigned char) directions;  /* by site */
+	VEC(uint8_t) sides;             /* by label */
 	VEC(struct trail *) trails;
 	struct connection *connections;
 	struct detail *first_legs, last_leg; /* their memory is used again and again */
