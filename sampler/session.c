@@ -40,6 +40,10 @@ int session_create(struct session *session, struct error *err)
 		return rc;
 	session->notes.stream = session->stream;
 	session->catalog = catalog_new(session->stream, session->namer, session->handover.shim);
+	if (session->options->pid)
+		catalog_seek_links(session->catalog);
+	if (session->options->max_size)
+		namer_expect_no_end(session->namer);
 	facts_put(session->stream, session->options);
 	rank_put_facts(&session->rank, session->stream);
 	if (!timebase_is_trusted())

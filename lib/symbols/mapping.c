@@ -1,6 +1,7 @@
 #include "lib/symbols/mapping.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -286,4 +287,50 @@ char *mapping_moved_from(uint32_t pid, uint64_t address, uint64_t *offset)
 
 	elf_end(elf);
 	return found ? TAKE(around.first) : NULL;
+}
+
+static char *read_soname(const struct mapping *mapping)
+{
+	Elf *elf = mapping_open(mapping, NULL);
+	GElf_Shdr header;
+	Elf_Data *dynamic =
+		elf ? elf_getdata(image_section_of_type(elf, SHT_DYNAMIC, &header), NULL) : NULL;
+	const char *name = NULL;
+	GElf_Dyn entry;
+
+	for (int i = 0; dynamic && !name && gelf_getdyn(dynamic, i, &entry); i++)
+		if (entry.d_tag == DT_SONAME)
+			name = elf_strptr(elf, header.sh_link, entry.d_un.d_val);
+
+	char *copy = name ? mem_string(name) : NULL;
+
+	elf_end(elf);
+	return copy;
+}
+
+/* Unless it has renamed itself, that is the base name that it was run by. */
+static char *read_process_name(uint32_t pid)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%u/comm", pid);
+	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char name[NAME_MAX];
+	ssize_t size = fd < 0 ? 0 : read(fd, name, sizeof(name));
+
+	return size > 1 ? mem_format("%.*s", (int)size - 1, name) : NULL;
+}
+
+char *mapping_link_name(const struct mapping *mapping)
+{
+	if (*mapping->path != '/')
+		return NULL;
+
+	CLEANUP(freep) char *name = read_soname(mapping) ?: read_process_name(mapping->pid);
+	CLEANUP(freep) char *file = mem_format("/proc/%u/root%s", mapping->pid, mapping->path);
+	CLEANUP(freep)
+	char *link = mem_format("%.*s%s", (int)(basename(file) - file), file, name ?: "");
+
+	return name && !strchr(name, '/') && !access(file, F_OK) && !access(link, F_OK) &&
+			       is_same_file(file, link)
+		       ? TAKE(name)
+		       : NULL;
 }

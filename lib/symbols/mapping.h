@@ -51,3 +51,9 @@ bool mapping_is_loaded(uint32_t pid, uint64_t address, const char *path);
  * file: that file's path, for the caller to free, and the offset in it. Otherwise NULL.
  */
 char *mapping_moved_from(uint32_t pid, uint64_t address, uint64_t *offset);
+
+/*
+ * The link beside the file that it was most likely loaded by: its soname, or the name of the
+ * process. For the caller to free; NULL if there is none.
+ */
+char *mapping_link_name(const struct mapping *mapping);

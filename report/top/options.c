@@ -32,6 +32,7 @@ static const struct argp_option table[] = {
 	  .doc = "refresh this often (1s); with --dump, watch so long first (200ms with -p)" },
 	{ "window", 'w', "TIME", .doc = "show the last TIME, from 2s to 1m (5s)" },
 	{ .doc = "As for scaler-record:" },
+	{ "inject", OPTION_PASSED + 5, .doc = "with -p, load the shim, to count and time calls" },
 	{ "frequency", 'F', "HZ", .doc = "take HZ clock samples a second (about 1000)" },
 	{ "exact", OPTION_PASSED, .doc = "time every call, even hot and short ones" },
 	{ "ignore", OPTION_PASSED + 1, "PATTERN", .doc = "leave these calls alone" },
@@ -49,6 +50,7 @@ static const char description[] =
 	"Watch where a program's time goes, and what its threads wait for.\n"
 	"\n"
 	"  scaler-top -p 4711                    a running process; press ? for the keys\n"
+	"  scaler-top -p 4711 --inject           the same, with its calls counted\n"
 	"  scaler-top ./app input.txt            a command, with its calls counted\n"
 	"  scaler-top --dump -p 4711             why is it stuck?"
 	"\v"

@@ -252,9 +252,8 @@ static const char *why_empty(const struct pane *pane, const struct scene *scene)
 	if (!scene->profile && pane->kind != PANE_OUTPUT)
 		return "Waiting for the first figures.";
 	if (pane->kind == PANE_CALLS && scene->profile->attached)
-		return "Plain -p changes nothing in the process, so it counts no calls. Waits has "
-		       "the "
-		       "calls that block.";
+		return "Plain -p changes nothing in the process, so it counts no calls; --inject "
+		       "does. Press 4 for the calls that wait.";
 	return pane->filter ? "Nothing matches the filter. Esc drops it."
 			    : recipes[pane->kind].empty;
 }

@@ -12,7 +12,7 @@
 void transcript_init(struct transcript *transcript)
 {
 	*transcript = (struct transcript){ 0 };
-	if (regcomp(&transcript->steering, STEERING, REG_EXTENDED) != 0)
+	if (regcomp(&transcript->steering, "^(" STEERING ")", REG_EXTENDED) != 0)
 		abort();
 }
 
@@ -26,7 +26,7 @@ char *transcript_open_line(const struct transcript *transcript)
 
 	for (const char *at = transcript->open; *at; at++) {
 		if ((*at == '\033' || *at == '\a') &&
-		    regexec(&transcript->steering, at, 1, &match, 0) == 0 && match.rm_so == 0) {
+		    regexec(&transcript->steering, at, 1, &match, 0) == 0) {
 			at += match.rm_eo - 1;
 			continue;
 		}

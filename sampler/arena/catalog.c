@@ -37,6 +37,7 @@ struct catalog {
 	struct stream *stream;
 	struct namer *namer;
 	const char *shim;
+	bool seeks_links;
 	struct object *by_path;
 	VEC(struct object *) objects;
 	struct site *sites;
@@ -74,6 +75,11 @@ void catalog_free(struct catalog *catalog)
 	vec_free(&catalog->arena_objects);
 	vec_free(&catalog->arena_sites);
 	free(catalog);
+}
+
+void catalog_seek_links(struct catalog *catalog)
+{
+	catalog->seeks_links = true;
 }
 
 void catalog_begin_run(struct catalog *catalog, const struct arena *arena)
@@ -119,7 +125,8 @@ static struct object *add_object(struct catalog *catalog, const struct mapping *
 	object->record = (struct record_object){
 		.id = (int64_t)catalog->objects.n,
 		.flags = strcmp(file->path, catalog->shim) == 0 ? OBJECT_SHIM : 0,
-		.name = name_of(file->path),
+		.name = (catalog->seeks_links ? mapping_link_name(file) : NULL)
+				?: name_of(file->path),
 		.path = mem_string(file->path),
 		.build_id = mem_string(file->build_id),
 	};

@@ -18,6 +18,9 @@ struct stream;
 struct catalog *catalog_new(struct stream *stream, struct namer *namer, const char *shim);
 void catalog_free(struct catalog *catalog);
 
+/* For where no shim tells what an object was loaded as: libz.so.1, and not libz.so.1.2.13. */
+void catalog_seek_links(struct catalog *catalog);
+
 void catalog_begin_run(struct catalog *catalog, const struct arena *arena);
 
 /* Gives the objects that the shims have met the names that they were loaded by. */

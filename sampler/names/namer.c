@@ -18,6 +18,7 @@
 #define RECENT_BITS 14
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
 #define LINES_SLICE_NS (10 * NS_PER_MS) /* between looks at whether a CPU is spare */
+#define LINES_REST 20 /* times as long as they took, which keeps them to 5% of one that is not */
 
 /* Hands the thread an object's symbols, JIT code or an interpreted line; or else asks for a name.
  */
@@ -39,11 +40,13 @@ struct namer {
 	pthread_cond_t changed;
 	request_list queue;
 	bool finishing;
+	bool endless; /* read without the lock */
 
 	/* The thread's. */
 	struct stream *stream;
 	struct object_names objects;
 	struct kernel_names kernel;
+	int64_t rested_ns; /* when lines may next take a CPU that is not spare */
 };
 
 static __thread bool reading_files;
@@ -112,10 +115,15 @@ static int64_t write_some_lines(struct namer *namer, int64_t deadline_ns)
 
 	if (namer->objects.lined == namer->objects.unlined.n)
 		return deadline_ns;
-	if (!has_spare_cpu())
+	if (!(__atomic_load_n(&namer->endless, __ATOMIC_RELAXED) && end_ns >= namer->rested_ns) &&
+	    !has_spare_cpu())
 		return end_ns;
+
+	int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 	while (object_names_write_lines(&namer->objects) && clock_ns(CLOCK_MONOTONIC) < end_ns)
 		continue;
+	namer->rested_ns = end_ns + LINES_REST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 	return 0;
 }
 
@@ -209,6 +217,11 @@ int namer_start(int folder_fd, struct namer **out, struct error *err)
 	}
 	*out = TAKE(namer);
 	return 0;
+}
+
+void namer_expect_no_end(struct namer *namer)
+{
+	__atomic_store_n(&namer->endless, true, __ATOMIC_RELAXED);
 }
 
 static void send_request(struct namer *namer, struct request request)

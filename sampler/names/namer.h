@@ -15,6 +15,9 @@ struct record_jit_code;
 
 int namer_start(int folder_fd, struct namer **out, struct error *err);
 
+/* For a recording that is read as it grows: lines get a little of a CPU even if none is spare. */
+void namer_expect_no_end(struct namer *namer);
+
 /*
  * Maps an object's file now, so that it may be deleted later. On failure err says why, and the
  * object's functions go unnamed unless a later call succeeds.

@@ -91,3 +91,17 @@ def test_a_deadlock_is_found(sampling, waiter, record, report, tmp_path, contain
     assert {(row["function"], row["called_from"]) for row in cycle.values()} == {
         ("pthread_mutex_lock", "backwards"), ("pthread_rwlock_wrlock", "forwards")}
     assert {row["holder_tid"] for row in cycle.values()} == set(cycle)
+
+
+def test_objects_are_named_as_they_were_loaded(sampling, compile, tmp_path, record, report):
+    compile("libnap.so", "#include <unistd.h>\nint nap(void) { return 1 + pause(); }",
+            "-Wl,-soname,libnap.so")
+    compile("real", "int nap(void); int main() { return nap(); }", "-lnap")
+    (tmp_path / "libnap.so").rename(tmp_path / "libnap.so.1.2")
+    (tmp_path / "libnap.so").symlink_to("libnap.so.1.2")
+    (tmp_path / "main").symlink_to("real")
+    with started(["./main"], tmp_path) as program:
+        wait_until(lambda: is_asleep(program.pid), "it pauses")
+        record("-p", program.pid, "--duration", "100ms")
+    [wait] = report("--waits")["waits"]
+    assert {"libnap.so", "main"} < {frame["component"] for frame in wait["stack"]}

@@ -172,7 +172,7 @@ def test_a_running_process_is_watched(terminal, waiter, report):
     terminal.press("Escape")
     terminal.shows(r"\nhog +waiter")
     terminal.press("4")
-    terminal.shows(r"lock +pthread_mutex_lock +main")
+    terminal.shows(r"lock +pthread_mutex_lock +main +waiter.c:")
     terminal.press("5")
     hog = re.search(r"(\d+) +a\\x1b\[2Jb ", terminal.shows(r"a\\x1b\[2Jb "))[1]
     terminal.shows(rf"\n *{hog} .*\n *{program.pid} .* lock .* main +{hog}")
@@ -222,6 +222,19 @@ def test_only_the_last_seconds_are_shown(terminal, compile):
     assert 0 < rate <= 1000
     terminal.press("q")
     terminal.ends(0)
+
+
+def test_inject_gives_calls(terminal, compile, tmp_path):
+    compile("libstep.so", "int step(int n) { return n; }")
+    with started([compile("main", "#include <unistd.h>\n" + STEPS, "-lstep")], tmp_path) as program:
+        terminal.start("-p", program.pid, "--inject")
+        terminal.press("3")
+        screen = terminal.shows(r"libstep.so +step +[1-9]|status 125")
+        if "Yama" in screen:
+            pytest.skip("the kernel refuses ptrace")
+        terminal.press("q")
+        terminal.ends(0)
+        assert program.poll() is None
 
 
 def test_a_command_has_a_terminal_of_its_own(terminal):

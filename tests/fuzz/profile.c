@@ -1,7 +1,7 @@
 /*
- * Fuzzes the loader, every view and the exports. The input is a run of records, which are written
- * as a sound recording so that they get past its checksums, and then a perf.data. Either may be
- * missing.
+ * Fuzzes the loader, every view, the exports and what scaler-top reads. The input is a run of
+ * records, which are written as a sound recording so that they get past its checksums, and then a
+ * perf.data. Either may be missing.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,10 +11,12 @@
 #include "lib/base/util.h"
 #include "lib/formats/recording/codec.h"
 #include "lib/formats/recording/stream.h"
+#include "lib/profile/load/follow.h"
 #include "report/exports/export.h"
 #include "report/page/arrange.h"
 #include "report/page/view.h"
 #include "report/render/render.h"
+#include "report/sections/present.h"
 
 #define PERF_MAGIC "PERFILE2"
 
@@ -131,6 +133,26 @@ static void export(const char *input, size_t variant)
 	unlinkat(folder_fd, "out.row", 0);
 }
 
+/* As scaler-top does. The second update finds nothing new. */
+static void follow(void)
+{
+	struct follower *follower = follower_new(folder, FOLLOW_WINDOW_LEAST_NS);
+	struct profile *profile;
+	struct error err;
+
+	for (int i = 0; i < 2 && follower_update(follower, &profile, &err) == 0 && profile; i++) {
+		CLEANUP(present_release) struct present present;
+		CLEANUP(page_release) struct page page = { 0 };
+
+		present_init(&present, profile);
+		page_deadlocks(&page, &present);
+		page_presences(&page, profile, &present, true);
+		page_stacks(&page, &present);
+		render_text(&page, &(struct text_style){ .width = 80 }, sink);
+	}
+	follower_free(follower);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint8_t *perf = memmem(data, size, PERF_MAGIC, strlen(PERF_MAGIC));
@@ -145,5 +167,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (const struct view *const *view = views; *view; view++)
 		show(*view, records_size ? folder : perf_path, size);
 	export(records_size ? folder : perf_path, size);
+	if (!perf)
+		follow();
 	return 0;
 }
