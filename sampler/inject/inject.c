@@ -16,21 +16,23 @@
 
 #define MAX_REFUSALS_TOLD 3
 #define TICKER_LOOK_US 100
+#define PATIENCE_NS (3 * NS_PER_S)
+#define SHORT_PATIENCE_NS (100 * NS_PER_MS) /* once one descendant has had that in vain */
 
 /*
  * The tracer is a process and a session of its own. So whatever kills or stops the recorder, it
  * lets go of its thread properly: it alone can undo the EINTR that a stop gives some system calls.
  */
-static void trace_and_exit(pid_t pid, const struct sharing *sharing, pid_t recorder, int channel)
+static void trace_and_exit(pid_t pid, const struct sharing *sharing, pid_t recorder, int64_t patience_ns, int channel)
 {
 	setsid();
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN); /* where that is allowed, it shortens the stops */
-	struct visits_outcome outcome = visits_join(pid, sharing, recorder);
+	struct visits_outcome outcome = visits_join(pid, sharing, recorder, patience_ns);
 
 	_exit(write(channel, &outcome, sizeof(outcome)) != sizeof(outcome));
 }
 
-static struct visits_outcome join(pid_t pid, const struct sharing *sharing)
+static struct visits_outcome join(pid_t pid, const struct sharing *sharing, int64_t patience_ns)
 {
 	struct visits_outcome outcome = { 0 };
 	pid_t recorder = getpid();
@@ -38,7 +40,7 @@ static struct visits_outcome join(pid_t pid, const struct sharing *sharing)
 	pid_t tracer = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
 
 	if (tracer == 0)
-		trace_and_exit(pid, sharing, recorder, ends[1]);
+		trace_and_exit(pid, sharing, recorder, patience_ns, ends[1]);
 	if (tracer < 0)
 		outcome.code = error_from_errno(&outcome.refusal, "cannot start the tracer");
 	fd_closep(&ends[1]);
@@ -55,14 +57,17 @@ int inject_all(struct injection *injection, const struct options *options, const
 	       const struct sharing *sharing, struct notes *notes, struct error *err)
 {
 	size_t refused = 0;
+	int64_t patience_ns = PATIENCE_NS;
 
 	sharing->arena->settings.flags |= ARENA_JOINED | ARENA_HELD;
 	/* Until the ticker holds this word, no shim could tell that the recorder has died. */
 	while (!(__atomic_load_n(&sharing->arena->recorder, __ATOMIC_RELAXED) & FUTEX_TID_MASK))
 		usleep(TICKER_LOOK_US);
 	vec_each(pid, family) {
-		struct visits_outcome outcome = join(*pid, sharing);
+		struct visits_outcome outcome = join(*pid, sharing, patience_ns);
 
+		if (outcome.code == -EAGAIN)
+			patience_ns = SHORT_PATIENCE_NS;
 		injection->longest_ns = MAX(injection->longest_ns, outcome.longest_ns);
 		if (outcome.code == 0)
 			injection->joined++;

@@ -133,24 +133,42 @@ static bool is_signal_frame(const struct tracee *tracee, uint64_t address)
 	       (cpu_is_signal_return(code) || cpu_is_signal_return(code + 1));
 }
 
-static enum danger judge_frame(const struct subject *subject, const struct tracee *tracee,
-			       uint64_t address)
+static enum code_kind kind_of_frame(const struct subject *subject, const struct tracee *tracee,
+				    uint64_t address)
 {
 	enum code_kind kind = subject_code_at(subject, address);
 
-	if (kind != CODE_PLAIN && is_signal_frame(tracee, address))
-		return DANGER_HANDLER;
-	switch (kind) {
-	case CODE_UNKNOWN:
-		return DANGER_UNKNOWN_STACK;
-	case CODE_LOADER:
-	case CODE_SHIM:
-		return DANGER_LOADER;
-	case CODE_ALLOCATOR:
-		return DANGER_ALLOCATOR;
-	default:
+	return kind != CODE_PLAIN && is_signal_frame(tracee, address) ? CODE_SIGNAL : kind;
+}
+
+/* Frames of libc's in a row, from the innermost. */
+struct libc_run {
+	size_t length;
+	uint64_t entry; /* the outermost */
+	bool is_first;  /* the thread is in it now */
+	bool is_interrupted;
+};
+
+/*
+ * A handler is as safe as what it interrupted. That matters, since some servers fork their workers
+ * from one, and those never return from it.
+ */
+static enum danger judge_run(const struct subject *subject, const struct tracee *tracee,
+			     struct libc_run run)
+{
+	if (run.is_interrupted)
+		return (run.length ? subject_is_lock_free(subject, run.entry)
+				   : !subject->has_own_allocator)
+			       ? DANGER_NONE
+			       : DANGER_HANDLER;
+	if (!run.length)
 		return DANGER_NONE;
-	}
+	if (!run.is_first)
+		return DANGER_CALLBACK;
+	/* Libc waits for its own locks by FUTEX_WAIT, and a program for its by syscall(). */
+	return tracee->call.number < 0 || (run.length > 1 && is_futex(&tracee->call, FUTEX_WAIT))
+		       ? DANGER_LIBC
+		       : DANGER_NONE;
 }
 
 static bool is_libc(const struct subject *subject, uint64_t address)
@@ -158,29 +176,37 @@ static bool is_libc(const struct subject *subject, uint64_t address)
 	return subject_code_at(subject, address) == CODE_LIBC;
 }
 
-/* Besides the wait, libc's frames may only be those that start a thread or, past _start, main(). */
-static enum danger judge_libc(const struct subject *subject, const struct tracee *tracee,
-			      const struct perf_sample *stack)
+/* The last run is the one that started the thread or, past _start, main(). */
+static enum danger judge_stack(const struct subject *subject, const struct tracee *tracee,
+			       const struct perf_sample *stack)
 {
-	const uint64_t *inner = stack->chain, *outer = inner + stack->frames - 1;
+	static const enum danger dangers[] = { [CODE_UNKNOWN] = DANGER_UNKNOWN_STACK,
+					       [CODE_LOADER] = DANGER_LOADER,
+					       [CODE_SHIM] = DANGER_LOADER,
+					       [CODE_ALLOCATOR] = DANGER_ALLOCATOR };
+	struct libc_run run = { .is_first = true };
+	size_t frames = stack->frames;
 
-	outer -= outer > inner && !is_libc(subject, *outer);
-	if (!is_libc(subject, *outer))
+	frames -= frames && subject_code_at(subject, stack->chain[frames - 1]) == CODE_PLAIN;
+	for (size_t i = 0; i < frames; i++) {
+		enum code_kind kind = kind_of_frame(subject, tracee, stack->chain[i]);
+
+		if (kind == CODE_LIBC) {
+			run.length++;
+			run.entry = stack->chain[i];
+			continue;
+		}
+		enum danger danger = kind == CODE_PLAIN || kind == CODE_SIGNAL
+					     ? judge_run(subject, tracee, run)
+					     : dangers[kind];
+
+		if (danger)
+			return danger;
+		run = (struct libc_run){ .is_interrupted = kind == CODE_SIGNAL };
+	}
+	if (stack->reach != STACK_ROOTED || !run.length)
 		return DANGER_UNKNOWN_STACK;
-	while (outer > inner && is_libc(subject, *outer))
-		outer--;
-	while (inner <= outer && is_libc(subject, *inner))
-		inner++;
-	size_t depth = inner - stack->chain;
-
-	/* Libc waits for its own locks by FUTEX_WAIT, and a program for its by syscall(). */
-	if (inner > outer || (depth && tracee->call.number < 0) ||
-	    (depth > 1 && is_futex(&tracee->call, FUTEX_WAIT)))
-		return DANGER_LIBC;
-	for (; inner <= outer; inner++)
-		if (is_libc(subject, *inner))
-			return DANGER_CALLBACK;
-	return DANGER_NONE;
+	return run.is_first || run.is_interrupted ? DANGER_LIBC : DANGER_NONE;
 }
 
 enum danger safety_judge(struct subject *subject, const struct tracee *tracee)
@@ -198,15 +224,7 @@ enum danger safety_judge(struct subject *subject, const struct tracee *tracee)
 		return DANGER_LOADER;
 	struct perf_sample stack = unwind(subject, tracee);
 
-	for (size_t i = 0; i < stack.frames; i++) {
-		enum danger danger = judge_frame(subject, tracee, stack.chain[i]);
-
-		if (danger)
-			return danger;
-	}
-	if (stack.reach != STACK_ROOTED || !stack.frames)
-		return DANGER_UNKNOWN_STACK;
-	return judge_libc(subject, tracee, &stack);
+	return judge_stack(subject, tracee, &stack);
 }
 
 const char *safety_describe(enum danger danger)
@@ -218,7 +236,7 @@ const char *safety_describe(enum danger danger)
 		[DANGER_LOADER] = "within the loader or the shim, or kept out by one that was",
 		[DANGER_ALLOCATOR] = "within the allocator",
 		[DANGER_OWN_ALLOCATOR] = "running in an executable that has its own malloc",
-		[DANGER_HANDLER] = "in a signal handler",
+		[DANGER_HANDLER] = "in a signal handler that had interrupted libc",
 		[DANGER_UNKNOWN_STACK] = "in generated code, or code without unwind tables",
 		[DANGER_OTHER_WAIT] = "in a wait that must not be interrupted",
 		[DANGER_NO_ROOM] = "without room on their stacks for their registers",

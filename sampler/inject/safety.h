@@ -1,7 +1,7 @@
 /*
  * Whether a stopped thread may call dlopen(). That allocates and takes the loader's locks, so the
- * thread's whole stack must show that it is within neither, nor in a signal handler, which may have
- * interrupted anything. It may be in libc only where it waits in a system call that is known.
+ * thread's whole stack must show that it is within neither the allocator nor the loader. It may be
+ * in libc only where it waits in a system call that is known.
  */
 #pragma once
 

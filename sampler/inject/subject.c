@@ -219,6 +219,21 @@ static bool find_functions(const struct survey *survey, const struct object *lib
 	       out->locate_errno && out->locks;
 }
 
+static void find_lock_free(struct subject *subject, const struct object *libc)
+{
+	static const char *const names[] = { "select",      "pselect",         "poll",
+					     "ppoll",       "epoll_wait",      "epoll_pwait",
+					     "pause",       "sigsuspend",      "sigprocmask",
+					     "nanosleep",   "clock_nanosleep", "read",
+					     "accept",      "accept4",         "pthread_sigmask" };
+	GElf_Sym symbol;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (find_symbol(libc, names[i], &symbol))
+			*vec_add(&subject->lock_free) = (struct code){ libc->bias + symbol.st_value,
+								       symbol.st_size, CODE_LIBC };
+}
+
 static int conclude(const struct survey *survey, struct error *err)
 {
 	if (survey->is_out_of_reach)
@@ -233,6 +248,7 @@ static int conclude(const struct survey *survey, struct error *err)
 		return error_set(err, -ENOTSUP,
 				 "its glibc is older than 2.35, or of an unknown layout; run it "
 				 "with a newer one, or record it without --inject");
+	find_lock_free(survey->subject, libc);
 	if (!find_room(survey, libc))
 		return error_set(err, -ENOSPC,
 				 "its code leaves no room for the loading of the shim; start it "
@@ -276,6 +292,7 @@ void subject_close(struct subject *subject)
 	fd_closep(&subject->memory);
 	unwinder_free(TAKE(subject->unwinder));
 	vec_free(&subject->code);
+	vec_free(&subject->lock_free);
 }
 
 enum code_kind subject_code_at(const struct subject *subject, uint64_t address)
@@ -286,6 +303,14 @@ enum code_kind subject_code_at(const struct subject *subject, uint64_t address)
 		if (address - code->start < code->size)
 			return code->kind;
 	return CODE_UNKNOWN;
+}
+
+bool subject_is_lock_free(const struct subject *subject, uint64_t address)
+{
+	vec_each(code, &subject->lock_free)
+		if (address - code->start < code->size)
+			return true;
+	return false;
 }
 
 bool subject_read(const struct subject *subject, const void *address, void *out, size_t size)

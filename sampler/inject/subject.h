@@ -13,6 +13,7 @@ enum code_kind {
 	CODE_LIBC,
 	CODE_LOADER,
 	CODE_ALLOCATOR, /* another library that defines malloc() */
+	CODE_SIGNAL, /* the return from a handler; only a stack can tell */
 	CODE_SHIM,      /* or the landing */
 };
 
@@ -26,6 +27,7 @@ struct subject {
 	int memory; /* its /proc file, which an exec leaves empty */
 	struct unwinder *unwinder;
 	VEC(struct code) code;
+	VEC(struct code) lock_free; /* some functions of libc */
 	bool has_own_allocator; /* in the executable, whose frames thus prove nothing */
 	bool has_other_shim;    /* from another file */
 	struct landing_libc libc;
@@ -37,6 +39,9 @@ int subject_open(struct subject *subject, pid_t pid, const char *shim, struct er
 void subject_close(struct subject *subject);
 
 enum code_kind subject_code_at(const struct subject *subject, uint64_t address);
+
+/* Whether it is in a function of libc that takes no lock, and in which programs expect signals. */
+bool subject_is_lock_free(const struct subject *subject, uint64_t address);
 
 bool subject_read(const struct subject *subject, const void *address, void *out, size_t size);
 

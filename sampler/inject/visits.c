@@ -13,7 +13,7 @@
 #include "sampler/inject/safety.h"
 #include "sampler/launch/running.h"
 
-#define PATIENCE_S 3
+#define VISIT_PATIENCE_S 3
 #define WAITS_ONLY_NS (30 * NS_PER_MS) /* a thread that runs may be entering any system call */
 #define RETRY_US 500
 #define LOOK_NS (200 * NS_PER_US)   /* between looks at the mailbox */
@@ -39,7 +39,7 @@ struct joining {
 	struct visit visit;
 	struct visits_outcome *outcome;
 	struct error *err;
-	int64_t began_ns, held_ns;
+	int64_t patience_ns, began_ns, held_ns;
 	VEC(struct tracee) unfit; /* waits that were found unsafe, and are not disturbed again */
 	unsigned dangers[DANGERS];
 };
@@ -225,7 +225,7 @@ static int await_visit(struct joining *j)
 {
 	const struct timespec look = { .tv_nsec = LOOK_NS };
 	struct pollfd socket = { .fd = j->sharing->socket, .events = POLLIN };
-	int64_t until_ns = now_ns() + PATIENCE_S * NS_PER_S;
+	int64_t until_ns = now_ns() + VISIT_PATIENCE_S * NS_PER_S;
 	struct mailbox mailbox = { 0 };
 
 	/* The id is stored last, so it is read first. */
@@ -237,7 +237,7 @@ static int await_visit(struct joining *j)
 				j->err, -ETIMEDOUT,
 				"it has not loaded the shim within %d s; once it has, it goes "
 				"on unrecorded, and you can try again",
-				PATIENCE_S);
+				VISIT_PATIENCE_S);
 		if (ppoll(&socket, 1, &look, NULL) > 0)
 			sharing_answer(j->sharing, socket.fd);
 	}
@@ -259,14 +259,14 @@ static int give_up(const struct joining *j)
 		usual = j->dangers[danger] > j->dangers[usual] ? danger : usual;
 	return error_set(
 		j->err, -EAGAIN,
-		"no thread came to a point that is safe for loading within %d s: they were "
+		"no thread came to a point that is safe for loading within %g s: they were "
 		"mostly %s; try again, or start it under scaler-record",
-		PATIENCE_S, safety_describe(usual));
+		(double)j->patience_ns / NS_PER_S, safety_describe(usual));
 }
 
 static int keep_visiting(struct joining *j, pid_t pid, pid_t recorder)
 {
-	int64_t until_ns = now_ns() + PATIENCE_S * NS_PER_S, reopen_ns = 0;
+	int64_t until_ns = now_ns() + j->patience_ns, reopen_ns = 0;
 	int opened = 0;
 
 	while (now_ns() < until_ns && getppid() == recorder) {
@@ -283,17 +283,18 @@ static int keep_visiting(struct joining *j, pid_t pid, pid_t recorder)
 		if (rc < 0 || rc == PROGRESS_DONE)
 			return MIN(rc, 0);
 		if (rc == PROGRESS_SOME)
-			until_ns = now_ns() + PATIENCE_S * NS_PER_S;
+			until_ns = now_ns() + j->patience_ns;
 		else
 			usleep(RETRY_US);
 	}
 	return opened ?: give_up(j);
 }
 
-struct visits_outcome visits_join(pid_t pid, const struct sharing *sharing, pid_t recorder)
+struct visits_outcome visits_join(pid_t pid, const struct sharing *sharing, pid_t recorder, int64_t patience_ns)
 {
 	struct visits_outcome outcome = { 0 };
 	struct joining j = { .sharing = sharing,
+.patience_ns = patience_ns,
 			     .subject.memory = -1,
 			     .visit.entry = JOIN_ENTRY,
 			     .outcome = &outcome,

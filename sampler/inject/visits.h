@@ -15,5 +15,9 @@ struct visits_outcome {
 	int64_t longest_ns; /* that a thread was kept from its work at a time */
 };
 
-/* It traces, and changes the caller's signals. Gives up once `recorder` is not its parent. */
-struct visits_outcome visits_join(pid_t pid, const struct sharing *sharing, pid_t recorder);
+/*
+ * It traces, and changes the caller's signals. It gives up once `recorder` is not its parent, and
+ * with -EAGAIN if it finds no safe point for `patience_ns`.
+ */
+struct visits_outcome visits_join(pid_t pid, const struct sharing *sharing, pid_t recorder,
+				  int64_t patience_ns);

@@ -141,7 +141,8 @@ def test_joining_again_takes_no_more_memory(start, joined):
     assert sizes[-1] < sizes[1] + (8 << 20)  # what an arena leaves is over 30 MB
 
 
-@pytest.mark.parametrize("way", ["read", "poll", "select", "epoll", "sleep", "suspend", "spin"])
+@pytest.mark.parametrize("way", ["read", "poll", "select", "epoll", "sleep", "suspend", "spin",
+                                 "unblocked-handler"])
 def test_the_thread_goes_on_as_it_was(start, record, way):
     child = start("./state", way)
     for _ in range(2):

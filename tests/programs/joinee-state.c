@@ -213,6 +213,14 @@ static int wait_by(const char *way, int poller)
 		return epoll_wait(poller, &event, 1, LONG_S * 1000);
 	if (!strcmp(way, "suspend"))
 		return sigsuspend(&none);
+	if (!strcmp(way, "unblocked-handler")) {
+		sigset_t urgent = none;
+
+		sigaddset(&urgent, SIGURG);
+		sigprocmask(SIG_BLOCK, &urgent, NULL);
+		raise(SIGURG);
+		return sigprocmask(SIG_UNBLOCK, &urgent, NULL) + 1;
+	}
 	if (!strcmp(way, "handler"))
 		return raise(SIGURG) + 1;
 	return read_byte();
