@@ -248,7 +248,7 @@ void reach_show_file(const char *path)
 	struct stat status = { 0 };
 
 	/* These are the loader's own system calls, but for futex(), which a filter may forbid. */
-	if (!doors->attended || sockets_forbidden ||
+	if (!doors->attended || sockets_forbidden || (arena->settings.flags & ARENA_HELD) ||
 	    SYSCALL(SYS_newfstatat, AT_FDCWD, path, &status) < 0 || !S_ISREG(status.st_mode))
 		return;
 	if (status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec < doors->began_ns &&

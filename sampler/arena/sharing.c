@@ -106,15 +106,21 @@ static int map_memory(struct sharing *sharing, const char *name, struct error *e
 	return 0;
 }
 
-/* Anyone can find the socket and send to it. Only the token gets an answer. */
-static int open_socket(struct sharing *sharing, const char *name, struct error *err)
+socklen_t sharing_address(const struct sharing *sharing, struct sockaddr_un *address)
 {
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int length = snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "%s", name);
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	return offsetof(struct sockaddr_un, sun_path) + 1 +
+	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "%s", sharing->name);
+}
+
+/* Anyone can find the socket and send to it. Only the token gets an answer. */
+int sharing_listen(struct sharing *sharing, struct error *err)
+{
+	struct sockaddr_un address;
+	socklen_t size = sharing_address(sharing, &address);
 
 	sharing->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (sharing->socket < 0 || bind(sharing->socket, (struct sockaddr *)&address,
-					offsetof(struct sockaddr_un, sun_path) + 1 + length) < 0)
+	if (sharing->socket < 0 || bind(sharing->socket, (struct sockaddr *)&address, size) < 0)
 		return error_from_errno(err, "cannot open a socket for the shim");
 	return 0;
 }
@@ -134,7 +140,7 @@ int sharing_open(struct sharing *sharing, const struct options *options, const c
 	int rc = map_memory(sharing, name, err);
 
 	if (rc == 0)
-		rc = open_socket(sharing, name, err);
+		rc = sharing_listen(sharing, err);
 	if (rc < 0)
 		return rc;
 	memcpy(sharing->arena->token, sharing->token, ARENA_TOKEN_SIZE);
@@ -142,7 +148,7 @@ int sharing_open(struct sharing *sharing, const struct options *options, const c
 				      sharing->memory < 0 ? ARENA_SEGMENT_PREFIX : "",
 				      sharing->memory < 0 ? sharing->segment : sharing->memory,
 				      name, sharing->token);
-	if (sharing->memory >= 0 && !options->pid)
+	if (sharing->memory >= 0 && options_use_shim(options))
 		sharing->porter = porter_start(sharing);
 	return configure(sharing->arena, options, base, err);
 }

@@ -1,6 +1,9 @@
 /* The recorder's side of the arena: making it, handing it out, and reading it safely. */
 #pragma once
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include "interpose/shared/arena.h"
 
 struct error;
@@ -22,6 +25,10 @@ int sharing_open(struct sharing *sharing, const struct options *options, const c
 
 /* Accepts one that failed to open. Processes that live on keep the arena. */
 void sharing_close(struct sharing *sharing);
+
+/* Opens `socket`, in the caller's network namespace. */
+int sharing_listen(struct sharing *sharing, struct error *err);
+socklen_t sharing_address(const struct sharing *sharing, struct sockaddr_un *address);
 
 /* Answers the shims that have asked for the arena. Call when the socket is readable. */
 void sharing_serve(struct sharing *sharing);

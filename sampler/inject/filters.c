@@ -39,7 +39,7 @@ static const struct call_made {
 	CALL(prlimit64, false),     CALL(getppid, false),        CALL(gettid, false),
 	CALL(tgkill, false),        CALL(socket, false),         CALL(setsockopt, false),
 	CALL(bind, false),          CALL(connect, false),        CALL(sendto, false),
-	CALL(recvmsg, false),
+	CALL(recvmsg, false),       CALL(write, false),          CALL(ppoll, false),
 };
 
 struct trial {

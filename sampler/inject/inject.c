@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -23,11 +22,12 @@
  * The tracer is a process and a session of its own. So whatever kills or stops the recorder, it
  * lets go of its thread properly: it alone can undo the EINTR that a stop gives some system calls.
  */
-static void trace_and_exit(pid_t pid, const struct sharing *sharing, pid_t recorder, int64_t patience_ns, int channel)
+static void trace_and_exit(pid_t pid, const struct sharing *sharing, pid_t recorder,
+			   int64_t patience_ns, int channel)
 {
 	setsid();
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN); /* where that is allowed, it shortens the stops */
-	struct visits_outcome outcome = visits_join(pid, sharing, recorder, patience_ns);
+	struct visits_outcome outcome = visits_join(pid, *sharing, recorder, patience_ns);
 
 	_exit(write(channel, &outcome, sizeof(outcome)) != sizeof(outcome));
 }
@@ -68,7 +68,8 @@ int inject_all(struct injection *injection, const struct options *options, const
 
 		if (outcome.code == -EAGAIN)
 			patience_ns = SHORT_PATIENCE_NS;
-		injection->longest_ns = MAX(injection->longest_ns, outcome.longest_ns);
+		if (outcome.longest.held_ns > injection->longest.held_ns)
+			injection->longest = outcome.longest;
 		if (outcome.code == 0)
 			injection->joined++;
 		else if (tid_list_has(&options->pids, *pid))
@@ -87,10 +88,16 @@ int inject_all(struct injection *injection, const struct options *options, const
 void inject_open(const struct injection *injection, const struct options *options,
 		 const struct sharing *sharing, struct notes *notes)
 {
+	struct stop stop = injection->longest;
 	CLEANUP(freep)
-	char *text = mem_format("joined %zu process%s; the longest stop of a thread was %.1f ms",
+	char *why = stop.queued_ns < stop.held_ns / 2
+			    ? mem_string("")
+			    : mem_format(", of which %.1f ms waiting for a free CPU",
+					 (double)stop.queued_ns / NS_PER_MS);
+	CLEANUP(freep)
+	char *text = mem_format("joined %zu process%s; the longest stop of a thread was %.1f ms%s",
 				injection->joined, injection->joined == 1 ? "" : "es",
-				(double)injection->longest_ns / NS_PER_MS);
+				(double)stop.held_ns / NS_PER_MS, why);
 
 	__atomic_and_fetch(&sharing->arena->settings.flags, ~ARENA_HELD, __ATOMIC_RELEASE);
 	notes_add(notes, NOTE_INFO, "%s", text);

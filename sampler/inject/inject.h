@@ -1,15 +1,15 @@
 /* --inject: loading the shim into running processes. docs/internals/joining.md has the method. */
 #pragma once
 
+#include "sampler/inject/visits.h"
 #include "sampler/launch/running.h"
 
 struct notes;
 struct options;
-struct sharing;
 
 struct injection {
-	size_t joined;      /* processes */
-	int64_t longest_ns; /* stop of a thread */
+	size_t joined; /* processes */
+	struct stop longest;
 };
 
 /*

@@ -9,11 +9,17 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdint.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <time.h>
 
+#include "interpose/shared/arena.h"
 #include "interpose/shared/join.h"
 
 #define VISIT_SESSION_SIZE 128
+
+/* The landing writes a descriptor's number over the last slashes. */
+#define VISIT_DESCRIPTOR_PATH "/proc/self/fd///////////"
 
 /* Beside those of enum join_result. */
 enum landing_result {
@@ -62,6 +68,12 @@ struct visit {
 	struct {
 		uintptr_t handler, flags, restorer, mask;
 	} action;
+
+	/* For a process that cannot open the shim by its path. */
+	struct sockaddr_un recorder;
+	socklen_t recorder_size;
+	struct arena_request request;
+	char descriptor_path[sizeof(VISIT_DESCRIPTOR_PATH)];
 
 	char entry[sizeof(JOIN_ENTRY)];
 	char session[VISIT_SESSION_SIZE];

@@ -19,15 +19,15 @@
 struct object {
 	Elf *elf;
 	uint64_t bias;
+	enum code_kind kind;
 };
 
 struct survey {
 	struct subject *subject;
 	const char *shim;
-	char shim_id[BUILD_ID_TEXT_SIZE];
-	struct object executable, loader;
-	VEC(struct object) libcs; /* each of dlmopen()'s namespaces has one */
-	bool is_out_of_reach;     /* the file of libc or the loader */
+	VEC(struct object) objects;
+	VEC(struct object) first; /* those of them that can never be unloaded */
+	struct object libc, loader;
 };
 
 /* False also if the object has no table to look in. */
@@ -76,27 +76,33 @@ static bool is_named(const char *path, const char *name)
 	return mapping_name_length(base) == strlen(name) && !strncmp(base, name, strlen(name));
 }
 
-/* Takes over the object. The first is the executable. */
-static enum code_kind take_object(struct survey *survey, struct object object, const char *path)
+/* One that was handed over by its descriptor has no path there, and so no known build id. */
+static bool is_our_shim(const char *shim, const struct perf_item *item)
 {
-	bool is_loader = is_named(path, ARCH_LOADER), is_libc = is_named(path, "libc.so.6");
-	bool allocates = !object.elf || address_of(&object, "malloc");
+	char build_id[BUILD_ID_TEXT_SIZE];
+	struct stat status;
 
-	survey->is_out_of_reach |= !object.elf && (is_loader || is_libc);
-	if (is_libc) {
-		*vec_add(&survey->libcs) = object;
+	symbols_build_id(shim, build_id);
+	return (stat(shim, &status) == 0 && status.st_ino == item->map.inode) ||
+	       !strcmp(item->map.build_id, build_id);
+}
+
+/* The first is the executable. */
+static enum code_kind kind_of(struct survey *survey, const struct object *object,
+			      const struct perf_item *item)
+{
+	bool allocates = !object->elf || address_of(object, "malloc");
+
+	if (is_named(item->map.path, "libc.so.6"))
 		return CODE_LIBC;
-	}
-	if (is_loader) {
-		elf_end(survey->loader.elf);
-		survey->loader = object;
+	if (is_named(item->map.path, ARCH_LOADER))
 		return CODE_LOADER;
+	if (is_named(item->map.path, basename(survey->shim))) {
+		survey->subject->has_other_shim |= !is_our_shim(survey->shim, item);
+		return CODE_SHIM;
 	}
-	if (survey->subject->code.n) {
-		elf_end(object.elf);
+	if (survey->objects.n)
 		return allocates ? CODE_ALLOCATOR : CODE_PLAIN;
-	}
-	survey->executable = object;
 	survey->subject->has_own_allocator = allocates;
 	return CODE_PLAIN;
 }
@@ -113,32 +119,41 @@ static void take_item(struct perf_item *item, void *context)
 	Elf *elf = mapping_open(&(struct mapping){ item->map.path, item->map.build_id,
 						   item->map.inode, item->pid, item->map.start },
 				NULL);
-	enum code_kind kind = take_object(
-		survey, (struct object){ elf, elf ? bias_of(elf, item) : 0 }, item->map.path);
+	struct object object = { .elf = elf, .bias = elf ? bias_of(elf, item) : 0 };
 
-	if (is_named(item->map.path, basename(survey->shim))) {
-		subject->has_other_shim |= strcmp(item->map.build_id, survey->shim_id) != 0;
-		kind = CODE_SHIM;
-	}
-	*vec_add(&subject->code) = (struct code){ item->map.start, item->map.size, kind };
+	object.kind = kind_of(survey, &object, item);
+	*vec_add(&survey->objects) = object;
+	*vec_add(&subject->code) = (struct code){ item->map.start, item->map.size, object.kind };
+	if (object.kind == CODE_LOADER)
+		survey->loader = object;
 }
 
-/* The libc of the program's own namespace, once the loader has finished with it. */
-static const struct object *first_libc(const struct survey *survey)
+/*
+ * What comes before the loader in its own list was loaded at the start. That also tells the
+ * program's libc from those of dlmopen().
+ */
+static void find_first_objects(struct survey *survey)
 {
-	struct r_debug debug;
+	struct r_debug debug = { 0 };
 	struct link_map map;
+	bool is_early = true;
 
-	if (!subject_read(survey->subject, address_of(&survey->loader, "_r_debug"), &debug,
-			  sizeof(debug)))
-		return NULL;
+	subject_read(survey->subject, address_of(&survey->loader, "_r_debug"), &debug,
+		     sizeof(debug));
 	map.l_next = debug.r_map;
 	for (int i = 0;
-	     i < MAX_OBJECTS && subject_read(survey->subject, map.l_next, &map, sizeof(map)); i++)
-		vec_each(libc, &survey->libcs)
-			if (libc->bias == map.l_addr)
-				return libc;
-	return NULL;
+	     i < MAX_OBJECTS && subject_read(survey->subject, map.l_next, &map, sizeof(map)); i++) {
+		vec_each(object, &survey->objects) {
+			if (!object->elf || object->bias != map.l_addr)
+				continue;
+			if (object->kind == CODE_LIBC)
+				survey->libc = *object;
+			if (is_early || object->kind == CODE_LIBC)
+				*vec_add(&survey->first) = *object;
+			is_early = is_early && object->kind != CODE_LOADER;
+			break;
+		}
+	}
 }
 
 static pthread_mutex_t *find_locks(const struct survey *survey)
@@ -181,20 +196,22 @@ static uint64_t room_in(const struct object *object, unsigned flags, size_t size
 	return room;
 }
 
-/* The loader allocates from the end of its own data. */
-static bool find_room(const struct survey *survey, const struct object *libc)
+/* Libc's if possible, so that the executable stays as it is. */
+static bool find_room(const struct survey *survey)
 {
 	size_t code = roundup(landing_code_end - landing_code, ROOM_ALIGNMENT);
 	size_t data = roundup(sizeof(struct mailbox), ROOM_ALIGNMENT);
-	struct subject *subject = survey->subject;
+	uint64_t landing = room_in(&survey->libc, PF_X, code);
+	uint64_t mailbox = room_in(&survey->libc, PF_W, data);
 
-	subject->landing = room_in(libc, PF_X, code)              ?:
-			  room_in(&survey->loader, PF_X, code)   ?:
-								   room_in(&survey->executable, PF_X, code);
-	subject->libc.mailbox =
-		(struct mailbox *)(room_in(libc, PF_W, data)
-					   ?: room_in(&survey->executable, PF_W, data));
-	return subject->landing && subject->libc.mailbox;
+	vec_each(object, &survey->first) {
+		landing = landing ?: room_in(object, PF_X, code);
+		if (object->kind != CODE_LOADER) /* which allocates from the end of its data */
+			mailbox = mailbox ?: room_in(object, PF_W, data);
+	}
+	survey->subject->landing = landing;
+	survey->subject->libc.mailbox = (struct mailbox *)mailbox;
+	return landing && mailbox;
 }
 
 static bool find_functions(const struct survey *survey, const struct object *libc)
@@ -221,11 +238,11 @@ static bool find_functions(const struct survey *survey, const struct object *lib
 
 static void find_lock_free(struct subject *subject, const struct object *libc)
 {
-	static const char *const names[] = { "select",      "pselect",         "poll",
-					     "ppoll",       "epoll_wait",      "epoll_pwait",
-					     "pause",       "sigsuspend",      "sigprocmask",
-					     "nanosleep",   "clock_nanosleep", "read",
-					     "accept",      "accept4",         "pthread_sigmask" };
+	static const char *const names[] = { "select",    "pselect",         "poll",
+					     "ppoll",     "epoll_wait",      "epoll_pwait",
+					     "pause",     "sigsuspend",      "sigprocmask",
+					     "nanosleep", "clock_nanosleep", "read",
+					     "accept",    "accept4",         "pthread_sigmask" };
 	GElf_Sym symbol;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -234,22 +251,27 @@ static void find_lock_free(struct subject *subject, const struct object *libc)
 								       symbol.st_size, CODE_LIBC };
 }
 
-static int conclude(const struct survey *survey, struct error *err)
+static int conclude(struct survey *survey, struct error *err)
 {
-	if (survey->is_out_of_reach)
-		return error_set(err, -EACCES,
-				 "its glibc has been replaced on disk since it started; run this "
-				 "with sudo, or restart it");
-	const struct object *libc = survey->loader.elf ? first_libc(survey) : NULL;
+	const struct object *libc = &survey->libc;
 
-	if (!libc)
-		return error_set(err, -EAGAIN, "it has not loaded glibc");
+	vec_each(object, &survey->objects)
+		if (!object->elf && (object->kind == CODE_LIBC || object->kind == CODE_LOADER))
+			return error_set(
+				err, -EACCES,
+				"its glibc has been replaced on disk since it started; run "
+				"this with sudo, or restart it");
+	if (survey->loader.elf)
+		find_first_objects(survey);
+	if (!libc->elf)
+		return error_set(err, -EAGAIN,
+				 "it has not loaded glibc; record it without --inject");
 	if (!find_functions(survey, libc))
 		return error_set(err, -ENOTSUP,
 				 "its glibc is older than 2.35, or of an unknown layout; run it "
 				 "with a newer one, or record it without --inject");
 	find_lock_free(survey->subject, libc);
-	if (!find_room(survey, libc))
+	if (!find_room(survey))
 		return error_set(err, -ENOSPC,
 				 "its code leaves no room for the loading of the shim; start it "
 				 "under scaler-record, with --paused if need be");
@@ -274,15 +296,13 @@ int subject_open(struct subject *subject, pid_t pid, const char *shim, struct er
 				       : 0;
 
 	if (rc == 0) {
-		symbols_build_id(shim, survey.shim_id);
 		running_describe(pid, &threads, take_item, &survey);
 		rc = conclude(&survey, err);
 	}
-	vec_each(libc, &survey.libcs)
-		elf_end(libc->elf);
-	vec_free(&survey.libcs);
-	elf_end(survey.executable.elf);
-	elf_end(survey.loader.elf);
+	vec_each(object, &survey.objects)
+		elf_end(object->elf);
+	vec_free(&survey.objects);
+	vec_free(&survey.first);
 	vec_free(&threads);
 	return rc;
 }

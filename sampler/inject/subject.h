@@ -13,7 +13,7 @@ enum code_kind {
 	CODE_LIBC,
 	CODE_LOADER,
 	CODE_ALLOCATOR, /* another library that defines malloc() */
-	CODE_SIGNAL, /* the return from a handler; only a stack can tell */
+	CODE_SIGNAL,    /* the return from a handler; only a stack can tell */
 	CODE_SHIM,      /* or the landing */
 };
 
@@ -28,8 +28,8 @@ struct subject {
 	struct unwinder *unwinder;
 	VEC(struct code) code;
 	VEC(struct code) lock_free; /* some functions of libc */
-	bool has_own_allocator; /* in the executable, whose frames thus prove nothing */
-	bool has_other_shim;    /* from another file */
+	bool has_own_allocator;     /* in the executable, whose frames thus prove nothing */
+	bool has_other_shim;        /* from another file */
 	struct landing_libc libc;
 	uint64_t landing; /* where it fits, in the unused end of a page of code */
 };

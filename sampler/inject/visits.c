@@ -1,6 +1,8 @@
 #include "sampler/inject/visits.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -12,6 +14,7 @@
 #include "sampler/inject/refusal.h"
 #include "sampler/inject/safety.h"
 #include "sampler/launch/running.h"
+#include "sampler/threads/queue.h"
 
 #define VISIT_PATIENCE_S 3
 #define WAITS_ONLY_NS (30 * NS_PER_MS) /* a thread that runs may be entering any system call */
@@ -39,8 +42,10 @@ struct joining {
 	struct visit visit;
 	struct visits_outcome *outcome;
 	struct error *err;
-	int64_t patience_ns, began_ns, held_ns;
-	VEC(struct tracee) unfit; /* waits that were found unsafe, and are not disturbed again */
+	int64_t patience_ns, began_ns;
+	pid_t borrowed;            /* the thread that was stopped last */
+	int64_t held_ns, queue_ns; /* for how long; and its total in the run queue before */
+	VEC(struct tracee) unfit;  /* waits that were found unsafe, and are not disturbed again */
 	unsigned dangers[DANGERS];
 };
 
@@ -51,7 +56,10 @@ static int64_t now_ns(void)
 
 static void note_hold(struct joining *j, int64_t held_ns)
 {
-	j->outcome->longest_ns = MAX(j->outcome->longest_ns, held_ns);
+	if (held_ns > j->outcome->longest.held_ns)
+		j->outcome->longest = (struct stop){
+			held_ns, MIN(MAX(queue_total_ns(j->borrowed) - j->queue_ns, 0), held_ns)
+		};
 }
 
 static int vet(struct joining *j, const struct tracee *tracee)
@@ -108,6 +116,8 @@ static int use_stop(struct joining *j, struct tracee *tracee)
 static int try_thread(struct joining *j, struct tracee *tracee)
 {
 	safety_prepare(&j->subject, tracee);
+	j->borrowed = tracee->tid;
+	j->queue_ns = queue_total_ns(tracee->tid);
 	int64_t began_ns = now_ns();
 	int rc = tracee_stop(tracee);
 
@@ -207,16 +217,14 @@ static int take_result(struct joining *j, const struct mailbox *mailbox)
 	case LANDING_NOT_LOADED:
 		if (pread(j->subject.memory, text, sizeof(text) - 1, (off_t)mailbox->error) < 0)
 			*text = '\0';
-		return error_set(
-			j->err, -ENOENT,
-			"it cannot load the shim (%s); put that file where it can read it, "
-			"by the same path",
-			text);
+		return error_set(j->err, -ENOENT,
+				 "it cannot load the shim (%s); run this with sudo, or put %s "
+				 "where it can read it by that path",
+				 text, j->sharing->shim);
 	default:
 		return error_set(j->err, -ENOMEM,
 				 "it cannot map the shared memory, for want of room or of a way to "
-				 "the recorder; raise its limits, or run this as its user and in "
-				 "its container");
+				 "the recorder; raise its limits, or run this with sudo");
 	}
 }
 
@@ -243,7 +251,6 @@ static int await_visit(struct joining *j)
 	}
 	if (!subject_read(&j->subject, j->subject.libc.mailbox, &mailbox, sizeof(mailbox)))
 		return PROGRESS_NONE;
-	j->outcome->visits++;
 	note_hold(j, j->held_ns + mailbox.took_ns);
 	/* The thread gets as long again to catch up. */
 	if (mailbox.result == JOIN_MORE)
@@ -290,18 +297,36 @@ static int keep_visiting(struct joining *j, pid_t pid, pid_t recorder)
 	return opened ?: give_up(j);
 }
 
-struct visits_outcome visits_join(pid_t pid, const struct sharing *sharing, pid_t recorder, int64_t patience_ns)
+/* A process in a container can ask only at a socket in its own network namespace. */
+static void listen_beside(pid_t pid, struct sharing *sharing)
+{
+	CLEANUP(freep) char *path = mem_format("/proc/%d/ns/net", pid);
+	CLEANUP(fd_closep) int network = open(path, O_RDONLY | O_CLOEXEC);
+	struct sharing there = *sharing;
+	struct error err;
+
+	if (setns(network, CLONE_NEWNET) == 0 && sharing_listen(&there, &err) == 0)
+		*sharing = there;
+}
+
+struct visits_outcome visits_join(pid_t pid, struct sharing sharing, pid_t recorder,
+				  int64_t patience_ns)
 {
 	struct visits_outcome outcome = { 0 };
-	struct joining j = { .sharing = sharing,
-.patience_ns = patience_ns,
+	struct joining j = { .sharing = &sharing,
+			     .patience_ns = patience_ns,
 			     .subject.memory = -1,
-			     .visit.entry = JOIN_ENTRY,
+			     .visit = { .request.wish = WISH_SHIM,
+					.descriptor_path = VISIT_DESCRIPTOR_PATH,
+					.entry = JOIN_ENTRY },
 			     .outcome = &outcome,
 			     .err = &outcome.refusal };
 
-	snprintf(j.visit.session, sizeof(j.visit.session), "%s", strchr(sharing->session, '=') + 1);
-	snprintf(j.visit.path, sizeof(j.visit.path), "%s", sharing->shim);
+	j.visit.recorder_size = sharing_address(&sharing, &j.visit.recorder);
+	memcpy(j.visit.request.token, sharing.token, ARENA_TOKEN_SIZE);
+	snprintf(j.visit.session, sizeof(j.visit.session), "%s", strchr(sharing.session, '=') + 1);
+	snprintf(j.visit.path, sizeof(j.visit.path), "%s", sharing.shim);
+	listen_beside(pid, &sharing);
 	tracee_init();
 	outcome.code = refusal_check(pid, j.err) ?: keep_visiting(&j, pid, recorder);
 	subject_close(&j.subject);

@@ -46,18 +46,25 @@ static bool needs_reading(const struct task *task)
 }
 
 /* The file has the time on a CPU, the time on the queue, and the number of turns. */
-static void read_total(struct task *task)
+int64_t queue_total_ns(uint32_t tid)
 {
-	CLEANUP(freep) char *path = mem_format("/proc/%u/schedstat", task->tid);
+	CLEANUP(freep) char *path = mem_format("/proc/%u/schedstat", tid);
 	CLEANUP(fd_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char text[64] = "";
 	const char *second =
 		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
 
+	return second ? strtoll(second, NULL, 10) : -1;
+}
+
+static void read_total(struct task *task)
+{
+	int64_t total_ns = queue_total_ns(task->tid);
+
 	task->queue.read_ns = time_namespace_kernel_ns();
-	task->queue.unsettled = second;
-	if (second)
-		task->queue.total_ns = strtoll(second, NULL, 10);
+	task->queue.unsettled = total_ns >= 0;
+	if (total_ns >= 0)
+		task->queue.total_ns = total_ns;
 }
 
 static bool is_runnable(const struct task *task)

@@ -36,3 +36,6 @@ void queue_switch_in(struct task *task, int64_t time_ns);
 
 /* As record_run_end has it. */
 int64_t queues_held_millicpus(const struct queues *queues);
+
+/* How long a thread has stood in the queue in all its life; negative if that is not known. */
+int64_t queue_total_ns(uint32_t tid);

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -252,17 +253,32 @@ def test_one_recorder_at_a_time(start, record, joined):
     assert "started under scaler-record" in record("-p", pid, "--inject", status=REFUSED).stderr
 
 
-def test_root_joins_another_users_process(start, public_folder, another_user, tmp_path, report):
+def test_root_joins_a_user_who_cannot_read_the_shim(start, public_folder, another_user, tmp_path,
+                                                    report):
     shutil.copytree(tmp_path, public_folder, dirs_exist_ok=True)
     public_folder.chmod(0o755)
+    for name in ("scaler-record", "libscaler-shim.so"):
+        shutil.copy(public_folder / name, tmp_path)
     child = start(public_folder / "main", **another_user)
-    with started([public_folder / "scaler-record", "-p", child.pid, "--inject"],
-                 tmp_path) as recorder:
+    with started(["./scaler-record", "-p", child.pid, "--inject"], tmp_path) as recorder:
         assert "joined 1 process" in recorder.stderr.readline()
         ask(child, "c")
         child.communicate()
         assert recorder.wait() == 0
     assert report().count("step") == 1000
+
+
+def test_from_the_host_into_a_container(start, joined, report, tmp_path):
+    container = ["unshare", "--pid", "--net", "--mount-proc", "--fork"]
+    if run([*container, "true"], tmp_path, status=None).returncode:
+        pytest.skip("the kernel refuses namespaces")
+    child = start(*container, "sh", "-c", 'mount --bind /dev/null "$0" && exec ./main threads',
+                  RECORD.with_name("libscaler-shim.so"))
+    inside = Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text()
+    for _ in range(2):
+        with joined(SimpleNamespace(pid=int(inside))):
+            assert ask(child, "cot") == [1000] * 3
+        assert report().count("step") == 3000
 
 
 def test_it_needs_a_process(record):
