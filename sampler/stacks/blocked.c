@@ -122,6 +122,7 @@ void blocked_look(struct task *task, struct run *run)
 
 	if (rc == -EPERM || rc == -EACCES)
 		ration->refused_until_ns = now_ns + REFUSED_NS;
+	look->woken = rc == -EAGAIN;
 	if (rc < 0)
 		return;
 	if (run->unwinder)
@@ -141,7 +142,7 @@ struct blocked_look *blocked_long_wait(struct task *task, struct run *run)
 		forget(look);
 		look->peek.from_ns = look->since_ns = since_ns;
 	}
-	return has_looked(look, since_ns) ? look : NULL;
+	return has_looked(look, since_ns) && !(look->woken && run->has_perf) ? look : NULL;
 }
 
 struct blocked_look *blocked_find(struct task *task, int64_t until_ns, bool ended)
@@ -153,7 +154,11 @@ struct blocked_look *blocked_find(struct task *task, int64_t until_ns, bool ende
 	if (look->peek.to_ns && look->peek.from_ns >= task->off_ns &&
 	    (!ended || look->peek.to_ns <= until_ns))
 		return look;
-	return lent->chain && !task->block && until_ns - task->off_ns < LONG_WAIT_NS ? lent : NULL;
+
+	bool was_short = until_ns - task->off_ns < LONG_WAIT_NS ||
+			 (look->woken && look->since_ns == task->off_ns);
+
+	return lent->chain && !task->block && was_short ? lent : NULL;
 }
 
 int64_t blocked_stack(struct blocked_look *look, const struct task *task, struct run *run)

@@ -24,7 +24,8 @@ struct blocked_look {
 	int64_t stack; /* its id, once that has been asked for in this epoch */
 	uint32_t site; /* the call that the stack shows, if no shim can tell; or 0 */
 	double chance; /* that the ration gave it */
-	bool offered;  /* to run->wait_stacks */
+	bool woken;   /* it came too late: the rest of that time off the CPU was in the run queue */
+	bool offered; /* to run->wait_stacks */
 };
 
 /* A task's. */

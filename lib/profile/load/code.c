@@ -235,7 +235,7 @@ static struct function *function_at(struct loader *loader, struct code_file *fil
 void code_take_late_names(struct loader *loader)
 {
 	profile_each(file, &loader->files) {
-		if (file->sorted || !file->ranges.n || !file->component)
+		if (!file->ranges.n || !file->component)
 			continue;
 		vec_each(placed, &file->placed) {
 			struct location *location = placed->location;
