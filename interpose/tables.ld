@@ -18,11 +18,12 @@ SECTIONS {
 
 /*
  * The LARGE variables get a read-only segment of their own, which start() makes writable. As part
- * of .bss they would count against `ulimit -d`, and the loader could refuse the shim.
+ * of .bss they would count against `ulimit -d`, and the loader could refuse the shim. The load
+ * address means nothing but makes the linker begin a segment, with no gap for the loader to protect.
  */
 SECTIONS {
-	HIDDEN(tables_start = ALIGN(CONSTANT(MAXPAGESIZE)));
-	.tables tables_start + CONSTANT(MAXPAGESIZE) (READONLY) : {
+	.tables ALIGN(CONSTANT(MAXPAGESIZE)) (READONLY) : AT(ADDR(.tables) + CONSTANT(MAXPAGESIZE)) {
+		HIDDEN(tables_start = .);
 		*(SORT(.bss.large.*))
 		*(.bss.large)
 		. = ALIGN(CONSTANT(MAXPAGESIZE));
