@@ -10,6 +10,7 @@
 #include "lib/runtimes/runtimes.h"
 #include "lib/symbols/kallsyms.h"
 #include "lib/unwind/unwind.h"
+#include "sampler/perf/burden.h"
 #include "sampler/perf/event_presets.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/rings.h"
@@ -48,6 +49,7 @@ struct events {
 	char *presets_used;
 	bool verbose;
 	uint64_t lost, throttles, reached[STACK_STITCHED + 1];
+	struct burden burden;
 	VEC(struct running_process) running;
 	int64_t attached_ns;
 	uint64_t kernel_start; /* 0 unless the kernel is sampled, and shows its addresses */
@@ -323,6 +325,8 @@ static void take_record(const void *record, size_t ring, void *context)
 	if (item.kind == PERF_KIND_LOST)
 		events->lost += item.lost.count;
 	events->throttles += item.kind == PERF_KIND_THROTTLE && item.throttle.on;
+	events->burden.births += item.kind == PERF_KIND_FORK;
+	events->burden.switches += item.kind == PERF_KIND_SWITCH && item.context_switch.out;
 	do {
 		item.cpu = events->set.cpus.all.at[ring];
 		if (item.kind == PERF_KIND_SAMPLE && !item.sample.payload)
@@ -451,6 +455,19 @@ static void note_unwatched(struct event_set *set)
 				   100.0 * (double)missed_ns / (double)ran_ns));
 }
 
+static void note_burden(struct event_set *set, struct burden burden)
+{
+	const struct counter *clock = &set->events.at[EVENTS_CLOCK].counter;
+
+	vec_each(event, &set->events)
+		burden.events += event->counter.attr.inherit ? event->counter.n_cpus : 0;
+
+	char *warning = burden_warning(burden, counter_read(clock, clock).running_ns);
+
+	if (warning)
+		event_set_note(set, NOTE_WARNING, warning);
+}
+
 static void note_reach(struct events *events)
 {
 	const uint64_t *reached = events->reached;
@@ -485,6 +502,7 @@ struct events_summary events_finish(struct events *events)
 			lost += read_total(set, event - set->events.at, &events->totals[totals++]);
 	}
 	note_unwatched(set);
+	note_burden(set, events->burden);
 	note_reach(events);
 	if (events->throttles)
 		event_set_note(set, NOTE_WARNING,

@@ -4,6 +4,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "sampler/perf/burden.h"
 #include "sampler/perf/counter.h"
 #include "sampler/perf/event_plan.h"
 #include "sampler/perf/ring.h"
@@ -93,6 +94,16 @@ START_TEST(a_record_that_wraps_comes_whole)
 }
 END_TEST
 
+START_TEST(many_events_are_warned_of_only_where_they_cost)
+{
+	CLEANUP(freep) char *warning = burden_warning((struct burden){ 1536, 100, 3000 }, NS_PER_S);
+
+	ck_assert_ptr_nonnull(strstr(warning, "39% of the CPU time"));
+	ck_assert_ptr_null(burden_warning((struct burden){ 1536, 4, 100 }, NS_PER_S));
+	ck_assert_ptr_null(burden_warning((struct burden){ 12, 10000, 100000 }, NS_PER_S));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("planning perf events");
@@ -102,6 +113,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_bad_list_is_refused_with_its_fault, 0, ARRAY_SIZE(bad_lists));
 	tcase_add_test(tests, only_a_counter_that_shared_the_pmu_is_scaled);
 	tcase_add_test(tests, a_record_that_wraps_comes_whole);
+	tcase_add_test(tests, many_events_are_warned_of_only_where_they_cost);
 	suite_add_tcase(suite, tests);
 	return suite;
 }
