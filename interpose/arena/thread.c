@@ -14,6 +14,8 @@
 #include "interpose/timing/pause.h"
 #include "interpose/timing/sites.h"
 
+#define LOG_GROWTH 8
+
 /* Every countdown here is 0, and neither frame matches a stack pointer or leaves room. */
 static struct arena_hot dummy_hot[ARENA_HOT_COUNTERS] LARGE;
 static struct arena_frame dummy_frames[] = { { .sp = FRAME_FLOOR }, { .sp = FRAME_CEILING } };
@@ -269,7 +271,11 @@ struct arena_log_page *thread_add_log_page(struct arena_thread *thread)
 {
 	uint32_t unread =
 		thread->log_pages - __atomic_load_n(&thread->log_pages_read, __ATOMIC_RELAXED);
-	uint32_t block = unread < LOG_MAX_PAGES ? store_take(BLOCK_PAGE) : 0;
+	/* The recorder may take 100 ms over an epoch, so a busy log may grow while there is room.
+	 */
+	bool has_room = __atomic_load_n(&arena->used, __ATOMIC_RELAXED) < store_mapped / 4;
+	uint32_t block =
+		unread < LOG_MAX_PAGES * (has_room ? LOG_GROWTH : 1) ? store_take(BLOCK_PAGE) : 0;
 	struct arena_log_page *last = store_at(thread->log);
 
 	if (!block)
