@@ -38,6 +38,21 @@ const struct stack *profile_stack(struct profile *profile, const struct stack *c
 	return *slot;
 }
 
+/* A build with -trimpath leaves only the package's name, and any other the whole of $GOROOT. */
+static bool is_of_gos_library(const char *path)
+{
+	const char *root = strstr(path, "/go/src/");
+
+	return name_matches(path, GLOBS("*.go", "*.s")) &&
+	       name_matches(root ? root + strlen("/go/src/") : path,
+			    GLOBS("bufio/*", "bytes/*", "compress/*", "container/*", "context/*",
+				  "crypto/*", "database/*", "encoding/*", "fmt/*", "hash/*",
+				  "internal/*", "io/*", "log/*", "maps/*", "math/*", "net/*",
+				  "os/*", "path/*", "reflect/*", "regexp/*", "runtime/*",
+				  "slices/*", "sort/*", "strconv/*", "strings/*", "sync/*",
+				  "syscall/*", "time/*", "unicode/*", "vendor/*"));
+}
+
 static bool is_the_systems(const char *path)
 {
 	return name_matches(path,
@@ -60,7 +75,8 @@ struct source_file *profile_source_file(struct profile *profile, const char *pat
 
 		*file = (struct source_file){ .path = profile_text(profile, path),
 					      .size = -1,
-					      .of_the_system = is_the_systems(path) };
+					      .of_the_system = is_the_systems(path) ||
+							       is_of_gos_library(path) };
 	}
 	return *slot;
 }

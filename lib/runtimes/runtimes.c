@@ -7,13 +7,15 @@
 #include "lib/formats/perfdata/maps.h"
 #include "lib/formats/recording/interpreted.h"
 #include "lib/runtimes/cpython/cpython.h"
+#include "lib/runtimes/go/go.h"
 #include "lib/runtimes/hotspot/hotspot.h"
 #include "lib/runtimes/v8/v8.h"
 #include "lib/unwind/binary.h"
 #include "lib/unwind/process.h"
 #include "lib/unwind/unwind.h"
 
-static const struct runtime *const kinds[] = { &cpython_runtime, &hotspot_runtime, &v8_runtime };
+static const struct runtime *const kinds[] = { &cpython_runtime, &hotspot_runtime, &v8_runtime,
+					       &go_runtime };
 
 /* A walked_file's `user`. */
 struct file {
@@ -207,7 +209,7 @@ const char *runtimes_follow(struct runtimes *r, const struct perf_item *item)
 
 	if (forks || !unwinder_knows_process(r->unwinder, item->pid))
 		forget_host(r, item->pid);
-	else if (host && item->kind == PERF_KIND_EXIT)
+	else if (host && item->kind == PERF_KIND_EXIT && host->file->runtime->forget_thread)
 		host->file->runtime->forget_thread(host->instance, item->tid);
 	if (forks && (host = find_host(r, item->task.parent_pid)))
 		add_host(r, item->pid, host->file, host->bias);

@@ -301,6 +301,9 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 	struct cursor bytes = function_bytes(table, index);
 	uint8_t flags = u32_at(bytes, table->layout->function_size - 4) >> 8;
 
+	frame->name = name_at(table, u32_at(bytes, offsetof(struct function, name)));
+	frame->start = function_start(table, index);
+	frame->end = function_start(table, index + 1);
 	frame->is_first = flags & FLAG_TOP_FRAME;
 	frame->changes_stack = flags & FLAG_SP_WRITE;
 	frame->size = value_at(table, u32_at(bytes, offsetof(struct function, stack_values)),

@@ -17,9 +17,11 @@ void go_table_add_functions(const struct go_table *table, range_list *ranges);
 void go_table_find(const struct go_table *table, uint64_t address, frame_list *frames);
 
 struct go_frame {
-	int32_t size;       /* how far the stack pointer is below where it was on entry */
-	bool is_first;      /* of its stack */
-	bool changes_stack; /* so `size` may not hold */
+	const char *name;
+	uint64_t start, end; /* of the function */
+	int32_t size;        /* how far the stack pointer is below where it was on entry */
+	bool is_first;       /* of its stack */
+	bool changes_stack;  /* so `size` may not hold */
 };
 
 /* False if the address is not Go's. */

@@ -219,9 +219,20 @@ static struct cfi *debug_frame(struct binary *binary)
 	return binary->debug_frame;
 }
 
-bool binary_function(struct binary *binary, uint64_t address, struct extent *function)
+bool binary_go_frame(struct binary *binary, uint64_t address, struct go_frame *frame)
 {
 	read_tables(binary);
+	return binary->go_table && go_table_frame(binary->go_table, address, frame);
+}
+
+bool binary_function(struct binary *binary, uint64_t address, struct extent *function)
+{
+	struct go_frame go;
+
+	if (binary_go_frame(binary, address, &go)) {
+		*function = (struct extent){ go.start, go.end };
+		return true;
+	}
 	return cfi_function(binary->eh_frame, address, function) ||
 	       cfi_function(debug_frame(binary), address, function);
 }
@@ -303,14 +314,23 @@ static struct rule rule_without_table(struct binary *binary, uint64_t address)
 	return (struct rule){ .kind = RULE_GUESS };
 }
 
-/* A frame holds the caller's frame pointer too, but Go's own code can do without it. */
+/* The scheduler begins anew on its own stack each time that a goroutine calls into it. */
+static bool begins_scheduler(const char *name)
+{
+	return !strcmp(name, "runtime.mcall") || !strcmp(name, "runtime.clone");
+}
+
+/* Each frame that has a size holds its caller's frame pointer, which only x86-64 follows. */
 static struct rule rule_for_go(struct go_frame frame)
 {
-	if (frame.is_first || frame.changes_stack || frame.size > INT32_MAX - WORD_SIZE)
-		return (struct rule){ .kind = frame.is_first ? RULE_ROOT : RULE_UNKNOWN };
+	if (frame.is_first || begins_scheduler(frame.name))
+		return (struct rule){ .kind = RULE_ROOT };
+	if (frame.changes_stack || frame.size > INT32_MAX - WORD_SIZE)
+		return (struct rule){ .kind = frame.changes_stack ? RULE_SWITCH : RULE_UNKNOWN };
 	return (struct rule){ .kind = RULE_FROM_SP,
 			      .cfa = frame.size + (HAS_LINK_REGISTER ? 0 : WORD_SIZE),
-			      .return_slot = HAS_LINK_REGISTER ? -frame.size : -WORD_SIZE };
+			      .return_slot = HAS_LINK_REGISTER ? -frame.size : -WORD_SIZE,
+			      .fp_slot = !HAS_LINK_REGISTER && frame.size ? -2 * WORD_SIZE : 0 };
 }
 
 struct rule binary_rule(struct binary *binary, uint64_t address)
@@ -321,7 +341,7 @@ struct rule binary_rule(struct binary *binary, uint64_t address)
 	read_tables(binary);
 	if (is_signal_return(binary, address))
 		return (struct rule){ .kind = RULE_SIGNAL };
-	if (binary->go_table && go_table_frame(binary->go_table, address, &go))
+	if (binary_go_frame(binary, address, &go))
 		return rule_for_go(go);
 	if (!cfi_rule(binary->eh_frame, address, &rule) &&
 	    !cfi_rule(debug_frame(binary), address, &rule))

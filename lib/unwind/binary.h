@@ -6,6 +6,7 @@
 #include "lib/unwind/cfi.h"
 
 struct binary;
+struct go_frame;
 
 /* Opens the file at once, while it is there. One that cannot be read, or has changed, is empty. */
 struct binary *binary_open(const struct mapping *mapping);
@@ -31,6 +32,9 @@ struct rule binary_rule(struct binary *binary, uint64_t address);
 const struct general_rule *binary_general_rule(struct binary *binary, uint64_t address);
 
 bool binary_function(struct binary *binary, uint64_t address, struct extent *function);
+
+/* As go_table_frame; false too in a file that is not Go's. */
+bool binary_go_frame(struct binary *binary, uint64_t address, struct go_frame *frame);
 
 bool binary_is_plt(struct binary *binary, uint64_t address);
 

@@ -38,6 +38,7 @@ enum rule_kind {
 	RULE_FROM_FP,
 	RULE_GUESS,   /* no table covers the code, so the frame pointer is taken on trust */
 	RULE_GENERAL, /* only libdw's full row describes it */
+	RULE_SWITCH,  /* Go moves to another stack here, and leaves the frame pointer in the old */
 	RULE_SIGNAL,  /* arm64's return from a handler, which has no table */
 };
 

@@ -244,7 +244,7 @@ bool stitch(struct walker *walker, struct walk *walk, uint32_t tid, uint64_t rou
 	struct walk longer = *walk;
 	struct joint joint = { .cut = walk->slots + walk->n_slots };
 
-	joint.overlap = joint.cut - MIN(walk->n_slots, OVERLAP);
+	joint.overlap = joint.cut - MIN(walk->n_slots - walk->slots_before_switch, OVERLAP);
 	/* The next round's samples may end lower down, and will want this look to compare with. */
 	fetch_piece(look, walk->start + walk->size - MIN(walk->size, PIECE_SIZE));
 	longer.later = &look->memory;

@@ -11,6 +11,7 @@
 /* Of a blocked thread's stack, in bytes. Each read takes in four times as much, if it is needed. */
 #define FIRST_READ (8U << 10)
 #define LAST_READ (2U << 20)
+#define READS_MAX 16
 
 /* For each DWARF register, perf's number for it. */
 #if defined(__x86_64__)
@@ -266,20 +267,31 @@ struct perf_sample unwinder_read_blocked(struct unwinder *u, uint32_t pid, uint3
 			     .capacity = UNWIND_FRAMES_MAX,
 			     .slots = u->slots };
 	enum step step = STEP_LACKS_MEMORY;
+	bool is_read = false;
 
 	ask_guide(u, &walk, tid, true);
-	for (size_t size = FIRST_READ; step == STEP_LACKS_MEMORY && size <= LAST_READ; size *= 4) {
+	for (size_t size = FIRST_READ, reads = 0;
+	     step == STEP_LACKS_MEMORY && size <= LAST_READ && reads < READS_MAX; reads++) {
 		uint8_t *bytes = u->blocked_stack = mem_resize(u->blocked_stack, size, 1);
 
 		walk.bytes = bytes;
-		walk.size += process_read(tid, sp + walk.size, bytes + walk.size, size - walk.size);
+		walk.size += process_read(tid, walk.start + walk.size, bytes + walk.size,
+					  size - walk.size);
+		is_read |= walk.size > 0;
 		step = walk_run(u->walker, &walk);
-		if (walk.size < size)
+		if (walk.size && walk.frame.registers[REGISTER_SP] - walk.start > walk.size) {
+			/* It has gone on to a goroutine's stack. */
+			walk.start = walk.frame.registers[REGISTER_SP];
+			walk.size = 0;
+		} else if (walk.size < size) {
 			break;
+		} else {
+			size *= 4;
+		}
 	}
 	finish_activations(u, &walk);
 	return (struct perf_sample){ .chain = u->chain,
-				     .frames = walk.size ? walk.frames : 0,
+				     .frames = is_read ? walk.frames : 0,
 				     .reach = step == STEP_AT_ROOT ? STACK_ROOTED : STACK_CUT };
 }
 

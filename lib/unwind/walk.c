@@ -176,6 +176,19 @@ static enum step step_by_frame_pointer(struct walk *walk)
 	return step == STEP_AT_ROOT ? STEP_FAILED : step;
 }
 
+/* The frame pointer may be that of the caller's frame, so no call is known to lead here. */
+static enum step step_to_other_stack(struct walk *walk)
+{
+	uint64_t fp = walk->frame.registers[REGISTER_FP];
+
+	if (HAS_LINK_REGISTER || !knows(&walk->frame, REGISTER_FP) || !fp)
+		return STEP_FAILED;
+	walk->frame.registers[REGISTER_SP] = fp;
+	walk->slots_before_switch = walk->n_slots;
+	walk->callee = 0;
+	return step_by_frame_pointer(walk);
+}
+
 /*
  * arm64's vDSO has no tables, and most of it no frames. A call would have left the link register in
  * the same file, so one that is elsewhere holds the caller, which may not have been saved.
@@ -311,6 +324,8 @@ static enum step step_by_rule(struct walker *walker, struct walk *walk,
 		return step_in_general(walk, rule->general, cached->hidden);
 	case RULE_GUESS:
 		return step_by_guess(walker, walk);
+	case RULE_SWITCH:
+		return step_to_other_stack(walk);
 	case RULE_SIGNAL:
 		return step_out_of_handler(walk);
 	case RULE_ROOT:

@@ -32,6 +32,8 @@ struct walk {
 	size_t thorough_steps; /* the first so many keep track of every register */
 	uint64_t callee;       /* an address in the last frame that was listed */
 
+	size_t slots_before_switch; /* those of the stack that the last RULE_SWITCH left */
+
 	bool is_guided;
 	bool is_leaf_guided;            /* the guide stepped the first frame, or noted what it is */
 	struct activation *activations; /* room for as many as the chain has */

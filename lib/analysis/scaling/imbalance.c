@@ -76,7 +76,7 @@ static struct period *find_peers_wait(const struct peers *peers, const struct ti
 
 		if (peer->end <= tick->time && peer->end > tick->lane->start && tick->lane->creator)
 			period = lane_period_at(tick->lane->creator, tick->time);
-		if (period && period_is_handoff(period))
+		if (period && period_is_handoff(period) && !period->is_spare)
 			return period;
 	}
 	return NULL;

@@ -197,6 +197,8 @@ static void charge(struct lane *lane, struct period *period, struct lane *next, 
 	period->watches |= watches;
 	passage->working_ns += behind.working_ns;
 	passage->stalled_ns += next ? behind.stalled_ns : is_stall(period) ? to - from : 0;
+	if (period->is_spare)
+		return;
 	if (period->exclusive)
 		period->wall_ns += chain_has_lock(outer, period->site)
 					   ? 0
@@ -265,7 +267,9 @@ static void charge_sums(const struct lane *lane, const struct window *window)
 		double others = running - (1 - window->waiting);
 
 		sum->critical_ns = sum->wall_ns = fmin(1, sum->ns / window->free_ns) * counted_ns;
-		if (sum->exclusive)
+		if (sum->is_spare)
+			sum->wall_ns = 0;
+		else if (sum->exclusive)
 			sum->wall_ns *= fmax(0, fmin(1, lane->track->cpus - others));
 		else if (sum->relayed)
 			sum->wall_ns *= fmax(

@@ -44,8 +44,9 @@ struct period {
 	bool meeting;   /* its waker was the last to arrive where all must */
 	bool relayed;   /* it is for a pipe, socket or child, and stands for what its waker did */
 	bool uninterruptible;
-	bool watches; /* it has no waker, but its thread only waits for others to work */
-	bool open;    /* it had not ended when the recording did */
+	bool is_spare; /* Go's scheduler has no goroutine for its thread */
+	bool watches;  /* it has no waker, but its thread only waits for others to work */
+	bool open;     /* it had not ended when the recording did */
 
 	double spinning_ns;
 	double critical_ns; /* how much of it the end of the run waited for */
@@ -255,9 +256,10 @@ int period_order(const void *left, const void *right);
 /* wakers.c: completes the periods' wakers, and tells locks and meetings by how they are used */
 void wakers_find(struct track *track);
 
-/* joins.c and handovers.c: parts of that */
+/* joins.c, handovers.c and goroutines.c: parts of that */
 void joins_find(struct track *track);
 void handovers_find(struct track *track);
+void goroutines_find_wakers(const struct track *track);
 bool site_locks_in_kernel(const struct site *site); /* one function both takes and releases */
 
 /* pieces.c: cuts the time between the periods, and measures how long each lane ran */

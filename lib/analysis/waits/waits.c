@@ -70,15 +70,32 @@ static const struct function *poll_purpose(const struct site *site, const struct
 	return stack ? stack_function(stack) : NULL;
 }
 
+/* The innermost that has a line of the user's own; or NULL. */
+static const struct function *own_waiter(const struct stack *stack)
+{
+	for (; stack; stack = stack->caller)
+		vec_each(frame, &stack->location->frames)
+			if (frame->file && !frame->file->of_the_system)
+				return stack_function(stack);
+	return NULL;
+}
+
+/* Outside any intercepted call, only its stack tells a wait from another. */
+static bool goes_by_stack(const struct period *period)
+{
+	return !period->site->edge && period->kind != WAIT_PREEMPTED;
+}
+
 static struct ballot *ballot_of(struct tallying *tallying, const struct period *period)
 {
 	const struct site *site = period->site;
 	const char *name = period->name ? same_name(tallying, period->name) : NULL;
 	bool placed = period->kind != WAIT_PREEMPTED;
+	const struct function *waiter = goes_by_stack(period) ? own_waiter(period->stack) : NULL;
 	const uintptr_t key[] = {
 		site->edge ? (uintptr_t)site->edge : (uintptr_t)site->callee,
-		placed ? (uintptr_t)site->function : 0, period->kind, (uintptr_t)name,
-		period_polls(period) ? (uintptr_t)poll_purpose(site, period->stack) : 0
+		placed ? (uintptr_t)(waiter ?: site->function) : 0, period->kind, (uintptr_t)name,
+		period_polls(period) && !waiter ? (uintptr_t)poll_purpose(site, period->stack) : 0
 	};
 	void **slot = index_slot(&tallying->waits->ballots, key, sizeof(key));
 
@@ -87,6 +104,7 @@ static struct ballot *ballot_of(struct tallying *tallying, const struct period *
 
 		ballot->group.kind = period->kind;
 		ballot->group.object = name;
+		ballot->group.waiter = waiter;
 		*vec_add(&tallying->waits->groups) = &ballot->group;
 	}
 	return *slot;
@@ -214,14 +232,16 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	site->blocked_wall_ns += effect_ns;
 	site->blocked_active_ns += active_ns;
 	group->wall_ns += effect_ns;
-	if (period->stack && period->site->blocks_in == WAIT_IO && !period->name)
+	if (period->stack &&
+	    (goes_by_stack(period) || (period->site->blocks_in == WAIT_IO && !period->name)))
 		add_poll(tallying, ballot, period);
 	ballot->wakerless_ns += period->waker || period_culprit(period) ? 0 : effect_ns;
 	if (!site->group || site->group->wall_ns < group->wall_ns)
 		site->group = group;
 	tallying->waits->folded_ns += period->summed ? period->ns / runs : 0;
 	ask_waker(tallying, ballot, period);
-	graph_add(&tallying->graph, lane, period, group);
+	if (!period->is_spare)
+		graph_add(&tallying->graph, lane, period, group);
 }
 
 static enum cause cause_of(const struct ballot *ballot)
@@ -268,6 +288,7 @@ static void decide(struct ballot *ballot, double runs, enum goal goal)
 
 	ballot->total_ns = group->blocked_ns * runs;
 	group->site = ballot->sites.best.first;
+	group->waiter = group->waiter ?: group->site->function;
 	group->stack = ballot->stacks.best.first;
 	group->purpose = poll_purpose(group->site, group->stack);
 	group->threads = (size_t)ceil((double)group->threads / runs);

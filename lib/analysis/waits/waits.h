@@ -21,8 +21,9 @@ struct wait_group {
 	enum wait_kind kind;
 	const struct site *site; /* where most of them were; may be a root */
 	enum cause cause;
-	/* Of a poll, which serves many ends: its usual stack, and the caller that tells it apart.
-	 */
+	const struct function *waiter; /* that made the call, or else the user's own; may be NULL */
+	/* Of a poll or a wait in no call: its usual stack. Of a poll: the caller that tells it
+	 * apart. */
 	const struct stack *stack;
 	const struct function *purpose;
 

@@ -107,7 +107,7 @@ static void **turn_slot(struct index **turns, const struct lane *lane, const str
 
 static bool may_be_lock(const struct period *period)
 {
-	if (period_is_parked(period) && !period->summed && !period->object)
+	if ((period_is_parked(period) && !period->summed && !period->object) || period->is_spare)
 		return false;
 	return period->waker && !period->meeting &&
 	       (period->kind == WAIT_CONDITION || period->kind == WAIT_FUTEX ||
@@ -160,7 +160,7 @@ static bool is_relayed(const struct lane *lane, const struct period *period)
 {
 	if (!period->waker || period->exclusive)
 		return false;
-	return (wait_is_io(period->kind) && !period->uninterruptible) ||
+	return (wait_is_io(period->kind) && !period->uninterruptible) || period->is_spare ||
 	       (period->waker->thread->pid != lane->thread->pid &&
 		(period->kind == WAIT_JOIN || !wait_is_for_a_thread(period->kind)));
 }
@@ -170,6 +170,7 @@ void wakers_find(struct track *track)
 	find_barrier_parties(track);
 	joins_find(track);
 	handovers_find(track);
+	goroutines_find_wakers(track);
 	profile_each(lane, &track->lanes) {
 		vec_each(period, &lane->periods)
 			check_waker(lane, period);

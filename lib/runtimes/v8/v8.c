@@ -63,12 +63,6 @@ static void *attach(void *build, uint64_t bias)
 	return instance;
 }
 
-static void forget_thread(void *instance, uint32_t tid)
-{
-	(void)instance;
-	(void)tid;
-}
-
 static void detach(void *context)
 {
 	struct instance *instance = context;
@@ -282,6 +276,5 @@ const struct runtime v8_runtime = { .recognise = recognise,
 				    .free_build = free,
 				    .attach = attach,
 				    .read = read_frames,
-				    .forget_thread = forget_thread,
 				    .detach = detach,
 				    .step = step };
