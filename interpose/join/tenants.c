@@ -14,6 +14,7 @@
 struct vacated {
 	struct arena *arena; /* NULL: this one is free */
 	size_t size;
+	bool is_trimmed;
 };
 
 static struct tenant tenants[MAX_TENANTS] LARGE;
@@ -101,6 +102,22 @@ static bool has_tenant(const struct arena *old)
 	return false;
 }
 
+/* Once it is no longer `arena`, only its tick word and its blocks can be reached. */
+static void trim(struct vacated *old)
+{
+	char *start = (char *)old->arena;
+	size_t blocks = sizeof(*arena) & -ARCH_MAX_PAGE;
+
+	if (!old->is_trimmed)
+		SYSCALL(SYS_munmap, start + ARCH_MAX_PAGE, blocks - ARCH_MAX_PAGE);
+	old->is_trimmed = true;
+	if (has_tenant(old->arena))
+		return;
+	SYSCALL(SYS_munmap, start, ARCH_MAX_PAGE);
+	SYSCALL(SYS_munmap, start + blocks, old->size - blocks);
+	old->arena = NULL;
+}
+
 void tenants_release_arena(void)
 {
 	size_t size = MIN(roundup(MAX(arena->used, sizeof(*arena)), ARCH_MAX_PAGE), store_mapped);
@@ -108,10 +125,8 @@ void tenants_release_arena(void)
 
 	drop_ended();
 	for (struct vacated *old = vacated; old < vacated + MAX_VACATED; old++) {
-		if (old->arena && !has_tenant(old->arena)) {
-			SYSCALL(SYS_munmap, old->arena, old->size);
-			old->arena = NULL;
-		}
+		if (old->arena)
+			trim(old);
 		place = place || old->arena ? place : old;
 	}
 	if (size < store_mapped)
@@ -120,5 +135,5 @@ void tenants_release_arena(void)
 	map_blank(arena, size);
 	arena->recorder = FUTEX_OWNER_DIED;
 	if (place)
-		*place = (struct vacated){ arena, size };
+		*place = (struct vacated){ .arena = arena, .size = size };
 }

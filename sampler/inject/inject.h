@@ -8,7 +8,8 @@ struct notes;
 struct options;
 
 struct injection {
-	size_t joined; /* processes */
+	size_t joined, refused; /* processes */
+	bool has_waited;        /* in vain, for a safe point */
 	struct stop longest;
 };
 

@@ -154,6 +154,19 @@ static bool still_at(int fd, const char *path)
 	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
+/* A recorder that is killed as it begins may leave only a format file, with nothing in it yet. */
+static bool make_empty(int fd)
+{
+	CLEANUP(listing_free) struct listing listing = { 0 };
+	struct stat format;
+
+	if (list(fd, &listing) == 0 && listing.own.n == 1 && !listing.folders.n &&
+	    !listing.foreign && fstatat(fd, RECORDING_FORMAT_FILE, &format, 0) == 0 &&
+	    !format.st_size)
+		unlinkat(fd, RECORDING_FORMAT_FILE, 0);
+	return is_empty(fd);
+}
+
 /* Returns the locked descriptor of a folder that is empty or a recording. */
 static int claim(const char *path, struct error *err)
 {
@@ -173,7 +186,7 @@ static int claim(const char *path, struct error *err)
 	/* A file system without locks is still good to record to. */
 	if ((flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) || !still_at(fd, path))
 		rc = in_use(path, err);
-	else if (recording_version(fd) < 0 && !is_empty(fd))
+	else if (recording_version(fd) < 0 && !make_empty(fd))
 		rc = in_the_way(path, err);
 	if (rc < 0)
 		close(fd);

@@ -14,17 +14,18 @@ import pytest
 
 from harness import RECORD, compile_source, run, started, wait_until
 
-LIBRARY = """int step(int n) { return n + 1; }
-int call_back(int (*function)(void)) { int n = function(); __asm__ volatile(""); return n; }"""
 PLUGIN = """int step(int n);
 int plugin_steps(void) { int n = 0; while (n < 1000) n = step(n); return n; }"""
+STANDS_BY = """#include <sys/prctl.h>
+#include <unistd.h>
+int main() { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); write(1, "ready\\n", 6); pause(); }"""
 REFUSED = 125
 
 
 @pytest.fixture(scope="module")
 def programs(sampling, tmp_path_factory):
     folder = tmp_path_factory.mktemp("joinee")
-    compile_source(folder, "libstep.so", LIBRARY)
+    compile_source(folder, "libstep.so", "joinee-library.c")
     compile_source(folder, "libplugin.so", PLUGIN, "-lstep")
     compile_source(folder, "main", "joinee.c", "-lstep")
     compile_source(folder, "state", "joinee-state.c")
@@ -215,8 +216,7 @@ def test_without_a_safe_point_it_gives_up(start, record, tmp_path):
 @pytest.mark.parametrize("compiler, cause", [("gcc -static", "statically linked"),
                                              ("musl-gcc", "musl")])
 def test_a_program_without_glibcs_loader_is_refused(start, record, tmp_path, compiler, cause):
-    run([*compiler.split(), "-xc", "-", "-o", "other"], tmp_path,
-        input='#include <unistd.h>\nint main() { write(1, "ready\\n", 6); pause(); }')
+    run([*compiler.split(), "-xc", "-", "-o", "other"], tmp_path, input=STANDS_BY)
     assert_refused(record, start("./other"), cause, "without --inject")
 
 
@@ -283,3 +283,17 @@ def test_from_the_host_into_a_container(start, joined, report, tmp_path):
 
 def test_it_needs_a_process(record):
     assert "--inject needs -p" in record("--inject", "true", status=REFUSED).stderr
+
+
+def test_a_descendant_that_cannot_be_joined_is_named(start, record, report, tmp_path):
+    run(["gcc", "-static", "-xc", "-", "-o", "other"], tmp_path, input=STANDS_BY)
+    join_briefly(record, start("./main", "parent"))
+    assert report().warns("samples but no calls: it is statically linked")
+    assert [row["cause"] for row in report()["uncounted"]] == ["not joined"]
+
+
+def test_a_recorder_that_was_killed_at_once_leaves_nothing_in_the_way(record, tmp_path):
+    (tmp_path / "scaler.data").mkdir()
+    (tmp_path / "scaler.data" / "format").touch()
+    record("true")
+    assert not (tmp_path / "scaler.data.old").exists()

@@ -156,6 +156,8 @@ int main(int argc, char **argv)
 	if (argc > 1 && !strcmp(argv[1], "once"))
 		return steps() != 1000;
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	if (argc > 1 && !strcmp(argv[1], "parent"))
+		return fork() ? pause() : execl("./other", "other", NULL);
 	if (argc > 1 && !strcmp(argv[1], "threads"))
 		pthread_create(&old, NULL, work_when_asked, NULL);
 	setvbuf(stdout, NULL, _IOLBF, 0);
