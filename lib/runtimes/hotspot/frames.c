@@ -5,6 +5,9 @@
  */
 #include "lib/runtimes/hotspot/frames.h"
 
+#include <sys/param.h>
+
+#include "lib/base/util.h"
 #include "lib/runtimes/hotspot/methods.h"
 
 #define LINK_SIZE (2UL * WORD_SIZE) /* the frame pointer and the return address */
@@ -59,10 +62,10 @@ static struct caller step_whole(struct stepping *s, const struct place *place,
 
 	struct caller caller = linked_at(s, self->fp + LINK_SIZE);
 
-	/* The interpreter extends its caller's frame, for the locals. */
+	/* The locals extend a compiled caller's frame. On arm64 they lie within an interpreted one. */
 	if (place->kind == PLACE_INTERPRETER)
-		caller.sp = stack_word(s, self->fp + SLOT_CALLER_SP);
-	return caller.sp > self->fp ? caller : (struct caller){ 0 };
+		caller.sp = MAX(stack_word(s, self->fp + SLOT_CALLER_SP), caller.sp);
+	return caller;
 }
 
 /* NULL unless a frame can be there while its callee runs. */
@@ -127,7 +130,7 @@ static struct caller guess_entering(struct stepping *s, const struct frame *fram
 		linked_at(s, sp + LINK_SIZE),
 	};
 
-	for (size_t i = 0; i < sizeof(guesses) / sizeof(*guesses); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(guesses); i++) {
 		guesses[i].sp = caller_sp;
 		if (holds(s, &guesses[i]))
 			return guesses[i];
