@@ -16,11 +16,16 @@ struct flags {
 	size_t count, size, name, value, attributes;
 };
 
+/* The second is JDK 8's. */
+static bool is_flag(uint64_t type)
+{
+	return !strcmp((const char *)type, "JVMFlag") || !strcmp((const char *)type, "Flag");
+}
+
 static const struct field_entry *find_field(const struct field_entry *entry, const char *name)
 {
 	for (; entry->type; entry++)
-		if (!strcmp((const char *)entry->type, "JVMFlag") &&
-		    !strcmp((const char *)entry->field, name))
+		if (is_flag(entry->type) && !strcmp((const char *)entry->field, name))
 			return entry;
 	return NULL;
 }
@@ -43,7 +48,7 @@ static bool find_flags(const struct dynamic *jvm, struct flags *out)
 	const struct field_entry *attributes = find_field(*fields, "_flags");
 	const struct type_entry *type = *types;
 
-	while (type->type && strcmp((const char *)type->type, "JVMFlag") != 0)
+	while (type->type && !is_flag(type->type))
 		type++;
 	if (!first || !count || !name || !value || !attributes || !type->type)
 		return false;

@@ -19,7 +19,7 @@ CUT = r"^\[truncated\].*(Shop|Stub:)|\[jit\]|\[unread\]"
 @pytest.fixture(scope="session")
 def classes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classes")
-    run(["javac", "-J-XX:TieredStopAtLevel=1", "--release", "11", "-d", folder, SOURCE], folder)
+    run(["javac", "-J-XX:TieredStopAtLevel=1", "--release", "8", "-d", folder, SOURCE], folder)
     return folder
 
 
@@ -125,13 +125,15 @@ def test_a_full_code_cache_is_recorded(java, record, report):
     assert states[-1] == "disabled" and set(states[:-1]) <= {"running", "cache-full"}
 
 
-def test_an_unknown_version_gets_native_frames_and_a_note(sampling, compile, record, report):
+@pytest.mark.parametrize("tables, told", [("fields", "version 99"), ("(void *)8", "be read")])
+def test_an_unknown_jvm_gets_native_frames_and_a_note(
+        sampling, compile, record, report, tables, told):
     compile("tables.so", """
         __asm__(".text; .skip 8192");
-        static int version = 99;
-        static const void *fields[12] = { "Abstract_VM_Version", "_vm_major_version", "int",
-                                          (void *)1, 0, &version };
-        const void *gHotSpotVMStructs = fields;""")
+        int version = 99;
+        const void *fields[12] = { "Abstract_VM_Version", "_vm_major_version", "int", (void *)1,
+                                   0, &version };
+        const void *gHotSpotVMStructs = TABLES;""", f"-DTABLES={tables}")
     compile("main", "jit_runtime.c", "-Wl,--no-as-needed", "./tables.so")
     os.unlink(f"/tmp/perf-{int(record('./main', 'marker').stdout)}.map")
-    assert any(re.search("native frames.*version 99", text) for text in report()["warnings"])
+    assert any(re.search(f"native frames.*{told}", text) for text in report()["warnings"])

@@ -1,5 +1,6 @@
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.function.LongUnaryOperator;
 
 /** Runs the scene that its argument names. Tests find the lines that they expect by their marks. */
@@ -32,7 +33,7 @@ public class Shop {
 
     /** Busy for so long, by the thread's own clock. */
     static void repeat(long milliseconds, Runnable work) {
-        var threads = ManagementFactory.getThreadMXBean();
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
         long end = threads.getCurrentThreadCpuTime() + milliseconds * 1_000_000;
         while (threads.getCurrentThreadCpuTime() < end)
             for (int i = 0; i < 10; i++) work.run();
@@ -64,7 +65,8 @@ public class Shop {
             case "deep": descend(400); break;
             case "ready": System.out.println("ready"); break;
             case "flag":
-                var options = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+                HotSpotDiagnosticMXBean options =
+                    ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
                 System.out.println(options.getVMOption("DebugNonSafepoints").getValue());
                 break;
             case "forever": repeat(60_000, Shop::quotes); break;

@@ -25,6 +25,8 @@ static size_t length_in_epilogue(const uint8_t *code)
 		{ "\x49\x3b\x67", 4 }, /* likewise */
 		{ "\x4d\x8b\x97", 7 }, /* mov r10, [r15 + poll] */
 		{ "\x41\x85\x02", 3 }, /* test [r10], eax */
+		{ "\x49\xba", 10 },    /* mov r10, poll */
+		{ "\x85\x05", 6 },     /* test [rip + poll], eax */
 		{ "\x49\x81\x7f", 8 }, /* cmp [r15 + exception], 0 */
 		{ "\x49\x83\x7f", 5 }, /* likewise */
 		{ "\x0f\x87", 6 },     /* ja */

@@ -9,13 +9,13 @@
 #define REGISTER_HELD_RETURN 0 /* while the locals are pushed */
 #define REGISTER_CALLER_SP(version) 13
 #define REGISTER_BYTECODE 13
-#define SLOT_BYTECODE (-64L)
+#define SLOT_BYTECODE(version) ((version) == 8 ? -56L : -64L)
 #elif defined(__aarch64__)
 #define REGISTER_METHOD 12
 #define REGISTER_HELD_RETURN 30
 #define REGISTER_CALLER_SP(version) ((version) >= 20 ? 19 : 13)
 #define REGISTER_BYTECODE 22
-#define SLOT_BYTECODE (-72L)
+#define SLOT_BYTECODE(version) ((version) == 8 ? -56L : -72L)
 #endif
 
 /* An interpreted frame's slots, like SLOT_BYTECODE, are counted from its frame pointer. */

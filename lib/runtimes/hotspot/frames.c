@@ -62,7 +62,8 @@ static struct caller step_whole(struct stepping *s, const struct place *place,
 
 	struct caller caller = linked_at(s, self->fp + LINK_SIZE);
 
-	/* The locals extend a compiled caller's frame. On arm64 they lie within an interpreted one. */
+	/* The locals extend a compiled caller's frame. On arm64 they lie within an interpreted one.
+	 */
 	if (place->kind == PLACE_INTERPRETER)
 		caller.sp = MAX(stack_word(s, self->fp + SLOT_CALLER_SP), caller.sp);
 	return caller;
@@ -219,15 +220,16 @@ static struct caller step_interpreted(struct stepping *s, const struct frame *fr
 				      const struct caller *self, struct java_frame *out)
 {
 	const struct method *method = method_of(s, self);
+	uint64_t kept_at = self->fp + SLOT_BYTECODE(s->jvm->layout.version);
 	uint64_t bytecode = frame->interrupted ? register_of(frame, REGISTER_BYTECODE) : 0;
 	bool is_running = method && bytecode - method->bytecodes < method->size;
 
 	/* Until its frame is whole, the method is in a register. */
-	if (frame->interrupted && (!is_running || self->fp + SLOT_BYTECODE < self->sp)) {
+	if (frame->interrupted && (!is_running || kept_at < self->sp)) {
 		struct stepping trial = { s->jvm, .stack = s->stack };
 		struct caller guess = guess_entering(&trial, frame);
 
-		if (!guess.pc && self->fp + SLOT_BYTECODE < self->sp)
+		if (!guess.pc && kept_at < self->sp)
 			guess = step_whole(&trial, out->place, self);
 
 		const struct method *entered =
@@ -240,8 +242,7 @@ static struct caller step_interpreted(struct stepping *s, const struct frame *fr
 	}
 	if (!method)
 		return (struct caller){ 0 };
-	out->position = position_at(method, is_running ? bytecode
-						       : stack_word(s, self->fp + SLOT_BYTECODE));
+	out->position = position_at(method, is_running ? bytecode : stack_word(s, kept_at));
 	return step_whole(s, out->place, self);
 }
 
@@ -291,8 +292,9 @@ enum step frames_step(struct jvm *jvm, struct memory *stack, struct frame *frame
 	    (!next && out->place->kind != PLACE_ENTRY && out->place->kind != PLACE_STUB))
 		return STEP_FAILED;
 	/* All interpreted methods have the same few return addresses, so those prove nothing. */
-	*return_slot =
-		next && next->kind == PLACE_INTERPRETER ? caller.fp + SLOT_BYTECODE : caller.slot;
+	*return_slot = next && next->kind == PLACE_INTERPRETER
+			       ? caller.fp + SLOT_BYTECODE(jvm->layout.version)
+			       : caller.slot;
 	*frame = (struct frame){ caller.pc,
 				 .known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP) };
 	frame->registers[REGISTER_SP] = caller.sp;

@@ -9,6 +9,9 @@
 
 #define CACHED_MAX (1 << 16) /* methods and places: about 15 MB */
 
+/* To open a JVM, one in each round. One that has just ended is unreadable for a round or two. */
+#define ATTEMPTS 5
+
 #define WITHOUT_POSITIONS                                                                         \
 	"Java's lines and inlined methods are estimates, from the next call or safepoint; start " \
 	"the JVM under scaler-record --jit, or with -XX:+UnlockDiagnosticVMOptions "              \
@@ -17,6 +20,7 @@
 struct instance {
 	struct jvm jvm;
 	bool is_open;
+	int attempts;
 	char *refusal;
 	uint64_t has_positions_at; /* the flag DebugNonSafepoints */
 	bool has_compiled;
@@ -109,13 +113,16 @@ static void open_jvm(struct instance *instance)
 		instance->is_open = places_find_heaps(jvm);
 		instance->has_positions_at =
 			layout_find_flag(&jvm->layout, jvm->target, POSITIONS_FLAG);
-	} else if (jvm->layout.version &&
-		   target_word(jvm->target, jvm->variables[VARIABLE_STRUCTS])) {
-		instance->refusal = mem_format(
-			"only native frames are shown for this JVM of version %d; Java's own are "
-			"read from HotSpot 11, 17, 21 and 25",
-			jvm->layout.version);
 	}
+	if (instance->is_open || ++instance->attempts < ATTEMPTS)
+		return;
+	instance->refusal =
+		jvm->layout.version
+			? mem_format("only native frames are shown for a JVM of version %d; Java's "
+				     "own are read from HotSpot 8, 11, 17, 21 and 25",
+				     jvm->layout.version)
+			: mem_string("only native frames are shown for a JVM whose memory cannot "
+				     "be read; that needs the permission that ptrace does");
 }
 
 static bool begin(struct instance *instance, const struct occasion *occasion)

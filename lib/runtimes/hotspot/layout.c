@@ -6,6 +6,7 @@
 #include "lib/runtimes/hotspot/tables.h"
 
 #define ENTRIES_MAX 4096 /* a table has about a thousand, and so have the flags */
+#define HOTSPOT_AHEAD 17 /* JDK 8 has HotSpot 25 */
 #define NAME_SIZE 40     /* more than any that is wanted */
 
 const char *const variable_names[VARIABLES] = {
@@ -16,16 +17,18 @@ const char *const variable_names[VARIABLES] = {
 };
 
 enum versions {
-	V11 = 1,
-	V17 = 2,
-	V21 = 4,
-	V25 = 8,
-	UNTIL_21 = V11 | V17 | V21,
+	V8 = 1,
+	V11 = 2,
+	V17 = 4,
+	V21 = 8,
+	V25 = 16,
 	SINCE_17 = V17 | V21 | V25,
-	ALL = V11 | SINCE_17,
+	SINCE_11 = V11 | SINCE_17,
+	V11_TO_21 = V11 | V17 | V21,
+	ALL = V8 | SINCE_11,
 };
 
-static const int known_versions[] = { 11, 17, 21, 25 };
+static const int known_versions[] = { 8, 11, 17, 21, 25 };
 
 #define AT(member) offsetof(struct layout, member)
 
@@ -35,16 +38,22 @@ static const struct wanted {
 	enum versions in;
 } wanted[] = {
 	{ "Abstract_VM_Version", "_vm_major_version", AT(version_at), ALL },
-	{ "CodeCache", "_heaps", AT(heaps_at), ALL },
+	{ "CodeCache", "_heaps", AT(heaps_at), SINCE_11 },
+	{ "CodeCache", "_heap", AT(only_heap_at), V8 },
 	{ "StubRoutines", "_call_stub_return_address", AT(entry_return_at), ALL },
-	{ "JVMFlag", "flags", AT(flags_at), ALL },
-	{ "JVMFlag", "numFlags", AT(n_flags_at), ALL },
-	{ "JVMFlag", NULL, AT(flag_size), ALL },
-	{ "JVMFlag", "_name", AT(flag_name), ALL },
-	{ "JVMFlag", "_addr", AT(flag_value), ALL },
+	{ "JVMFlag", "flags", AT(flags_at), SINCE_11 },
+	{ "JVMFlag", "numFlags", AT(n_flags_at), SINCE_11 },
+	{ "JVMFlag", NULL, AT(flag_size), SINCE_11 },
+	{ "JVMFlag", "_name", AT(flag_name), SINCE_11 },
+	{ "JVMFlag", "_addr", AT(flag_value), SINCE_11 },
+	{ "Flag", "flags", AT(flags_at), V8 },
+	{ "Flag", "numFlags", AT(n_flags_at), V8 },
+	{ "Flag", NULL, AT(flag_size), V8 },
+	{ "Flag", "_name", AT(flag_name), V8 },
+	{ "Flag", "_addr", AT(flag_value), V8 },
 	{ "GenericGrowableArray", "_len", AT(array_length), V11 },
 	{ "GrowableArrayBase", "_len", AT(array_length), SINCE_17 },
-	{ "GrowableArray<int>", "_data", AT(array_items), ALL },
+	{ "GrowableArray<int>", "_data", AT(array_items), SINCE_11 },
 	{ "CodeHeap", "_memory", AT(heap_memory), ALL },
 	{ "CodeHeap", "_segmap", AT(heap_map), ALL },
 	{ "CodeHeap", "_log2_segment_size", AT(heap_shift), ALL },
@@ -56,31 +65,33 @@ static const struct wanted {
 	{ "CodeBlob", "_size", AT(blob_size), ALL },
 	{ "CodeBlob", "_frame_complete_offset", AT(blob_complete), ALL },
 	{ "CodeBlob", "_frame_size", AT(blob_frame_words), ALL },
-	{ "CodeBlob", "_code_begin", AT(blob_code), UNTIL_21 },
-	{ "CodeBlob", "_code_offset", AT(blob_code_offset), V25 },
+	{ "CodeBlob", "_code_begin", AT(blob_code), V11_TO_21 },
+	{ "CodeBlob", "_code_offset", AT(blob_code_offset), V8 | V25 },
 	{ "CodeBlob", "_mutable_data", AT(blob_mutable), V25 },
 	{ "CodeBlob", "_relocation_size", AT(blob_relocations_size), V25 },
-	{ "CompiledMethod", "_method", AT(nmethod_method), UNTIL_21 },
-	{ "CompiledMethod", "_scopes_data_begin", AT(nmethod_scopes), UNTIL_21 },
-	{ "CompiledMethod", "_deopt_handler_begin", AT(nmethod_deopt), UNTIL_21 },
-	{ "CompiledMethod", "_deopt_mh_handler_begin", AT(nmethod_handle_deopt), UNTIL_21 },
-	{ "nmethod", "_method", AT(nmethod_method), V25 },
+	{ "CompiledMethod", "_method", AT(nmethod_method), V11_TO_21 },
+	{ "CompiledMethod", "_scopes_data_begin", AT(nmethod_scopes), V11_TO_21 },
+	{ "CompiledMethod", "_deopt_handler_begin", AT(nmethod_deopt), V11_TO_21 },
+	{ "CompiledMethod", "_deopt_mh_handler_begin", AT(nmethod_handle_deopt), V11_TO_21 },
+	{ "nmethod", "_method", AT(nmethod_method), V8 | V25 },
 	{ "nmethod", "_comp_level", AT(nmethod_level), ALL },
 	{ "nmethod", "_orig_pc_offset", AT(nmethod_original_pc), ALL },
 	{ "nmethod", "_scopes_pcs_offset", AT(nmethod_pcs), ALL },
-	{ "nmethod", "_dependencies_offset", AT(nmethod_pcs_end), UNTIL_21 },
-	{ "nmethod", "_metadata_offset", AT(nmethod_metadata), UNTIL_21 },
+	{ "nmethod", "_dependencies_offset", AT(nmethod_pcs_end), V8 | V11_TO_21 },
+	{ "nmethod", "_metadata_offset", AT(nmethod_metadata), V8 | V11_TO_21 },
 	{ "nmethod", "_immutable_data", AT(nmethod_immutable), V25 },
-	{ "nmethod", "_scopes_data_offset", AT(nmethod_scopes_offset), V25 },
+	{ "nmethod", "_scopes_data_offset", AT(nmethod_scopes_offset), V8 | V25 },
 	{ "nmethod", "_deopt_handler_offset", AT(nmethod_deopt_offset), V25 },
 	{ "nmethod", "_deopt_mh_handler_offset", AT(nmethod_handle_deopt_offset), V25 },
+	{ "nmethod", "_deoptimize_offset", AT(nmethod_deopt_offset), V8 },
+	{ "nmethod", "_deoptimize_mh_offset", AT(nmethod_handle_deopt_offset), V8 },
 	{ "PcDesc", NULL, AT(pc_size), ALL },
 	{ "PcDesc", "_pc_offset", AT(pc_offset), ALL },
 	{ "PcDesc", "_scope_decode_offset", AT(pc_scope), ALL },
 	{ "Method", "_constMethod", AT(method_constant), ALL },
 	{ "ConstMethod", NULL, AT(constant_size), ALL },
 	{ "ConstMethod", "_constants", AT(constant_pool), ALL },
-	{ "ConstMethod", "_flags", AT(constant_flags), V11 | V17 },
+	{ "ConstMethod", "_flags", AT(constant_flags), V8 | V11 | V17 },
 	{ "ConstMethod", "_flags._flags", AT(constant_flags), V21 | V25 },
 	{ "ConstMethod", "_name_index", AT(constant_name), ALL },
 	{ "ConstMethod", "_code_size", AT(constant_code_size), ALL },
@@ -88,7 +99,7 @@ static const struct wanted {
 	{ "ConstantPool", "_length", AT(pool_length), ALL },
 	{ "ConstantPool", "_pool_holder", AT(pool_class), ALL },
 	{ "ConstantPool", "_source_file_name_index", AT(pool_file), SINCE_17 },
-	{ "InstanceKlass", "_source_file_name_index", AT(class_file), V11 },
+	{ "InstanceKlass", "_source_file_name_index", AT(class_file), V8 | V11 },
 	{ "Klass", "_name", AT(class_name), ALL },
 	{ "Symbol", "_length", AT(symbol_length), ALL },
 	{ "Symbol", "_body", AT(symbol_text), ALL },
@@ -158,6 +169,9 @@ bool layout_read(struct layout *layout, struct target *target, const uint64_t va
 		fill(&filling, type.type, 0, type.size);
 	}
 	layout->version = target_int(target, layout->version_at);
+	/* Until 9, HotSpot had numbers of its own. */
+	if (layout->only_heap_at)
+		layout->version -= HOTSPOT_AHEAD;
 	return is_complete(&filling);
 }
 

@@ -22,13 +22,13 @@ struct layout {
 		constant_code_size;
 	uint64_t pool_size, pool_length, pool_class, class_name, symbol_length, symbol_text;
 
-	uint64_t class_file; /* in 11 */
-	uint64_t pool_file;  /* later */
+	uint64_t only_heap_at; /* in 8, in place of heaps_at */
+	uint64_t class_file;   /* until 11 */
+	uint64_t pool_file;    /* later */
 
-	/* Until 21 an nmethod holds all its parts. */
+	/* An nmethod's parts. From 11 to 21 it has pointers to some; in 25 most are elsewhere. */
 	uint64_t blob_code, nmethod_scopes, nmethod_pcs_end, nmethod_metadata, nmethod_deopt,
 		nmethod_handle_deopt;
-	/* In 25 most are elsewhere, and it has offsets in place of pointers. */
 	uint64_t blob_code_offset, blob_mutable, blob_relocations_size, nmethod_immutable,
 		nmethod_scopes_offset, nmethod_deopt_offset, nmethod_handle_deopt_offset;
 

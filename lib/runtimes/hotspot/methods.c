@@ -63,7 +63,8 @@ static const struct runtime_function *read_function(struct jvm *jvm, uint64_t co
 
 	/* A native method has no place in its class's file, so its caller's line is shown. */
 	bool is_native = !jvm_short(jvm, constant + layout->constant_code_size);
-	CLEANUP(freep) char *file = is_native ? mem_string("") : file_of(jvm, pool, class, class_name);
+	CLEANUP(freep)
+	char *file = is_native ? mem_string("") : file_of(jvm, pool, class, class_name);
 
 	for (char *slash = class_name; (slash = strchr(slash, '/'));)
 		*slash = '.';

@@ -13,25 +13,30 @@
 #define NAME_SIZE 64
 #define LEVEL_C2 4 /* 1 to 3 are C1's, and 0 is for the wrapper of a native method */
 
-bool places_find_heaps(struct jvm *jvm)
+static void add_heap(struct jvm *jvm, uint64_t heap)
 {
 	const struct layout *layout = &jvm->layout;
 	struct target *target = jvm->target;
-	uint64_t array = target_word(target, layout->heaps_at);
-	uint64_t items = target_word(target, array + layout->array_items);
-	int count = target_int(target, array + layout->array_length);
 
-	for (int i = 0; i < count && i < HEAPS_MAX; i++) {
-		uint64_t heap = target_word(target, items + i * sizeof(heap));
-		uint64_t memory = heap + layout->heap_memory;
+	*vec_add(&jvm->heaps) = (struct heap){
+		target_word(target, heap + layout->heap_memory + layout->space_start),
+		target_word(target, heap + layout->heap_memory + layout->space_end),
+		target_word(target, heap + layout->heap_map + layout->space_start),
+		target_byte(target, heap + layout->heap_shift) % 64U,
+	};
+}
 
-		*vec_add(&jvm->heaps) = (struct heap){
-			target_word(target, memory + layout->space_start),
-			target_word(target, memory + layout->space_end),
-			target_word(target, heap + layout->heap_map + layout->space_start),
-			target_byte(target, heap + layout->heap_shift) % 64U,
-		};
-	}
+bool places_find_heaps(struct jvm *jvm)
+{
+	const struct layout *layout = &jvm->layout;
+	uint64_t array = target_word(jvm->target, layout->heaps_at);
+	uint64_t items = target_word(jvm->target, array + layout->array_items);
+	int count = target_int(jvm->target, array + layout->array_length);
+
+	if (layout->only_heap_at)
+		add_heap(jvm, target_word(jvm->target, layout->only_heap_at));
+	for (int i = 0; i < count && i < HEAPS_MAX; i++)
+		add_heap(jvm, target_word(jvm->target, items + i * sizeof(items)));
 	return jvm->heaps.n;
 }
 
@@ -66,24 +71,23 @@ static struct parts parts_of(const struct jvm *jvm, uint64_t nmethod)
 
 #define WORD(field) target_word(jvm->target, nmethod + layout->field)
 #define INT(field) target_int(jvm->target, nmethod + layout->field)
-	if (!layout->nmethod_immutable)
-		return (struct parts){ .code = WORD(blob_code),
-				       .pcs = nmethod + INT(nmethod_pcs),
-				       .pcs_end = nmethod + INT(nmethod_pcs_end),
-				       .scopes = WORD(nmethod_scopes),
-				       .metadata = nmethod + INT(nmethod_metadata),
-				       .deopt = WORD(nmethod_deopt),
-				       .handle_deopt = WORD(nmethod_handle_deopt) };
+#define PART(pointer, offset) (layout->pointer ? WORD(pointer) : nmethod + INT(offset))
+	struct parts parts = { .code = PART(blob_code, blob_code_offset),
+			       .pcs = nmethod + INT(nmethod_pcs),
+			       .pcs_end = nmethod + INT(nmethod_pcs_end),
+			       .scopes = PART(nmethod_scopes, nmethod_scopes_offset),
+			       .metadata = nmethod + INT(nmethod_metadata),
+			       .deopt = PART(nmethod_deopt, nmethod_deopt_offset),
+			       .handle_deopt =
+				       PART(nmethod_handle_deopt, nmethod_handle_deopt_offset) };
 
-	uint64_t scopes = WORD(nmethod_immutable) + INT(nmethod_scopes_offset);
-
-	return (struct parts){ .code = nmethod + INT(blob_code_offset),
-			       .pcs = WORD(nmethod_immutable) + INT(nmethod_pcs),
-			       .pcs_end = scopes,
-			       .scopes = scopes,
-			       .metadata = WORD(blob_mutable) + INT(blob_relocations_size),
-			       .deopt = nmethod + INT(nmethod_deopt_offset),
-			       .handle_deopt = nmethod + INT(nmethod_handle_deopt_offset) };
+	if (layout->nmethod_immutable) {
+		parts.pcs = WORD(nmethod_immutable) + INT(nmethod_pcs);
+		parts.pcs_end = parts.scopes = WORD(nmethod_immutable) + INT(nmethod_scopes_offset);
+		parts.metadata = WORD(blob_mutable) + INT(blob_relocations_size);
+	}
+	return parts;
+#undef PART
 #undef WORD
 #undef INT
 }
@@ -167,12 +171,13 @@ static void read_compiled(struct jvm *jvm, uint64_t address, bool is_interrupted
 static void name_stub(const struct jvm *jvm, uint64_t address, char name[NAME_SIZE])
 {
 	struct {
-		uint64_t next, group, name, start, end;
+		uint64_t next, group, name, rest[3];
 	} stub = { .next = target_word(jvm->target, jvm->variables[VARIABLE_STUB_NAMES]) };
+	const uint64_t *bounds = stub.rest + (jvm->layout.version == 8); /* after a number */
 
 	for (int i = 0;
 	     i < STUB_NAMES_MAX && target_read(jvm->target, stub.next, &stub, sizeof(stub)); i++) {
-		if (address >= stub.start && address < stub.end) {
+		if (address >= bounds[0] && address < bounds[1]) {
 			layout_read_text(jvm->target, stub.name, name, NAME_SIZE);
 			return;
 		}
