@@ -106,7 +106,8 @@ static void add_accounts(struct ledger *ledger, const struct profile *profile)
 		work[WORK_FAULTS] += end->faults > 0 ? (double)end->faults / runs : NAN;
 		ledger->memory_bound += KIB * (double)end->max_rss_kb / runs;
 	}
-	work[WORK_MEMORY] = KIB * profile->max_rss_kb;
+	/* An older recording does not say whether its peak is the recorder's. */
+	work[WORK_MEMORY] = isnan(work[WORK_FAULTS]) ? NAN : KIB * profile->max_rss_kb;
 }
 
 void work_measure(struct ledger *ledger, const struct profile *profile)
