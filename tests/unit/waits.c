@@ -175,6 +175,29 @@ START_TEST(a_write_or_the_scheduler_names_who_ended_a_read)
 }
 END_TEST
 
+/* The reader is at work meanwhile, or else asleep, and then no full pipe ended the wait. */
+START_TEST(an_unseen_wait_in_stdio_is_for_the_reader_of_the_pipe)
+{
+	begin(true);
+	made_site(SITES, MADE_MAIN, MADE_LIBC, "fwrite");
+	put_deeds((struct deed[]){ { 1, ALPHA, 0, 20 },
+				   { 1, ALPHA, 50, 70 },
+				   { 2, BETA, 0, 1 },
+				   { 2, _i ? SLEEP : BETA, 10, 60 },
+				   { 0 } },
+		  true);
+	MADE(LABEL, label, 1, "pipe:[7]");
+	MADE(STRETCH, stretch, 2, READ, made_time(1 * MS), 9 * MS, .wake_ns = made_time(10 * MS),
+	     .waker = { WAKE_THREAD, 1, SITES }, .peek = { BLOCKED_DESCRIPTOR, 3, 1 });
+	made_calls(1, SITES, 1, 30 * MS);
+	MADE(OFF_CPU, off_cpu, 1, SITES, .blocked_ns = 30 * MS, .blocks = 1);
+	MADE(STRETCH, stretch, 1, SITES, made_time(20 * MS), 30 * MS);
+	made_run_end(70 * MS, 0);
+	analyse();
+	ck_assert_int_eq(group_of("fwrite")->kind, _i ? WAIT_UNKNOWN : WAIT_PIPE);
+}
+END_TEST
+
 /* The first stage waits for the second, which waits for the third. */
 START_TEST(a_read_stands_for_the_work_at_the_end_of_the_chain)
 {
@@ -281,6 +304,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_sleeping_supervisor_hides_no_lock);
 	tcase_add_loop_test(tests, a_write_or_the_scheduler_names_who_ended_a_read, 0, 2);
 	tcase_add_loop_test(tests, a_read_stands_for_the_work_at_the_end_of_the_chain, 0, 2);
+	tcase_add_loop_test(tests, an_unseen_wait_in_stdio_is_for_the_reader_of_the_pipe, 0, 2);
 	tcase_add_test(tests, time_preempted_weighs_on_what_the_thread_ran);
 	tcase_add_test(tests, blocking_in_other_calls_is_told_by_name_or_by_a_look);
 	tcase_add_test(tests, a_storm_counts_by_its_sums);

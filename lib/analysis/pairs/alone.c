@@ -58,10 +58,11 @@ static double without_queue(const void *context, const struct lane *lane,
 	return period->waker && !period->summed ? 1 : trial->kept[lane->index];
 }
 
-/* The shim saw when such a wait was over. */
+/* Such a wait was over as soon as its waker acted. */
 static bool has_exact_wake(const struct cue *cue)
 {
-	return cue->kind == CUE_AWAIT && wait_is_for_a_thread(cue->period->kind);
+	return cue->kind == CUE_AWAIT &&
+	       (wait_is_for_a_thread(cue->period->kind) || cue->period->kind == WAIT_PIPE);
 }
 
 /*

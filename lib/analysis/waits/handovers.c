@@ -42,7 +42,9 @@ static const struct handover *last_within(struct index *lists, enum deed deed, i
 
 static bool sends(const struct site *site)
 {
-	return name_matches(site_symbol(site), GLOBS("*write*", "send*", "msgsnd", "mq_*send"));
+	return name_matches(site_symbol(site),
+			    GLOBS("*write*", "send*", "msgsnd", "mq_*send", "fflush*", "fput*",
+				  "*fprintf*", "__overflow"));
 }
 
 static bool receives(const struct site *site)
@@ -184,10 +186,48 @@ static void lend_peers(const struct lane *lane)
 	index_free(&next, NULL);
 }
 
+/*
+ * A wait in stdio that the recorder had no look at. If another thread reads this one's output from
+ * a pipe, and was not waiting all the while itself, that pipe was full.
+ */
+static void find_full_pipes(struct lane *reader, const struct lane *writer)
+{
+	vec_each(period, &writer->periods) {
+		const struct period *other = lane_period_at(reader, period->end);
+
+		if (period->kind != WAIT_UNKNOWN || period->waker || period->outside ||
+		    period->open || !sends(period->site) || period->end > reader->end ||
+		    (other && other->start <= period->start))
+			continue;
+		period->kind = WAIT_PIPE;
+		period->waker = reader;
+		period->wake = other ? other->start : period->end;
+		period->guessed = true;
+	}
+}
+
+static void find_readers(const struct track *track)
+{
+	CLEANUP(freep) bool *has_reader = mem_zeroed(track->lanes.n + 1, sizeof(*has_reader));
+
+	profile_each(lane, &track->lanes)
+		vec_each(period, &lane->periods) {
+			const struct lane *writer = period->waker;
+
+			if (period->kind == WAIT_PIPE && writer && writer != lane &&
+			    writer->track == track && receives(period->site) &&
+			    !has_reader[writer->index]) {
+				has_reader[writer->index] = true;
+				find_full_pipes(lane, writer);
+			}
+		}
+}
+
 void handovers_find(struct track *track)
 {
 	struct index *lists = list_deeds(track);
 
+	find_readers(track);
 	profile_each(lane, &track->lanes)
 		vec_each(period, &lane->periods) {
 			find_waker(lists, lane, period);
