@@ -33,6 +33,43 @@ void finding_blame(struct finding *finding, const char *component, const char *f
 	finding->blame_function = copy(function);
 }
 
+static void path_of_stack(const struct stack *stack, spot_list *path)
+{
+	path_of_charge(&(struct charge){ .stack = stack, .placed = true }, path);
+}
+
+static void blame_holder(struct finding *finding, const struct stack *holder)
+{
+	spot_list path = { 0 };
+
+	path_of_stack(holder, &path);
+	finding_blame(finding, path_own_spot(&path)->component->name,
+		      path_own_spot(&path)->function);
+	vec_free(&path);
+}
+
+void finding_explain(struct finding *finding, enum reason reason, const struct conduct *faster,
+		     const struct conduct *slower)
+{
+	const struct slow_method *method = slower->methods;
+
+	finding->reason = reason;
+	if (!reason)
+		return;
+	finding->slower = *slower;
+	finding->faster = faster ? *faster : (struct conduct){ 0 };
+	if (reason != REASON_SPINNING) {
+		finding_blame(finding, NULL, NULL);
+		finding->calls = (struct shift){ NAN, NAN };
+	}
+	if (reason == REASON_GIL && slower->gil_holder)
+		blame_holder(finding, slower->gil_holder);
+	if (reason_is_of_tiers(reason) && !finding->function && method->function) {
+		finding->function = copy(method->function->name);
+		path_of_stack(method->stack, &finding->path);
+	}
+}
+
 void findings_locate(finding_list *findings, const struct profile *profile)
 {
 	CLEANUP(path_finder_release) struct path_finder finder;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/analysis/hot/paths.h"
+#include "lib/analysis/reasons/reason.h"
 #include "lib/formats/perfdata/cpu_id.h"
 #include "lib/profile/profile.h"
 
@@ -64,6 +65,11 @@ struct finding {
 		*under; /* without lines: the one on `path` that holds the growth; the profile's */
 	char *driver;   /* an outer call whose number grew along with this one's */
 	struct counter_shift counters;
+
+	enum reason reason;
+	bool gain; /* needed only if `wall_ns` is unknown */
+	/* With a reason: the side that took longer, or the only one; and the other. */
+	struct conduct slower, faster;
 	spot_list
 		path; /* to where the time was spent; it points into a profile, and may be empty */
 };
@@ -76,6 +82,10 @@ struct finding *findings_add(finding_list *findings, enum cause cause, const cha
 
 void finding_blame(struct finding *finding, const char *component, const char *function);
 
+/* Sets its reason and the evidence for that. `faster` may be NULL. */
+void finding_explain(struct finding *finding, enum reason reason, const struct conduct *faster,
+		     const struct conduct *slower);
+
 /* Gives each finding the path of the profile's that holds most of its kind of time. */
 void findings_locate(finding_list *findings, const struct profile *profile);
 
@@ -86,6 +96,11 @@ void findings_free(finding_list *findings);
 
 /* "more-calls" */
 const char *cause_name(enum cause cause);
+
+static inline bool finding_is_gain(const struct finding *finding)
+{
+	return finding->wall_ns < 0 || finding->gain;
+}
 
 /* Whether the cause is time blocked. */
 static inline bool cause_is_waiting(enum cause cause)

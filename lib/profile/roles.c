@@ -51,6 +51,11 @@ static const struct rule linked[] = {
 	{ "_ZN20SafepointSynchronize5block", "*", ROLE_PAUSE },
 	{ "_ZN14ZPageAllocator16alloc_page_stall", "*", ROLE_PAUSE },
 	{ "_ZN23ShenandoahControlThread20handle_alloc_failure", "*", ROLE_PAUSE },
+	/* An interpreted method that the JIT never takes asks again and again. */
+	{ "_ZN18InterpreterRuntime", "??frequency_counter_overflow*", ROLE_COMPILER },
+	{ "_ZN17CompilationPolicy5event", "*", ROLE_COMPILER },
+	{ "_ZN14Deoptimization", "??@(uncommon_trap|fetch_unroll_info|unpack_frames)*",
+	  ROLE_COMPILER },
 	/* CPython */
 	{ "_PyEval_EvalFrameDefault", "*", ROLE_INTERPRETER },
 	{ "gc_collect_", "*", ROLE_PAUSE },

@@ -6,6 +6,7 @@
 #include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "report/page/names.h"
+#include "report/reasons/words.h"
 #include "report/sections/paths.h"
 
 struct formatted format_percent(double share)
@@ -70,7 +71,9 @@ static char *slower_clause(const struct finding *f, const char *name)
 
 static char *wait_clause(const struct finding *f, const char *caller, const char *name)
 {
-	const char *verb = f->cause == CAUSE_SLEEP ? "sleeps" : "waits";
+	const char *verb = f->reason == REASON_SPINNING ? "spins"
+			   : f->cause == CAUSE_SLEEP    ? "sleeps"
+							: "waits";
 	const char *how = f->wall_ns < 0 ? "less" : "longer";
 	CLEANUP(freep)
 	char *holder = f->blame_function ? symbol_in_sentence(f->blame_function) : NULL;
@@ -80,6 +83,10 @@ static char *wait_clause(const struct finding *f, const char *caller, const char
 	if (f->cause == CAUSE_IMBALANCE)
 		lead = f->wall_ns < 0 ? "work is shared more evenly, so "
 				      : "work is shared less evenly, so ";
+	if (f->reason == REASON_SPINNING && !f->caller) {
+		caller = "threads";
+		verb = "spin";
+	}
 	return mem_format("%s%s %s %s in %s%s%s", lead, caller, verb, how, name,
 			  blamed ? ", for " : "", blamed ? blamed : "");
 }
@@ -102,6 +109,8 @@ static char *cause_clause(const struct finding *f)
 
 	if (f->text)
 		return mem_string(f->text);
+	if (f->reason && f->reason != REASON_SPINNING)
+		return reason_clause(f);
 	switch (f->cause) {
 	case CAUSE_MORE_CALLS:
 		return calls_clause(f, caller, name);
@@ -138,21 +147,7 @@ static char *cause_clause(const struct finding *f)
 	}
 }
 
-char *finding_clause(const struct finding *f)
-{
-	CLEANUP(freep) char *clause = cause_clause(f);
-	const struct spot *own = path_own_spot(&f->path);
-	CLEANUP(freep) char *place = own && own->line && own->file ? spot_words(own) : NULL;
-	CLEANUP(freep) char *under = f->under ? symbol_in_sentence(f->under) : NULL;
-
-	if (under)
-		return mem_format("%s, under %s", clause, under);
-	return place ? mem_format("%s, at %s", clause, place) : TAKE(clause);
-}
-
-/* Adds a part to a text, which may be NULL, after a separator. */
-__attribute__((format(printf, 3, 4))) static void append(char **text, const char *separator,
-							 const char *format, ...)
+void words_append(char **text, const char *separator, const char *format, ...)
 {
 	CLEANUP(freep) char *before = *text;
 	CLEANUP(freep) char *part = NULL;
@@ -163,6 +158,21 @@ __attribute__((format(printf, 3, 4))) static void append(char **text, const char
 		abort();
 	va_end(args);
 	*text = before ? mem_format("%s%s%s", before, separator, part) : TAKE(part);
+}
+
+char *finding_clause(const struct finding *f)
+{
+	CLEANUP(freep) char *clause = cause_clause(f);
+	const struct spot *own = reason_is_of_tiers(f->reason) ? NULL : path_own_spot(&f->path);
+	CLEANUP(freep) char *place = own && own->line && own->file ? spot_words(own) : NULL;
+	CLEANUP(freep) char *under = f->under ? symbol_in_sentence(f->under) : NULL;
+	CLEANUP(freep) char *holder = f->reason == REASON_GIL ? holder_words(&f->slower) : NULL;
+
+	if (holder)
+		return mem_format("%s, held by %s", clause, holder);
+	if (under)
+		return mem_format("%s, under %s", clause, under);
+	return place ? mem_format("%s, at %s", clause, place) : TAKE(clause);
 }
 
 static const struct {
@@ -200,8 +210,8 @@ static void explain_ipc(char **text, const struct counter_shift *counters)
 		struct shift rate = counters->ratios[losses[i].counter];
 
 		if (losses[i].counter == counters->culprit && losses[i].share) {
-			append(text, "; ", "%s went from %s to %s", losses[i].name,
-			       format_share(rate.before).text, format_share(rate.after).text);
+			words_append(text, "; ", "%s went from %s to %s", losses[i].name,
+				     format_share(rate.before).text, format_share(rate.after).text);
 			return;
 		}
 		if (losses[i].counter == counters->culprit) {
@@ -209,25 +219,25 @@ static void explain_ipc(char **text, const struct counter_shift *counters)
 						    ? cache_level_name(counters->missed)
 						    : NULL;
 
-			append(text, "; ", "%s%s%s went from %s to %s per 1,000 instructions",
-			       level ?: "", level ? " " : "", losses[i].name,
-			       format_ratio(1000 * rate.before).text,
-			       format_ratio(1000 * rate.after).text);
+			words_append(text, "; ", "%s%s%s went from %s to %s per 1,000 instructions",
+				     level ?: "", level ? " " : "", losses[i].name,
+				     format_ratio(1000 * rate.before).text,
+				     format_ratio(1000 * rate.after).text);
 			return;
 		}
 		if (isnan(shift_growth(rate)) ||
 		    (counters->cache_in_doubt && losses[i].counter == PERF_MEANS_CACHE_MISSES))
 			continue;
 		if (last)
-			append(&innocent, ", ", "%s", last);
+			words_append(&innocent, ", ", "%s", last);
 		last = losses[i].name;
 	}
 	if (innocent)
-		append(text, "; ", "%s and %s do not explain it", innocent, last);
+		words_append(text, "; ", "%s and %s do not explain it", innocent, last);
 	else if (last)
-		append(text, "; ", "it is not explained by %s", last);
+		words_append(text, "; ", "it is not explained by %s", last);
 	if (counters->cache_in_doubt)
-		append(text, "; ", "cache misses would, if they went on to memory");
+		words_append(text, "; ", "cache misses would, if they went on to memory");
 }
 
 static void append_ratio(char **text, const char *name, struct shift ratio, const char *unit)
@@ -235,9 +245,9 @@ static void append_ratio(char **text, const char *name, struct shift ratio, cons
 	double factor = shift_ratio(ratio);
 
 	if (moved(factor))
-		append(text, "; ", "%s %s %s%% (%s to %s%s)", name, factor < 1 ? "fell" : "rose",
-		       format_percent(factor - 1).text, format_ratio(ratio.before).text,
-		       format_ratio(ratio.after).text, unit);
+		words_append(text, "; ", "%s %s %s%% (%s to %s%s)", name,
+			     factor < 1 ? "fell" : "rose", format_percent(factor - 1).text,
+			     format_ratio(ratio.before).text, format_ratio(ratio.after).text, unit);
 }
 
 char *counters_evidence(const struct counter_shift *counters)
@@ -247,21 +257,21 @@ char *counters_evidence(const struct counter_shift *counters)
 	char *text = NULL;
 
 	if (moved(counters->instructions))
-		append(&text, "; ", "%s instructions",
-		       by_factor(counters->instructions, &many).text);
+		words_append(&text, "; ", "%s instructions",
+			     by_factor(counters->instructions, &many).text);
 	else if (!isnan(counters->instructions))
-		append(&text, "; ", "as many instructions");
+		words_append(&text, "; ", "as many instructions");
 	if (counters->placement)
-		append(&text, "; ", "the share of them that ran on %s went from %s to %s",
-		       counters->kind,
-		       format_share(counters->ratios[counters->placement].before).text,
-		       format_share(counters->ratios[counters->placement].after).text);
+		words_append(&text, "; ", "the share of them that ran on %s went from %s to %s",
+			     counters->kind,
+			     format_share(counters->ratios[counters->placement].before).text,
+			     format_share(counters->ratios[counters->placement].after).text);
 	append_ratio(&text, "the clock rate", counters->ratios[PERF_MEANS_CYCLES], " GHz");
 	append_ratio(&text, name, ipc, "");
 	if (moved(shift_ratio(ipc)))
 		explain_ipc(&text, counters);
 	else if (!isnan(shift_ratio(ipc)))
-		append(&text, "; ", "%s stayed at %s", name, format_ratio(ipc.after).text);
+		words_append(&text, "; ", "%s stayed at %s", name, format_ratio(ipc.after).text);
 	return text;
 }
 
@@ -296,11 +306,11 @@ static void append_count(char **text, struct shift count, const char *noun)
 	if (isnan(shift_growth(count)))
 		return;
 	if (!strcmp(format_mean(count.before).text, format_mean(count.after).text))
-		append(text, "; ", "%s %s%s on both sides", format_mean(count.after).text, noun,
-		       plural(count.after));
+		words_append(text, "; ", "%s %s%s on both sides", format_mean(count.after).text,
+			     noun, plural(count.after));
 	else
-		append(text, "; ", "%s to %s %ss", format_mean(count.before).text,
-		       format_mean(count.after).text, noun);
+		words_append(text, "; ", "%s to %s %ss", format_mean(count.before).text,
+			     format_mean(count.after).text, noun);
 }
 
 static void append_symbol(char **text, const char *lead, const char *symbol)
@@ -308,29 +318,33 @@ static void append_symbol(char **text, const char *lead, const char *symbol)
 	CLEANUP(freep) char *name = symbol ? symbol_in_sentence(symbol) : NULL;
 
 	if (name)
-		append(text, "; ", "%s %s", lead, name);
+		words_append(text, "; ", "%s %s", lead, name);
 }
 
 char *finding_evidence(const struct finding *f)
 {
 	CLEANUP(freep) char *counters = counters_evidence(&f->counters);
+	CLEANUP(freep)
+	char *reason = reason_evidence(f->reason, &f->faster, &f->slower, finding_is_gain(f));
 	struct shift each = per_call(f);
 	char *text = NULL;
 
 	if (!isnan(shift_growth(f->time_ns)))
-		append(&text, "; ", "%s to %s %s", format_ns(f->time_ns.before).text,
-		       format_ns(f->time_ns.after).text, kind_of_time(f->cause));
+		words_append(&text, "; ", "%s to %s %s", format_ns(f->time_ns.before).text,
+			     format_ns(f->time_ns.after).text, kind_of_time(f->cause));
 	else if (!isnan(f->time_ns.after) && !f->text)
-		append(&text, "; ", "%s %s", format_ns(f->time_ns.after).text,
-		       kind_of_time(f->cause));
+		words_append(&text, "; ", "%s %s", format_ns(f->time_ns.after).text,
+			     kind_of_time(f->cause));
 	append_count(&text, f->calls, "call");
 	if (isfinite(shift_growth(each)))
-		append(&text, ", ", "%s to %s each", format_ns(each.before).text,
-		       format_ns(each.after).text);
+		words_append(&text, ", ", "%s to %s each", format_ns(each.before).text,
+			     format_ns(each.after).text);
 	append_count(&text, f->faults, "fault");
+	if (reason)
+		words_append(&text, "; ", "%s", reason);
 	append_symbol(&text, "samples moved most in", f->within);
 	append_symbol(&text, "in step with the calls of", f->driver);
 	if (counters)
-		append(&text, "; ", "%s", counters);
+		words_append(&text, "; ", "%s", counters);
 	return text;
 }

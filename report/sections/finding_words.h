@@ -15,3 +15,7 @@ char *counters_evidence(const struct counter_shift *counters);
 
 /* A share as a whole percentage, or with a decimal if it is small; without its sign. */
 struct formatted format_percent(double share);
+
+/* Adds a part to a text, which may be NULL, after a separator. */
+void words_append(char **text, const char *separator, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));

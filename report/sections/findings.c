@@ -4,12 +4,15 @@
 
 #include "lib/base/util.h"
 #include "report/page/names.h"
+#include "report/reasons/sections.h"
+#include "report/reasons/words.h"
 #include "report/sections/finding_words.h"
 #include "report/sections/paths.h"
 
 const struct column finding_columns[] = {
 	{ .key = "wall_ns", .title = "Effect", .unit = UNIT_NS, .error_key = "wall_error_ns" },
 	{ .key = "cause", .title = "Cause", .unit = UNIT_WORD },
+	{ .key = "reason", .title = "Reason", .unit = UNIT_WORD },
 	{ .key = "function", .title = "Function", .unit = UNIT_SYMBOL },
 	{ .key = "component", .title = "Component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
 	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME, .spare = 1 },
@@ -21,6 +24,8 @@ const struct column finding_columns[] = {
 	{ .key = "tentative", .unit = UNIT_FLAG },
 	{ .key = "text", .unit = UNIT_NAME },
 	{ .key = "evidence", .unit = UNIT_NAME },
+	{ .key = "remedy", .unit = UNIT_NAME },
+	{ .key = "runtime", .unit = UNIT_TABLE },
 	{ .key = "before.calls", .unit = UNIT_COUNT },
 	{ .key = "after.calls", .unit = UNIT_COUNT },
 	{ .key = "before.time_ns", .unit = UNIT_NS },
@@ -43,6 +48,8 @@ static char *next_command(const struct finding *finding, const struct request *r
 {
 	if (finding->counters.preset)
 		return mem_format("scaler-record -e %s -- COMMAND", finding->counters.preset);
+	if (reason_is_of_tiers(finding->reason))
+		return request_command(request, "jit", NULL);
 	switch (finding->cause) {
 	case CAUSE_LOCK_WAIT:
 	case CAUSE_IO_WAIT:
@@ -73,7 +80,8 @@ static char *focus_command(const struct finding *finding, const char *command)
 	CLEANUP(freep) char *pattern = NULL;
 	size_t size;
 
-	if (!finding->caller || !finding->component || !finding->function)
+	if (!finding->caller || !finding->component || !finding->function ||
+	    finding->reason == REASON_GIL)
 		return NULL;
 
 	FILE *out = open_memstream(&pattern, &size);
@@ -113,6 +121,7 @@ void table_findings(struct table *table, const finding_list *findings,
 			       (struct estimate){ finding->wall_ns, finding->error_ns });
 		table_guess(table, "wall_ns", finding->wall_ns, finding->tentative);
 		table_text(table, "cause", cause_name(finding->cause));
+		table_reason(table, finding);
 		table_text(table, "function", finding->function);
 		table_text(table, "component", finding->component);
 		table_text(table, "caller", finding->caller);
@@ -141,10 +150,22 @@ void page_evidence(struct page *page, const char *lead, const struct finding *fi
 	CLEANUP(freep) char *evidence = finding_evidence(finding);
 	/* This clause is the beginning of its own evidence. */
 	bool repeats = finding->cause == CAUSE_LOWER_IPC && evidence;
+	const char *remedy = finding_remedy(finding);
 
-	page_add(page, SECTION_SENTENCE, "%s%s%s%s%s.", lead, repeats ? "" : clause,
+	page_add(page, SECTION_SENTENCE, "%s%s%s%s%s.%s%s", lead, repeats ? "" : clause,
 		 evidence && !repeats ? ": " : "", evidence ? evidence : "",
-		 finding->tentative ? " (noise could account for it)" : "");
+		 finding->tentative ? " (noise could account for it)" : "", remedy ? " " : "",
+		 remedy ?: "");
+}
+
+void page_grounds(struct page *page, const char *lead, const struct finding *finding)
+{
+	CLEANUP(freep) char *evidence = finding_evidence(finding);
+	const char *remedy = finding_remedy(finding);
+
+	if (evidence)
+		page_add(page, SECTION_SENTENCE, "%s%s.%s%s", lead, evidence, remedy ? " " : "",
+			 remedy ?: "");
 }
 
 struct table *page_findings(struct page *page, const finding_list *findings,

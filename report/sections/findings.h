@@ -18,6 +18,9 @@ struct table *page_findings(struct page *page, const finding_list *findings,
 /* One finding and its evidence as a sentence, after `lead`. */
 void page_evidence(struct page *page, const char *lead, const struct finding *finding);
 
+/* Likewise without the finding itself, which has been said. */
+void page_grounds(struct page *page, const char *lead, const struct finding *finding);
+
 /* Suggests recording again with --focus, if the finding names a call. */
 void page_second_pass(struct page *page, const struct finding *finding);
 

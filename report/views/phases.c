@@ -7,6 +7,7 @@
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "report/page/names.h"
+#include "report/reasons/sections.h"
 #include "report/sections/comparison.h"
 #include "report/sections/finding_words.h"
 #include "report/sections/findings.h"
@@ -17,6 +18,7 @@
 #define CHART_RANGE_MIN 0.3 /* of its lowest time, so that noise is not drawn as hills */
 #define SERIES_ROWS_MAX 600
 #define FINDINGS_EXPLAINED 2
+#define TIMES_MIN 10 /* a larger factor is lost in a percentage */
 
 static const struct column phase_columns[] = {
 	{ .key = "trend", .unit = UNIT_WORD },
@@ -33,6 +35,7 @@ static const struct column change_columns[] = {
 	{ .key = "before_ns", .title = "Before", .unit = UNIT_NS },
 	{ .key = "after_ns", .title = "After", .unit = UNIT_NS },
 	{ .key = "cause", .title = "Cause", .unit = UNIT_WORD, .spare = 1 },
+	{ .key = "reason", .title = "Reason", .unit = UNIT_WORD },
 	{ .key = "change", .unit = UNIT_RATIO },
 	{ .key = "until_ns", .unit = UNIT_NS },
 	{ .key = "findings", .unit = UNIT_TABLE },
@@ -180,7 +183,7 @@ static const char *cause_of(const struct change *change)
 {
 	const struct comparison *c = &change->comparison;
 
-	if (c->machine)
+	if (c->machine && !change_reason(change))
 		return "machine";
 	return c->findings.n ? cause_name(c->findings.at->cause) : NULL;
 }
@@ -219,11 +222,12 @@ static void add_changes(struct page *page, const struct request *request,
 		table_row(table);
 		table_number(table, "at_ns", change->at_ns);
 		table_number(table, "at_iteration", change->at_iteration);
-		table_text(table, "kind", change_size(change) > 0 ? "slowdown" : "speedup");
+		table_text(table, "kind", change_is_slowdown(change) ? "slowdown" : "speedup");
 		table_text(table, "shape", shape_name(change->turn.shape));
 		table_number(table, "before_ns", change->turn.level_before);
 		table_number(table, "after_ns", change->turn.level_after);
 		table_text(table, "cause", cause_of(change));
+		table_text(table, "reason", reason_name(change_reason(change)));
 		table_number(table, "change", change_size(change));
 		table_number(table, "until_ns", change->until_ns);
 		table_findings(table_nest(table, "findings", finding_columns),
@@ -281,7 +285,7 @@ static void say_what_is_ruled_out(struct page *page, const struct change *change
 	list_suspects(out, change, ALIBI_HOLDS, " Ruled out: ");
 	list_suspects(out, change, ALIBI_FAILS, " Not ruled out: ");
 	list_suspects(out, change, ALIBI_UNKNOWN, " Not measured: ");
-	if (change->compiling_ns > 0 && change->turn.shape == SHAPE_STEP)
+	if (change->compiling_ns > 0 && change->turn.shape == SHAPE_STEP && !change_reason(change))
 		fprintf(out,
 			" The JIT compiled for %s around the step, so code may have been replaced.",
 			format_ns(change->compiling_ns).text);
@@ -289,10 +293,24 @@ static void say_what_is_ruled_out(struct page *page, const struct change *change
 	page_add(page, SECTION_SENTENCE, "%s", text + (*text == ' '));
 }
 
+/* Other code for the same work is where a user most wants to know. */
+static void say_counters(struct page *page, const struct change *change)
+{
+	page_whole_counters(page, &change->comparison);
+	if (reason_is_of_tiers(change_reason(change)) &&
+	    isnan(shift_growth(change->comparison.counters.ratios[PERF_MEANS_INSTRUCTIONS])))
+		page_add(page, SECTION_SENTENCE, "IPC is unknown: no hardware counters were read.");
+}
+
 static void explain(struct page *page, const struct change *change)
 {
 	const finding_list *findings = &change->comparison.findings;
 
+	if (change->by_tiers) {
+		page_grounds(page, "By the samples, ", findings->at);
+		say_counters(page, change);
+		return;
+	}
 	if (!change->explained) {
 		page_add(page, SECTION_NOTE,
 			 "Calls are recorded by the tenth of a second, which is too coarse to "
@@ -301,8 +319,11 @@ static void explain(struct page *page, const struct change *change)
 		return;
 	}
 	for (size_t i = 0; i < findings->n && i < FINDINGS_EXPLAINED; i++)
-		page_evidence(page, i ? "Also, " : "In each iteration, ", &findings->at[i]);
-	page_whole_counters(page, &change->comparison);
+		if (!i && change_reason(change))
+			page_grounds(page, "In each iteration: ", findings->at);
+		else
+			page_evidence(page, i ? "Also, " : "In each iteration, ", &findings->at[i]);
+	say_counters(page, change);
 	say_what_is_ruled_out(page, change);
 }
 
@@ -312,7 +333,7 @@ static const struct change *main_change(const struct changes *changes)
 	const struct change *best = NULL;
 
 	vec_each(change, &changes->list) {
-		int slower = best ? (change_size(change) > 0) - (change_size(best) > 0) : 1;
+		int slower = best ? change_is_slowdown(change) - change_is_slowdown(best) : 1;
 
 		if (slower > 0 || (slower == 0 && change_weight(change) > change_weight(best)))
 			best = change;
@@ -322,6 +343,8 @@ static const struct change *main_change(const struct changes *changes)
 
 static char *reason_for(const struct change *change)
 {
+	if (change_reason(change))
+		return finding_clause(change->comparison.findings.at);
 	if (!change->explained)
 		return NULL;
 	if (change->turn.shape == SHAPE_WARM_UP &&
@@ -337,6 +360,7 @@ static void add_headline(struct page *page, const struct change *change)
 		[SHAPE_WARM_UP] = " after a warm-up, from",
 		[SHAPE_DRIFT] = " by a drift that begins at",
 	};
+	double size = change_size(change), factor = fmax(1 + size, 1 / (1 + size));
 	CLEANUP(freep) char *reason = reason_for(change);
 	CLEANUP(freep)
 	char *when = isnan(change->at_iteration)
@@ -345,10 +369,18 @@ static void add_headline(struct page *page, const struct change *change)
 					  format_count(change->at_iteration).text,
 					  format_ns(change->at_ns).text);
 
-	page_add(page, SECTION_SENTENCE, "%s%% %s%s %s%s%s.",
-		 format_percent(change_size(change)).text,
-		 change_size(change) > 0 ? "slower" : "faster", shapes[change->turn.shape], when,
-		 reason ? ": " : "", reason ? reason : "");
+	if (change->by_tiers) {
+		page_add(page, SECTION_SENTENCE,
+			 "Its code runs %s%s %s: %s. By how much is unknown, since no iterations "
+			 "were marked.",
+			 change_is_slowdown(change) ? "slower" : "faster",
+			 shapes[change->turn.shape], when, reason);
+		return;
+	}
+	page_add(page, SECTION_SENTENCE, "%s%s %s%s %s%s%s.",
+		 factor < TIMES_MIN ? format_percent(size).text : format_count(round(factor)).text,
+		 factor < TIMES_MIN ? "%" : " times", size > 0 ? "slower" : "faster",
+		 shapes[change->turn.shape], when, reason ? ": " : "", reason ? reason : "");
 }
 
 static void say_no_change(struct page *page, const struct changes *changes, double min_effect)
@@ -472,15 +504,19 @@ static int build(const struct request *request, struct page *page, struct error 
 		add_headline(page, change);
 	else
 		say_no_change(page, &changes, min_effect);
-	say_compiling(page, &changes.course);
+	if (change)
+		explain(page, change);
+	else
+		say_compiling(page, &changes.course);
+	if (!isnan(changes.cache_full_ns) &&
+	    !(change && change_reason(change) == REASON_CODE_CACHE_FULL))
+		page_cache_full(page, changes.cache_full_ns);
 	add_scope(page, &changes);
 	if (changes.course.points.n > 1 && !request->canvas)
 		add_chart(page, &changes);
 	add_series(page, &changes.course);
 	add_changes(page, request, &changes);
 	add_shares(page, &changes);
-	if (change)
-		explain(page, change);
 	suggest(page, request, &changes, change);
 	return 0;
 }

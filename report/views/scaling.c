@@ -2,6 +2,7 @@
 #include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "report/page/format.h"
+#include "report/reasons/words.h"
 #include "report/sections/findings.h"
 #include "report/sections/parts.h"
 #include "report/sections/waits.h"
@@ -158,7 +159,10 @@ static void add_slices(struct page *page, const struct phases *phases, bool show
 
 static char *finding_words(const struct study *study, const struct finding *finding)
 {
-	CLEANUP(freep) char *code = code_words(finding->component, finding->function);
+	CLEANUP(freep)
+	char *code = finding->reason && !cause_is_waiting(finding->cause)
+			     ? mem_string(reason_subject(finding->reason))
+			     : code_words(finding->component, finding->function);
 	CLEANUP(freep)
 	char *blame = finding->blame_component
 			      ? code_words(finding->blame_component, finding->blame_function)

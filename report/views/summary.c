@@ -7,6 +7,7 @@
 #include "lib/symbols/shorten.h"
 #include "report/page/format.h"
 #include "report/page/view.h"
+#include "report/reasons/sections.h"
 #include "report/sections/counters.h"
 #include "report/sections/parts.h"
 #include "report/sections/paths.h"
@@ -233,6 +234,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	page_service(page, &study);
 	const char *hottest = page_hot_paths(page, &study);
 
+	page_runtime(page, &study);
 	add_trust(page, &study);
 	page_notes(page, profile, NOTE_INFO);
 	add_run(page, profile);

@@ -6,6 +6,7 @@
 #include "lib/base/util.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
+#include "report/reasons/sections.h"
 #include "report/sections/parts.h"
 #include "report/sections/paths.h"
 #include "report/sections/waits.h"
@@ -26,6 +27,7 @@ static const struct column wait_columns[] = {
 	  .spare = 6 },
 	{ .key = "kind", .unit = UNIT_WORD },
 	{ .key = "waits_for", .title = "Kind", .unit = UNIT_WORD },
+	{ .key = "reason", .title = "Reason", .unit = UNIT_WORD },
 	{ .key = "function", .title = "Call", .unit = UNIT_SYMBOL },
 	{ .key = "component", .unit = UNIT_NAME, .flags = COLUMN_OWNER },
 	{ .key = "caller", .title = "Caller", .unit = UNIT_NAME },
@@ -132,6 +134,7 @@ static void add_waits(struct page *page, const struct study *study)
 			    study->profile->has_time ? group->spinning_ns : NAN,
 			    group->spinning_ns > 0);
 		table_text(table, "kind", cause_name(group->cause));
+		table_text(table, "reason", reason_name(group_reason(group)));
 		table_text(table, "calling_function", in ? in->name : NULL);
 		table_text(table, "via", wait_purpose(group));
 		table_blame(table, group->blame);
@@ -302,7 +305,9 @@ static const struct wait_group *add_headline(struct page *page, const struct stu
 
 		page_add(page, SECTION_SENTENCE, "%s. That costs %s%s.", words, effect,
 			 first->in_progress ? ", and had not ended" : "");
-		say_meanwhile(page, first);
+		if (group_reason(first) != REASON_GIL && group_reason(first) != REASON_GC)
+			say_meanwhile(page, first);
+		page_reason(page, group_reason(first), &study->conduct);
 		say_queue(page, study->waits, first);
 	} else if (!unexplained) {
 		page_add(page, SECTION_SENTENCE,
@@ -322,7 +327,8 @@ static void add_next(const struct request *request, struct page *page,
 {
 	const struct activity *work = first ? first->meanwhile : NULL;
 
-	if (work && work->function && !first->behind) {
+	if (work && work->function && !first->behind && !work->reason &&
+	    group_reason(first) != REASON_GIL) {
 		CLEANUP(freep)
 		char *pattern = mem_format("%s:%s=50", work->component->name, work->function);
 

@@ -46,6 +46,11 @@ function evidenceLinks(finding) {
 }
 
 /** @param {Fields} finding */
+function causeOf({ cause, reason }) {
+  return reason ? `${cause}: ${reason}` : cause;
+}
+
+/** @param {Fields} finding */
 function item(finding) {
   const error = finding["wall_ns.error"];
   const effect = finding.wall_ns === null ? "-"
@@ -54,10 +59,11 @@ function item(finding) {
     html("span", { class: "effect" }, effect,
       error && html("span", { class: "faint" }, `±${time(error)}`)),
     html("div", {},
-      html("div", {}, html("span", { class: "cause" }, finding.cause), finding.text),
+      html("div", {}, html("span", { class: "cause" }, causeOf(finding)), finding.text),
       html("div", { class: "evidence" },
         finding.evidence && `${capitalised(finding.evidence)}. `,
         finding.tentative ? "Noise could account for it. " : null,
+        finding.remedy && `${finding.remedy} `,
         ...evidenceLinks(finding))));
 }
 
@@ -89,7 +95,7 @@ export function digest() {
       return [
         html("dt", {}, evidence(view.name, capitalised(view.name))),
         html("dd", {}, lead && lead.text, !said && html("br"),
-          !said && html("span", { class: "cause" }, finding.cause), !said && finding.text,
+          !said && html("span", { class: "cause" }, causeOf(finding)), !said && finding.text,
           finding && html("span", { class: "evidence" }, ...evidenceLinks(finding))),
       ];
     });

@@ -369,6 +369,7 @@ static void add_finding(const struct inquiry *q, const struct claim *claim, find
 		add_work_evidence(q, row, finding);
 	else if (claim->rank != RANK_CONTENTION && claim->cause != CAUSE_SERIAL_PHASE)
 		finding_blame(finding, entry->blame_component, entry->blame_function);
+	finding_explain(finding, claim_reason(q, claim), &q->conduct[BEFORE], &q->conduct[AFTER]);
 }
 
 /* What may be noise is told only of a real change that the machine's speed does not explain. */
@@ -395,6 +396,7 @@ void causes_find(const struct sides *sides, const struct diff_options *options,
 	double least_ns = EFFECT_MIN * comparison->wall_ns.before;
 
 	rows_match(sides, NOTABLE_SHARE * comparison->wall_ns.before, &q.rows);
+	claims_hear_runtimes(&q);
 	vec_each(row, &q.rows) {
 		claim_work(&q, row);
 		claim_wait(&q, row);

@@ -36,6 +36,8 @@ struct inquiry {
 	double gained_ns; /* the wall time that work saved elsewhere */
 	struct shift cpu_ns;
 	bool established;
+	struct conduct conduct[SIDES];
+	enum reason tiers; /* if there is one, all methods are one row */
 };
 
 static inline bool same_name(const char *a, const char *b)
@@ -72,3 +74,8 @@ bool row_drives(const struct row *outer, const struct row *inner);
 
 /* Moves the wall time of each claim that follows from another to that one. */
 void claims_fold_consequences(struct inquiry *q);
+
+/* reasons.c: sets `conduct` and `tiers`, once the rows are matched. */
+void claims_hear_runtimes(struct inquiry *q);
+
+enum reason claim_reason(const struct inquiry *q, const struct claim *claim);

@@ -88,6 +88,35 @@ static void fold_calling(struct inquiry *q, struct claim *calls)
 	}
 }
 
+/* The methods name a change of tier better than their compiler does. */
+static bool leads(const struct claim *a, const struct claim *b)
+{
+	bool is_compiler = a->row->entry->reason == REASON_WARM_UP;
+
+	if (is_compiler != (b->row->entry->reason == REASON_WARM_UP) && a->rank == b->rank)
+		return !is_compiler;
+	return a->wall_ns > b->wall_ns;
+}
+
+/* A program has one interpreter lock, one collector and one compiler, but many places to spin. */
+static void fold_reason(struct inquiry *q, struct claim *claim)
+{
+	enum reason reason = claim_reason(q, claim);
+
+	if (!reason || reason == REASON_SPINNING)
+		return;
+	vec_each(other, &q->claims) {
+		if (!(other->wall_ns > 0) || claim_reason(q, other) != reason ||
+		    !leads(claim, other))
+			continue;
+		absorb(claim, other, other->wall_ns);
+		if (other->rank == claim->rank) {
+			claim->time_ns.before += other->time_ns.before;
+			claim->time_ns.after += other->time_ns.after;
+		}
+	}
+}
+
 static int deepest_first(const void *first, const void *second)
 {
 	const struct claim *a = first, *b = second;
@@ -104,6 +133,8 @@ void claims_fold_consequences(struct inquiry *q)
 	vec_each(claim, &q->claims)
 		if (claim->cause == CAUSE_MORE_CALLS && claim->wall_ns > 0)
 			fold_calling(q, claim);
+	vec_each(claim, &q->claims)
+		fold_reason(q, claim);
 	vec_sort(&q->claims, deepest_first);
 	vec_each(claim, &q->claims)
 		if (claim->cause == CAUSE_MORE_CALLS)

@@ -52,6 +52,24 @@ static struct entry *entry_of_code(struct summing *s, const struct charge *charg
 	return *slot;
 }
 
+/* A collector or a compiler is one entry, whichever threads it runs on and whatever it calls. */
+static struct entry *entry_of_service(struct summing *s, const struct charge *charge,
+				      enum reason reason)
+{
+	const struct component *owner = role_owner(charge->call, charge->stack);
+	const char *name = reason == REASON_GC ? FUNCTION_COLLECTOR : FUNCTION_COMPILER;
+	const uintptr_t key[] = { (uintptr_t)owner, reason };
+	struct entry **slot = (struct entry **)index_slot(&s->entries, key, sizeof(key));
+
+	if (!*slot) {
+		*slot = ledger_entry(s->ledger, NULL, owner->name, name);
+		(*slot)->executable = owner->executable;
+		(*slot)->wait_kind = WAIT_CONDITION;
+		(*slot)->reason = reason;
+	}
+	return *slot;
+}
+
 static void add_to_part(struct entry *part, const struct charge *charge, double ns)
 {
 	struct charge *longest = &part->longest[charge->state == BLOCKED];
@@ -81,16 +99,17 @@ static void add_to_parts(struct summing *s, struct entry *entry, const struct ch
 	}
 }
 
-static void add_charge(struct summing *s, const struct charge *charge)
+static void add_charge(struct summing *s, const struct charge *charge, struct entry *entry)
 {
-	struct entry *entry = charge_is_indirect(charge) ? entry_of_code(s, charge)
-							 : entry_of_site(s, charge->call);
 	struct site_weight weight = s->weights && charge->context
 					    ? s->weights[charge->context->index]
 					    : (struct site_weight){ .cpu = 1, .preempted = 1 };
 	double ns = s->profile->has_calls || s->profile->has_time ? charge->ns : 0;
 	double *of = entry->of;
 
+	/* What a runtime's own threads cost is the time for which they stop the others. */
+	if (entry->reason && charge->thread->role)
+		weight.cpu = weight.serial = 0;
 	add_to_parts(s, entry, charge, ns);
 	of[MEASURE_FAULTS] += charge->faults;
 	if (charge->state == BLOCKED) {
@@ -112,6 +131,61 @@ static void add_charge(struct summing *s, const struct charge *charge)
 	of[MEASURE_SAMPLED] += ns;
 	if (charge->context)
 		entry_of_site(s, charge->context)->of[MEASURE_SAMPLED] += ns;
+}
+
+/* The model of waits has it at the same call, and so gives that its weight. */
+static void add_spinning(struct summing *s, struct charge charge)
+{
+	const struct site *call = role_spinning_call(charge.context, charge.stack);
+	enum wait_kind kind = role_spin_kind(charge.context, charge.stack);
+	struct entry *entry = entry_of_site(s, call);
+
+	entry->of[MEASURE_SPINNING] += charge.ns;
+	if (kind != WAIT_NONE) {
+		charge.state = BLOCKED;
+		entry->wait_kind = kind;
+	}
+	add_charge(s, &charge, entry);
+}
+
+static void add_service(struct summing *s, const struct charge *charge, enum reason reason)
+{
+	struct entry *entry = entry_of_service(s, charge, reason);
+	const struct site *site = charge->context;
+
+	add_charge(s, charge, entry);
+	if (charge->state == BLOCKED && s->weights && site && site->figures.blocked_ns > 0)
+		entry->of[MEASURE_BLOCKED_WALL] +=
+			charge->ns *
+			fmin(1, s->weights[site->index].blocked_ns / site->figures.blocked_ns);
+}
+
+static void place_charge(struct summing *s, const struct charge *charge)
+{
+	enum reason reason = charge->state == PREEMPTED ? REASON_NONE
+							: reason_of_role(charge_role(charge),
+									 charge->state == BLOCKED);
+
+	if (reason == REASON_SPINNING && charge->context)
+		add_spinning(s, *charge);
+	else if (reason == REASON_GC || reason == REASON_WARM_UP)
+		add_service(s, charge, reason);
+	else
+		add_charge(s, charge,
+			   charge_is_indirect(charge) ? entry_of_code(s, charge)
+						      : entry_of_site(s, charge->call));
+}
+
+static void weigh_pauses(struct ledger *ledger)
+{
+	double collecting_ns = ledger->conduct.collecting_ns;
+
+	profile_each(entry, &ledger->entries)
+		if (entry->reason == REASON_GC && collecting_ns > 0)
+			entry->of[MEASURE_CPU_WALL] =
+				fmax(entry->of[MEASURE_CPU_WALL],
+				     entry->of[MEASURE_CPU] *
+					     fmin(1, ledger->conduct.paused_ns / collecting_ns));
 }
 
 static void add_blame(struct entry *entry, const struct site_weight *weight)
@@ -150,7 +224,7 @@ static void add_entries(struct summing *s)
 			add_site(s, site);
 	vec_each(charge, &profile->charges)
 		if (charge->function->component != profile->shim)
-			add_charge(s, charge);
+			place_charge(s, charge);
 	profile_each(function, &profile->functions) {
 		const struct component *component = function->component;
 
@@ -241,6 +315,12 @@ struct ledger *ledger_of_profile(const struct profile *profile, const struct sit
 	add_machine(ledger, profile);
 	add_counts(ledger, profile);
 	work_measure(ledger, profile);
+	conduct_measure(profile, &ledger->conduct);
 	add_entries(&(struct summing){ profile, weights, .ledger = ledger });
+	weigh_pauses(ledger);
+	ledger_sum_methods(ledger);
+	if (ledger->methods)
+		add_tally(profile, ledger->methods,
+			  &profile_find_component(profile, COMPONENT_JIT)->tally);
 	return ledger;
 }

@@ -41,6 +41,7 @@ void ledger_drop_rows(struct ledger *ledger)
 	free_entries(&ledger->parts);
 	free_entries(&ledger->functions);
 	index_free(&ledger->index, NULL);
+	ledger->methods = NULL;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): a request's ledger has none within it */
@@ -101,6 +102,10 @@ struct entry *ledger_site_entry(struct ledger *ledger, const struct site *site)
 	entry->executable |= site->callee->executable;
 	if (edge && edge->wait_kind)
 		entry->wait_kind = edge->wait_kind;
+	if (site->role == ROLE_GIL) {
+		entry->wait_kind = WAIT_LOCK;
+		entry->reason = reason_of_role(site->role, true);
+	}
 	return entry;
 }
 
@@ -108,6 +113,21 @@ struct entry *ledger_function(struct ledger *ledger, const struct function *func
 {
 	return find_or_add(ledger, &ledger->functions, NULL, function->component->name,
 			   function->name);
+}
+
+void ledger_sum_methods(struct ledger *ledger)
+{
+	profile_each(entry, &ledger->entries) {
+		if (strcmp(entry->component, COMPONENT_JIT) != 0)
+			continue;
+		if (!ledger->methods)
+			ledger->methods = find_or_add(ledger, &ledger->parts, COMPONENT_JIT,
+						      COMPONENT_JIT, NULL);
+		for (int i = 0; i < MEASURES; i++)
+			ledger->methods->of[i] += entry->of[i];
+	}
+	if (ledger->methods)
+		free(TAKE(ledger->methods->caller));
 }
 
 /* A line is the same only while its file is. */
@@ -156,6 +176,7 @@ void ledger_divide(struct ledger *ledger, double units)
 	divide_entries(&ledger->entries, units);
 	divide_entries(&ledger->parts, units);
 	divide_entries(&ledger->functions, units);
+	conduct_scale(&ledger->conduct, 1 / units);
 	ledger->wall_ns /= units;
 	ledger->alone_ns /= units;
 	ledger->sample_ns /= units;

@@ -7,15 +7,17 @@
 
 #include "lib/analysis/hot/paths.h"
 #include "lib/analysis/hot/pmu.h"
+#include "lib/analysis/reasons/reason.h"
 
 /* An entry's figures. All are sums, so ledgers can be added and divided. */
 enum measure {
 	MEASURE_CALLS,
-	MEASURE_TOTAL,  /* inclusive of nested calls; the times below are not */
-	MEASURE_CPU,    /* on the CPU, user and kernel */
-	MEASURE_KERNEL, /* part of that */
-	MEASURE_BLOCKED,
+	MEASURE_TOTAL,   /* inclusive of nested calls; the times below are not */
+	MEASURE_CPU,     /* on the CPU, user and kernel */
+	MEASURE_KERNEL,  /* part of that */
+	MEASURE_BLOCKED, /* or spinning, which is no time on the CPU here */
 	MEASURE_PREEMPTED,
+	MEASURE_SPINNING,
 	MEASURE_FAULTS,
 	MEASURE_SAMPLED, /* the part of CPU time that only samples tell, and so is noisy */
 
@@ -36,6 +38,7 @@ struct entry {
 	char *caller, *component, *function;
 	bool executable; /* `component` is a program, not a library */
 	enum wait_kind wait_kind;
+	enum reason reason; /* for all of its time */
 	double of[MEASURES];
 	char *blame_component, *blame_function; /* whom it mostly waited for; may be NULL */
 	struct tally *tally;                    /* with hardware counters; else NULL */
@@ -101,6 +104,8 @@ struct ledger {
 	double cpus;             /* that the program could use */
 	double counts[COUNTERS]; /* of the whole, with time in PERF_MEANS_CLOCK */
 	struct pmu pmu;
+	struct conduct conduct;
+	struct entry *methods; /* the sum of the entries of JIT code; may be NULL */
 	double work[WORKS];
 	double memory_bound;       /* holds even where the peak is unknown; 0 if there is none */
 	double instructions_error; /* standard, of that work: part of it is known from samples */
@@ -136,6 +141,9 @@ struct entry *ledger_entry(struct ledger *ledger, const char *caller, const char
 			   const char *function);
 struct entry *ledger_site_entry(struct ledger *ledger, const struct site *site);
 struct entry *ledger_function(struct ledger *ledger, const struct function *function);
+
+/* Adds `methods`, once all entries are complete. */
+void ledger_sum_methods(struct ledger *ledger);
 
 /* The part of an entry for a spot's function, or the part of that for its line. */
 struct entry *ledger_part(struct ledger *ledger, struct entry *whole, const struct spot *spot,

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "lib/analysis/phases/suspects.h"
+#include "lib/analysis/phases/tiers.h"
 #include "lib/base/error.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
@@ -12,8 +13,6 @@
 
 #define EXPLAINED_MAX 8
 #define WINDOWS_MAX 5
-
-#define SHARE_STEP_MIN 0.15
 
 struct search {
 	struct changes *changes;
@@ -164,7 +163,8 @@ static void explain(const struct search *search, struct change *change)
 
 double change_weight(const struct change *change)
 {
-	return fabs(log1p(change_size(change))) * (change->until_ns - change->at_ns);
+	return (change->by_tiers ? 1 : fabs(log1p(change_size(change)))) *
+	       (change->until_ns - change->at_ns);
 }
 
 static void explain_weightiest(const struct search *search)
@@ -178,6 +178,25 @@ static void explain_weightiest(const struct search *search)
 			explain(search, change);
 	}
 	profile_select(search->changes->profile, &search->whole);
+}
+
+/* A JIT that is still at work on new code makes bumps on its way down. They are no slowdowns. */
+static void drop_warming(struct changes *changes, double min_effect)
+{
+	turn_list turns = { 0 };
+	size_t kept = 0;
+
+	vec_each(change, &changes->list) {
+		if (change_is_slowdown(change) && change_reason(change) == REASON_WARM_UP) {
+			findings_free(&change->comparison.findings);
+			continue;
+		}
+		changes->list.at[kept++] = *change;
+		*vec_add(&turns) = change->turn;
+	}
+	changes->list.n = kept;
+	changes->trend = detect_trend(&turns, changes->course.points.n, min_effect);
+	vec_free(&turns);
 }
 
 static void add_change(struct changes *changes, const struct turn *turn)
@@ -201,7 +220,6 @@ static void add_changes(struct changes *changes, double min_effect)
 	for (size_t i = 0; i < n; i++)
 		times[i] = course->points.at[i].mean_ns;
 	detect_turns((struct values){ times, n }, min_effect, &turns);
-	changes->trend = detect_trend(&turns, n, min_effect);
 	vec_each(turn, &turns)
 		add_change(changes, turn);
 	vec_each(change, &changes->list)
@@ -256,7 +274,7 @@ int changes_find(struct profile *profile, double min_effect, struct changes *out
 		out, &out->course, { .run = profile->loaded.run ?: 1 }, min_effect
 	};
 
-	*out = (struct changes){ .profile = profile };
+	*out = (struct changes){ .profile = profile, .cache_full_ns = NAN };
 	profile_select(profile, &search.whole);
 	if (profile->job.parts.n)
 		return error_set(
@@ -282,6 +300,12 @@ int changes_find(struct profile *profile, double min_effect, struct changes *out
 	if (out->course.pace || !out->course.points.n)
 		add_share_steps(out);
 	explain_weightiest(&search);
+	drop_warming(out, min_effect);
+	if (!out->course.points.n)
+		tiers_add_changes(out, &search.whole);
+	out->cache_full_ns =
+		conduct_cache_filled(profile->selected.at[0], profile->selected.at[0]->from_ns,
+				     profile->selected.at[0]->to_ns);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "lib/analysis/phases/detect.h"
 
 #define CHANGES_MIN_EFFECT 0.05
+#define SHARE_STEP_MIN 0.15
 
 /* The usual explanations of a change that are not the program's code. */
 enum suspect {
@@ -36,6 +37,7 @@ struct change {
 	double at_iteration; /* NAN without marks */
 	/* Only the weightiest are, and only if the recording's epochs are short enough to tell. */
 	bool explained;
+	bool by_tiers; /* there are no iterations: it has one finding, counters, and no size */
 	struct comparison comparison; /* for one iteration */
 	struct suspicion suspicions[SUSPECTS];
 	double compiling_ns; /* by a JIT, in the epochs around the change */
@@ -53,6 +55,7 @@ struct changes {
 	double skipped_ns; /* at the start, which --max-size has folded */
 	struct course course;
 	enum trend trend;
+	double cache_full_ns;          /* when a full code cache first stopped a JIT; or NAN */
 	VEC(struct change) list;       /* in order of time */
 	VEC(struct share_step) shares; /* likewise; found only without marks */
 };
@@ -68,4 +71,15 @@ double change_weight(const struct change *change);
 static inline double change_size(const struct change *change)
 {
 	return change->turn.level_after / change->turn.level_before - 1;
+}
+
+static inline bool change_is_slowdown(const struct change *change)
+{
+	return change->by_tiers ? change->turn.shape == SHAPE_STEP : change_size(change) > 0;
+}
+
+/* That of its first finding. */
+static inline enum reason change_reason(const struct change *change)
+{
+	return change->comparison.findings.n ? change->comparison.findings.at->reason : REASON_NONE;
 }

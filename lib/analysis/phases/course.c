@@ -39,7 +39,7 @@ static void count_migration(struct course *course, const struct sample *sample)
 	*last = sample->cpu + 1;
 }
 
-static void add_sample(struct course *course, const struct sample *sample)
+static void add_sample(struct course *course, const struct sample *sample, bool has_jit)
 {
 	double weight = sample_weight(sample);
 
@@ -55,6 +55,8 @@ static void add_sample(struct course *course, const struct sample *sample)
 			course,
 			&course->side[role == ROLE_COMPILER ? TRACK_COMPILER : TRACK_COLLECTOR],
 			weight);
+	if (has_jit && role_tier(role, sample->stack))
+		add_to_slice(course, &course->tiers[role_tier(role, sample->stack)], weight);
 	count_migration(course, sample);
 }
 
@@ -74,7 +76,7 @@ static void add_interval(struct course *course, const struct interval *interval,
 
 	course->slice_ends.at[course->slice_ends.n - 1] = since_start(course, interval->end_ns);
 	vec_each(sample, &interval->samples)
-		add_sample(course, sample);
+		add_sample(course, sample, profile->roles & 1U << ROLE_COMPILED);
 	vec_each(usage, &interval->usages) {
 		const struct site *site = usage->site;
 
@@ -175,6 +177,8 @@ void course_release(struct course *course)
 		vec_free(track);
 	for (int i = 0; i < SIDE_TRACKS; i++)
 		vec_free(&course->side[i]);
+	for (int i = 0; i < TIERS; i++)
+		vec_free(&course->tiers[i]);
 	vec_free(&course->edges);
 	vec_free(&course->components);
 	vec_free(&course->points);

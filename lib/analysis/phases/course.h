@@ -47,6 +47,7 @@ struct course {
 	VEC(struct edge_track) edges; /* by an edge's index */
 	VEC(track_values) components; /* by a component's: its time on the CPU */
 	track_values side[SIDE_TRACKS];
+	track_values tiers[TIERS]; /* sampled time in methods; none unless a JIT compiled some */
 	bool knows_cpus;
 
 	/* For course.c. */

@@ -111,6 +111,8 @@ static bool is_of_delay(const struct finding *finding, enum delay delay, bool ha
 {
 	if (delay == DELAY_PREEMPTED || finding->cause == CAUSE_CPU_CONTENTION)
 		return delay == DELAY_PREEMPTED && finding->cause == CAUSE_CPU_CONTENTION;
+	if (finding->reason == REASON_SPINNING)
+		return true;
 	/* Without switches, a request's waits pass for running. */
 	return !has_switches || cause_is_waiting(finding->cause) == (delay == DELAY_BLOCKED);
 }

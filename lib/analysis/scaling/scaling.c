@@ -15,6 +15,7 @@ void study_init(struct study *study, const struct profile *profile)
 	study->waits = waits_analyse(study->history, history_goal(study->history));
 	study->phases = phases_analyse(study->history);
 	study->allocator = allocator_measure(study->history, study->waits);
+	conduct_measure(profile, &study->conduct);
 }
 
 void study_release(struct study *study)
@@ -39,6 +40,7 @@ static struct finding *findings_add_wait(finding_list *findings, const struct wa
 
 	finding->wall_ns = group->wall_ns;
 	finding->time_ns.after = group->blocked_ns;
+	finding->reason = group_reason(group);
 	if (group->blame.component)
 		finding_blame(finding, group->blame.component->name, group->blame.function);
 	return finding;
@@ -47,8 +49,12 @@ static struct finding *findings_add_wait(finding_list *findings, const struct wa
 static struct finding *findings_add_activity(finding_list *findings, enum cause cause,
 					     const struct activity *activity)
 {
-	return findings_add(findings, cause, activity->component->name, activity->function,
-			    activity->edge ? activity->edge->caller->name : NULL);
+	struct finding *finding =
+		findings_add(findings, cause, activity->component->name, activity->function,
+			     activity->edge ? activity->edge->caller->name : NULL);
+
+	finding->reason = activity->reason;
+	return finding;
 }
 
 /* What is spread over many functions of a component is one phase, of the component. */
@@ -80,8 +86,10 @@ static void add_phases(const struct study *study, finding_list *findings)
 			continue;
 
 		struct finding *finding = add_at_site(findings, CAUSE_IMBALANCE, imbalance->wait);
+		const struct wait_group *group = study->waits->sites[imbalance->wait->index].group;
 
 		finding->wall_ns = imbalance->wall_ns;
+		finding->reason = group ? group_reason(group) : REASON_NONE;
 		finding_blame(finding, imbalance->work->component->name, imbalance->work->function);
 	}
 }
@@ -92,6 +100,12 @@ static bool stands_alone(const struct wait_group *group)
 	return !group->handoff && group->kind != WAIT_PREEMPTED;
 }
 
+static void explain(finding_list *findings, const struct conduct *fewer, const struct conduct *more)
+{
+	vec_each(finding, findings)
+		finding_explain(finding, finding->reason, fewer, more);
+}
+
 void scaling_find(const struct study *study, finding_list *findings)
 {
 	add_phases(study, findings);
@@ -99,6 +113,7 @@ void scaling_find(const struct study *study, finding_list *findings)
 		if (stands_alone(group) &&
 		    group->wall_ns > EFFECT_MIN * recorded_ns(study->profile))
 			findings_add_wait(findings, group);
+	explain(findings, NULL, &study->conduct);
 	findings_rank(findings);
 }
 
@@ -334,6 +349,7 @@ void scaling_compare(const struct study *fewer, const struct study *more, growth
 			*vec_add(components) = account->growth;
 		}
 	add_phases(more, findings);
+	explain(findings, &fewer->conduct, &more->conduct);
 	vec_sort(components, costlier_growth);
 	findings_rank(findings);
 	index_free(&c.before, NULL);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/profile/timeline.h"
+#include "lib/analysis/reasons/reason.h"
 
 struct history;
 
@@ -34,4 +34,5 @@ struct activity {
 	const struct component *component; /* the callee */
 	const char *function;              /* as linked; NULL if unknown */
 	const struct edge *edge;           /* NULL unless it is a call */
+	enum reason reason;                /* if it is a runtime's collector or compiler */
 };

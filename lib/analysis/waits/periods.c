@@ -29,7 +29,8 @@ static void classify(period_list *periods)
 	vec_each(period, periods) {
 		if (period->waker && period->waker->track == NULL)
 			period->waker = NULL;
-		period->exclusive = period->kind == WAIT_LOCK || period->kind == WAIT_ALLOCATOR;
+		period->exclusive = period->kind == WAIT_LOCK || period->kind == WAIT_ALLOCATOR ||
+				    period->site->role == ROLE_GIL;
 	}
 }
 

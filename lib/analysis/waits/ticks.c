@@ -13,7 +13,8 @@ struct namer {
 static const struct activity *activity_of(struct history *history, const void *key,
 					  struct activity model)
 {
-	void **slot = index_pair_slot(&history->activity_index, key, NULL);
+	const uintptr_t whole_key[] = { (uintptr_t)key, model.reason };
+	void **slot = index_slot(&history->activity_index, whole_key, sizeof(whole_key));
 
 	if (!*slot) {
 		model.index = history->activities.n;
@@ -29,12 +30,27 @@ static bool only_serves_calls(const struct profile *profile, const struct compon
 	       !strcmp(component->name, COMPONENT_VDSO);
 }
 
+static const struct activity *name_service(struct history *history, const struct tick *tick,
+					   enum reason reason)
+{
+	const struct component *owner = role_owner(tick->site, tick->stack);
+
+	return activity_of(history, owner,
+			   (struct activity){ .component = owner,
+					      .function = reason == REASON_GC ? FUNCTION_COLLECTOR
+									      : FUNCTION_COMPILER,
+					      .reason = reason });
+}
+
 /* Code of another component than the context's was reached by a callback or an untimed call. */
 static const struct activity *name_tick(const struct namer *namer, const struct tick *tick)
 {
 	const struct function *function = tick->function;
 	const struct site *site = tick->site;
+	enum reason reason = reason_of_role(role_in(tick->lane->thread, site, tick->stack), false);
 
+	if (reason == REASON_GC || reason == REASON_WARM_UP)
+		return name_service(namer->history, tick, reason);
 	if (function && site && only_serves_calls(namer->history->profile, function->component))
 		function = NULL;
 
@@ -44,8 +60,9 @@ static const struct activity *name_tick(const struct namer *namer, const struct 
 	if (!edge && function)
 		edge = namer->entries[function->index];
 	if (edge)
-		return activity_of(namer->history, edge,
-				   (struct activity){ 0, edge->callee, edge->symbol, edge });
+		return activity_of(
+			namer->history, edge,
+			(struct activity){ 0, edge->callee, edge->symbol, .edge = edge });
 	if (!function || function == component->unknown)
 		return activity_of(namer->history, component,
 				   (struct activity){ .component = component });
