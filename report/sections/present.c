@@ -225,7 +225,7 @@ static char *state_words(const struct presence *presence)
 	return text;
 }
 
-static void tell_state(struct page *page, const struct presence *presence, double waited_ns)
+static void tell_state(struct page *page, const struct presence *presence)
 {
 	CLEANUP(freep) char *state = state_words(presence);
 	spot_list path = { 0 };
@@ -234,13 +234,13 @@ static void tell_state(struct page *page, const struct presence *presence, doubl
 	if (presence->doing < DOING_BLOCKED)
 		page_add(page, SECTION_SENTENCE, "%s; %s", state,
 			 path.n ? "as last sampled:" : "it has had no sample.");
-	else if (isnan(waited_ns))
+	else if (isnan(presence->waited_ns))
 		page_add(page, SECTION_SENTENCE, "%s, briefly and often.", state);
 	else if (presence->began_before)
 		page_add(page, SECTION_SENTENCE, "%s, since before the recording.", state);
 	else
 		page_add(page, SECTION_SENTENCE, "%s, for %s so far.", state,
-			 format_ns(waited_ns).text);
+			 format_ns(presence->waited_ns).text);
 	vec_each(spot, &path) {
 		CLEANUP(freep) char *words = spot_words(spot);
 
@@ -269,7 +269,7 @@ static void tell_name(struct page *page, const struct presence *presence, size_t
 void page_stack(struct page *page, const struct presence *presence)
 {
 	tell_name(page, presence, 0);
-	tell_state(page, presence, presence->waited_ns);
+	tell_state(page, presence);
 }
 
 /* Threads that wait alike. */
@@ -277,22 +277,27 @@ struct party {
 	VEC(const struct presence *) members;
 };
 
+/* What is told of it holds for each. */
 static void tell_party(struct page *page, const struct party *party)
 {
-	const struct presence *first = party->members.at[0];
+	struct presence all = *party->members.at[0];
 	CLEANUP(freep) char *others = NULL;
 	FILE *out = text_open(&others);
-	double least_ns = first->waited_ns;
 
 	for (size_t i = 1; i < party->members.n; i++) {
-		fprintf(out, "%s %" PRId64, i > 1 ? "," : "", party->members.at[i]->thread->tid);
-		least_ns = fmin(least_ns, party->members.at[i]->waited_ns);
+		const struct presence *member = party->members.at[i];
+
+		if (i <= ROWS_MANY)
+			fprintf(out, "%s %" PRId64, i > 1 ? "," : "", member->thread->tid);
+		all.waited_ns = fmin(all.waited_ns, member->waited_ns);
+		all.object = member->object == all.object ? all.object : 0;
 	}
 	fclose(out);
-	tell_name(page, first, party->members.n - 1);
+	tell_name(page, &all, party->members.n - 1);
 	if (*others)
-		page_add(page, SECTION_SENTENCE, "Also%s.", others);
-	tell_state(page, first, least_ns);
+		page_add(page, SECTION_SENTENCE, "Also%s%s.", others,
+			 party->members.n > ROWS_MANY + 1 ? ", and others that --json lists" : "");
+	tell_state(page, &all);
 }
 
 static int most_telling(const void *left, const void *right)
@@ -310,7 +315,12 @@ void page_stacks(struct page *page, const struct present *present)
 	struct index *alike = NULL;
 
 	vec_each(presence, &present->threads) {
-		CLEANUP(freep) char *state = state_words(presence);
+		struct presence roughly = *presence;
+
+		/* In a pool each thread may have a futex of its own. */
+		roughly.object = presence->kind == WAIT_LOCK ? presence->object : 0;
+
+		CLEANUP(freep) char *state = state_words(&roughly);
 		CLEANUP(freep)
 		char *key =
 			mem_format("%p %zu %d %d %s", (const void *)presence->stack,

@@ -1,6 +1,7 @@
 #include "report/top/dump.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
@@ -70,8 +71,8 @@ int dump_run(struct watch *watch)
 
 	int rc = print(watch, &err);
 
-	if (rc == 0)
-		return EXIT_SUCCESS;
+	if (rc == 0 || rc == -EPIPE)
+		return rc ? watch_exit_status(SIGPIPE) : EXIT_SUCCESS;
 	/* A recorder that fails says why, and leaves no recording. */
 	while (rc != -ESRCH && !watch->ended && !watch->interrupt &&
 	       !scratch_is_written(&watch->scratch))

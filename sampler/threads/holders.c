@@ -112,13 +112,18 @@ static bool look_at(struct run *run, struct tasks *tasks, struct task *task, int
 			  frame.holder_at &&
 			  now_ns - timebase_ns_at(run->time, frame.start) >= LONG_WAIT_NS;
 	struct sighting sighting = { shim_knows ? frame.start : 0, look ? look->since_ns : 0,
-				     now_ns };
+				     .time_ns = now_ns };
 	struct sighting *last = &task->sighting;
 
 	if ((!shim_knows && !look) ||
 	    (last->start == sighting.start && last->since_ns == sighting.since_ns &&
 	     now_ns - last->time_ns < HELD_GAP_NS))
 		return false;
+	/* To be stopped or continued, a thread must run, which begins another wait. */
+	sighting.stopped = last->since_ns == sighting.since_ns
+				   ? last->stopped
+				   : run->has_perf && look &&
+					     peek_is_stopped(task->record.pid, task->record.tid);
 	*last = sighting;
 	held.site = look && look->site ? look->site : task_context(task, run, now_ns);
 	held.start_ns = shim_knows ? timebase_ns_at(run->time, frame.start) : look->since_ns;
@@ -128,9 +133,7 @@ static bool look_at(struct run *run, struct tasks *tasks, struct task *task, int
 		held.flags = HELD_BY_NOBODY;
 	if (look)
 		add_look(&held, look, task, run);
-	held.flags |= run->has_perf && look && peek_is_stopped(task->record.pid, task->record.tid)
-			      ? HELD_STOPPED
-			      : 0;
+	held.flags |= sighting.stopped ? HELD_STOPPED : 0;
 
 	bool has_holder = held.holder_tid || (shim_knows && frame.holder_at == HOLDER_IS_OBJECT);
 	const struct task *holder =

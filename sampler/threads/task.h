@@ -46,6 +46,7 @@ struct task {
 	struct sighting {       /* its last long wait, and when that was last written */
 		uint64_t start; /* by the shim */
 		int64_t since_ns, time_ns;
+		bool stopped;
 	} sighting;
 
 	UT_hash_handle hh;

@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -75,6 +76,16 @@ def test_threads_that_nobody_can_wake_are_a_deadlock(dump, waiter):
     result = dump("-p", f"{starved},{reading}")
     assert [(row["pid"], row["function"], row["deadlock"]) for row in result["threads"]] == [
         (starved, "sem_wait", True), (starved, "sem_wait", True), (reading, "read", False)]
+
+
+def test_threads_that_wait_alike_are_listed_together(sampling, scratch, tmp_path):
+    script = ("import threading as t\nfor _ in range(5): t.Thread(target=t.Event().wait).start()\n"
+              "print(flush=True); input()")
+    with started([sys.executable, "-c", script], tmp_path, stdin=subprocess.PIPE) as program:
+        program.stdout.readline()
+        text = run([LIVE, "--dump", "-p", settled(program)], tmp_path).stdout
+    assert "and 4 more" in text and text.count("Event.wait (threading.py:") == 1
+    assert "Deadlock" not in text
 
 
 def test_a_stopped_process_is_dumped_and_stays_so(dump, waiter):

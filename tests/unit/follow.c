@@ -106,13 +106,14 @@ START_TEST(a_fold_starts_the_reading_afresh)
 	stream_close(calls, &err);
 	ck_assert_int_eq(stream_create(folder, "new", &calls, &err), 0);
 	define_all();
-	PUT(calls, EPOCH, epoch, .end_ns = now_ns -= WINDOW_NS, .folded = true);
-	add_epochs(25, 5);
+	PUT(calls, EPOCH, epoch, .end_ns = now_ns -= INTERVAL_NS, .folded = true);
+	add_epochs(2, 5);
 	ck_assert_int_eq(renameat(folder, "new", folder, RECORDING_CALLS_FILE), 0);
 
 	const struct profile *profile = update();
 
-	check_window(profile, 5);
+	ck_assert_double_eq(profile->wall_ns, 2 * INTERVAL_NS);
+	ck_assert_double_eq(profile->edges.at[0]->figures.count, 10);
 	ck_assert_int_eq(profile->threads.n, THREADS);
 	ck_assert_int_eq(profile->notes.n, 0);
 }

@@ -1,6 +1,7 @@
 #include "lib/profile/load/follow.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "lib/base/error.h"
@@ -90,6 +91,10 @@ int follower_update(struct follower *follower, struct profile **out, struct erro
 	walk_read_names(walk);
 	code_take_late_names(&walk->loader);
 	while ((rc = recording_next(walk->recording, RECORDING_CALLS, &record, err)) > 0) {
+		/* Totals cannot be cut to the window, which is then shorter for a while. */
+		if (record.kind == RECORD_EPOCH && record.epoch.folded && walk->loader.run)
+			walk->loader.run->from_ns =
+				MAX(walk->loader.run->from_ns, record.epoch.end_ns);
 		if (!is_of_no_interval(record.kind))
 			walk_take(walk, &record);
 		if (record.kind == RECORD_EPOCH)
