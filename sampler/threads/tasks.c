@@ -442,6 +442,7 @@ struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
 	struct task *task, *next;
 
 	tasks_catch_up(tasks, end_ns);
+	tasks->run->waits.run_end_ns = end_ns;
 	HASH_ITER(hh, tasks->by_tid, task, next) {
 		tasks->summary.left_running += task->record.pid == task->record.tid &&
 					       task->record.pid != tasks->pid &&

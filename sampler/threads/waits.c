@@ -61,6 +61,11 @@ static bool admits(struct sieve *sieve, int64_t duration_ns)
 	return true;
 }
 
+static bool is_unended(const struct waits *waits, const struct record_wait *wait)
+{
+	return waits->run_end_ns && wait->start_ns + wait->duration_ns >= waits->run_end_ns;
+}
+
 static int wake_order(const void *left, const void *right)
 {
 	const struct wake *a = left, *b = right;
@@ -225,7 +230,7 @@ static void sift_calls(struct waits *waits, struct sums *sums)
 
 	vec_each(wait, &waits->waits) {
 		match(waits, wait);
-		if (admits(&sieve, wait->record.duration_ns))
+		if (admits(&sieve, wait->record.duration_ns) || is_unended(waits, &wait->record))
 			waits->waits.at[kept++] = *wait;
 		else
 			add_to_sums(sums, &wait->record);
@@ -271,7 +276,7 @@ static void sift_off_cpu(struct waits *waits, struct sums *sums)
 					sizeof(*waits->off_cpu.at), waits->budget);
 
 	vec_each(off, &waits->off_cpu) {
-		if (admits(&sieve, off->duration_ns)) {
+		if (admits(&sieve, off->duration_ns) || is_unended(waits, off)) {
 			struct wait *call = calls ? bsearch(off, waits->waits.at, calls,
 							    sizeof(*call), place_in_call)
 						  : NULL;

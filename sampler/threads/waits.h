@@ -34,6 +34,8 @@ struct waits {
 	VEC(struct record_wait) off_cpu; /* those that the kernel saw */
 	size_t budget;        /* of waits in an epoch, and of times off the CPU likewise */
 	int64_t forgotten_ns; /* the wakes before this are gone */
+	int64_t run_end_ns;   /* once it has ended; a wait that lasts until then is always written
+				 singly */
 };
 
 /* Writes and forgets the waits of both sorts. Keeps the wakes since `keep_ns`, for late returns. */

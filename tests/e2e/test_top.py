@@ -205,6 +205,7 @@ def test_a_running_process_is_watched(terminal, waiter, report):
     assert first["run"]["complete"] and first["run"]["wall_ns"] == second["run"]["wall_ns"]
     assert first["run"]["wall_ns"] > (seen_s - 0.1) * 1e9
     assert report("--functions")["functions"][0]["function"] == "hog"
+    assert "pthread_mutex_lock" in [row["function"] for row in report("--waits")["waits"]]
 
 
 def test_the_screen_follows_the_terminals_size(terminal, waiter):

@@ -90,6 +90,17 @@ START_TEST(a_storm_keeps_its_longest_waits_and_sums_the_rest)
 }
 END_TEST
 
+START_TEST(a_wait_that_lasts_to_the_end_is_not_summed)
+{
+	add_wait(0, 400);
+	add_wait(400, 900);
+	add_wait(999, waits.run_end_ns = 1000);
+	waits_write(&waits, 0, NULL);
+	ck_assert_int_eq(written[2].kind, RECORD_WAIT);
+	ck_assert_int_eq(written[2].wait.start_ns, 999);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("wakes");
@@ -97,6 +108,7 @@ Suite *test_suite(void)
 
 	tcase_add_test(tests, the_holder_is_who_kept_the_lock_longest);
 	tcase_add_test(tests, forgotten_releases_make_no_long_hold);
+	tcase_add_test(tests, a_wait_that_lasts_to_the_end_is_not_summed);
 	tcase_add_test(tests, a_late_join_finds_its_thread_once);
 	tcase_add_test(tests, a_storm_keeps_its_longest_waits_and_sums_the_rest);
 	suite_add_tcase(suite, tests);

@@ -244,7 +244,9 @@ void periods_settle(struct history *history)
 		const struct run *run = lane->track->run;
 		const struct site *allocator = find_hot_allocator(lane);
 
-		if (!lane->thread->end_ns && !run->complete && !profile->selection.to_ns)
+		if (!lane->thread->end_ns &&
+		    (!run->complete || run->end.ending == ENDING_LEFT_RUNNING) &&
+		    !profile->selection.to_ns)
 			add_open_wait(lane, run->start.flags & RUN_SWITCHES);
 		classify(&lane->periods);
 		classify(&lane->off_cpu);
