@@ -85,6 +85,9 @@ static void settle(struct top_options *options, const struct argp_state *state)
 		argp_error(state, "--json needs --dump");
 	if (options->window_ns && options->dump)
 		argp_error(state, "--dump shows one moment, and takes no --window");
+	if (options->attaches && !options->dump && !isatty(STDOUT_FILENO))
+		argp_error(state,
+			   "standard output is no terminal; --dump prints to a file or a pipe");
 	options->window_ns = options->window_ns ?: DEFAULT_WINDOW_NS;
 	if (options->window_ns < FOLLOW_WINDOW_LEAST_NS || options->window_ns > WINDOW_MOST_NS)
 		argp_error(state, "--window takes a time from 2s to 1m");

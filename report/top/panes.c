@@ -45,7 +45,7 @@ static const struct recipe {
 			     GLOBS("sampling_error_ns", "samples", "page_faults"), "function",
 			     PANE_CALLERS, "None of its functions was sampled in these seconds." },
 	[PANE_STACK] = { "Stack", .empty = "The thread has ended." },
-	[PANE_HELP] = { "Help" },
+	[PANE_HELP] = { .title = "Help" },
 };
 
 static const char *const keys[] = {

@@ -48,6 +48,14 @@ def folded(report_text):
     return of_kind
 
 
+@pytest.fixture(scope="session")
+def reading_others():
+    """Skips the test where Yama keeps this user from reading a process that is not its child."""
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if scope.exists() and int(scope.read_text()) > (0 if os.geteuid() else 2):
+        pytest.skip("the kernel refuses ptrace")
+
+
 @pytest.fixture
 def public_folder(actor_folder):
     """A folder that any user may use, holding the commands, the shim and the actor."""

@@ -7,6 +7,8 @@ import pytest
 
 from harness import RECORD, REPORT, line_of, run, started, wait_until
 
+pytestmark = pytest.mark.usefixtures("reading_others")
+
 
 def test_several_processes_and_their_children(sampling, waiter, record, report):
     parent, lone = waiter("parent"), waiter("input")

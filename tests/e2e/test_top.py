@@ -13,7 +13,9 @@ import pytest
 
 from harness import LIVE, TOP, line_of, run, started, wait_until
 
-STEPS = "int step(int); int main() { for (;;) { step(1); usleep(1000); } }"
+pytestmark = pytest.mark.usefixtures("reading_others")
+
+STEPS = "#include <unistd.h>\nint step(int); int main() { for (;;) { step(1); usleep(1000); } }"
 
 
 @pytest.fixture
@@ -61,7 +63,8 @@ def test_a_dump_has_every_stack_and_the_deadlock(dump, waiter, tmp_path):
         assert row["holder_tid"] == threads[holder]["tid"]
         assert row["cycle"] == (None if name == "onlooker" else 1)
     text = run([LIVE, "--dump", "-p", pid], tmp_path).stdout
-    assert "Deadlock: thread" in text and f"forwards (waiter.c:{line_of('waiter.c', 'forwards')})" in text
+    assert "Deadlock: thread" in text
+    assert f"forwards (waiter.c:{line_of('waiter.c', 'forwards')})" in text
 
 
 def test_waiting_for_a_busy_holder_is_no_deadlock(dump, waiter):
@@ -91,15 +94,17 @@ def test_threads_that_wait_alike_are_listed_together(sampling, scratch, tmp_path
 def test_a_stopped_process_is_dumped_and_stays_so(dump, waiter):
     pid = waiter("busy").pid
     os.kill(pid, signal.SIGSTOP)
-    wait_until(lambda: {state_of(tid) for tid in os.listdir(f"/proc/{pid}/task")} == {"T"}, "it stops")
+    wait_until(lambda: {state_of(tid) for tid in os.listdir(f"/proc/{pid}/task")} == {"T"},
+               "it stops")
     threads = dump("-p", pid)["threads"]
     assert [row["state"] for row in threads] == ["stopped"] * 2 and state_of(pid) == "T"
     assert "main" in [frame["function"] for frame in threads[0]["stack"]]
 
 
 def test_a_dump_in_a_container_has_names_and_holders(dump, waiter, waiter_program, tmp_path):
-    within = ["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--tmpfs", "/mnt",
-              "--ro-bind", waiter_program, "/mnt/inside", "sh", "-c", 'exec /mnt/inside "$1"']
+    within = ["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/",
+              "--tmpfs", "/mnt", "--ro-bind", waiter_program, "/mnt/inside",
+              "sh", "-c", 'exec /mnt/inside "$1"']
     if run([*within[:6], "true"], tmp_path, status=None).returncode:
         pytest.skip("the kernel refuses namespaces")
     result = dump("-p", waiter("deadlock", within=within).pid, "--delay", "500ms")
@@ -124,6 +129,7 @@ def test_the_json_reference_has_the_dumps_keys(dump, waiter):
     ([], 125, "either -p PID or a command"), (["-p", "1", "true"], 125, "either"),
     (["--json", "true"], 125, "needs --dump"), (["-w", "1s", "true"], 125, "2s to 1m"),
     (["-d", "soon", "true"], 125, "soon"), (["true"], 125, "no terminal"),
+    (["-p", os.getpid()], 125, "--dump prints"),
     (["--dump", "-p", 2**31 - 1], 125, "no process"), (["--dump", "./none"], 127, "none"),
     (["--dump", "-d", "9s", "true"], 125, "ended before the dump")])
 def test_mistakes_are_named(scratch, tmp_path, words, status, complaint):
@@ -223,8 +229,7 @@ def test_the_screen_follows_the_terminals_size(terminal, waiter):
 
 def test_only_the_last_seconds_are_shown(terminal, compile):
     compile("libstep.so", "int step(int n) { return n; } int early(int n) { return n; }")
-    compile("main", "#include <unistd.h>\nint early(int);" + STEPS.replace("for (", "early(1); for ("),
-            "-lstep")
+    compile("main", "int early(int);\n" + STEPS.replace("for (", "early(1); for ("), "-lstep")
     terminal.start("-w", "2s", "--max-size", "1M", "./main")
     terminal.press("3")
     terminal.shows(r"libstep.so +early")
@@ -238,12 +243,10 @@ def test_only_the_last_seconds_are_shown(terminal, compile):
 
 def test_inject_gives_calls(terminal, compile, tmp_path):
     compile("libstep.so", "int step(int n) { return n; }")
-    with started([compile("main", "#include <unistd.h>\n" + STEPS, "-lstep")], tmp_path) as program:
+    with started([compile("main", STEPS, "-lstep")], tmp_path) as program:
         terminal.start("-p", program.pid, "--inject")
         terminal.press("3")
-        screen = terminal.shows(r"libstep.so +step +[1-9]|status 125")
-        if "Yama" in screen:
-            pytest.skip("the kernel refuses ptrace")
+        terminal.shows(r"libstep.so +step +[1-9]")
         terminal.press("q")
         terminal.ends(0)
         assert program.poll() is None
