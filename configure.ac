@@ -57,6 +57,20 @@ AS_IF([test ! -r "$D3"], [missing="$missing node-d3"])
 AS_IF([test -n "$missing"],
       [AC_MSG_ERROR([missing dependencies; on Debian: apt-get install$missing])])
 
+# An adapter needs only its runtime's headers, and is left out without them.
+adapters= lacking=
+AC_DEFUN([SCALER_ADAPTER],
+         [AC_CHECK_TYPE([$3], [have=yes adapters="$adapters $2"],
+                        [have=no lacking="$lacking $2 ($5)"], [[@%:@include <$4>]])
+          AM_CONDITIONAL([HAVE_$1], [test "$have" = yes])])
+SCALER_ADAPTER([OPENCL], [OpenCL], [pfn_clInitLayer], [CL/cl_layer.h], [opencl-c-headers])
+AC_ARG_VAR([CUPTI_CFLAGS], [the flags that find cuda.h and cupti_activity.h, of CUDA 12 or later])
+cuda=${CUDA_HOME:-/usr/local/cuda}
+: "${CUPTI_CFLAGS=-isystem $cuda/include -isystem $cuda/extras/CUPTI/include}"
+users_cppflags=$CPPFLAGS CPPFLAGS="$CPPFLAGS $CUPTI_CFLAGS"
+SCALER_ADAPTER([CUPTI], [CUDA], [CUpti_ActivityKernel9], [cupti_activity.h], [set CUDA_HOME])
+CPPFLAGS=$users_cppflags
+
 AC_PROG_CPP
 syscalls=$(echo '@%:@include <sys/syscall.h>' | $CPP $CPPFLAGS $CFLAGS -dM - |
            sed -n 's/^@%:@define SYS_\(@<:@a-z0-9_@:>@*\) .*/X(\1)/p' | sort | tr '\n' ' ')
@@ -71,4 +85,6 @@ AC_MSG_NOTICE([$PACKAGE_STRING
   prefix      $prefix
   compiler    $CC $CFLAGS
   sanitizers  $enable_sanitizers
+  adapters   ${adapters:- none}
+  lacking    ${lacking:- none}
 ])

@@ -124,6 +124,7 @@ static void drain(struct recorder *r, int64_t until_ns)
 		events_drain(r->events, until_ns, take_item, r);
 	captures_catch_up(r->captures, until_ns);
 	tasks_catch_up(r->tasks, until_ns);
+	operations_collect(&r->run, r->tasks);
 	tracing_catch_up(r->run.tracing, until_ns);
 	jit_poll(r->jit);
 }
@@ -168,6 +169,7 @@ static void close_epoch(struct recorder *r, int64_t end_ns)
 	wait_stacks_assign(&r->run.wait_stacks, &r->run.waits, r->epoch_ns);
 	waits_write(&r->run.waits, r->epoch_ns, r->run.stream);
 	spans_write(&r->run, end_ns);
+	operations_write(&r->run, end_ns);
 	tracing_write(r->run.tracing, end_ns);
 	put_costs(r);
 	r->epoch_ns = end_ns;
@@ -347,7 +349,7 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 			       .time = &session->time };
 	if (!session->options->no_stacks) {
 		/* Even plain -p may meet it, in a call that began under an earlier --inject. */
-		r->run.unwinder = unwinder_new(basename(session->handover.shim));
+		r->run.unwinder = unwinder_new(OWN_FILE_PREFIX);
 		r->run.runtimes = runtimes_new(r->run.unwinder);
 	}
 	if (session->options->pid)
@@ -517,6 +519,7 @@ static void end(struct recorder *r)
 		troubles_tell(r->run.notes, TROUBLE_UNEXPLAINED, basename(launch_path(r->launch)),
 			      "");
 	mishaps_finish(&r->mishaps, &r->run);
+	operations_finish(&r->run);
 	spans_finish(&r->run, r->session->options);
 	if (tasks.left_running && ending_of(r) == ENDING_AWAITED)
 		notes_add(r->run.notes, NOTE_WARNING,
@@ -563,6 +566,7 @@ static void recorder_free(struct recorder *r)
 	wait_stacks_free(&r->run.wait_stacks);
 	waiting_calls_free(&r->run.waiting_calls);
 	peeker_free(&r->run.peeker);
+	operations_free(&r->run.operations);
 	labels_free(&r->run.labels);
 	free(r->perf_file);
 }

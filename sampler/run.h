@@ -5,6 +5,7 @@
 #include "sampler/arena/catalog.h"
 #include "sampler/arena/timebase.h"
 #include "sampler/names/labels.h"
+#include "sampler/operations/operations.h"
 #include "sampler/output/notes.h"
 #include "sampler/output/stacks.h"
 #include "sampler/requests/spans.h"
@@ -48,6 +49,7 @@ struct run {
 	struct peers *peers; /* while there are tasks */
 	struct labels labels;
 	struct spans spans;
+	struct operations operations;
 	struct tracing *tracing; /* NULL without tracepoints */
 	uint64_t log_dropped;
 	VEC(struct unmet) unmet; /* until mishaps_write() has told of them */

@@ -21,6 +21,7 @@ struct module {
 	uintptr_t near_page, near_size;             /* for redirect_calls() */
 	uint32_t seen;                              /* by which scan */
 	bool permanent;                             /* loaded at start-up */
+	uint8_t runtime; /* its place in adapters/offer.c, from 1; or 0 */
 	bool is_shim, is_system, is_marked, is_patched;
 	bool is_mirrored;  /* its near_page lies as its GOT does */
 	bool is_outdated;  /* its ids are those of an earlier arena */

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "interpose/adapters/offer.h"
 #include "interpose/arena/reach.h"
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
@@ -78,7 +79,7 @@ static void intern_object(struct module *module, const char *path)
 	uint32_t known = __atomic_load_n(&arena->ids[ENTRY_OBJECT], __ATOMIC_RELAXED);
 
 	add_build_id(module, &text);
-	key.object.is_shim = module->is_shim;
+	key.object.is_shim = module->map->l_ld == _DYNAMIC; /* and no adapter */
 	if (text.used == without_id && !module->is_shim)
 		key.object.inode = (uint32_t)reach_inode(path);
 	struct arena_entry *entry = store_intern(ENTRY_OBJECT, key, buffer, text.used);
@@ -170,6 +171,7 @@ static void add_module(const struct link_map *map, const struct link_map *scope,
 	module->seen = scan_number;
 	module->is_shim = map->l_ld == _DYNAMIC;
 	module->is_system = is_system(dynamic.soname);
+	offer_consider(module);
 	module->is_marked = module->is_patched = module->is_outdated = false;
 	module->searched = 0;
 	uintptr_t size = measure(module);

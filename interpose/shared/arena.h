@@ -32,6 +32,7 @@
 #include "arch-clock.h"
 #include "interpose/shared/captures.h"
 #include "interpose/shared/door.h"
+#include "interpose/shared/operations.h"
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
@@ -58,13 +59,14 @@ struct arena_request {
 	uint8_t wish;
 };
 
-/* ---- Entries: objects, edges, sites and troubles, each stored once and numbered by kind. */
+/* ---- Entries: objects, edges, sites, troubles and names, each stored once and numbered. */
 
 enum entry_kind {
 	ENTRY_OBJECT,
 	ENTRY_EDGE,
 	ENTRY_SITE,
 	ENTRY_TROUBLE,
+	ENTRY_NAME,
 	ENTRY_KINDS
 };
 
@@ -135,6 +137,7 @@ union entry_key {
 	struct {
 		uint32_t why;
 	} trouble;
+	uint32_t is_warning; /* of an adapter's name */
 	uint64_t words[2];
 };
 
@@ -334,7 +337,8 @@ enum block_size {
 	BLOCK_THREAD,
 	BLOCK_CAPTURE, /* not zeroed */
 	BLOCK_FRAMES,  /* and two larger ones */
-	BLOCK_SIZES = BLOCK_FRAMES + 3
+	BLOCK_SIZES = BLOCK_FRAMES + 3,
+	BLOCK_OPERATIONS = BLOCK_SIZES - 1
 };
 
 struct arena_aside {
@@ -488,6 +492,7 @@ struct arena {
 	uint32_t accepting;
 	struct arena_captures captures;
 	struct door_knocks doors;
+	struct arena_operations operations;
 
 	/* One fault maps a page's neighbours too, so what every process reads comes first. */
 	uint32_t buckets[ARENA_BUCKETS];

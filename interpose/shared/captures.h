@@ -23,10 +23,11 @@
 #define CAPTURE_REGISTERS 33
 
 enum capture_flags {
-	CAPTURE_TICK = 1,  /* a sample of the thread's timer; any other is of a call's end */
-	CAPTURE_WAIT = 2,  /* the function is one that waits */
-	CAPTURE_SHORT = 4, /* the call is one of those that are not all captured */
-	CAPTURE_DRAWN = 8, /* by lot, so it is a fair example of them */
+	CAPTURE_TICK = 1,    /* a sample of the thread's timer; any other is of a call's end */
+	CAPTURE_WAIT = 2,    /* the function is one that waits */
+	CAPTURE_SHORT = 4,   /* the call is one of those that are not all captured */
+	CAPTURE_DRAWN = 8,   /* by lot, so it is a fair example of them */
+	CAPTURE_ORIGIN = 16, /* of an operation, and of no call's end; `start` is its number */
 };
 
 struct arena_capture {

@@ -210,3 +210,21 @@ void capture_long_call(struct arena_thread *thread, const struct arena_frame *fr
 	send_from_here(capture);
 	frames_charge(thread, (int64_t)(arch_clock() - began));
 }
+
+uint32_t capture_origin(struct arena_thread *thread)
+{
+	struct arena_capture *capture = capture_take(CALL_CAPTURES_MAX);
+
+	if (!capture)
+		return 0;
+	uint64_t began = arch_clock();
+	uint32_t number = __atomic_add_fetch(&arena->operations.last_stack, 1, __ATOMIC_RELAXED);
+
+	capture->flags = CAPTURE_ORIGIN;
+	capture->thread = store_offset(thread);
+	capture->start = number;
+	capture->time = began;
+	send_from_here(capture);
+	frames_charge(thread, (int64_t)(arch_clock() - began));
+	return number;
+}

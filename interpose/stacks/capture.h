@@ -39,6 +39,9 @@ void capture_interrupted_stack(struct arena_capture *capture, struct stack_bound
 			       uintptr_t sp);
 void capture_send(struct arena_capture *capture);
 
+/* Of the calling thread as it is now. Returns the capture's number, or 0 if there is no room. */
+uint32_t capture_origin(struct arena_thread *thread);
+
 void capture_long_call(struct arena_thread *thread, const struct arena_frame *frame,
 		       uint64_t lasted, uint64_t now);
 

@@ -1,5 +1,6 @@
 #include "interpose/timing/roles.h"
 
+#include "interpose/adapters/offer.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/compat/sanitizer.h"
 #include "interpose/join/adopt.h"
@@ -242,6 +243,7 @@ void role_assign(struct slot *slot, const struct module *callee, const char *sym
 	slot->duty = UNLIKELY(joined) && callee && callee->is_system && adopt_wrapper(symbol)
 			     ? DUTY_WRAP
 			     : find_duty(callee, symbol);
+	slot->duty = slot->duty ?: offer_duty(&modules[slot->module], callee, symbol);
 	slot->wait = group ? group->wait : ARENA_WAIT_NONE;
 }
 

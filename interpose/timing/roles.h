@@ -61,7 +61,11 @@ enum duty {
 	DUTY_START_THREAD,
 	DUTY_LOAD,    /* may load objects */
 	DUTY_LOOK_UP, /* may hand out an address in one */
-	DUTY_WRAP,    /* in a joined process: the shim has a function of that name */
+	/* For adapters/offer.c. */
+	DUTY_GET_VARIABLE,
+	DUTY_ADAPT,
+	DUTY_ADAPTED,
+	DUTY_WRAP, /* in a joined process: the shim has a function of that name */
 };
 
 static inline bool role_is_lock(enum role role)

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "interpose/adapters/offer.h"
 #include "interpose/compat/address_limit.h"
 #include "interpose/compat/backtrace.h"
 #include "interpose/compat/exec.h"
@@ -156,6 +157,9 @@ void special_prepare(const struct slot *slot, struct call *call)
 			scan_again();
 		if (slot->duty == DUTY_LOAD)
 			loading = process_id;
+		break;
+	case DUTY_GET_VARIABLE ... DUTY_ADAPTED:
+		offer_prepare(&slots[slot - slots], call);
 		break;
 	default:
 		break;

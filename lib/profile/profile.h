@@ -18,6 +18,8 @@
 #include "lib/formats/recording/records.h"
 #include "lib/profile/tally.h"
 
+#define COMPONENT_COPY "[copy]"     /* its functions are the kinds of copy that devices ran */
+#define COMPONENT_DEVICE "[device]" /* and its functions their kernels */
 #define COMPONENT_JIT "[jit]"
 #define COMPONENT_KERNEL "[kernel]"
 #define COMPONENT_LIBC "libc.so.6"
@@ -148,6 +150,7 @@ struct thread {
 	char *name;
 	const char *command; /* its process's arguments or title, masked; only in the first thread,
 				if seen */
+	const char *device;  /* if it is no thread, but a lane of the device with this name */
 	struct thread *creator;  /* may be NULL */
 	struct process *process; /* the last program it ran; may be NULL */
 	enum role role;          /* of all that it runs, or none */

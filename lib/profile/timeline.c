@@ -26,6 +26,7 @@ void timeline_free(struct timeline *timeline)
 	vec_free(&timeline->iterations);
 	vec_free(&timeline->latencies);
 	vec_free(&timeline->spans);
+	vec_free(&timeline->operations);
 	free(timeline);
 }
 

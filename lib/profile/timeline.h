@@ -109,6 +109,19 @@ struct iteration {
 	struct record_iteration record;
 };
 
+/* What a runtime did for a thread, or the sum of several alike; see operations.h. */
+struct operation {
+	const struct thread *thread; /* that issued it */
+	struct site *site;
+	const struct stack *stack; /* may be NULL */
+	const char *name;
+	struct function *function; /* NULL unless a device ran it */
+	/* That ran it. Of a wait: that ran what it was for, which ended at wake_ns; or NULL. */
+	const struct thread *lane;
+	int64_t wake_ns;
+	struct record_operation sum; /* its ids mean nothing here */
+};
+
 struct timeline {
 	VEC(struct interval) intervals;
 	VEC(struct wakes *) wakes;
@@ -117,6 +130,7 @@ struct timeline {
 	VEC(struct iteration) iterations;     /* in order of their ends */
 	VEC(struct record_latency) latencies; /* of the iterations that are in groups */
 	VEC(struct span) spans;
+	VEC(struct operation) operations; /* by their start */
 };
 
 void interval_release(struct interval *interval);

@@ -48,6 +48,16 @@ struct catalog {
 	uint32_t objects_named;
 };
 
+/* The shim, or an adapter beside it. */
+static bool is_own(const struct catalog *catalog, const char *path)
+{
+	size_t folder = (size_t)(basename(catalog->shim) - catalog->shim);
+
+	return strcmp(path, catalog->shim) == 0 ||
+	       (strncmp(path, catalog->shim, folder) == 0 &&
+		strncmp(path + folder, OWN_FILE_PREFIX, strlen(OWN_FILE_PREFIX)) == 0);
+}
+
 struct catalog *catalog_new(struct stream *stream, struct namer *namer, const char *shim)
 {
 	struct catalog *catalog = NEW(struct catalog);
@@ -124,7 +134,7 @@ static struct object *add_object(struct catalog *catalog, const struct mapping *
 	*vec_add(&catalog->objects) = object;
 	object->record = (struct record_object){
 		.id = (int64_t)catalog->objects.n,
-		.flags = strcmp(file->path, catalog->shim) == 0 ? OBJECT_SHIM : 0,
+		.flags = is_own(catalog, file->path) ? OBJECT_SHIM : 0,
 		.name = (catalog->seeks_links ? mapping_link_name(file) : NULL)
 				?: name_of(file->path),
 		.path = mem_string(file->path),

@@ -141,6 +141,24 @@ static void take_call(struct run *run, const struct task *task, const struct are
 	*vec_add(&run->wait_stacks.calls) = found;
 }
 
+static void take_origin(struct run *run, const struct task *task,
+			const struct arena_capture *capture, const struct pending *pending)
+{
+	struct perf_sample sample = make_sample(run, task, capture, pending).sample;
+	uint64_t chain[UNWIND_FRAMES_MAX + RUNTIMES_GROWTH];
+	uint32_t pid = task->record.pid;
+
+	if (!sample.frames || sample.chain[0] == sample.ip)
+		return;
+	memcpy(chain, sample.chain, sample.frames * sizeof(*chain));
+	chain[0]--; /* it is a return address too */
+	operations_note_stack(
+		run, (uint32_t)capture->start,
+		stacks_intern(run, pid, chain, sample.frames, 0, reach_of(sample.reach)),
+		stacks_intern(run, pid, chain, sample.frames, 0,
+			      sample.reach == STACK_CUT ? REACH_CUT : REACH_STITCHED));
+}
+
 static void take_capture(struct captures *captures, const struct pending *pending)
 {
 	struct run *run = captures->run;
@@ -149,7 +167,9 @@ static void take_capture(struct captures *captures, const struct pending *pendin
 
 	if (!task || !pausing_covers(run, pending->time_ns))
 		return;
-	if (!(capture.flags & CAPTURE_TICK)) {
+	if (capture.flags & CAPTURE_ORIGIN) {
+		take_origin(run, task, &capture, pending);
+	} else if (!(capture.flags & CAPTURE_TICK)) {
 		take_call(run, task, &capture, pending);
 	} else if (!run->has_perf) {
 		struct perf_item item = make_sample(run, task, &capture, pending);

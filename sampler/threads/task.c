@@ -265,6 +265,7 @@ struct block *task_detach(struct task *task, struct run *run, int64_t end_ns)
 	block_context_at(block, run, end_ns + NS_PER_S); /* for the last waits in its log */
 	block_end_waits(block, run, end_ns);
 	task_write(task, run, end_ns);
+	operations_note_thread(run, task);
 	run->log_dropped += block->shared->log_dropped;
 	task->block = NULL;
 	task->unseen_ns = end_ns;

@@ -43,6 +43,13 @@ static char *process_name(const struct thread *thread)
 			  thread->pid);
 }
 
+static char *thread_name(const struct thread *thread)
+{
+	if (thread->device)
+		return mem_string(thread->name);
+	return mem_format("%s %" PRId64, *thread->name ? thread->name : "thread", thread->tid);
+}
+
 static void add_members(struct places *places, const struct member *members, size_t count)
 {
 	struct place *host = NULL, *rank = NULL, *process = NULL;
@@ -61,10 +68,7 @@ static void add_members(struct places *places, const struct member *members, siz
 		if (new_part || at[-1].thread->pid != thread->pid)
 			process = add_place(places, rank, NODE_PROCESS, process_name(thread));
 
-		struct place *own =
-			add_place(places, process, NODE_THREAD,
-				  mem_format("%s %" PRId64, *thread->name ? thread->name : "thread",
-					     thread->tid));
+		struct place *own = add_place(places, process, NODE_THREAD, thread_name(thread));
 
 		own->thread = thread;
 		places->of_thread.at[thread->index] = own;

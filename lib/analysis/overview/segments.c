@@ -6,6 +6,7 @@
 #include "lib/analysis/overview/layout.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
+#include "lib/profile/operations.h"
 #include "lib/profile/select.h"
 
 /* No real time reaches this, and sums of a few times below it cannot overflow. */
@@ -205,6 +206,26 @@ static void add_wait(struct segments *segments, const struct wait *wait)
 	*vec_add(&lane_of(segments, wait->thread)->window.stretches) = segment;
 }
 
+static void lay_devices(struct segments *segments)
+{
+	stint_list stints = { 0 };
+
+	operations_lay(segments->run, &stints);
+	vec_each(stint, &stints) {
+		const struct operation *operation = stint->operation;
+
+		emit(segments, lane_of(segments, operation->lane),
+		     &(struct segment){ .start_ns = from_start(segments, stint->start_ns),
+					.end_ns = from_start(segments, stint->end_ns),
+					.kind = STATE_RUNNING,
+					.component = operation->function->component,
+					.function = operation->function->name,
+					.stack = operation->stack,
+					.exact = !operation_is_sum(operation) });
+	}
+	vec_free(&stints);
+}
+
 static void lay_run(struct segments *segments, const struct run *run)
 {
 	segments->run = run;
@@ -218,6 +239,7 @@ static void lay_run(struct segments *segments, const struct run *run)
 			add_wait(segments, wait);
 		close_windows(segments);
 	}
+	lay_devices(segments);
 	close_lanes(segments);
 }
 

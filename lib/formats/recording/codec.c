@@ -63,6 +63,7 @@ static const struct layout layouts[] = {
 	[RECORD_STACK] = INTEGERS(stack),
 	[RECORD_SAMPLE] = INTEGERS(sample),
 	[RECORD_COMPILER] = INTEGERS(compiler),
+	[RECORD_OPERATION] = INTEGERS(operation),
 };
 
 _Static_assert(ARRAY_SIZE(layouts) == RECORD_KINDS, "every kind needs a line in layouts");

@@ -14,6 +14,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "lib/formats/recording/operations.h"
+
 #define RECORDING_VERSION 2
 #define RECORDING_MAGIC "scaler recording " /* then the version and a newline */
 #define RECORDING_FORMAT_FILE "format"
@@ -63,6 +65,7 @@ enum record_kind {
 	RECORD_STACK,
 	RECORD_SAMPLE,
 	RECORD_COMPILER,
+	RECORD_OPERATION,
 	RECORD_KINDS
 };
 
@@ -202,6 +205,7 @@ enum wait_kind {
 	WAIT_FAULT,
 	WAIT_PREEMPTED,
 	WAIT_UNKNOWN, /* blocked in a call that is not known to wait */
+	WAIT_DEVICE,  /* known only from operations */
 	WAIT_KINDS
 };
 
@@ -212,7 +216,8 @@ static inline bool wait_is_for_a_thread(enum wait_kind kind)
 
 static inline bool wait_is_io(enum wait_kind kind)
 {
-	return kind == WAIT_IO || kind == WAIT_FILE || kind == WAIT_SOCKET || kind == WAIT_PIPE;
+	return kind == WAIT_IO || kind == WAIT_FILE || kind == WAIT_SOCKET || kind == WAIT_PIPE ||
+	       kind == WAIT_DEVICE;
 }
 
 /*
@@ -647,5 +652,6 @@ struct record {
 		struct record_stack stack;
 		struct record_sample sample;
 		struct record_compiler compiler;
+		struct record_operation operation;
 	};
 };

@@ -24,6 +24,7 @@ static void end_run(struct walk *walk)
 		return;
 	iterations_end_run(loader);
 	progress_end_run(loader);
+	operations_end_run(loader);
 	format1_end_run(loader);
 	intervals_end_run(loader, loader->run->complete);
 }
@@ -197,6 +198,9 @@ static void take_selected(struct walk *walk, const struct record *record)
 		break;
 	case RECORD_SAMPLES:
 		samples_add_folded(loader, &record->samples);
+		break;
+	case RECORD_OPERATION:
+		walk->undefined += !operations_add(loader, &record->operation);
 		break;
 	case RECORD_ITERATION ... RECORD_STEP:
 		iterations_take(loader, record);

@@ -100,6 +100,14 @@ struct earlier_marks {
 	int64_t site, count;
 };
 
+/* Of the current run. */
+struct loaded_operations {
+	struct index *lanes; /* of devices */
+	int64_t lane_count;
+	int64_t grain_ns; /* briefer ones were last summed, which left `least` */
+	size_t least;
+};
+
 /* The kernel that a perf.data was recorded on. */
 struct kernel_image {
 	char *build_id;
@@ -135,6 +143,7 @@ struct loader {
 	struct span span;          /* the one being read, if it has a thread */
 	struct coarseness coarseness;
 	struct thinning thinning;
+	struct loaded_operations operations;
 	VEC(struct earlier_marks) earlier_marks;
 
 	struct kernel_image kernel;
@@ -276,6 +285,10 @@ void waits_settle_kinds(struct profile *profile);
 void iterations_take(struct loader *loader, const struct record *record);
 void iterations_flush(struct loader *loader);
 void iterations_end_run(struct loader *loader); /* at the end of a run */
+
+/* operations.c */
+bool operations_add(struct loader *loader, const struct record_operation *record); /* or damaged */
+void operations_end_run(struct loader *loader);
 
 /* progress.c: which marks of --progress end iterations */
 void progress_pass_over(struct loader *loader, const struct record_iteration *record);

@@ -118,6 +118,11 @@ static void take_row(struct fold *fold, struct record *record)
 	case RECORD_WAIT_SUM:
 		take_wait(fold, record->wait);
 		break;
+	case RECORD_OPERATION:
+		record->operation.thread = census_heir(census, record->operation.thread);
+		record->operation.stack = 0;
+		sums_add(&fold->sums, record);
+		break;
 	case RECORD_ITERATION:
 		take_iteration(fold, record);
 		break;

@@ -1,0 +1,61 @@
+/*
+ * The part of the arena that the adapters write: a ring of operations, which all processes share.
+ * docs/internals/adapters.md has the whole road.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* The file name of the shim, and of each adapter, begins so. */
+#define OWN_FILE_PREFIX "libscaler-"
+
+/* So many of the latest stacks of origins can still be referred to. */
+#define ORIGIN_STACKS 65536U
+
+/* The values of the recording's enum operation_kind. */
+enum arena_operation_kind {
+	ARENA_KERNEL,
+	ARENA_COPY,
+	ARENA_DEVICE_WAIT,
+};
+
+/* Where and when a thread asked for an operation. */
+struct arena_origin {
+	uint64_t thread; /* origin_thread() */
+	uint64_t time;
+	uint32_t stack; /* the number of a capture, or 0 */
+	uint32_t site : 31;
+	uint32_t is_lent : 1; /* the stack is of an earlier call, at the same site and depth */
+};
+
+/* Without a device, it is the origin's thread that does it, from the origin's time to `sent`. */
+struct arena_operation {
+	uint64_t number; /* from 1; stored last */
+	uint64_t sent;
+
+	struct arena_origin origin;
+	uint32_t kind;
+	uint32_t name, device; /* ENTRY_NAMEs */
+	uint64_t bytes;        /* 0 if unknown */
+	uint64_t returned;     /* the call that issued it */
+	/* By the device's own clock. The first is an instant of that call. */
+	uint64_t queued_ns, start_ns, end_ns;
+};
+
+/* The largest block: a million a second, for a recorder that is 80 ms late. */
+#define OPERATIONS_BYTES (8U << 20)
+#define OPERATIONS_ROOM (OPERATIONS_BYTES / sizeof(struct arena_operation))
+
+struct arena_operations {
+	uint32_t ring; /* a block, taken when the first adapter is loaded */
+	uint32_t last_stack;
+	uint64_t written, read;
+	uint64_t overflowed; /* the ring had no room */
+	uint64_t lost;       /* before they reached it */
+};
+
+/* Tells threads apart for good, unlike their ids and their blocks. */
+static inline uint64_t origin_thread(uint64_t born, int32_t tid)
+{
+	return born ^ (uint64_t)tid << 42;
+}

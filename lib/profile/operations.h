@@ -1,0 +1,44 @@
+/*
+ * What runtimes did for a run's threads, beyond those threads: its timeline's operations. A device
+ * has a lane, which is a `struct thread`, for each operation that it ran at once.
+ */
+#pragma once
+
+#include "lib/profile/timeline.h"
+
+/* No real instant or duration reaches this, so a few of them can be added. */
+#define OPERATION_NS_MAX ((int64_t)1 << 60)
+
+/* A stretch of a device's lane that one operation has. */
+struct stint {
+	const struct operation *operation;
+	int64_t issue_ns, start_ns, end_ns;
+};
+
+typedef VEC(struct stint) stint_list;
+
+/*
+ * The stints of a run's selected range and threads, by lane and then by time. They never overlap on
+ * a lane. A sum is spread evenly over the time that was free, so only its amount is measured.
+ */
+void operations_lay(const struct run *run, stint_list *stints);
+
+/* The share of it that counts in the selection. A single one counts wholly or not at all. */
+double operation_share(const struct run *run, const struct operation *operation);
+
+/* No thread has time in it. */
+static inline bool component_is_device(const struct component *component)
+{
+	return !strcmp(component->name, COMPONENT_DEVICE) ||
+	       !strcmp(component->name, COMPONENT_COPY);
+}
+
+static inline bool operation_is_sum(const struct operation *operation)
+{
+	return operation->sum.count > 1;
+}
+
+static inline bool operation_is_wait(const struct operation *operation)
+{
+	return operation->sum.kind == OPERATION_DEVICE_WAIT;
+}

@@ -1,0 +1,160 @@
+"""Adapters: how they are loaded, and how a device's work enters the timeline.
+
+CUDA is tested against stand-ins for the driver and for CUPTI, whose GPU only keeps time.
+"""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, TOP, compile_source, read_profile, run
+
+MS = 1e6
+BLUR = "_Z4blurPf"
+
+
+@pytest.fixture(scope="session")
+def cuda_folder(tmp_path_factory):
+    if not (BUILD / "libscaler-cuda.so").exists():
+        pytest.skip("this build lacks CUDA's headers")
+    folder = tmp_path_factory.mktemp("cuda")
+    flags = re.search(r"^CUPTI_CFLAGS = (.*)", (BUILD / "Makefile").read_text(), re.M)[1].split()
+    for source, soname, more in (("driver", "libcuda.so.1", []),
+                                 ("cupti", "libcupti.so.13", ["-ldriver"])):
+        compile_source(folder, f"lib{source}.so", f"cuda/{source}.c", *flags, *more,
+                       f"-Wl,-soname,{soname}")
+        shutil.copy(folder / f"lib{source}.so", folder / soname)
+    compile_source(folder, "main", "cuda/main.c", *flags, "-ldriver", "-lcupti")
+    return folder
+
+
+@pytest.fixture
+def cuda(cuda_folder, record):
+    """cuda("plain", 10, 5000, DROP="2"): records so many steps, with kernels of so many µs."""
+    def recorded(way, steps, us, *options, **variables):
+        return record(*options, cuda_folder / "main", way, steps, us, env=os.environ | variables)
+    return recorded
+
+
+@pytest.fixture
+def bare_recorder(tmp_path):
+    """A copy of the recorder that has the shim beside it, and no adapter."""
+    (tmp_path / "bare").mkdir()
+    for name in ("scaler-record", "libscaler-shim.so"):
+        shutil.copy(BUILD / name, tmp_path / "bare")
+    return tmp_path / "bare" / "scaler-record"
+
+
+def device_events(report_text):
+    events = json.loads(report_text("--export", "trace").stdout)["traceEvents"]
+    return [event for event in events if event.get("args", {}).get("component") == "[device]"]
+
+
+def test_other_programs_get_no_adapter(record):
+    assert set(re.findall(r"libscaler-\w+", record("cat", "/proc/self/maps").stdout)) == {
+        "libscaler-shim"}
+
+
+ASKER = """
+#include <stdio.h>
+#include <stdlib.h>
+void ask(void) { puts(getenv("OPENCL_LAYERS") ?: "none"); }
+"""
+
+
+def test_a_build_without_an_adapter_says_what_it_lacks(compile, bare_recorder, tmp_path):
+    compile("libOpenCL-asker.so", ASKER, "-Wl,-soname,libOpenCL-asker.so")
+    compile("main", "void ask(void); int main() { ask(); }", "-lOpenCL-asker")
+    assert run([bare_recorder, "./main"], tmp_path).stdout == "none\n"
+    assert read_profile(tmp_path).warns("lacks libscaler-opencl.so")
+
+    (bare_recorder.parent / "libscaler-opencl.so").touch()
+    answer = run([bare_recorder, "./main"], tmp_path, env=os.environ | {"OPENCL_LAYERS": "own.so"})
+    assert [Path(path).name for path in answer.stdout.strip().split(":")] == [
+        "libscaler-opencl.so", "own.so"]
+
+
+WRAPPER = """
+#include <string.h>
+#include "interpose/adapters/adapter.h"
+const struct adapter_host *scaler_host;
+int cuptiStep(int n);
+static int twice(int n) { return cuptiStep(cuptiStep(n)); }
+void *scaler_wrap(const char *symbol)
+{
+    scaler_host->warn(symbol);
+    return strcmp(symbol, "cuptiStep") ? NULL : twice;
+}
+"""
+STEPPER = """
+#include <stdio.h>
+int cuptiStep(int), cuptiOther(int);
+int main() { int n = 0; for (int i = 0; i < 50000; i++) n = cuptiOther(cuptiStep(n));
+             printf("%d", n); }
+"""
+
+
+@pytest.mark.parametrize("binding", ["lazy", "now"])
+def test_an_adapter_may_stand_in_for_functions(compile, bare_recorder, tmp_path, binding):
+    compile("libcupti.so", "int cuptiStep(int n) { return n + 1; }"
+            "int cuptiOther(int n) { return n; }", "-Wl,-soname,libcupti.so")
+    shutil.move(compile("libscaler-cuda.so", WRAPPER, f"-I{TOP}", "-lcupti"), bare_recorder.parent)
+    compile("main", STEPPER, "-lcupti", f"-Wl,-z,{binding}")
+    assert run([bare_recorder, "./main"], tmp_path).stdout == "100000"
+    profile = read_profile(tmp_path)
+    assert profile.warns("cuptiOther")
+    assert {call: count for call, count in profile.counts().items() if "cupti" in call[2]} == {
+        ("main", "libcupti.so", "cuptiStep"): 50000, ("main", "libcupti.so", "cuptiOther"): 50000}
+    assert not [row for row in profile["components"] if "scaler" in row["name"]]
+
+
+def test_a_device_has_a_lane_for_each_kernel_at_once(cuda, report_text):
+    cuda("streams", 5, 40000)
+    events = device_events(report_text)
+    assert sorted((event["name"], event["dur"]) for event in events) == (
+        5 * [("blur", 40000)] + 5 * [("scale", 20000)])
+    assert len({event["tid"] for event in events}) == 2
+
+
+def test_a_storm_is_folded_and_keeps_its_time(cuda, report_text, tmp_path):
+    cuda("storm", 40000, 2, "--no-perf")
+    events = device_events(report_text)
+    assert sum(event["dur"] for event in events) == pytest.approx(80000, rel=0.01)
+    assert len(events) < 10000
+
+
+@pytest.mark.parametrize("loss", ["DROP", "UNTIMED"])
+def test_records_that_cupti_loses_are_counted(cuda, report, report_text, loss):
+    cuda("plain", 12, 1000, **{loss: "4"})
+    assert report().warns("3 operations are missing")
+    assert len(device_events(report_text)) == 9
+
+
+def test_a_program_that_wants_cupti_gets_it(cuda, report, report_text):
+    assert cuda("subscribe", 3, 1000).stdout == "0\n"
+    assert report().warns("uses CUPTI itself")
+    assert len(device_events(report_text)) == 3
+
+
+@pytest.fixture(scope="session")
+def opencl_run(tmp_path_factory):
+    """The folder of a recording on PoCL; what the program printed alone, and while recorded."""
+    if not (BUILD / "libscaler-opencl.so").exists():
+        pytest.skip("this build lacks OpenCL's headers")
+    folder = tmp_path_factory.mktemp("opencl")
+    environment = os.environ | {"POCL_CACHE_DIR": str(folder / "cache")}
+    compile_source(folder, "main", "opencl_queues.c", "-lOpenCL")
+    alone = run(["./main"], folder, status=None, env=environment)
+    if alone.returncode == 77:
+        pytest.skip("there is no OpenCL device")
+    return folder, alone, run([BUILD / "scaler-record", "-q", "./main"], folder, env=environment)
+
+
+def test_opencl_shows_the_program_what_it_asked_for(opencl_run):
+    _, alone, recorded = opencl_run
+    assert alone.stdout.count("times -7\n") == 3
+    assert recorded.stdout == alone.stdout
