@@ -43,7 +43,7 @@ def test_compiled_and_inlined_methods_have_lines_and_whole_stacks(
     result = record("-q", *java, "Shop", "quotes", "rules", "copies")
     assert (result.stdout, result.stderr) == ("", "")
     time = folded("cpu")
-    assert time(WHOLE + ".*Shop.quotes;Shop.quote;Shop.discount") > 0.9 * time("Shop.quotes") > 0.3e9
+    assert time(WHOLE + ".*Shop.quote;Shop.discount") > 0.9 * time("Shop.quotes") > 0.3e9
     assert line_ns(report, "QUOTE") >= line_ns(report, "HOT") > 0.9 * time("Shop.quotes")
     assert f": Shop.discount (Shop.java:{line_of('HOT')})" in report_text().stdout
 

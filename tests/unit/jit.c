@@ -183,8 +183,8 @@ START_TEST(a_frame_has_its_tier_and_a_run_its_compilers_states)
 		MADE(LINE, line, OBJECT_JIT, OFFSET_INTERPRETED + tier, 0, 7, tier, "Main.work",
 		     "Main.java");
 		MADE(LOCATION, location, tier, OBJECT_JIT, OFFSET_INTERPRETED + tier, "");
-		MADE(STACK, stack, tier, tier);
-		MADE(SAMPLE, sample, 1, MADE_ROOT, 0, MS, tier, made_time(tier * MS));
+		MADE(STACK, stack, tier, .location = tier);
+		MADE(SAMPLE, sample, 1, MADE_ROOT, 0, MS, tier, .time_ns = made_time(tier * MS));
 	}
 	MADE(COMPILER, compiler, MADE_PID, made_time(2 * MS), COMPILER_CACHE_FULL);
 	made_epoch(10 * MS);
