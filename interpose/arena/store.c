@@ -1,6 +1,8 @@
 #include "interpose/arena/store.h"
 
 #include "interpose/base/freestanding.h"
+#include "interpose/join/stay.h"
+#include "interpose/join/troubles.h"
 
 #define SPARE_AFTER_SHRINKING (16U << 20)
 #define MAX_CHAIN 4096 /* a damaged bucket must not hang the program */
@@ -161,8 +163,12 @@ static void intern_trouble(enum trouble why, const char *text, size_t size)
 	union entry_key key = { .words = { 0 } };
 
 	key.trouble.why = why;
-	if (arena)
-		store_intern(ENTRY_TROUBLE, key, text, size);
+	if (!arena)
+		return;
+	uint32_t known = __atomic_load_n(&arena->ids[ENTRY_TROUBLE], __ATOMIC_RELAXED);
+
+	if (store_id(store_intern(ENTRY_TROUBLE, key, text, size)) > known && joined)
+		troubles_remember(why, text, size);
 }
 
 void store_trouble(enum trouble why, const char *file)

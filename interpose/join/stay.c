@@ -4,10 +4,12 @@
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
 #include "interpose/join/tenants.h"
+#include "interpose/join/troubles.h"
 #include "interpose/patch/scan.h"
 #include "interpose/patch/slots.h"
 #include "interpose/requests/interest.h"
 #include "interpose/shared/join.h"
+#include "interpose/stacks/capture.h"
 #include "interpose/timing/heat.h"
 #include "interpose/timing/hooks.h"
 #include "interpose/timing/pause.h"
@@ -50,6 +52,7 @@ void stay_begin(void)
 		wipe(fresh.waiters, sizeof(fresh.waiters));
 		wipe(interests, sizeof(interests));
 		scan_forget();
+		troubles_repeat();
 	} else {
 		find_loader_locks();
 	}
@@ -84,12 +87,14 @@ static int end_locked(struct dl_phdr_info *executable, size_t size, void *unused
 	if (!is_over())
 		return 1;
 	set_phase(STAY_LEAVING);
-	bool is_empty = !tenants_are_inside();
+	/* The child of a vfork() has an id of its own, and shares its parent's threads. */
+	int32_t pid = fresh.gate ? process_id : (int32_t)SYSCALL(SYS_getpid);
+	bool is_empty = !tenants_are_inside(pid);
 
 	scan_restore();
 	if (is_empty) {
 		__atomic_store_n(&fresh.gate, 0, __ATOMIC_SEQ_CST);
-		tenants_release_arena();
+		tenants_release_arena(pid);
 		set_phase(STAY_IDLE);
 	}
 	return 1;
@@ -179,6 +184,8 @@ enum stay_pass stay_enter(uintptr_t sp)
 	}
 	while (UNLIKELY(is_stale(tenant))) {
 		thread_forget();
+		if (tenant->arena) /* guard pages may have been put in it meanwhile */
+			own_stack = (struct stack_bounds){ 0, 0 };
 		tenant->arena = arena;
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	}

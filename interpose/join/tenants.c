@@ -67,25 +67,22 @@ struct tenant *tenant_own(void)
 	return tenant;
 }
 
-static bool has_ended(const struct tenant *tenant, long pid)
+static bool has_ended(const struct tenant *tenant, int32_t pid)
 {
 	return tenant->tid && SYSCALL(SYS_tgkill, pid, tenant->tid, 0) == -ESRCH;
 }
 
-bool tenants_are_inside(void)
+bool tenants_are_inside(int32_t pid)
 {
 	for (struct tenant *tenant = tenants, *end = tenants_end(); tenant < end; tenant++)
-		if (__atomic_load_n(&tenant->inside, __ATOMIC_SEQ_CST) &&
-		    !has_ended(tenant, SYSCALL(SYS_getpid)))
+		if (__atomic_load_n(&tenant->inside, __ATOMIC_SEQ_CST) && !has_ended(tenant, pid))
 			return true;
 	return false;
 }
 
 /* One that was inherited may be the thread that forked, which lives on under another id. */
-static void drop_ended(void)
+static void drop_ended(int32_t pid)
 {
-	long pid = SYSCALL(SYS_getpid);
-
 	for (struct tenant *tenant = tenants, *end = tenants_end(); tenant < end; tenant++) {
 		if (tenant->pid != pid || !has_ended(tenant, pid))
 			continue;
@@ -118,12 +115,12 @@ static void trim(struct vacated *old)
 	old->arena = NULL;
 }
 
-void tenants_release_arena(void)
+void tenants_release_arena(int32_t pid)
 {
 	size_t size = MIN(roundup(MAX(arena->used, sizeof(*arena)), ARCH_MAX_PAGE), store_mapped);
 	struct vacated *place = NULL;
 
-	drop_ended();
+	drop_ended(pid);
 	for (struct vacated *old = vacated; old < vacated + MAX_VACATED; old++) {
 		if (old->arena)
 			trim(old);

@@ -18,8 +18,8 @@ struct tenant {
 /* The calling thread's. NULL if there is no room. */
 struct tenant *tenant_own(void);
 
-/* Whether any thread is using the arena. */
-bool tenants_are_inside(void);
+/* Whether any thread of this process is using the arena. */
+bool tenants_are_inside(int32_t pid);
 
 /* Once none is, or can be: gives up the arena's memory. */
-void tenants_release_arena(void);
+void tenants_release_arena(int32_t pid);

@@ -32,6 +32,10 @@ for way in {" ".join(WAYS)}; do
     cat <&4 >out/$way
     finish
 done
+
+start ./state read
+echo 3 >/proc/sys/kernel/yama/ptrace_scope  # of the emulated machine, which now ends
+scaler-record -p $pid --inject 2>out/refusal || true
 """
 
 
@@ -46,3 +50,4 @@ def test_a_running_process_is_joined_twice(compile, guest, cpu):
         assert output.text(f"hooks{turn}") == "0\n"
     assert {way: output.text(way).strip() for way in WAYS} == WAYS
     assert output.text("sleep.call").split()[0] == RESTART_SYSCALL
+    assert "Yama" in output.text("refusal") and "ptrace_scope is 3" in output.text("refusal")

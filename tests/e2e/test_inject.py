@@ -19,6 +19,32 @@ int plugin_steps(void) { int n = 0; while (n < 1000) n = step(n); return n; }"""
 STANDS_BY = """#include <sys/prctl.h>
 #include <unistd.h>
 int main() { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); write(1, "ready\\n", 6); pause(); }"""
+LARGE = r"""#include <pthread.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+int step(int n), call_back(int (*function)(void));
+__attribute__((noinline)) static int first(void) { return step(0); }
+__asm__(".text; .fill 40 << 20, 1, 0");
+int (*volatile kept)(int (*)(void));
+static int one(void) { return 1; }
+__attribute__((noinline)) static int by_pointer(void)
+{
+    int (*function)(int (*)(void)) = call_back;
+    __asm__("" : "+r"(function));
+    kept = function;
+    return function(one) + 0 * puts("3");
+}
+static void *idle(void *unused) { pause(); return unused; }
+int main(void)
+{
+    pthread_t thread;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    pthread_create(&thread, NULL, idle, NULL);
+    for (puts("ready"); !fflush(stdout) && getchar() != EOF;)
+        if (step(first()) + by_pointer() != 3)
+            return 1;
+}"""
 REFUSED = 125
 
 
@@ -297,3 +323,13 @@ def test_a_recorder_that_was_killed_at_once_leaves_nothing_in_the_way(record, tm
     (tmp_path / "scaler.data" / "format").touch()
     record("true")
     assert not (tmp_path / "scaler.data.old").exists()
+
+
+def test_a_large_program_is_patched_to_its_end(start, compile, joined, report):
+    compile("large", LARGE, "-lstep", "-fno-plt", "-fno-toplevel-reorder")
+    child = start("./large")
+    for _ in range(2):
+        with joined(child):
+            assert ask(child, "c") == [3]
+        assert report().count("step") == 2
+        assert "by pointer" in [row["cause"] for row in report()["uncounted"]]
