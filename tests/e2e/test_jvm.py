@@ -125,6 +125,16 @@ def test_a_full_code_cache_is_recorded(java, record, report):
     assert states[-1] == "disabled" and set(states[:-1]) <= {"running", "cache-full"}
 
 
+def test_a_compiler_that_waits_for_room_is_recorded(sampling, classes, record, report):
+    sizes = {"NonProfiledCodeHeap": 128, "ProfiledCodeHeap": 128, "NonNMethodCodeHeap": 16384}
+    sizes["ReservedCodeCache"] = sum(sizes.values())
+    record("java", "-XX:+SegmentedCodeCache", "-XX:CompileThresholdScaling=0.05",
+           *(f"-XX:{name}Size={size}k" for name, size in sizes.items()),
+           "-cp", classes, "Shop", "rules", status=None)
+    states = {row["state"] for row in report("--jit")["jit_compiler"]}
+    assert states - {"running"} == {"cache-full"}
+
+
 @pytest.mark.parametrize("tables, told", [("fields", "version 99"), ("(void *)8", "be read")])
 def test_an_unknown_jvm_gets_native_frames_and_a_note(
         sampling, compile, record, report, tables, told):
