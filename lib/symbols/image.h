@@ -62,3 +62,6 @@ void plt_read(Elf *elf, range_list *ranges);
 
 /* Adds a nameless range for each function in .eh_frame. */
 void eh_frame_read(Elf *elf, range_list *ranges);
+
+/* Names those of such ranges, once settled, that a well-known static probe is in. */
+void probes_name(Elf *elf, range_list *ranges);

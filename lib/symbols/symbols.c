@@ -200,6 +200,7 @@ static void read_unwound(struct symbols *symbols)
 	symbols->unwound_read = true;
 	eh_frame_read(symbols->elf, &symbols->unwound);
 	ranges_settle(&symbols->unwound);
+	probes_name(symbols->elf, &symbols->unwound);
 }
 
 /* Where an address lies among ranges, and the stretch around it that no bound of theirs cuts. */

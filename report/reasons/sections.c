@@ -158,7 +158,7 @@ static void say_gil(struct page *page, const struct study *study)
 	CLEANUP(freep) char *holder = holder_words(&study->conduct);
 
 	profile_each(group, &study->waits->groups)
-		if (group_reason(group) == REASON_GIL &&
+		if (group->reason == REASON_GIL &&
 		    group->wall_ns > SAID_SHARE_MIN * recorded_ns(study->profile))
 			page_add(page, SECTION_SENTENCE, "Threads wait %s for the GIL%s%s.",
 				 format_ns(group->blocked_ns).text, holder ? ", held by " : "",

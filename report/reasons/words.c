@@ -149,8 +149,8 @@ static char *tiers_evidence(struct pair pair, const struct conduct *slower)
 		append_change(&text, "; ", "baseline code's", pair,
 			      shares_of(SHIFT_OF(pair, tier_ns[TIER_BASELINE]), all), format_share);
 	if (methods)
-		words_append(&text, "; ", "most of that %s in %s",
-			     slower == pair.after ? "is" : "was", methods);
+		words_append(&text, "; ", "the methods longest there %s %s",
+			     slower == pair.after ? "are" : "were", methods);
 	return text;
 }
 

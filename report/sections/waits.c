@@ -119,19 +119,19 @@ char *wait_words(const struct wait_group *group)
 	if (group->kind == WAIT_PREEMPTED)
 		return mem_format("threads wait %s for a CPU in %s",
 				  format_ns(group->blocked_ns).text, call);
-	if (group_reason(group) == REASON_GIL || group_reason(group) == REASON_GC)
+	if (group->reason == REASON_GIL || group->reason == REASON_GC)
 		return mem_format("%s wait%s %s for %s",
 				  group->threads > 1 ? "threads" : "a thread",
 				  group->threads > 1 ? "" : "s", format_ns(group->blocked_ns).text,
-				  reason_subject(group_reason(group)));
+				  reason_subject(group->reason));
 
 	CLEANUP(freep)
 	char *via = wait_purpose(group) ? symbol_in_sentence(wait_purpose(group)) : NULL;
 
 	return mem_format("%s%s%s%s %s %s in %s%s", waiter, via ? ", called via " : "", via ?: "",
 			  via ? "," : "",
-			  group_reason(group) == REASON_SPINNING ? "spins"
-			  : group->kind == WAIT_SLEEP            ? "sleeps"
-								 : "waits",
+			  group->reason == REASON_SPINNING ? "spins"
+			  : group->kind == WAIT_SLEEP      ? "sleeps"
+							   : "waits",
 			  format_ns(group->blocked_ns).text, call, blame);
 }

@@ -124,7 +124,8 @@ static void add_axis(struct table *table, const struct changes *changes)
 
 	memset(axis, '-', CHART_WIDTH);
 	vec_each(change, &changes->list)
-		axis[change->turn.at * CHART_WIDTH / changes->course.points.n] = '^';
+		if (!change->by_tiers)
+			axis[change->turn.at * CHART_WIDTH / changes->course.points.n] = '^';
 	table_row(table);
 	table_text(table, "level", "");
 	table_text(table, "bars", axis);
@@ -371,8 +372,7 @@ static void add_headline(struct page *page, const struct change *change)
 
 	if (change->by_tiers) {
 		page_add(page, SECTION_SENTENCE,
-			 "Its code runs %s%s %s: %s. By how much is unknown, since no iterations "
-			 "were marked.",
+			 "Its code runs %s%s %s: %s. No iterations show by how much.",
 			 change_is_slowdown(change) ? "slower" : "faster",
 			 shapes[change->turn.shape], when, reason);
 		return;

@@ -134,7 +134,7 @@ static void add_waits(struct page *page, const struct study *study)
 			    study->profile->has_time ? group->spinning_ns : NAN,
 			    group->spinning_ns > 0);
 		table_text(table, "kind", cause_name(group->cause));
-		table_text(table, "reason", reason_name(group_reason(group)));
+		table_text(table, "reason", reason_name(group->reason));
 		table_text(table, "calling_function", in ? in->name : NULL);
 		table_text(table, "via", wait_purpose(group));
 		table_blame(table, group->blame);
@@ -305,9 +305,9 @@ static const struct wait_group *add_headline(struct page *page, const struct stu
 
 		page_add(page, SECTION_SENTENCE, "%s. That costs %s%s.", words, effect,
 			 first->in_progress ? ", and had not ended" : "");
-		if (group_reason(first) != REASON_GIL && group_reason(first) != REASON_GC)
+		if (first->reason != REASON_GIL && first->reason != REASON_GC)
 			say_meanwhile(page, first);
-		page_reason(page, group_reason(first), &study->conduct);
+		page_reason(page, first->reason, &study->conduct);
 		say_queue(page, study->waits, first);
 	} else if (!unexplained) {
 		page_add(page, SECTION_SENTENCE,
@@ -328,7 +328,7 @@ static void add_next(const struct request *request, struct page *page,
 	const struct activity *work = first ? first->meanwhile : NULL;
 
 	if (work && work->function && !first->behind && !work->reason &&
-	    group_reason(first) != REASON_GIL) {
+	    first->reason != REASON_GIL) {
 		CLEANUP(freep)
 		char *pattern = mem_format("%s:%s=50", work->component->name, work->function);
 

@@ -151,7 +151,7 @@ def test_threads_that_compute_in_python_wait_for_the_gil(record, report, report_
     assert len(finding["runtime"]["waiters"]) >= 2
     assert finding["runtime"]["holder"]["line"] == 3
     assert "held by count.<locals>.<genexpr> (count.py:3)" in finding["text"]
-    assert "gil" in [wait["reason"] for wait in report("--waits")["waits"]]
+    assert [wait["reason"] for wait in report("--waits")["waits"]].count("gil") == 1
     assert "for the GIL" in " ".join(report_text("--waits").stdout.split())
 
 
@@ -162,9 +162,11 @@ def test_a_slow_request_names_the_line_that_held_the_gil(record, report, tmp_pat
     assert finding["runtime"]["holder"]["line"] == 6
 
 
-def test_a_phase_of_collections_in_python(record, report, tmp_path):
+def test_a_phase_of_collections_in_a_stripped_python(record, report, tmp_path):
+    run(["objcopy", "--remove-section=.note.gnu.build-id", "--remove-section=.gnu_debuglink",
+         PYTHON, "python3"], tmp_path)
     (tmp_path / "collect.py").write_text(PYTHON_GC)
-    record("-q", "--progress", "getppid", PYTHON, "collect.py")
+    record("-q", "--progress", "getppid", "./python3", "collect.py")
     change = worst_slowdown(report("--phases"))
     runtime = with_reason(change["findings"], "gc")["runtime"]
     assert runtime["after"]["paused_ns"] > 10 * runtime["before"]["paused_ns"]

@@ -26,6 +26,9 @@ void claims_hear_runtimes(struct inquiry *q)
 		profile_each(ledger, q->sides->of[side])
 			conduct_mix(&q->conduct[side], &ledger->conduct,
 				    1 / (double)q->sides->of[side]->n);
+	/* A compiler that falls idle leaves the program as parallel as it was. */
+	q->cpu_ns.before = fmax(0, q->cpu_ns.before - q->conduct[BEFORE].compiling_ns);
+	q->cpu_ns.after = fmax(0, q->cpu_ns.after - q->conduct[AFTER].compiling_ns);
 	profile_each(ledger, q->sides->of[AFTER])
 		later = ledger->methods ? ledger : later;
 	q->tiers = later ? reason_of_tiers(&q->conduct[BEFORE], &q->conduct[AFTER]) : REASON_NONE;
@@ -40,7 +43,7 @@ enum reason claim_reason(const struct inquiry *q, const struct claim *claim)
 
 	if (claim->rank == RANK_CONTENTION)
 		return REASON_NONE;
-	if (q->tiers &&
+	if (q->tiers && claim->rank == RANK_WORK &&
 	    (row->entry->reason == REASON_WARM_UP || !strcmp(row->entry->component, COMPONENT_JIT)))
 		return q->tiers;
 	if (row->entry->reason == REASON_GIL && !cause_is_waiting(claim->cause))

@@ -137,9 +137,8 @@ static struct turn widened(const struct changes *changes, const struct change *c
 	return turn;
 }
 
-static void explain(const struct search *search, struct change *change)
+static void explain(const struct search *search, struct change *change, struct turn turn)
 {
-	const struct turn turn = widened(search->changes, change);
 	const struct range ranges[] = { clear_part(search->course, turn.before, false),
 					clear_part(search->course, turn.after, true) };
 	const struct diff_options options = { .min_effect = search->min_effect / 2,
@@ -175,9 +174,8 @@ static void explain_weightiest(const struct search *search)
 		vec_each(other, &search->changes->list)
 			heavier += change_weight(other) > change_weight(change);
 		if (heavier < EXPLAINED_MAX)
-			explain(search, change);
+			explain(search, change, widened(search->changes, change));
 	}
-	profile_select(search->changes->profile, &search->whole);
 }
 
 /* A JIT that is still at work on new code makes bumps on its way down. They are no slowdowns. */
@@ -197,6 +195,38 @@ static void drop_warming(struct changes *changes, double min_effect)
 	changes->list.n = kept;
 	changes->trend = detect_trend(&turns, changes->course.points.n, min_effect);
 	vec_free(&turns);
+}
+
+static bool is_warming(const struct change *change)
+{
+	return !change_is_slowdown(change) && change_reason(change) == REASON_WARM_UP;
+}
+
+/* A JIT takes a program down in stages, and they are one warm-up. */
+static void join_warming(const struct search *search)
+{
+	struct changes *changes = search->changes;
+	size_t kept = 0;
+
+	vec_each(change, &changes->list) {
+		struct change *last = kept ? &changes->list.at[kept - 1] : NULL;
+		struct turn turn = change->turn;
+
+		if (!last || !is_warming(change) || turn.shape == SHAPE_DRIFT ||
+		    !(is_warming(last) || last->turn.shape == SHAPE_WARM_UP)) {
+			changes->list.at[kept++] = *change;
+			continue;
+		}
+		turn.shape = SHAPE_WARM_UP;
+		turn.before = last->turn.before;
+		turn.level_before = last->turn.level_before;
+		findings_free(&last->comparison.findings);
+		*last = *change;
+		last->turn = turn;
+		findings_free(&last->comparison.findings);
+		explain(search, last, turn);
+	}
+	changes->list.n = kept;
 }
 
 static void add_change(struct changes *changes, const struct turn *turn)
@@ -301,8 +331,9 @@ int changes_find(struct profile *profile, double min_effect, struct changes *out
 		add_share_steps(out);
 	explain_weightiest(&search);
 	drop_warming(out, min_effect);
-	if (!out->course.points.n)
-		tiers_add_changes(out, &search.whole);
+	join_warming(&search);
+	tiers_add_changes(out, &search.whole);
+	profile_select(profile, &search.whole);
 	out->cache_full_ns =
 		conduct_cache_filled(profile->selected.at[0], profile->selected.at[0]->from_ns,
 				     profile->selected.at[0]->to_ns);

@@ -37,7 +37,7 @@ struct change {
 	double at_iteration; /* NAN without marks */
 	/* Only the weightiest are, and only if the recording's epochs are short enough to tell. */
 	bool explained;
-	bool by_tiers; /* there are no iterations: it has one finding, counters, and no size */
+	bool by_tiers; /* no iterations show it: it has one finding, counters, and no size */
 	struct comparison comparison; /* for one iteration */
 	struct suspicion suspicions[SUSPECTS];
 	double compiling_ns; /* by a JIT, in the epochs around the change */

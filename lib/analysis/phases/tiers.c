@@ -98,7 +98,7 @@ static void add_warm_up(const struct series *series, struct range range)
 			     { range.from, range.from + length },
 			     .after = { range.to - length, range.to } };
 
-	if (!length)
+	if (!length || series->changes->course.points.n)
 		return;
 
 	double last = depth_of(series, turn.after), fall = depth_of(series, turn.before) - last;
@@ -122,6 +122,9 @@ void tiers_add_changes(struct changes *changes, const struct selection *whole)
 	turn_list steps = { 0 };
 	size_t from = 0;
 
+	vec_each(change, &changes->list)
+		if (change_is_slowdown(change) && reason_is_of_tiers(change_reason(change)))
+			return;
 	measure_depths(&series, &changes->course);
 	detect_steps((struct values){ series.depths.at, series.depths.n }, SHARE_STEP_MIN, &steps);
 	vec_each(step, &steps) {
@@ -132,7 +135,6 @@ void tiers_add_changes(struct changes *changes, const struct selection *whole)
 	}
 	add_warm_up(&series, (struct range){ from, series.depths.n });
 	vec_sort(&changes->list, earlier);
-	profile_select(changes->profile, whole);
 	vec_free(&steps);
 	vec_free(&series.depths);
 	vec_free(&series.slices);

@@ -3,5 +3,8 @@
 
 #include "lib/analysis/phases/changes.h"
 
-/* Adds each warm-up and each loss of compiled code, as a change of unknown size. */
+/*
+ * Adds each loss of compiled code, unless iterations show one; and without iterations, each
+ * warm-up. Their sizes are unknown. It leaves the profile with another selection.
+ */
 void tiers_add_changes(struct changes *changes, const struct selection *whole);

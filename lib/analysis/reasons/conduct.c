@@ -82,6 +82,16 @@ static void add_methods(const struct profile *profile, struct conduct *out)
 			rank_method(out, methods[function->index]);
 }
 
+static const struct record_compiler *first_stop(const struct run *run,
+						const struct record_compiler *stop)
+{
+	const struct record_compiler *first = run->compilers.at;
+
+	while (first->pid != stop->pid || first->state == COMPILER_RUNNING)
+		first++;
+	return first;
+}
+
 double conduct_cache_filled(const struct run *run, int64_t from_ns, int64_t to_ns)
 {
 	const struct record_compiler *end = run->compilers.at + run->compilers.n;
@@ -94,7 +104,7 @@ double conduct_cache_filled(const struct run *run, int64_t from_ns, int64_t to_n
 		while (next < end && (next->pid != stop->pid || next->state != COMPILER_RUNNING))
 			next++;
 		if (next == end || next->time_ns > from_ns)
-			return (double)stop->time_ns - (double)run->start.start_ns;
+			return (double)first_stop(run, stop)->time_ns - (double)run->start.start_ns;
 	}
 	return NAN;
 }

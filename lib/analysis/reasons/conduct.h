@@ -55,7 +55,7 @@ void conduct_scale(struct conduct *conduct, double factor);
 /* Adds a share of one to a mean of several, which begins as all zeroes. */
 void conduct_mix(struct conduct *mean, const struct conduct *one, double share);
 
-/* When a full code cache first stopped a run's compiler, for some of a range; else NAN. */
+/* If a full code cache stopped a compiler for some of a range, when it first did; else NAN. */
 double conduct_cache_filled(const struct run *run, int64_t from_ns, int64_t to_ns);
 
 static inline double conduct_unoptimized_ns(const struct conduct *conduct)

@@ -40,7 +40,7 @@ static struct finding *findings_add_wait(finding_list *findings, const struct wa
 
 	finding->wall_ns = group->wall_ns;
 	finding->time_ns.after = group->blocked_ns;
-	finding->reason = group_reason(group);
+	finding->reason = group->reason;
 	if (group->blame.component)
 		finding_blame(finding, group->blame.component->name, group->blame.function);
 	return finding;
@@ -89,7 +89,7 @@ static void add_phases(const struct study *study, finding_list *findings)
 		const struct wait_group *group = study->waits->sites[imbalance->wait->index].group;
 
 		finding->wall_ns = imbalance->wall_ns;
-		finding->reason = group ? group_reason(group) : REASON_NONE;
+		finding->reason = group ? group->reason : REASON_NONE;
 		finding_blame(finding, imbalance->work->component->name, imbalance->work->function);
 	}
 }

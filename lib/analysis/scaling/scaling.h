@@ -4,16 +4,6 @@
 #include "lib/analysis/scaling/serial_time.h"
 #include "lib/analysis/waits/allocator.h"
 
-/* A call that spins and then sleeps is spinning if that is most of it. */
-static inline enum reason group_reason(const struct wait_group *group)
-{
-	if (group->kind == WAIT_PREEMPTED)
-		return REASON_NONE;
-	return reason_of_role(group->site->role,
-			      !site_waits(group->site) &&
-				      2 * group->spinning_ns <= group->blocked_ns);
-}
-
 /* One recording and its analyses. All zeroes is an empty one. */
 struct study {
 	const struct profile *profile;

@@ -19,6 +19,7 @@ struct ballot {
 	const struct lane *last_lane;
 	double total_ns, woken_ns, guessed_ns, handoff_ns, exclusive_ns; /* over all runs */
 	double uneven_ns, chained_ns, critical_ns, relayed_ns;
+	double spun_ns;      /* of total_ns */
 	double wakerless_ns; /* of its effect */
 };
 
@@ -92,17 +93,26 @@ static struct ballot *ballot_of(struct tallying *tallying, const struct period *
 	const char *name = period->name ? same_name(tallying, period->name) : NULL;
 	bool placed = period->kind != WAIT_PREEMPTED;
 	const struct function *waiter = goes_by_stack(period) ? own_waiter(period->stack) : NULL;
-	const uintptr_t key[] = {
-		site->edge ? (uintptr_t)site->edge : (uintptr_t)site->callee,
-		placed ? (uintptr_t)(waiter ?: site->function) : 0, period->kind, (uintptr_t)name,
-		period_polls(period) && !waiter ? (uintptr_t)poll_purpose(site, period->stack) : 0
-	};
-	void **slot = index_slot(&tallying->waits->ballots, key, sizeof(key));
+	enum reason reason =
+		placed ? reason_of_role(role_at(site, period->stack), true) : REASON_NONE;
+	const uintptr_t key[] = { reason,
+				  site->edge ? (uintptr_t)site->edge : (uintptr_t)site->callee,
+				  placed ? (uintptr_t)(waiter ?: site->function) : 0,
+				  period->kind,
+				  (uintptr_t)name,
+				  period_polls(period) && !waiter
+					  ? (uintptr_t)poll_purpose(site, period->stack)
+					  : 0 };
+	/* A thread waits for the interpreter lock in one call, and to hand it over in another. */
+	void **slot = reason == REASON_GIL
+			      ? index_pair_slot(&tallying->waits->ballots, site->edge->caller, NULL)
+			      : index_slot(&tallying->waits->ballots, key, sizeof(key));
 
 	if (!*slot) {
 		struct ballot *ballot = *slot = NEW(struct ballot);
 
 		ballot->group.kind = period->kind;
+		ballot->group.reason = reason;
 		ballot->group.object = name;
 		ballot->group.waiter = waiter;
 		*vec_add(&tallying->waits->groups) = &ballot->group;
@@ -198,6 +208,17 @@ static void add_poll(struct tallying *tallying, struct ballot *ballot, const str
 	votes_add(&ballot->stacks, period->stack, NULL, period->ns);
 }
 
+/* A spin lock's wait is spinning even while its thread is preempted. Others may go on to sleep. */
+static double spun_ns(const struct period *period)
+{
+	if (period->site->role == ROLE_SPIN && site_waits(period->site))
+		return period->kind == WAIT_PREEMPTED ? 0 : period->ns;
+	return period->uncalled && (period->site->role == ROLE_SPIN ||
+				    role_at(period->site, period->stack) == ROLE_SPIN)
+		       ? period->spinning_ns
+		       : 0;
+}
+
 static void add_period(struct tallying *tallying, const struct lane *lane,
 		       const struct period *period)
 {
@@ -217,6 +238,7 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	ballot->last_lane = lane;
 	ballot->exclusive_ns += period->exclusive ? period->ns : 0;
 	ballot->handoff_ns += period->watches || period_is_handoff(period) ? period->ns : 0;
+	ballot->spun_ns += spun_ns(period);
 	ballot->critical_ns += period->critical_ns;
 	ballot->chained_ns +=
 		tallying->waits->goal == GOAL_RUN ? period->wall_ns / runs : effect_ns;
@@ -301,6 +323,8 @@ static void decide(struct ballot *ballot, double runs, enum goal goal)
 	if (group->kind == WAIT_PREEMPTED)
 		group->wall_ns = ballot->chained_ns;
 	group->cause = cause_of(ballot);
+	if (2 * ballot->spun_ns > ballot->total_ns)
+		group->reason = reason_of_role(ROLE_SPIN, false);
 	group->blame = (struct blame){ ballot->culprits.best.first, ballot->culprits.best.second };
 	if (work && (!is_telling(ballot, group->blame) ||
 		     (!group->blame.function && work->component == group->blame.component)))

@@ -21,6 +21,7 @@ struct wait_group {
 	enum wait_kind kind;
 	const struct site *site; /* where most of them were; may be a root */
 	enum cause cause;
+	enum reason reason;
 	const struct function *waiter; /* that made the call, or else the user's own; may be NULL */
 	/* Of a poll or a wait in no call: its usual stack. Of a poll: the caller that tells it
 	 * apart. */
