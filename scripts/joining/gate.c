@@ -30,7 +30,7 @@ static int gated_main(int count, char **words, char **environment)
 int __libc_start_main(main_fn *main, int count, char **words, void *a, void *b, void *c, void *d)
 {
 	their_main = main;
-	return ((start_fn *)dlsym(RTLD_NEXT, "__libc_start_main"))(gated_main, count, words, a, b, c,
-								   d);
+	return ((start_fn *)dlsym(RTLD_NEXT, "__libc_start_main"))(gated_main, count, words, a, b,
+								   c, d);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

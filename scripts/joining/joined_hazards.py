@@ -60,7 +60,8 @@ def run_held(case: Path, recorder: Path | None) -> tuple[list[str], bool]:
             stack.callback(recording.terminate)
             said = recording.stderr.readline() if recording.stderr else ""
         gate.close()
-        return transcript(child), ": joined " in said
+        lines = transcript(child)
+    return lines, ": joined " in said
 
 
 def run_part_way(case: Path, recorder: Path) -> tuple[list[str], int]:

@@ -3,6 +3,7 @@
 import pytest
 
 from arm64.guest import NEWEST_CPU
+from harness import PROGRAMS
 
 WAYS = {"read": "1 EDOM", "poll": "1 EDOM", "epoll": "1 EDOM", "unblocked-handler": "1 EDOM",
         "spin": "1 EDOM", "sleep": "-1 EINTR", "suspend": "-1 EINTR"}
@@ -43,7 +44,7 @@ scaler-record -p $pid --inject 2>out/refusal || true
 def test_a_running_process_is_joined_twice(compile, guest, cpu):
     compile("libstep.so", "joinee-library.c")
     compile("main", "joinee.c", "-lstep", *["-fno-plt"] * (cpu == NEWEST_CPU))
-    compile("state", "joinee-state.c")
+    compile("state", "joinee-state.c", PROGRAMS / "joinee-spin.S")
     output = guest(SCRIPT, cpu=cpu)
     for turn in "12":
         assert output.profile(f"profile{turn}").count("step") == 3000

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import RECORD, compile_source, run, started, wait_until
+from harness import PROGRAMS, RECORD, compile_source, run, started, wait_until
 
 PLUGIN = """int step(int n);
 int plugin_steps(void) { int n = 0; while (n < 1000) n = step(n); return n; }"""
@@ -54,7 +54,7 @@ def programs(sampling, tmp_path_factory):
     compile_source(folder, "libstep.so", "joinee-library.c")
     compile_source(folder, "libplugin.so", PLUGIN, "-lstep")
     compile_source(folder, "main", "joinee.c", "-lstep")
-    compile_source(folder, "state", "joinee-state.c")
+    compile_source(folder, "state", "joinee-state.c", PROGRAMS / "joinee-spin.S")
     compile_source(folder, "faults.so", "tracer-faults.c")
     scope = Path("/proc/sys/kernel/yama/ptrace_scope")
     if scope.exists() and int(scope.read_text()) > (1 if os.geteuid() else 2):

@@ -34,122 +34,10 @@ void spin(int has_wide_vectors);
 
 #ifdef __x86_64__
 #define HAS_WIDE_VECTORS __builtin_cpu_supports("avx")
-#define XSAVE_HEADER (64 + 512 / 8) /* the word that tells which parts are in use */
-__asm__(".macro dump to\n"
-	".set at, 0\n"
-	".irp r, rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15\n"
-	"mov %\\r, \\to + at(%rip); .set at, at + 8\n"
-	".endr\n"
-	".irp below, -8, -64, -128\n"
-	"mov \\below(%rsp), %rax; mov %rax, \\to + at(%rip); .set at, at + 8\n"
-	".endr\n"
-	"mov $0xff, %eax; mov $0, %edx; xsave64 \\to + 512(%rip)\n"
-	"mov \\to(%rip), %rax; mov \\to + 24(%rip), %rdx\n"
-	".endm\n"
-	".text; .globl spin; .type spin, @function; spin: .cfi_startproc\n"
-	".irp r, rbx, rbp, r12, r13, r14, r15\n"
-	"push %\\r; .cfi_adjust_cfa_offset 8; .cfi_rel_offset \\r, 0\n"
-	".endr\n"
-	".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-	"movups pattern + 32 * \\n(%rip), %xmm\\n\n"
-	"test %edi, %edi; jz 1f; vmovups pattern + 32 * \\n(%rip), %ymm\\n; 1:\n"
-	".endr\n"
-	".set at, 0\n"
-	".irp r, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15\n"
-	"mov pattern + at(%rip), %\\r; .set at, at + 8\n"
-	".endr\n"
-	"mov %rax, -8(%rsp); mov %rbx, -64(%rsp); mov %rcx, -128(%rsp)\n"
-	"dump dumps\n"
-	"std; 2: cmpl $0, signalled(%rip); je 2b; cld\n"
-	"dump dumps + 8192\n"
-	".irp r, r15, r14, r13, r12, rbp, rbx\n"
-	"pop %\\r; .cfi_adjust_cfa_offset -8\n"
-	".endr\n"
-	"ret; .cfi_endproc; .size spin, . - spin");
+#define UNSTABLE_WORD (64 + 512 / 8) /* of a dump: XSAVE's note of which parts are in use */
 #else
 #define HAS_WIDE_VECTORS (getauxval(AT_HWCAP) & HWCAP_SVE)
-#define XSAVE_HEADER 0 /* x0, which is scratch */
-#define EACH(list, text) ".irp n, " list "\n" text "\n.endr\n"
-#define SAVED "19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30"
-#define UP_TO_30 "2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, " SAVED
-__asm__(".arch_extension sve\n"
-	".macro point symbol; adrp x0, \\symbol; add x0, x0, #:lo12:\\symbol; .endm\n"
-	".macro dump to; point \\to\n" EACH(UP_TO_30, "str x\\n, [x0, #8 * \\n]") EACH(
-		"0, 1, " UP_TO_30,
-		"str q\\n, [x0, #256 + 16 * \\n]") "cbz w1, 1f; add x0, x0, #1024; str z31, [x0]; "
-						   "add x0, x0, #256; str p7, [x0]; 1:\n"
-						   ".endm\n"
-						   ".text; .globl spin; .type spin, %function; "
-						   "spin: .cfi_startproc\n"
-						   "sub sp, sp, #256; .cfi_def_cfa_offset "
-						   "256\n" EACH(SAVED,
-								"str x\\n, [sp, #8 * \\n]; "
-								".cfi_rel_offset \\n, 8 * \\n")
-							   EACH("8, 9, 10, 11, 12, 13, 14, 15", "st"
-												"r "
-												"d"
-												"\\"
-												"n,"
-												" ["
-												"sp"
-												", "
-												"#8"
-												" *"
-												" "
-												"\\"
-												"n"
-												"]") "mov w1, w0; point pattern\n" EACH(
-								   UP_TO_30,
-								   "ldr x\\n, [x0, #8 * \\n]")
-								   EACH(
-									   "0, 1, " UP_TO_30,
-									   "ldr q\\n, [x0, #16 * "
-									   "\\n]") "cbz w1, 1f; "
-										   "ldr z31, [x0]; "
-										   "ldr p7, [x0]; "
-										   "1: dump dumps\n"
-										   "2: point "
-										   "signalled; ldr "
-										   "w0, [x0]; cmp "
-										   "w0, #0; b.eq "
-										   "2b\n"
-										   "dump dumps + "
-										   "8192\n" EACH(
-											   SAVED,
-											   "ldr "
-											   "x\\n, "
-											   "[sp, "
-											   "#8 * "
-											   "\\n]")
-											   EACH("8,"
-												" 9"
-												", "
-												"10"
-												", "
-												"11"
-												", "
-												"12"
-												", "
-												"13"
-												", "
-												"14"
-												", "
-												"1"
-												"5",
-												"ld"
-												"r "
-												"d"
-												"\\"
-												"n,"
-												" ["
-												"sp"
-												", "
-												"#8"
-												" *"
-												" "
-												"\\"
-												"n"
-												"]") "add sp, sp, #256; .cfi_def_cfa_offset 0; ret; .cfi_endproc; .size spin, . - spin");
+#define UNSTABLE_WORD 0
 #endif
 
 static void on_signal(int number)
@@ -174,7 +62,7 @@ static int spin_and_compare(void)
 	for (size_t i = 0; i < DUMP_WORDS; i++)
 		pattern[i] = (i + 1) * 0x9e3779b97f4a7c15;
 	spin(HAS_WIDE_VECTORS != 0);
-	dumps[1][XSAVE_HEADER] = dumps[0][XSAVE_HEADER];
+	dumps[1][UNSTABLE_WORD] = dumps[0][UNSTABLE_WORD];
 	return memcmp(dumps[0], dumps[1], sizeof(*dumps)) == 0;
 }
 
