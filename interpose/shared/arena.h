@@ -36,7 +36,7 @@
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 10 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 11 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
@@ -148,7 +148,9 @@ struct arena_strays {
 
 struct arena_entry {
 	uint32_t next; /* in its bucket */
-	uint32_t id, kind, text_size;
+	uint32_t id, text_size;
+	uint16_t kind;
+	uint16_t proved_hot; /* of an edge, in the last process to judge it */
 	union entry_key key;
 	union {
 		struct arena_strays strays;

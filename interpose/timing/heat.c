@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/compat/sanitizer.h"
 #include "interpose/patch/modules.h"
@@ -129,20 +130,41 @@ static bool must_own_syscalls(const struct slot *slot)
 	       slot->role != ROLE_LEAF && slot->role != ROLE_COUNT_ONLY;
 }
 
-void heat_judge(struct slot *slot, uint64_t now)
+static bool is_hot_and_short(const struct slot *slot, uint64_t calls, uint64_t now)
 {
 	const struct arena_settings *settings = &arena->settings;
-	bool brief = slot->spent < HEAT_CALLS * settings->brief;
-	bool frequent = now - slot->window_start < settings->hot_window;
+	uint64_t window = now - slot->window_start;
+	bool brief = slot->spent < calls * settings->brief;
+	bool frequent = window < settings->hot_window * calls / HEAT_CALLS;
 	/* On a slow machine, timing somewhat longer calls can still take 1% of the run. */
-	bool costly = slot->spent < HEAT_CALLS * settings->stall / 4 &&
-		      now - slot->window_start < 100 * HEAT_CALLS * (uint64_t)arena->costs.timed;
+	bool costly = slot->spent < calls * settings->stall / 4 &&
+		      window < 100 * calls * (uint64_t)arena->costs.timed;
 
+	return (brief && frequent) || costly;
+}
+
+static void note_verdict(const struct slot *slot, bool hot)
+{
+	struct arena_entry *edge = store_entry(ENTRY_EDGE, slot->edge);
+
+	if (edge->proved_hot != hot)
+		edge->proved_hot = hot;
+}
+
+/* A build runs one compiler many times, and each would time the same tiny calls all over again. */
+void heat_judge(struct slot *slot, uint64_t now)
+{
+	bool early = slot->calls < HEAT_CALLS;
+	bool hot = is_hot_and_short(slot, early ? HEAT_EARLY_CALLS : HEAT_CALLS, now);
+
+	if (early && !(hot && store_entry(ENTRY_EDGE, slot->edge)->proved_hot))
+		return;
+	note_verdict(slot, hot);
 	slot->calls = 0;
 	slot->spent = 0;
 	slot->window_start = now;
-	if (((brief && frequent) || costly) && slot_mode(slot) == SLOT_TIMED && slot->edge &&
-	    !slot->duty && !interest_needs_timing(slot->edge) && !must_own_syscalls(slot))
+	if (hot && slot_mode(slot) == SLOT_TIMED && slot->edge && !slot->duty &&
+	    !interest_needs_timing(slot->edge) && !must_own_syscalls(slot))
 		heat_up(slot);
 }
 
@@ -206,6 +228,7 @@ void heat_note_contention(struct slot *slot)
 
 void heat_cool(struct slot *slot)
 {
+	note_verdict(slot, false);
 	slot->spent = 0;
 	slot->calls = 0;
 	__atomic_store_n(&slot->mode, SLOT_TIMED, __ATOMIC_RELAXED);

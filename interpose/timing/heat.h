@@ -3,11 +3,12 @@
 
 #include "interpose/patch/tables.h"
 
-#define HEAT_CALLS 512   /* in each window that is judged */
-#define HEAT_THINNING 8  /* of calls a little over brief, one in so many is noted */
-#define HEAT_LEAST_GAP 8 /* calls between probes, on average */
+#define HEAT_CALLS 512      /* in each window that is judged */
+#define HEAT_EARLY_CALLS 64 /* enough, where another process has found the edge hot */
+#define HEAT_THINNING 8     /* of calls a little over brief, one in so many is noted */
+#define HEAT_LEAST_GAP 8    /* calls between probes, on average */
 
-/* Judges the window of calls that has just ended. */
+/* Judges the window of calls, which has ended or has just reached HEAT_EARLY_CALLS. */
 void heat_judge(struct slot *slot, uint64_t now);
 
 /* A call that was timed, or only counted. */
@@ -24,7 +25,9 @@ static inline void heat_note_call(struct slot *slot, uint64_t took, uint64_t now
 		weight = HEAT_THINNING;
 	}
 	slot->spent += weight * (took < most ? took : most);
-	if (UNLIKELY((slot->calls += weight) >= HEAT_CALLS))
+	unsigned calls = slot->calls += weight;
+
+	if (UNLIKELY(calls >= HEAT_CALLS || calls - HEAT_EARLY_CALLS < weight))
 		heat_judge(slot, now);
 }
 

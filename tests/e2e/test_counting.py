@@ -117,3 +117,13 @@ def test_lazy_call_of_own_function_counts_if_overridden(compile, record, report,
     record("./main")
     counts = [row["count"] for row in report()["calls"] if row["symbol"] == "step"]
     assert counts == ([2] if overridden else [])
+
+
+@pytest.mark.parametrize("first, timing", [(100000, "estimated"), (1, "exact")])
+def test_later_process_takes_up_what_proved_hot(compile, record, report, first, timing):
+    compile("libnext.so", "int next(int n) { return n + 1; }")
+    compile("main", """int next(int), atoi(const char *);
+        int main(int c, char **v) { for (int n = -atoi(v[1]); n; n = next(n)); }""", "-lnext")
+    pid = record("sh", "-c", f"./main {first}; echo $$; exec ./main 500").stdout.strip()
+    call = report("--pid", pid).call("next")
+    assert (call["count"], call["timing"]) == (500, timing)
