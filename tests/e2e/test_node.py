@@ -103,6 +103,12 @@ def test_a_worker_in_a_module_has_the_stack_of_its_wait(record_script, folded, r
     assert line_ns(report, 3, "a b.mjs") > 0.25e9
 
 
+def test_a_wait_in_nodes_own_code_has_the_line_that_asked(record_script, report):
+    record_script('require("child_process").spawnSync("sleep", ["0.3"]);')
+    assert any(str(row["source"]["file"]).endswith("/job.js")
+               for row in report("--waits")["waits"] if row["source"] and row["blocked_ns"] > 0.2e9)
+
+
 def test_node_sees_no_option_and_leaves_no_file(record, tmp_path):
     script = "[process.execArgv.length, process.env.NODE_OPTIONS, fs.readdirSync('.'), " \
              "fs.existsSync(`/tmp/perf-${process.pid}.map`)].join()"

@@ -83,6 +83,14 @@ static enum ownership ownership_of(const struct spot *spot)
 	return spot->file && spot->line ? OWN_LINE : OWN_FUNCTION;
 }
 
+/* Generated code does not say whose it is, but the program that runs it is the runtime. */
+static bool is_runtimes(const struct spot *native, const struct spot *interpreted)
+{
+	return native->component == interpreted->component ||
+	       (native->component->executable &&
+		!strcmp(interpreted->component->name, COMPONENT_JIT));
+}
+
 /* NULL without interpreted frames. A program that is all installed still has its innermost one. */
 static const struct spot *own_interpreted_spot(const spot_list *path)
 {
@@ -94,9 +102,9 @@ static const struct spot *own_interpreted_spot(const spot_list *path)
 	vec_each(spot, path) {
 		if (!innermost)
 			break;
-		if (spot->interpreted ? spot->file && !spot->file->of_the_system
-				      : spot->component != innermost->component &&
-						ownership_of(spot) == OWN_LINE)
+		if (spot->interpreted
+			    ? spot->file && !spot->file->of_the_system
+			    : !is_runtimes(spot, innermost) && ownership_of(spot) == OWN_LINE)
 			return spot;
 	}
 	return innermost;

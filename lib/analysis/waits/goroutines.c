@@ -108,15 +108,22 @@ static void find_waker(const struct scheduler *scheduler, const struct lane *lan
 {
 	bool polls = waits_in(period, GLOBS("runtime.netpoll"));
 
-	if (polls && !period->waker && waits_in(period, GLOBS("time.Sleep")))
-		period->kind = WAIT_SLEEP;
 	if ((!polls && !period->is_spare) ||
 	    (period->waker && !period->guessed && is_peer(scheduler, period->waker)))
 		return;
 
 	struct stint last = last_at_work(scheduler, lane, period->end);
+	bool woke_itself = !last.lane || period->end - last.end >= AT_ONCE_NS;
 
-	if (!last.lane || (polls && (period->outside || period->end - last.end >= AT_ONCE_NS)))
+	if (polls && woke_itself && waits_in(period, GLOBS("time.Sleep"))) {
+		period->kind = WAIT_SLEEP;
+		period->waker = NULL;
+		period->guessed = false;
+	}
+	/* Then one without a stack was no idle thread's after all. */
+	if (woke_itself && !period->stack && is_peer(scheduler, lane) && period->kind == WAIT_FUTEX)
+		period->is_spare = false;
+	if (!last.lane || (!period->is_spare && (period->outside || woke_itself)))
 		return;
 	period->waker = last.lane;
 	period->waker_site = NULL;
