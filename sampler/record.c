@@ -267,7 +267,7 @@ static int open_writer(struct recorder *r, struct error *err)
 	return perf_writer_open(path, opened, count, formats, size, &r->writer, err);
 }
 
-static int open_events(struct recorder *r, char *const command[], struct error *err)
+static int open_events(struct recorder *r, struct error *err)
 {
 	const struct options *options = r->session->options;
 	struct events_options wanted = { .frequency = options->frequency,
@@ -313,7 +313,7 @@ static int open_events(struct recorder *r, char *const command[], struct error *
 	events_start_pump(r->events);
 	rc = open_writer(r, err);
 	return rc == 0 && options->jit
-		       ? jit_start(r->session->namer, r->session->path, command, &r->jit, err)
+		       ? jit_start(r->session->namer, r->session->path, &r->jit, err)
 		       : rc;
 }
 
@@ -333,7 +333,7 @@ static void find_running(struct recorder *r)
 			  err.message);
 }
 
-static int prepare(struct recorder *r, char *const command[], struct error *err)
+static int prepare(struct recorder *r, struct error *err)
 {
 	struct session *session = r->session;
 	int rc = session_create(session, err);
@@ -354,7 +354,7 @@ static int prepare(struct recorder *r, char *const command[], struct error *err)
 	}
 	if (session->options->pid)
 		find_running(r);
-	rc = open_events(r, command, err);
+	rc = open_events(r, err);
 	if (rc < 0)
 		return rc;
 	timebase_update(&session->time);
@@ -583,7 +583,7 @@ int record_run(struct session *session, char *const command[], unsigned flags,
 
 	if (rc < 0)
 		return launch_failure_status(rc);
-	rc = prepare(&r, command, err);
+	rc = prepare(&r, err);
 	room_note(rc);
 	if (rc < 0)
 		return EXIT_RECORDER;

@@ -39,11 +39,9 @@ struct jit {
 	struct error err;
 };
 
-int jit_start(struct namer *namer, const char *recording, char *const command[], struct jit **out,
-	      struct error *err)
+int jit_start(struct namer *namer, const char *recording, struct jit **out, struct error *err)
 {
 	(void)recording;
-	(void)command;
 	(void)err;
 
 	struct jit *jit = *out = NEW(struct jit);

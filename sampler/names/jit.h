@@ -9,8 +9,7 @@ struct jit;
 struct namer;
 struct perf_item;
 
-int jit_start(struct namer *namer, const char *recording, char *const command[], struct jit **out,
-	      struct error *err);
+int jit_start(struct namer *namer, const char *recording, struct jit **out, struct error *err);
 
 /* Takes every perf item, to learn which processes have JIT code. */
 void jit_take(struct jit *jit, const struct perf_item *item);

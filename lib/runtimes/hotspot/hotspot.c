@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
+#include "lib/runtimes/defined.h"
 #include "lib/runtimes/hotspot/frames.h"
 #include "lib/runtimes/hotspot/methods.h"
 #include "lib/runtimes/hotspot/tables.h"
@@ -26,27 +27,11 @@ struct instance {
 	bool has_compiled;
 };
 
-static void find_variables(Elf *elf, Elf64_Word table, struct hotspot *build)
+static void take_variable(const char *name, const GElf_Sym *symbol, void *build)
 {
-	GElf_Shdr header;
-	GElf_Sym symbol;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == table
-					 ? elf_getdata(section, NULL)
-					 : NULL;
-
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			const char *name =
-				symbol.st_shndx && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT
-					? elf_strptr(elf, header.sh_link, symbol.st_name)
-					: NULL;
-
-			for (size_t variable = 0; name && variable < VARIABLES; variable++)
-				if (!strcmp(name, variable_names[variable]))
-					build->variables[variable] = symbol.st_value;
-		}
-	}
+	for (size_t i = 0; GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && i < VARIABLES; i++)
+		if (!strcmp(name, variable_names[i]))
+			((struct hotspot *)build)->variables[i] = symbol->st_value;
 }
 
 static void *recognise(Elf *elf, struct binary *binary, char **refusal)
@@ -55,11 +40,10 @@ static void *recognise(Elf *elf, struct binary *binary, char **refusal)
 
 	(void)binary;
 	(void)refusal;
-	if (gelf_getclass(elf) == ELFCLASS64)
-		find_variables(elf, SHT_DYNSYM, &build);
+	defined_each(elf, SHT_DYNSYM, take_variable, &build);
 	if (!build.variables[VARIABLE_STRUCTS])
 		return NULL;
-	find_variables(elf, SHT_SYMTAB, &build);
+	defined_each(elf, SHT_SYMTAB, take_variable, &build);
 	return memcpy(NEW(struct hotspot), &build, sizeof(build));
 }
 
