@@ -57,6 +57,7 @@ struct plan {
 	unsigned looked_at; /* so many pairs */
 	unsigned partner_runs;
 	unsigned short seed[3];
+	bool swapped; /* the order of the two pairs in progress */
 };
 
 static bool input_is_waiting(void)
@@ -201,12 +202,16 @@ static int run_once(struct plan *plan, struct side *side, struct partner_order o
 }
 
 /*
- * A fixed number of pairs goes A, B, B, A, so that steady drift cancels. An interval that is looked
- * at all along needs pairs that are alike and independent, so there the order is random.
+ * The side that goes first alternates, so that steady drift cancels, and so does what a run gains
+ * by following the other. For an interval that is looked at all along, a coin decides which side
+ * begins each two pairs.
  */
 static int run_in_turn(struct plan *plan, struct partner_order order, struct error *err)
 {
-	size_t first = plan->options->until_firm ? erand48(plan->seed) < 0.5 : plan->rounds;
+	if (plan->options->until_firm && recorded_rounds(plan) % 2 == 0)
+		plan->swapped = erand48(plan->seed) < 0.5;
+
+	size_t first = plan->rounds + plan->swapped;
 	bool more = order.more;
 	int failure = 0;
 

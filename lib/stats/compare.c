@@ -74,13 +74,37 @@ struct inferred stats_unpaired(struct values a, struct values b, double trim)
 	return stats_sum(first, stats_mean(b, trim));
 }
 
-struct inferred stats_paired(struct values a, struct values b, double trim)
+static double *differences_of(struct values a, struct values b)
 {
-	CLEANUP(freep) double *differences = mem_zeroed(a.n, sizeof(*differences));
+	double *differences = mem_zeroed(a.n, sizeof(*differences));
 
 	for (size_t i = 0; i < a.n; i++)
 		differences[i] = b.at[i] - a.at[i];
+	return differences;
+}
+
+struct inferred stats_paired(struct values a, struct values b, double trim)
+{
+	CLEANUP(freep) double *differences = differences_of(a, b);
+
 	return stats_mean((struct values){ differences, a.n }, trim);
+}
+
+struct bounds stats_paired_median(struct values a, struct values b)
+{
+	CLEANUP(freep) double *x = differences_of(a, b);
+	double n = (double)a.n, log_chance = -n * M_LN2, below = exp(log_chance);
+	size_t cut = 0;
+
+	/* `below` is the chance that at most `cut` + 1 values lie below the median. */
+	for (;; cut++) {
+		log_chance += log((n - (double)cut) / ((double)cut + 1));
+		below += exp(log_chance);
+		if (below > STATS_ALPHA / 2)
+			break;
+	}
+	qsort(x, a.n, sizeof(*x), rising);
+	return (struct bounds){ x[cut], x[a.n - 1 - cut] };
 }
 
 double stats_p(struct inferred figure)

@@ -48,6 +48,16 @@ double stats_margin(struct inferred figure, double alpha);
  */
 struct inferred stats_at_every_look(struct inferred mean);
 
+struct bounds {
+	double low, high;
+};
+
+/*
+ * The sign test's 95% interval for the median of b less a, which assumes no distribution. For fewer
+ * than six pairs it is their range.
+ */
+struct bounds stats_paired_median(struct values a, struct values b);
+
 /* Adjusts p-values for their number, by Holm's method. */
 void stats_holm(double *p, size_t n);
 

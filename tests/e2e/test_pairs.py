@@ -56,7 +56,7 @@ def test_the_order_is_random(record, tmp_path):
         record(*QUICK, ANY, "--baseline=sh -c 'printf A >> log'", "sh", "-c", "printf B >> log")
         pairs = re.findall("..", (tmp_path / "log").read_text())
         (tmp_path / "log").unlink()
-        assert set(pairs) <= {"AB", "BA"}
+        assert all({first, second} == {"AB", "BA"} for first, second in zip(*[iter(pairs)] * 2))
         orders.add(tuple(pairs[:FIRST_LOOK]))
         if len(orders) > 1:
             break
@@ -64,7 +64,7 @@ def test_the_order_is_random(record, tmp_path):
 
 
 def test_time_runs_out_and_together_is_suggested(record, report, report_text):
-    done = record(*QUICK, "--max-time=10ms", "--baseline=sleep 0.6", "sleep", "0.6")
+    done = record(*QUICK, "--max-time=10ms", "--baseline=sleep 0.1", "sleep", "0.3")
     assert runs(report("--diff")) == [1, 1] and "stopped after" not in done.stderr
     assert "unsure" in done.stderr and "--together" in done.stderr
     assert "--together" in report_text("--diff").stdout

@@ -566,27 +566,18 @@ START_TEST(a_longer_wait_is_named_though_the_machine_varies)
 }
 END_TEST
 
-START_TEST(a_call_that_multiplied_is_named_though_its_time_varies)
+/* Five pairs of six agree closely, as they do by chance where a run has one of two lengths. */
+START_TEST(a_few_watched_pairs_are_firm_only_if_all_agree)
 {
-	static const double steady[2][RUNS] = { { 1200, 1300, 1000, 1000, 980 },
-						{ 1040, 1100, 1090, 1130, 1080 } };
-	static const double work[2][RUNS] = { { 200, 187, 173, 170, 165 },
-					      { 435, 816, 948, 987, 477 } };
-
-	for (int side = 0; side < 2; side++)
-		for (int i = 0; i < RUNS; i++)
-			add_run(side,
-				&(struct run_of){
-					steady[side][i] + work[side][i],
-					0,
-					{ { WORK, .calls = 10, .cpu = work[side][i], .path = 1 },
-					  { .component = "main",
-					    .cpu = steady[side][i],
-					    .path = 1 } } },
-				1);
-	ck_assert_int_eq(compare(false), VERDICT_UNSURE);
-	ck_assert(result.low < 0);
-	ck_assert_str_eq(result.findings.at->function, "work");
+	add_runs(&usual, &longer, 5);
+	add_runs(_i ? &longer : &usual, _i ? &usual : &longer, 1);
+	diff_compare(&sides[0], &sides[1],
+		     &(struct diff_options){ DIFF_MIN_EFFECT, .paired = true, .until_firm = true,
+					     .gated = true, .limit = 0.05 },
+		     &result);
+	ck_assert_int_eq(result.verdict, _i ? VERDICT_UNSURE : VERDICT_SLOWER);
+	ck_assert_int_eq(result.gate, _i ? GATE_OPEN : GATE_SHOWN);
+	ck_assert_int_eq(result.low < 0, _i);
 }
 END_TEST
 
@@ -600,7 +591,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, the_other_way_round_it_is_a_gain, 0, ARRAY_SIZE(planted));
 	tcase_add_loop_test(tests, equal_runs_are_the_same, 0, ARRAY_SIZE(planted));
 	tcase_add_loop_test(tests, a_longer_wait_is_named_though_the_machine_varies, 0, 2);
-	tcase_add_test(tests, a_call_that_multiplied_is_named_though_its_time_varies);
+	tcase_add_loop_test(tests, a_few_watched_pairs_are_firm_only_if_all_agree, 0, 2);
 	tcase_add_test(tests, single_runs_are_unsure_whatever_their_counts);
 	tcase_add_test(tests, the_shims_cost_is_no_slowdown);
 	tcase_add_test(tests, a_stray_estimate_of_the_shims_cost_changes_nothing);

@@ -190,8 +190,16 @@ static const struct machine {
 	double wander;    /* how far its speed moves from one run to the next */
 	double trend;     /* likewise, always one way */
 	double disturbed; /* the share of runs that take far longer */
+	double halved;    /* the share that have one CPU where the rest have two */
+	double following; /* what a run gains by being the second of its pair */
 } machines[] = {
-	{ 0 }, { .wander = 0.03 }, { .trend = 0.02 }, { .disturbed = 0.1 }, { 0.03, 0.01, 0.15 },
+	{ 0 },
+	{ .wander = 0.03 },
+	{ .trend = 0.02 },
+	{ .disturbed = 0.1 },
+	{ 0.03, 0.01, 0.15, 0, 0 },
+	{ .halved = 0.4 },
+	{ .following = 0.15 },
 };
 
 static double normal(unsigned short *seed)
@@ -204,15 +212,17 @@ static double normal(unsigned short *seed)
 static void run_pairs(const struct machine *machine, unsigned short *seed, double times[2][PAIRS])
 {
 	double pace = 0;
+	int first = 0;
 
 	for (int pair = 0; pair < PAIRS; pair++) {
-		int first = erand48(seed) < 0.5;
-
+		first = pair % 2 ? !first : erand48(seed) < 0.5;
 		for (int turn = 0; turn < 2; turn++) {
 			int side = first ^ turn;
 
 			pace += machine->trend + machine->wander * normal(seed);
-			times[side][pair] = pace + side * TRUTH + 0.02 * normal(seed);
+			times[side][pair] = pace + side * TRUTH + 0.02 * normal(seed) -
+					    turn * machine->following;
+			times[side][pair] += erand48(seed) < machine->halved ? M_LN2 : 0;
 			if (erand48(seed) < machine->disturbed)
 				times[side][pair] -= 0.5 * log(1 - erand48(seed));
 		}
@@ -231,9 +241,9 @@ START_TEST(an_interval_holds_at_every_look)
 
 		run_pairs(&machines[_i], seed, times);
 		for (size_t n = STATS_FIRST_LOOK; n <= PAIRS; n++) {
-			struct inferred mean =
-				stats_paired((struct values){ times[0], n },
-					     (struct values){ times[1], n }, STATS_TRIM);
+			const struct values base = { times[0], n }, new = { times[1], n };
+			struct inferred mean = stats_paired(base, new, STATS_TRIM);
+			struct bounds range = stats_paired_median(base, new);
 
 			/* A margin in errors depends only on the count, and is slow to find. */
 			if (!trial) {
@@ -243,16 +253,40 @@ START_TEST(an_interval_holds_at_every_look)
 				ck_assert_double_finite(widened[n]);
 			}
 			fixed_holds &= fabs(mean.value - TRUTH) <= fixed[n] * mean.error;
-			holds &= fabs(mean.value - TRUTH) <= widened[n] * mean.error;
-			finds |= mean.value > widened[n] * mean.error;
+			range.low = fmin(range.low, mean.value - widened[n] * mean.error);
+			range.high = fmax(range.high, mean.value + widened[n] * mean.error);
+			holds &= range.low <= TRUTH && TRUTH <= range.high;
+			finds |= range.low > 0;
 		}
 		fixed_held += fixed_holds;
 		held += holds;
 		found += finds;
 	}
 	ck_assert_int_ge(held, 0.95 * TRIALS);
+	/* The last two make the noise far larger than the change. */
+	if (machines[_i].halved > 0 || machines[_i].following > 0)
+		return;
 	ck_assert_int_lt(fixed_held, 0.85 * TRIALS);
 	ck_assert_int_ge(found, 0.8 * TRIALS);
+}
+END_TEST
+
+/* The ranks are those of the binomial distribution's tables. */
+START_TEST(the_sign_tests_interval_has_the_tabled_ranks)
+{
+	static const size_t ranks[][2] = { { 2, 1 },  { 8, 1 },  { 9, 2 },
+					   { 12, 3 }, { 20, 6 }, { 100, 40 } };
+	double zeroes[100] = { 0 }, falling[100];
+	size_t n = ranks[_i][0], rank = ranks[_i][1];
+
+	for (size_t i = 0; i < n; i++)
+		falling[i] = (double)(n - i);
+
+	struct bounds median =
+		stats_paired_median((struct values){ zeroes, n }, (struct values){ falling, n });
+
+	ck_assert_double_eq(median.low, rank);
+	ck_assert_double_eq(median.high, n + 1 - rank);
 }
 END_TEST
 
@@ -269,6 +303,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, runs_needed_are_those_of_the_power_tables);
 	tcase_add_test(tests, one_value_has_no_interval_and_equal_ones_a_certain_one);
 	tcase_add_loop_test(tests, an_interval_holds_at_every_look, 0, ARRAY_SIZE(machines));
+	tcase_add_loop_test(tests, the_sign_tests_interval_has_the_tabled_ranks, 0, 6);
 	tcase_add_test(tests, the_nile_changes_after_1898);
 	tcase_add_loop_test(tests, pruning_loses_nothing, 0, 12);
 	tcase_add_test(tests, a_spike_is_dropped_and_a_step_is_kept);

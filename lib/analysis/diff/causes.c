@@ -240,12 +240,6 @@ static bool is_the_change(const struct inquiry *q, const struct claim *claim)
 	       stats_p(claim->growth) <= STATS_ALPHA;
 }
 
-/* Work that multiplies has its spread multiplied too, which blunts a test of its mean. */
-static bool is_multiplied(const struct inquiry *q, const struct claim *claim)
-{
-	return claim->rank == RANK_WORK && row_always_doubled(q->sides, claim->row, MEASURE_CPU);
-}
-
 /* Every row could have given a claim, so each counts as a test. */
 static void test_claims(struct inquiry *q)
 {
@@ -260,8 +254,7 @@ static void test_claims(struct inquiry *q)
 	for (size_t i = 0; i < q->claims.n; i++) {
 		struct claim *claim = &q->claims.at[i];
 
-		claim->tentative =
-			p[i] > STATS_ALPHA && !is_the_change(q, claim) && !is_multiplied(q, claim);
+		claim->tentative = p[i] > STATS_ALPHA && !is_the_change(q, claim);
 	}
 }
 

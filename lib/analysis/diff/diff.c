@@ -33,7 +33,7 @@ const char *verdict_name(enum verdict verdict)
 struct stopwatch {
 	bool without_load;
 	double call_ns; /* the shim's cost, which is left out */
-	bool at_every_look;
+	bool until_firm, at_every_look;
 };
 
 static double calls(const struct ledger *ledger, const void *unused)
@@ -143,12 +143,29 @@ static struct range range_of(struct inferred growth)
 			       expm1(growth.value + margin) };
 }
 
-static void widen(struct range *range, struct inferred alternative)
+static void widen(struct range *range, struct range other)
 {
-	struct range other = range_of(alternative);
-
 	range->low = fmin(range->low, other.low);
 	range->high = fmax(range->high, other.high);
+}
+
+/*
+ * On a shared machine a run may have one of two lengths. A few pairs then agree closely by chance,
+ * and trimming hides the rest; so pairs that stop once they agree must pass the sign test too.
+ */
+static struct range wall_range(const struct sides *sides, struct stopwatch watch)
+{
+	struct range range = range_of(wall_growth(sides, watch));
+
+	if (!watch.until_firm)
+		return range;
+	if (!sides->paired)
+		return (struct range){ range.change, -1, INFINITY };
+
+	struct bounds median = sides_median_growth(sides, log_wall, &watch);
+
+	widen(&range, (struct range){ .low = expm1(median.low), .high = expm1(median.high) });
+	return range;
 }
 
 static enum verdict judge(struct range range, double min_effect)
@@ -181,22 +198,19 @@ static size_t runs_needed(const struct sides *sides, struct inferred growth, dou
 }
 
 /* By the same interval as the verdict; for single runs, that of the noise that is assumed. */
-static enum gate judge_gate(struct inferred growth, double limit)
+static enum gate judge_gate(struct range range, double limit)
 {
-	double excess = growth.value - log1p(limit), margin = stats_margin(growth, STATS_ALPHA);
-
-	return excess + margin <= 0 ? GATE_RULED_OUT : excess > margin ? GATE_SHOWN : GATE_OPEN;
+	return range.high <= limit ? GATE_RULED_OUT : range.low > limit ? GATE_SHOWN : GATE_OPEN;
 }
 
-/* `doubted`: the machine may have made the change, or hidden one. */
-static void set_gate(const struct sides *sides, struct inferred growth, bool doubted, double limit,
-		     struct comparison *c)
+static void set_gate(const struct sides *sides, struct inferred growth, enum gate gate,
+		     double limit, struct comparison *c)
 {
 	bool may_be_same = !(fabs(growth.value) > stats_margin(growth, STATS_ALPHA));
 
-	c->gate = doubted ? GATE_OPEN : judge_gate(growth, limit);
+	c->gate = gate;
 	growth.value -= log1p(limit);
-	if (c->gate == GATE_OPEN)
+	if (gate == GATE_OPEN)
 		c->runs_needed = runs_needed(sides, growth, may_be_same ? limit : 0);
 }
 
@@ -236,11 +250,10 @@ static void find_causes(const struct sides *sides, const struct diff_options *op
 static bool differs_only_by_load(const struct sides *sides, struct stopwatch watch,
 				 double min_effect)
 {
-	if (!watch.without_load ||
-	    is_change(judge(range_of(wall_growth(sides, watch)), min_effect)))
+	if (!watch.without_load || is_change(judge(wall_range(sides, watch), min_effect)))
 		return false;
 	watch.without_load = false;
-	return is_change(judge(range_of(wall_growth(sides, watch)), min_effect));
+	return is_change(judge(wall_range(sides, watch), min_effect));
 }
 
 /* Reads the comparison's wall times, change and common factor. */
@@ -260,15 +273,16 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	struct stopwatch watch = {
 		.without_load = !options->established && machine_is_loaded(sides),
 		.call_ns = options->established || options->net_of_shim ? 0 : price_of_call(sides),
+		.until_firm = options->until_firm && (sides->paired || !is_repeated(sides)),
 		.at_every_look = c->at_every_look
 	};
-	const struct inferred unloaded = wall_growth(sides, watch);
+	const struct range unloaded = wall_range(sides, watch);
 	bool by_load = differs_only_by_load(sides, watch, options->min_effect);
 
 	c->load_set_aside = watch.without_load &= !by_load;
 
 	const struct inferred growth = wall_growth(sides, watch);
-	struct range range = range_of(growth);
+	struct range range = wall_range(sides, watch);
 
 	c->wall_ns = wall_of(sides, watch);
 	c->change = range.change;
@@ -277,7 +291,7 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	/* The program's own part of a change that the machine may have made can be nothing. */
 	if (c->machine && !options->established) {
 		widen(&range, unloaded);
-		widen(&range, (struct inferred){ 0, unloaded.error, unloaded.freedom });
+		widen(&range, range_of((struct inferred){ 0, growth.error, growth.freedom }));
 	}
 	if (is_repeated(sides)) {
 		c->low = range.low;
@@ -287,8 +301,10 @@ static void compare_times(const struct sides *sides, const struct diff_options *
 	find_causes(sides, options, c);
 	if (c->verdict == VERDICT_UNSURE)
 		c->runs_needed = runs_needed(sides, growth, options->min_effect);
+	/* The machine may also have hidden a change. */
 	if (options->gated)
-		set_gate(sides, growth, c->machine, options->limit, c);
+		set_gate(sides, growth, c->machine ? GATE_OPEN : judge_gate(range, options->limit),
+			 options->limit, c);
 }
 
 /* Counts alone do not tell how much work was done, so time per instruction is what is compared. */
@@ -320,11 +336,11 @@ static void compare_ratios(const struct sides *sides, const struct diff_options 
 	/* More instructions are a slowdown too, if the work was the same. */
 	double whole = isnan(shift_ratio(c->wall_ns)) ? (1 + c->change) * c->counters.instructions
 						      : shift_ratio(c->wall_ns);
+	enum gate gate = judge_gate(range_of(growth), options->limit);
 
 	if (options->gated)
 		set_gate(sides, growth,
-			 whole > 1 + options->limit &&
-				 judge_gate(growth, options->limit) == GATE_RULED_OUT,
+			 gate == GATE_RULED_OUT && whole > 1 + options->limit ? GATE_OPEN : gate,
 			 options->limit, c);
 }
 

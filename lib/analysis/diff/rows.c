@@ -5,7 +5,6 @@
 
 /* Of a run that cannot be replayed, the most that is put down to other programs. */
 #define LOST_MAX 0.95
-#define SEVERAL 5 /* runs a side, which fall wholly apart by chance once in 126 */
 
 static double *figures_of(const ledger_list *ledgers, ledger_figure *figure, const void *context)
 {
@@ -56,6 +55,16 @@ struct inferred sides_growth(const struct sides *sides, ledger_figure *figure, c
 	before.value = -before.value;
 	return stats_sum(with_error(before, lone_error.before),
 			 with_error(after, lone_error.after));
+}
+
+struct bounds sides_median_growth(const struct sides *sides, ledger_figure *figure,
+				  const void *context)
+{
+	CLEANUP(freep) double *a = figures_of(sides->of[BEFORE], figure, context);
+	CLEANUP(freep) double *b = figures_of(sides->of[AFTER], figure, context);
+	size_t n = sides->of[BEFORE]->n;
+
+	return stats_paired_median((struct values){ a, n }, (struct values){ b, n });
 }
 
 double ledger_preempted(const struct ledger *ledger)
@@ -190,19 +199,6 @@ struct inferred row_growth(const struct sides *sides, const struct row *row, uns
 
 	growth.value -= measures & 1U << MEASURE_CPU ? row->moved_ns : 0;
 	return growth;
-}
-
-bool row_always_doubled(const struct sides *sides, const struct row *row, enum measure measure)
-{
-	const struct cell_of cell = { row->entry->key, 1U << measure };
-	double most_before = 0, least_after = INFINITY;
-
-	profile_each(ledger, sides->of[BEFORE])
-		most_before = fmax(most_before, in_cell(ledger, &cell));
-	profile_each(ledger, sides->of[AFTER])
-		least_after = fmin(least_after, in_cell(ledger, &cell));
-	return sides->of[BEFORE]->n >= SEVERAL && sides->of[AFTER]->n >= SEVERAL &&
-	       least_after > 2 * (most_before + row->moved_ns);
 }
 
 const char *row_within(const struct sides *sides, const struct row *row)

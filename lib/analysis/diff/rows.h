@@ -40,6 +40,10 @@ struct shift sides_shift(const struct sides *sides, ledger_figure *figure, const
 struct inferred sides_growth(const struct sides *sides, ledger_figure *figure, const void *context,
 			     struct shift lone_error);
 
+/* For paired sides: where the median pair's growth lies. */
+struct bounds sides_median_growth(const struct sides *sides, ledger_figure *figure,
+				  const void *context);
+
 /* A measure, summed over each side's entries. */
 struct shift sides_sum(const struct sides *sides, enum measure measure);
 
@@ -53,9 +57,6 @@ void rows_match(const struct sides *sides, double least_ns, row_list *rows);
 
 /* The growth of the sum of some measures, given as a mask of 1 << measure. */
 struct inferred row_growth(const struct sides *sides, const struct row *row, unsigned measures);
-
-/* Whether a measure is, in each of several later runs, twice what it is in any earlier one. */
-bool row_always_doubled(const struct sides *sides, const struct row *row, enum measure measure);
 
 /* The function of a row's component whose samples grew most, if about as the row did; or NULL. */
 const char *row_within(const struct sides *sides, const struct row *row);
