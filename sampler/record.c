@@ -311,10 +311,8 @@ static int open_events(struct recorder *r, struct error *err)
 		facts_put_events(r->run.stream, r->events);
 	r->run.has_perf = true;
 	events_start_pump(r->events);
-	rc = open_writer(r, err);
-	return rc == 0 && options->jit
-		       ? jit_start(r->session->namer, r->session->path, &r->jit, err)
-		       : rc;
+	r->jit = options->jit ? jit_start(r->session->namer) : NULL;
+	return open_writer(r, err);
 }
 
 static void find_running(struct recorder *r)

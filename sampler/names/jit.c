@@ -39,17 +39,14 @@ struct jit {
 	struct error err;
 };
 
-int jit_start(struct namer *namer, const char *recording, struct jit **out, struct error *err)
+struct jit *jit_start(struct namer *namer)
 {
-	(void)recording;
-	(void)err;
-
-	struct jit *jit = *out = NEW(struct jit);
+	struct jit *jit = NEW(struct jit);
 
 	*jit = (struct jit){ .namer = namer,
 			     .start_realtime_ns = clock_ns(CLOCK_REALTIME),
 			     .polled_ns = time_namespace_kernel_ns() };
-	return 0;
+	return jit;
 }
 
 static bool is_before_start(const struct jit *jit, int64_t seconds, int64_t nanoseconds)

@@ -9,7 +9,7 @@ struct jit;
 struct namer;
 struct perf_item;
 
-int jit_start(struct namer *namer, const char *recording, struct jit **out, struct error *err);
+struct jit *jit_start(struct namer *namer);
 
 /* Takes every perf item, to learn which processes have JIT code. */
 void jit_take(struct jit *jit, const struct perf_item *item);
