@@ -121,3 +121,22 @@ void operations_lay(const struct run *run, stint_list *stints)
 	vec_free(&burst.sums);
 	vec_free(&work);
 }
+
+void operations_link(const struct run *run, link_list *links)
+{
+	vec_each(operation, &run->timeline->operations) {
+		const struct record_operation *sum = &operation->sum;
+		struct link link = { operation->thread, operation->lane,
+				     sum->start_ns - sum->queued_ns, sum->start_ns, operation };
+
+		if (operation_is_wait(operation))
+			link = (struct link){ operation->lane, operation->thread,
+					      operation->wake_ns - 1, sum->end_ns, operation };
+		if (operation->lane && operation->thread->selected &&
+		    !operation_is_sum(operation) &&
+		    (!operation_is_wait(operation) || link.from_ns >= sum->start_ns) &&
+		    link.from_ns >= run->start.start_ns && time_in_range(run, link.from_ns) &&
+		    time_in_range(run, link.to_ns))
+			*vec_add(links) = link;
+	}
+}

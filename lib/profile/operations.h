@@ -23,14 +23,25 @@ typedef VEC(struct stint) stint_list;
  */
 void operations_lay(const struct run *run, stint_list *stints);
 
+/* A launch, or the end of some work that a thread was waiting for. */
+struct link {
+	const struct thread *from, *to;
+	int64_t from_ns, to_ns;
+	const struct operation *operation; /* that was launched; or the wait */
+};
+
+typedef VEC(struct link) link_list;
+
+/* Appends those of the single operations that lie wholly in the selection. */
+void operations_link(const struct run *run, link_list *links);
+
 /* The share of it that counts in the selection. A single one counts wholly or not at all. */
 double operation_share(const struct run *run, const struct operation *operation);
 
-/* No thread has time in it. */
-static inline bool component_is_device(const struct component *component)
+/* Of a component. No thread has time in those. */
+static inline bool names_devices(const char *name)
 {
-	return !strcmp(component->name, COMPONENT_DEVICE) ||
-	       !strcmp(component->name, COMPONENT_COPY);
+	return !strcmp(name, COMPONENT_DEVICE) || !strcmp(name, COMPONENT_COPY);
 }
 
 static inline bool operation_is_sum(const struct operation *operation)

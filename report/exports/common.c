@@ -1,6 +1,7 @@
 #include "report/exports/common.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "lib/base/error.h"
 #include "lib/base/util.h"
@@ -93,6 +94,37 @@ char *frame_name(const struct flame *frame)
 	return demangle(frame->name, DEMANGLE_SHORT);
 }
 
+const char *link_name(const struct link *link)
+{
+	return operation_is_wait(link->operation) ? "wake" : "launch";
+}
+
+static int earlier_link(const void *a, const void *b)
+{
+	return COMPARE(((const struct link *)a)->from_ns, ((const struct link *)b)->from_ns);
+}
+
+static void find_links(struct trace_source *source)
+{
+	struct place *const *placed = source->places.of_thread.at;
+
+	profile_each(run, &source->profile->selected) {
+		int64_t shift_ns = add_saturating(run->offset_ns, -MAX(run->start.start_ns, 0));
+		link_list own = { 0 };
+
+		operations_link(run, &own);
+		vec_each(link, &own) {
+			link->from_ns = add_saturating(link->from_ns, shift_ns);
+			link->to_ns = add_saturating(link->to_ns, shift_ns);
+			if (placed[link->from->index] && placed[link->to->index] &&
+			    link->from_ns >= 0 && link->to_ns <= spool_end(source->spool))
+				*vec_add(&source->links) = *link;
+		}
+		vec_free(&own);
+	}
+	vec_sort(&source->links, earlier_link);
+}
+
 int trace_source_load(struct trace_source *source, const struct export_job *job, bool functions,
 		      struct error *err)
 {
@@ -106,12 +138,14 @@ int trace_source_load(struct trace_source *source, const struct export_job *job,
 	places_find(&source->places, source->profile, spool_has_thread, source->spool);
 	if (!source->places.all.n)
 		return error_set(err, -ENODATA, "no thread has any time to export");
+	find_links(source);
 	export_warn(source->profile);
 	return 0;
 }
 
 void trace_source_release(struct trace_source *source)
 {
+	vec_free(&source->links);
 	places_release(&source->places);
 	spool_free(source->spool);
 }

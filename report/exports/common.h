@@ -4,6 +4,7 @@
 #include "lib/analysis/hot/flames.h"
 #include "lib/analysis/overview/places.h"
 #include "lib/analysis/overview/spool.h"
+#include "lib/profile/operations.h"
 #include "report/exports/export.h"
 
 /* A name as UTF-8 on one line, with \xNN for each byte of `reserved`. For the caller to free. */
@@ -49,8 +50,12 @@ struct trace_source {
 	struct profile *profile;
 	struct spool *spool;
 	struct places places;
+	link_list links; /* between those places, by their start, and in the segments' time */
 };
 
 int trace_source_load(struct trace_source *source, const struct export_job *job, bool functions,
 		      struct error *err);
 void trace_source_release(struct trace_source *source);
+
+/* "launch" or "wake" */
+const char *link_name(const struct link *link);

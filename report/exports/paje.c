@@ -1,4 +1,5 @@
-/* A Paje trace: hosts, ranks, processes and threads as containers, and each thread's state. */
+/* A Paje trace: hosts, ranks, processes and threads as containers, each thread's state, and links.
+ */
 #include <inttypes.h>
 
 #include "lib/base/hashmap.h"
@@ -16,10 +17,13 @@ enum paje_event {
 	DESTROY_CONTAINER,
 	SET_STATE,
 	RESET_STATE,
+	DEFINE_LINK_TYPE,
+	START_LINK,
+	END_LINK,
 };
 
 static const struct {
-	const char *name, *fields[6];
+	const char *name, *fields[7];
 } events[] = {
 	[DEFINE_CONTAINER_TYPE] = { "PajeDefineContainerType",
 				    { "Alias string", "Type string", "Name string" } },
@@ -35,12 +39,29 @@ static const struct {
 	[SET_STATE] = { "PajeSetState",
 			{ "Time date", "Container string", "Type string", "Value string" } },
 	[RESET_STATE] = { "PajeResetState", { "Time date", "Container string", "Type string" } },
+	[DEFINE_LINK_TYPE] = { "PajeDefineLinkType",
+			       { "Alias string", "Type string", "StartContainerType string",
+				 "EndContainerType string", "Name string" } },
+	[START_LINK] = { "PajeStartLink",
+			 { "Time date", "Container string", "Type string", "StartContainer string",
+			   "Value string", "Key string" } },
+	[END_LINK] = { "PajeEndLink",
+		       { "Time date", "Container string", "Type string", "EndContainer string",
+			 "Value string", "Key string" } },
+};
+
+struct link_end {
+	int64_t ns;
+	enum paje_event event;
+	const struct link *link;
 };
 
 struct writer {
 	const struct places *places;
 	struct index *values; /* their numbers, by name */
 	size_t value_count;
+	const link_list *links;
+	VEC(struct link_end) ends; /* the earliest last */
 	FILE *out;
 };
 
@@ -69,6 +90,8 @@ static void define_types(const struct writer *writer)
 		parent = name;
 	}
 	fprintf(writer->out, "%d s %s activity\n", DEFINE_STATE_TYPE, parent);
+	if (writer->links->n)
+		fprintf(writer->out, "%d l 0 %s %s link\n", DEFINE_LINK_TYPE, parent, parent);
 }
 
 /* pj_dump knows a container only by its name, so that holds the names of those above it. */
@@ -120,11 +143,42 @@ static size_t value_of(struct writer *writer, const struct segment *segment)
 	return *number;
 }
 
+static int later_end(const void *left, const void *right)
+{
+	const struct link_end *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(b->event, a->event);
+}
+
+static void list_ends(struct writer *writer)
+{
+	vec_each(link, writer->links) {
+		*vec_add(&writer->ends) = (struct link_end){ link->from_ns, START_LINK, link };
+		*vec_add(&writer->ends) = (struct link_end){ link->to_ns, END_LINK, link };
+	}
+	vec_sort(&writer->ends, later_end);
+}
+
+static void write_ends(struct writer *writer, int64_t until_ns)
+{
+	while (writer->ends.n && writer->ends.at[writer->ends.n - 1].ns <= until_ns) {
+		const struct link_end *end = &writer->ends.at[--writer->ends.n];
+		const struct link *link = end->link;
+		const struct thread *thread = end->event == START_LINK ? link->from : link->to;
+
+		begin_event(writer->out, end->event, end->ns);
+		fprintf(writer->out, " 0 l c%" PRId64 " %s k%td\n",
+			writer->places->of_thread.at[thread->index]->order, link_name(link),
+			link - writer->links->at);
+	}
+}
+
 static void write_segment(void *context, const struct segment *segment)
 {
 	struct writer *writer = context;
 	size_t value = segment->component ? value_of(writer, segment) : 0;
 
+	write_ends(writer, segment->start_ns);
 	begin_event(writer->out, segment->component ? SET_STATE : RESET_STATE, segment->start_ns);
 	fprintf(writer->out, " c%" PRId64 " s",
 		writer->places->of_thread.at[segment->thread->index]->order);
@@ -136,19 +190,23 @@ static void write_segment(void *context, const struct segment *segment)
 static int write_paje(const struct export_job *job, struct error *err)
 {
 	CLEANUP(trace_source_release) struct trace_source source = { 0 };
-	struct writer writer = { .places = &source.places, .out = job->out };
+	struct writer writer = { .places = &source.places,
+				 .links = &source.links,
+				 .out = job->out };
 	int rc = trace_source_load(&source, job, false, err);
 
 	if (rc < 0)
 		return rc;
 	define_types(&writer);
 	create_containers(&writer);
+	list_ends(&writer);
 	rc = spool_drain(source.spool, write_segment, &writer, err);
 	for (size_t i = source.places.all.n; i-- > 0;) {
 		begin_event(job->out, DESTROY_CONTAINER, spool_end(source.spool));
 		fprintf(job->out, " %s c%zu\n", node_kind_name(source.places.all.at[i]->kind), i);
 	}
 	index_free(&writer.values, free);
+	vec_free(&writer.ends);
 	return rc;
 }
 

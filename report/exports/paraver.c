@@ -1,6 +1,7 @@
 /*
  * A Paraver trace of one application, whose tasks are the processes, with the .pcf and .row that
- * name its parts. States keep Paraver's usual numbers, and an event gives the component.
+ * name its parts. States keep Paraver's usual numbers, an event gives the component, and a link is
+ * a communication.
  */
 #include <inttypes.h>
 #include <time.h>
@@ -26,21 +27,48 @@ static const struct {
 struct writer {
 	const struct trace_source *source;
 	VEC(struct segment) instant; /* the segments that begin at one time */
+	size_t links_written;
 	FILE *out;
 };
 
 /* The CPU is 0, for none: a recording does not say which one a thread ran on. */
+static void write_place(const struct writer *writer, const struct thread *of, int64_t ns)
+{
+	const struct place *thread = writer->source->places.of_thread.at[of->index];
+
+	fprintf(writer->out, ":0:1:%zu:%" PRId64 ":%" PRId64, thread->parent->number + 1,
+		thread->order - thread->parent->order, ns);
+}
+
 static void begin_record(const struct writer *writer, int type, const struct segment *segment)
 {
-	const struct place *thread = writer->source->places.of_thread.at[segment->thread->index];
+	fprintf(writer->out, "%d", type);
+	write_place(writer, segment->thread, segment->start_ns);
+}
 
-	fprintf(writer->out, "%d:0:1:%zu:%" PRId64 ":%" PRId64, type, thread->parent->number + 1,
-		thread->order - thread->parent->order, segment->start_ns);
+/* Each end has a logical time and a physical one, which are the same. The tag is 1 for a wake. */
+static void write_links(struct writer *writer, int64_t until_ns)
+{
+	const link_list *links = &writer->source->links;
+
+	while (writer->links_written < links->n &&
+	       links->at[writer->links_written].from_ns <= until_ns) {
+		const struct link *link = &links->at[writer->links_written++];
+
+		fputc('3', writer->out);
+		write_place(writer, link->from, link->from_ns);
+		fprintf(writer->out, ":%" PRId64, link->from_ns);
+		write_place(writer, link->to, link->to_ns);
+		fprintf(writer->out, ":%" PRId64 ":%" PRId64 ":%d\n", link->to_ns,
+			link->operation->sum.bytes, operation_is_wait(link->operation));
+	}
 }
 
 /* Records of one time go by falling type. */
 static void write_instant(struct writer *writer)
 {
+	if (writer->instant.n)
+		write_links(writer, writer->instant.at[0].start_ns);
 	vec_each(segment, &writer->instant) {
 		begin_record(writer, 2, segment);
 		fprintf(writer->out, ":%d:%zu\n", COMPONENT_EVENT,

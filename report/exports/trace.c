@@ -113,6 +113,22 @@ static void write_segment(void *context, const struct segment *segment)
 		timing_name(segment->exact ? TIMING_EXACT : TIMING_ESTIMATED));
 }
 
+/* A flow event at each end, which belongs to the segment around it. */
+static void write_links(const struct writer *writer, const link_list *links)
+{
+	for (size_t i = 0; i < 2 * links->n; i++) {
+		const struct link *link = &links->at[i / 2];
+		bool ends = i % 2;
+
+		fprintf(writer->out, ",\n{\"ph\":%s,\"id\":%zu,\"cat\":\"link\",\"name\":\"%s\",",
+			ends ? "\"f\",\"bp\":\"e\"" : "\"s\"", i / 2, link_name(link));
+		write_ids(writer,
+			  writer->places->of_thread.at[(ends ? link->to : link->from)->index]);
+		write_microseconds(writer->out, "ts", ends ? link->to_ns : link->from_ns);
+		fputc('}', writer->out);
+	}
+}
+
 /* A frame's id is its stack's number and, after a dot, how many frames are inlined into it there.
  */
 static void write_frames(FILE *out, const struct stack *stack, bool first)
@@ -153,6 +169,7 @@ static int write_trace(const struct export_job *job, struct error *err)
 	fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", job->out);
 	write_names(&writer);
 	rc = spool_drain(source.spool, write_segment, &writer, err);
+	write_links(&writer, &source.links);
 	fputs("\n],\"stackFrames\":{", job->out);
 	profile_each(stack, &source.profile->stacks)
 		if (used[stack->index])

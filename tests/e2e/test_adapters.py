@@ -120,6 +120,34 @@ def test_a_device_has_a_lane_for_each_kernel_at_once(cuda, report_text):
     assert len({event["tid"] for event in events}) == 2
 
 
+def test_traces_link_each_launch_and_each_wait(cuda, report_text, tmp_path):
+    cuda("plain", 3, 40000)
+    events = json.loads(report_text("--export", "trace").stdout)["traceEvents"]
+    kernels = device_events(report_text)
+    ends = {(event["name"], event["ph"]): [] for event in events if event["ph"] in "sf"}
+    for event in (event for event in events if event["ph"] in "sf"):
+        ends[event["name"], event["ph"]].append((event["tid"], event["ts"]))
+    assert ends["launch", "f"] == [(kernel["tid"], kernel["ts"]) for kernel in kernels]
+    assert ends["wake", "s"] == [(kernel["tid"], pytest.approx(kernel["ts"] + 40000, abs=50))
+                                 for kernel in kernels]
+    assert {tid for tid, _ in ends["launch", "s"] + ends["wake", "f"]} == {kernels[0]["pid"]}
+
+    report_text("--export", "paje", "-o", "out.paje")
+    dump = run(["pj_dump", "out.paje"], tmp_path).stdout
+    links = [line.split(", ") for line in dump.splitlines() if line.startswith("Link")]
+    assert sorted((link[6], "GPU 0" in link[7], "GPU 0" in link[8]) for link in links) == (
+        3 * [("launch", False, True)] + 3 * [("wake", True, False)])
+    (tmp_path / "out.csv").write_text(dump)
+
+    report_text("--export", "paraver", "-o", "out.prv")
+    records = [line.split(":") for line in (tmp_path / "out.prv").read_text().splitlines()[1:]]
+    assert [(record[4], record[10], record[14]) for record in records if record[0] == "3"] == (
+        3 * [("1", "2", "0"), ("2", "1", "1")])
+    assert [int(record[5]) for record in records] == sorted(int(record[5]) for record in records)
+    for trace in ("out.csv", "out.prv"):
+        assert "GPU 0" in report_text("-i", trace, "--json").stdout
+
+
 def test_a_storm_is_folded_and_keeps_its_time(cuda, report_text, tmp_path):
     cuda("storm", 40000, 2, "--no-perf")
     events = device_events(report_text)
