@@ -112,6 +112,27 @@ def test_an_adapter_may_stand_in_for_functions(compile, bare_recorder, tmp_path,
     assert not [row for row in profile["components"] if "scaler" in row["name"]]
 
 
+@pytest.mark.parametrize("options", [[], ["--no-perf", "--no-stacks"]])
+def test_a_wait_is_blamed_on_the_kernel(cuda, report, options):
+    cuda("plain", 10, 20000, *options)
+    wait = report("--waits")["waits"][0]
+    assert (wait["waits_for"], wait["function"], wait["count"]) == (
+        "device", "cuCtxSynchronize", 11)
+    assert wait["blame"].items() >= {"component": "[device]", "function": BLUR}.items()
+    assert wait["wall_ns"] > 150 * MS
+
+
+def test_what_if_shortens_a_kernel_until_another_stream_is_the_limit(cuda, report):
+    cuda("streams", 10, 40000)
+    wall_ns = report()["run"]["wall_ns"]
+
+    def gain_ms(pattern):
+        return (wall_ns - report("--what-if", pattern)["predicted_wall_ns"]) / MS
+    assert gain_ms(f"[device]:{BLUR}=25") == pytest.approx(100, abs=25)
+    assert gain_ms(f"[device]:{BLUR}=100") == pytest.approx(200, abs=40)
+    assert gain_ms("*:scale=100") == pytest.approx(0, abs=25)
+
+
 def test_a_device_has_a_lane_for_each_kernel_at_once(cuda, report_text):
     cuda("streams", 5, 40000)
     events = device_events(report_text)
@@ -186,3 +207,9 @@ def test_opencl_shows_the_program_what_it_asked_for(opencl_run):
     _, alone, recorded = opencl_run
     assert alone.stdout.count("times -7\n") == 3
     assert recorded.stdout == alone.stdout
+
+
+def test_opencl_waits_are_for_the_device_and_not_for_the_drivers_threads(opencl_run):
+    waits = read_profile(opencl_run[0], "--waits")["waits"]
+    wait = next(wait for wait in waits if wait["function"] == "clWaitForEvents")
+    assert (wait["waits_for"], wait["count"], wait["blame"]["function"]) == ("device", 4, "blur")

@@ -110,6 +110,14 @@ static void add_charge(struct summing *s, const struct charge *charge, struct en
 	/* What a runtime's own threads cost is the time for which they stop the others. */
 	if (entry->reason && charge->thread->role)
 		weight.cpu = weight.serial = 0;
+	/* How a driver waits is its own affair: the time goes to the call that the program made. */
+	if (weight.outer && charge->state == BLOCKED) {
+		struct entry *outer = entry_of_site(s, weight.outer);
+
+		add_to_parts(s, outer, charge, weight.inner_share * ns);
+		outer->of[MEASURE_BLOCKED] += weight.inner_share * ns;
+		ns *= 1 - weight.inner_share;
+	}
 	add_to_parts(s, entry, charge, ns);
 	of[MEASURE_FAULTS] += charge->faults;
 	if (charge->state == BLOCKED) {
@@ -160,13 +168,24 @@ static void add_service(struct summing *s, const struct charge *charge, enum rea
 			fmin(1, s->weights[site->index].blocked_ns / site->figures.blocked_ns);
 }
 
+static bool spins_for_device(const struct summing *s, const struct charge *charge)
+{
+	return s->weights && charge->context && s->weights[charge->context->index].for_device &&
+	       charge->state != PREEMPTED;
+}
+
 static void place_charge(struct summing *s, const struct charge *charge)
 {
 	enum reason reason = charge->state == PREEMPTED ? REASON_NONE
 							: reason_of_role(charge_role(charge),
 									 charge->state == BLOCKED);
 
-	if (reason == REASON_SPINNING && charge->context)
+	struct charge waiting = *charge;
+
+	waiting.state = BLOCKED;
+	if (spins_for_device(s, charge))
+		add_charge(s, &waiting, entry_of_site(s, charge->context));
+	else if (reason == REASON_SPINNING && charge->context)
 		add_spinning(s, *charge);
 	else if (reason == REASON_GC || reason == REASON_WARM_UP)
 		add_service(s, charge, reason);

@@ -123,6 +123,9 @@ struct site_weight {
 	double blocked_ns, uneven_ns;  /* as MEASURE_BLOCKED_WALL and MEASURE_UNEVEN */
 	bool for_lock;                 /* it blocked on a lock, whatever the function */
 	const char *blame_component, *blame_function;
+	bool for_device;
+	const struct site *outer; /* as in site_waits */
+	double inner_share;
 };
 
 /* `weights`, by the index of a site, may be NULL. The profile must outlast the ledger. */

@@ -71,6 +71,9 @@ static struct ledger *weighed_ledger(const struct profile *profile, const struct
 			share(cost->preempted_wall_ns, site->figures.preempted_ns, usual);
 		weight->blocked_ns = or_zero(cost->blocked_wall_ns);
 		weight_blame(weight, cost->group);
+		weight->for_device = cost->for_device;
+		weight->outer = cost->outer;
+		weight->inner_share = cost->inner_share;
 	}
 	vec_each(imbalance, &phases->imbalances)
 		weights[imbalance->wait->index].uneven_ns += imbalance->wall_ns;

@@ -242,9 +242,11 @@ static void follow(struct lane *lane, double from, double to, const struct chain
 		double stop = period ? fmax(from, fmin(to, period->start)) : to;
 
 		mark_running(lane, from, stop, chain);
-		passage->working_ns += stop - from;
+		*(lane->thread->device ? &passage->stalled_ns : &passage->working_ns) +=
+			stop - from;
 		/* While others queue for a lock, that is why they are idle. */
-		if (occupancy_at(lane->track, (from + stop) / 2)->locked < 0.5)
+		if (!lane->thread->device &&
+		    occupancy_at(lane->track, (from + stop) / 2)->locked < 0.5)
 			passage->slack_ns += occupancy_slack(lane->track, from, stop);
 		if (stop >= to || !period)
 			break;

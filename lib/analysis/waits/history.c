@@ -315,8 +315,11 @@ struct history *history_new(const struct profile *profile)
 				MIN(history->first_thread, run->threads.at[0]->index);
 	profile_each(run, &profile->selected)
 		add_track(history, run);
-	profile_each(track, &history->tracks)
+	history->inner = mem_zeroed(profile->sites.n + 1, sizeof(*history->inner));
+	profile_each(track, &history->tracks) {
 		bound_track(history, track);
+		devices_join(history, track);
+	}
 	periods_settle(history);
 	profile_each(track, &history->tracks) {
 		ticks_gather(track);
@@ -360,6 +363,9 @@ void history_free(struct history *history)
 		if (*lane)
 			free_lane(*lane);
 	profile_each(track, &history->tracks) {
+		for (size_t i = track->lanes.n; i < track->actors.n; i++)
+			free_lane(track->actors.at[i]);
+		vec_free(&track->actors);
 		vec_free(&track->lanes);
 		vec_free(&track->steps);
 		vec_free(&track->ticks);
@@ -372,5 +378,6 @@ void history_free(struct history *history)
 	vec_free(&history->activities);
 	vec_free(&history->lanes);
 	vec_free(&history->tracks);
+	free(history->inner);
 	free(history);
 }

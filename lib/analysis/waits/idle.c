@@ -72,8 +72,26 @@ static void add_charge(struct waits *waits, const struct charge *charge)
 		waits->edge_unweighed_ns[charge->call->edge->index] += unweighed_ns;
 }
 
-void idle_find(struct waits *waits, const struct profile *profile)
+/* A driver's own waits are as idle as the calls that they are within. */
+static void add_inner(struct waits *waits, struct site_waits *site, const struct inner_waits *inner,
+		      double runs, double charged_ns)
 {
+	const struct site_waits *outer = inner->outer ? &waits->sites[inner->outer->index] : NULL;
+	double ns = inner->ns / runs;
+
+	if (!outer || outer->waited_ns <= 0 || charged_ns <= 0)
+		return;
+	site->outer = inner->outer;
+	site->inner_share = fmin(1, ns / charged_ns);
+	if (outer == site)
+		return;
+	site->waited_ns += ns;
+	site->blocked_active_ns += ns * outer->blocked_active_ns / outer->waited_ns;
+}
+
+void idle_find(struct waits *waits, const struct history *history)
+{
+	const struct profile *profile = history->profile;
 	CLEANUP(freep) struct off_cpu *charged = mem_zeroed(profile->sites.n, sizeof(*charged));
 
 	waits->component_idle_ns = mem_zeroed(profile->all_components.n, sizeof(double));
@@ -87,6 +105,7 @@ void idle_find(struct waits *waits, const struct profile *profile)
 	for (size_t i = 0; i < profile->sites.n; i++) {
 		struct site_waits *site = &waits->sites[i];
 
+		add_inner(waits, site, &history->inner[i], history->runs, charged[i].blocked_ns);
 		site->idle_share =
 			idle_share(charged[i].blocked_ns, site->waited_ns, site->blocked_active_ns);
 		site->preempted_idle_share = idle_share(charged[i].preempted_ns, site->preempted_ns,

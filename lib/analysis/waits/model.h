@@ -119,12 +119,12 @@ struct backlog {
 	double before_ns; /* the time of all its requests up to here */
 };
 
-/* One thread. */
+/* One thread, or one lane of a device. */
 struct lane {
 	const struct thread *thread;
 	struct track *track;
 	struct lane *creator;
-	size_t index; /* in its track */
+	size_t index; /* among its track's actors */
 	double start, end;
 	const struct site *root;
 
@@ -137,6 +137,7 @@ struct lane {
 	double running_ns, preempted_ns; /* the second is part of the first */
 	double idle_ns;                  /* in single waits, other than for a lock */
 	bool worker;                     /* it does a real share of the work */
+	bool serves_device; /* a driver's thread, whose work a device's lanes stand for */
 
 	/* Only until the history is finished. */
 	period_list off_cpu; /* the waits that the kernel saw */
@@ -183,13 +184,20 @@ struct track {
 	double cpus;
 	double workers,
 		width; /* threads that share the work, and how many of them can run at once */
-	VEC(struct lane *) lanes; /* by their start */
-	struct lane *main;        /* the command's first thread; NULL if there are no lanes */
+	VEC(struct lane *) lanes;  /* by their start */
+	VEC(struct lane *) actors; /* those, and then the devices' lanes, which use no CPU */
+	struct lane *main;         /* the command's first thread; NULL if there are no lanes */
 	VEC(struct step) steps;
 	VEC(struct tick *) ticks;        /* of all lanes, in order */
 	VEC(struct tick *) worker_ticks; /* the same of the workers, while the path is followed */
 	VEC(struct pause) pauses;
 	VEC(struct handover) handovers; /* only until the wakers are found */
+};
+
+/* The waits at a site that are a part of waits for a device, and so have no period. */
+struct inner_waits {
+	const struct site *outer; /* NULL if there are none */
+	double ns;
 };
 
 struct history {
@@ -202,12 +210,18 @@ struct history {
 	size_t first_thread;      /* of the selected runs */
 	VEC(struct lane *) lanes; /* by their thread's index, from that; NULL where it has none */
 	struct index *stays, *activity_index;
+	struct inner_waits *inner; /* by a site's index */
 };
 
 /* Visits every lane of every track. `break` leaves only the track. */
 #define each_lane(lane, history)                       \
 	profile_each(lane##_track, &(history)->tracks) \
 		profile_each(lane, &lane##_track->lanes)
+
+/* Likewise, with the devices'. */
+#define each_actor(lane, history)                      \
+	profile_each(lane##_track, &(history)->tracks) \
+		profile_each(lane, &lane##_track->actors)
 
 static inline double overlap(double start, double end, double from, double to)
 {
@@ -247,6 +261,9 @@ struct stay *history_stay(const struct history *history, const struct lane *lane
 /* classes.c */
 bool activity_allocates(const struct activity *activity);
 bool component_is_runtime(const struct component *component); /* it waits for others' sake */
+
+/* devices.c: lists the actors, with the devices' lanes, and adds the waits for those */
+void devices_join(struct history *history, struct track *track);
 
 /* periods.c: turns what was collected into a lane's periods, and sums */
 void periods_settle(struct history *history);
@@ -322,7 +339,7 @@ void graph_add(struct graph *graph, const struct lane *lane, const struct period
 void graph_finish(struct graph *graph, const struct history *history);
 
 /* idle.c */
-void idle_find(struct waits *waits, const struct profile *profile);
+void idle_find(struct waits *waits, const struct history *history);
 
 /* waits.c */
 double period_effect(const struct waits *waits, const struct period *period);

@@ -85,7 +85,7 @@ static void cut_lane(struct lane *lane)
 
 void pieces_cut(struct track *track)
 {
-	profile_each(lane, &track->lanes) {
+	profile_each(lane, &track->actors) {
 		if (lane->creator)
 			*vec_add(&lane->creator->releases) =
 				(struct cut){ lane->start, lane->root };
@@ -95,7 +95,7 @@ void pieces_cut(struct track *track)
 					(struct cut){ period->wake,
 						      period->waker_site ?: period->site };
 	}
-	profile_each(lane, &track->lanes)
+	profile_each(lane, &track->actors)
 		cut_lane(lane);
 }
 

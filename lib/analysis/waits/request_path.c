@@ -112,7 +112,8 @@ static bool lives_to_serve(const struct track *track)
 /* A wait for work elsewhere costs nothing: the work does. */
 static double stalled_share(const struct period *period)
 {
-	if (!period->waker || period->exclusive || period->end <= period->start)
+	if (!period->waker || period->exclusive || period->kind == WAIT_DEVICE ||
+	    period->end <= period->start)
 		return 1;
 	return 1 - lane_running_share(period->waker, period->start, period->end);
 }

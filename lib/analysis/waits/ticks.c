@@ -192,7 +192,7 @@ void ticks_settle(struct history *history)
 	double running_ns = 0;
 
 	each_lane(lane, history) running_ns += lane->running_ns;
-	each_lane(lane, history)
+	each_actor(lane, history)
 	{
 		if (!lane->ticks.n)
 			make_up_lane(lane, fmax(MADE_UP_NS, running_ns / MADE_UP_MAX));

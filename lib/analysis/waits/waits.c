@@ -149,7 +149,7 @@ static void ask_lane(struct tallying *tallying, struct ballot *ballot, const str
 	size_t stride = end > first ? (end - first - 1) / question.most + 1 : 1;
 
 	ask_ticks(ballot, waker, question);
-	for (size_t i = first; i < end; i += stride) {
+	for (size_t i = first; i < end && !waker->thread->device; i += stride) {
 		const struct period *wait = &periods->at[i];
 		struct ballot *behind = ballot_of(tallying, wait);
 		struct question next = { fmax(question.from, wait->start),
@@ -257,6 +257,9 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	if (period->stack &&
 	    (goes_by_stack(period) || (period->site->blocks_in == WAIT_IO && !period->name)))
 		add_poll(tallying, ballot, period);
+	if (period->kind == WAIT_DEVICE)
+		votes_add(&ballot->stacks, period->stack, NULL, period->ns);
+	site->for_device |= period->kind == WAIT_DEVICE && period->site->edge;
 	ballot->wakerless_ns += period->waker || period_culprit(period) ? 0 : effect_ns;
 	if (!site->group || site->group->wall_ns < group->wall_ns)
 		site->group = group;
@@ -272,6 +275,7 @@ static enum cause cause_of(const struct ballot *ballot)
 	case WAIT_FILE:
 	case WAIT_SOCKET:
 	case WAIT_PIPE:
+	case WAIT_DEVICE:
 	case WAIT_IO:
 		return CAUSE_IO_WAIT;
 	case WAIT_SLEEP:
@@ -312,7 +316,8 @@ static void decide(struct ballot *ballot, double runs, enum goal goal)
 	group->site = ballot->sites.best.first;
 	group->waiter = group->waiter ?: group->site->function;
 	group->stack = ballot->stacks.best.first;
-	group->purpose = poll_purpose(group->site, group->stack);
+	group->purpose =
+		group->kind == WAIT_DEVICE ? NULL : poll_purpose(group->site, group->stack);
 	group->threads = (size_t)ceil((double)group->threads / runs);
 	group->guessed = 2 * ballot->guessed_ns > ballot->woken_ns;
 	group->handoff = 2 * ballot->handoff_ns > ballot->total_ns;
@@ -403,7 +408,7 @@ struct waits *waits_analyse(const struct history *history, enum goal goal)
 	for (size_t i = 0; i < waits->groups.n; i++)
 		waits->groups.at[i]->index = i;
 	graph_finish(&tallying.graph, history);
-	idle_find(waits, history->profile);
+	idle_find(waits, history);
 	return waits;
 }
 

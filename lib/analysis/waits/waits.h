@@ -75,7 +75,11 @@ struct site_waits {
 	double preempted_ns, preempted_idle_share;
 	double blocked_wall_ns, preempted_wall_ns;
 	double blocked_active_ns, preempted_active_ns; /* what is not idle */
-	double running_wall_ns;         /* its time on the CPU that the end of the run waited for */
+	double running_wall_ns; /* its time on the CPU that the end of the run waited for */
+	bool for_device;        /* it is a call that waits for one, spinning or not */
+	/* The call that waits for a device, by way of this share of its time blocked; or NULL. */
+	const struct site *outer;
+	double inner_share;
 	const struct wait_group *group; /* its costliest, preemption aside; may be NULL */
 };
 

@@ -158,7 +158,7 @@ static void check_waker(const struct lane *lane, struct period *period)
  */
 static bool is_relayed(const struct lane *lane, const struct period *period)
 {
-	if (!period->waker || period->exclusive)
+	if (!period->waker || period->exclusive || period->kind == WAIT_DEVICE)
 		return false;
 	return (wait_is_io(period->kind) && !period->uninterruptible) || period->is_spare ||
 	       (period->waker->thread->pid != lane->thread->pid &&

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "lib/analysis/what_if/what_if.h"
+#include "lib/profile/operations.h"
 
 #define LIKENESS_TICKS 2.0 /* what like pieces say weighs as much as this many samples */
 #define FLOOR 1e-4         /* so that time which no sample found has somewhere to go */
@@ -42,9 +43,26 @@ static void fit(const struct lane *lane, double saved_ns, double most, float *sh
 	}
 }
 
+/* On a device each piece is of one operation, which has a tick at its end. */
+static void place_exactly(const struct lane *lane, tick_saving *saving, const void *context,
+			  float *shares)
+{
+	for (size_t i = 0, next = 0; i < lane->pieces.n; i++) {
+		while (next + 1 < lane->ticks.n &&
+		       lane->ticks.at[next].time < lane->pieces.at[i].end)
+			next++;
+		shares[i] = (float)saving(context, &lane->ticks.at[next]);
+	}
+}
+
 void placing_spread(const struct lane *lane, tick_saving *saving, const void *context,
 		    double saved_ns, double most, float *shares)
 {
+	if (lane->thread->device) {
+		place_exactly(lane, saving, context, shares);
+		return;
+	}
+
 	struct piece_count {
 		struct count own, *kind;
 	} *counts = mem_zeroed(lane->pieces.n + 1, sizeof(*counts));
@@ -80,7 +98,8 @@ static bool matches(const struct speedup *speedup, const struct component *compo
 		    const char *symbol)
 {
 	return !fnmatch(speedup->symbol, symbol, 0) &&
-	       !fnmatch(speedup->object, component->name, 0);
+	       (!fnmatch(speedup->object, component->name, 0) ||
+		!strcmp(speedup->object, component->name)); /* as a glob, [device] is one letter */
 }
 
 static bool match_speedup(struct savings *savings, const struct speedup *speedup)
@@ -96,7 +115,8 @@ static bool match_speedup(struct savings *savings, const struct speedup *speedup
 	profile_each(function, &profile->functions)
 		if (matches(speedup, function->component, function->name)) {
 			savings->functions[function->index] = speedup->share;
-			found |= function->tally.of[PERF_MEANS_CLOCK].samples > 0;
+			found |= function->tally.of[PERF_MEANS_CLOCK].samples > 0 ||
+				 names_devices(function->component->name);
 		}
 	savings->most = fmax(savings->most, speedup->share);
 	return found;

@@ -148,6 +148,10 @@ static void advance(struct stage *stage, struct actor *actor)
 		const struct cue *cue = actor->cue;
 		double work_ns = take_work(stage, actor), resume = stage->now;
 
+		if (work_ns > 0 && actor->lane->thread->device) {
+			heap_push(&stage->sleeping, actor, stage->now + work_ns);
+			return;
+		}
 		if (work_ns > 0) {
 			heap_push(&stage->working, actor, stage->served + work_ns);
 			return;
@@ -192,19 +196,20 @@ static struct actor *next_actor(struct stage *stage)
 double replay_run(const struct replay *replay, const struct speeds *speeds)
 {
 	const struct track *track = replay->track;
-	CLEANUP(freep) struct actor *actors = mem_zeroed(track->lanes.n + 1, sizeof(*actors));
+	CLEANUP(freep) struct actor *actors = mem_zeroed(track->actors.n + 1, sizeof(*actors));
 	CLEANUP(freep) struct gate *gates = mem_zeroed(replay->gates.n + 1, sizeof(*gates));
 	struct stage stage = { replay, speeds, gates, .now = track->start, .end = track->start };
 
 	for (size_t i = 0; i < replay->gates.n; i++)
 		gates[i] = (struct gate){ .missing = replay->gates.at[i], .opened = track->start };
-	for (size_t i = 0; i < track->lanes.n; i++) {
-		actors[i] = (struct actor){ .lane = track->lanes.at[i], .cue = replay->cues[i].at };
+	for (size_t i = 0; i < track->actors.n; i++) {
+		actors[i] =
+			(struct actor){ .lane = track->actors.at[i], .cue = replay->cues[i].at };
 		heap_push(&stage.sleeping, &actors[i], track->start);
 	}
 	while (stage.working.n || stage.sleeping.n)
 		advance(&stage, next_actor(&stage));
 	vec_free(&stage.working);
 	vec_free(&stage.sleeping);
-	return stage.finished == track->lanes.n ? stage.end : NAN;
+	return stage.finished == track->actors.n ? stage.end : NAN;
 }

@@ -95,6 +95,22 @@ static void add_pool(struct writer *writer, const struct lane *lane, const struc
 	}
 }
 
+/* A wait for a device may have been for all that ended during it, and not only for the last. */
+static void add_other_lanes(struct replay *replay, const struct lane *lane,
+			    const struct period *period, size_t gate)
+{
+	const struct track *track = lane->track;
+
+	for (size_t i = track->lanes.n; i < track->actors.n; i++) {
+		const struct lane *other = track->actors.at[i];
+		size_t ended = count_upto(&other->pieces, .end, period->wake);
+
+		if (other != period->waker && other->thread->pid == lane->thread->pid && ended &&
+		    other->pieces.at[ended - 1].end > period->start)
+			add_arrival(replay, other, other->pieces.at[ended - 1].end, gate);
+	}
+}
+
 static bool is_signalled(const struct period *period)
 {
 	return period_is_handoff(period) && !period->meeting &&
@@ -106,6 +122,10 @@ static void add_period(struct writer *writer, const struct lane *lane, const str
 	struct replay *replay = writer->replay;
 	struct cue cue = { period->end, CUE_DELAY, .period = period };
 
+	if (period->waker && period->waker->serves_device) {
+		add_cue(replay, lane, cue);
+		return;
+	}
 	if (period->waker && period->meeting) {
 		cue.gate = add_meeting(writer, lane, period);
 	} else if (period->waker) {
@@ -119,6 +139,8 @@ static void add_period(struct writer *writer, const struct lane *lane, const str
 	add_cue(replay, lane, cue);
 	if (period->waker && is_signalled(period))
 		add_pool(writer, lane, period, cue.gate);
+	if (period->waker && period->kind == WAIT_DEVICE && !lane->thread->device)
+		add_other_lanes(replay, lane, period, cue.gate);
 }
 
 /* A thread that is handed work is waited for in some way, even if it never made anyone wait. */
@@ -139,7 +161,11 @@ static void add_lane(struct writer *writer, const struct lane *lane)
 	const struct lane *main = lane->track->main;
 	struct cue birth = { lane->start, CUE_AWAIT, .gate = add_gate(replay) };
 
-	if (lane->creator && lane->creator->start < lane->start)
+	if (lane->serves_device) {
+		add_cue(replay, lane, (struct cue){ .time = lane->start, .kind = CUE_END });
+		return;
+	}
+	if (lane->creator && !lane->creator->serves_device && lane->creator->start < lane->start)
 		add_arrival(replay, lane->creator, lane->start, birth.gate);
 	else
 		birth.latency = lane->start - lane->track->start;
@@ -164,7 +190,7 @@ static void list_idlers(struct writer *writer, const struct track *track)
 
 	profile_each(lane, &track->lanes)
 		vec_each(period, &lane->periods) {
-			if (!is_signalled(period))
+			if (!is_signalled(period) || lane->serves_device)
 				continue;
 
 			void **slot =
@@ -212,12 +238,12 @@ struct replay *replay_new(const struct track *track)
 	struct writer writer = { .replay = replay };
 
 	replay->track = track;
-	replay->cues = mem_zeroed(track->lanes.n + 1, sizeof(*replay->cues));
+	replay->cues = mem_zeroed(track->actors.n + 1, sizeof(*replay->cues));
 	replay->own_share = find_own_share(track);
 	list_idlers(&writer, track);
-	profile_each(lane, &track->lanes)
+	profile_each(lane, &track->actors)
 		add_lane(&writer, lane);
-	for (size_t i = 0; i < track->lanes.n; i++)
+	for (size_t i = 0; i < track->actors.n; i++)
 		vec_sort(&replay->cues[i], earlier_cue);
 	index_free(&writer.meetings, free);
 	index_free(&writer.idlers, free_idlers);
@@ -231,7 +257,7 @@ double replay_own_share(const struct replay *replay)
 
 void replay_free(struct replay *replay)
 {
-	for (size_t i = 0; i < replay->track->lanes.n; i++)
+	for (size_t i = 0; i < replay->track->actors.n; i++)
 		vec_free(&replay->cues[i]);
 	free(replay->cues);
 	vec_free(&replay->gates);

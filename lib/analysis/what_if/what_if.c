@@ -135,19 +135,20 @@ static double track_gain(const struct rehearsal *rehearsal, struct trial *trial)
 	const struct track *track = rehearsal->track;
 	const struct speeds speeds = { trial, work_speed, wait_speed };
 	CLEANUP(freep)
-	float **pieces = trial->pieces = mem_zeroed(track->lanes.n + 1, sizeof(float *));
+	float **pieces = trial->pieces = mem_zeroed(track->actors.n + 1, sizeof(float *));
 	CLEANUP(freep)
-	double *saved = trial->lane_saved = mem_zeroed(track->lanes.n + 1, sizeof(*saved));
+	double *saved = trial->lane_saved = mem_zeroed(track->actors.n + 1, sizeof(*saved));
 	double lasted_ns = 0;
 
-	profile_each(lane, &track->lanes) {
-		prepare_lane(trial, lane);
+	profile_each(lane, &track->actors) {
+		if (!lane->serves_device)
+			prepare_lane(trial, lane);
 		lasted_ns = fmax(lasted_ns, lane->end - track->start);
 	}
 
 	double end = replay_run(rehearsal->replay, &speeds);
 
-	for (size_t i = 0; i < track->lanes.n; i++)
+	for (size_t i = 0; i < track->actors.n; i++)
 		free(pieces[i]);
 	trial->pieces = NULL;
 	trial->lane_saved = NULL;
@@ -222,8 +223,12 @@ static void list_activities(const struct history *history, prospect_list *prospe
 {
 	profile_each(activity, &history->activities)
 		vec_add(prospects)->activity = activity;
-	each_lane(lane, history) vec_each(tick, &lane->ticks) prospects->at[tick->activity->index]
-		.time_ns += tick->ns / history->runs;
+	each_actor(lane, history)
+	{
+		vec_each(tick, &lane->ticks)
+			prospects->at[tick->activity->index].time_ns +=
+				lane->serves_device ? 0 : tick->ns / history->runs;
+	}
 	vec_sort(prospects, longer_prospect);
 	while (prospects->n > ACTIVITIES_TRIED ||
 	       (prospects->n && prospects->at[prospects->n - 1].time_ns <
@@ -240,7 +245,7 @@ void what_if_rank(const struct what_if *what_if, const struct waits *waits,
 	list_activities(history, prospects);
 	profile_each(group, &waits->groups)
 		if (!wait_is_for_a_thread(group->kind) && group->kind != WAIT_PREEMPTED &&
-		    !group->handoff &&
+		    !group->handoff && group->kind != WAIT_DEVICE &&
 		    group->wall_ns > NOTABLE_SHARE * recorded_ns(history->profile) &&
 		    (!group->blame.component || 2 * group->wall_ns > group->blocked_ns) &&
 		    tried++ < WAITS_TRIED)
