@@ -76,7 +76,7 @@ void findings_locate(finding_list *findings, const struct profile *profile)
 
 	path_finder_init(&finder, profile);
 	vec_each(finding, findings)
-		if (finding->component)
+		if (finding->component && !finding->path.n)
 			path_finder_get(&finder, finding->caller, finding->component,
 					finding->function, cause_is_waiting(finding->cause),
 					&finding->path);

@@ -114,7 +114,7 @@ char *wait_words(const struct wait_group *group)
 	char *call = edge ? symbol_in_sentence(edge->symbol) : mem_string("its own code");
 	CLEANUP(freep)
 	char *waiter = code_words(edge ? edge->caller->name : site->callee->name,
-				  site->function ? site->function->name : NULL);
+				  group->waiter ? group->waiter->name : NULL);
 
 	if (group->kind == WAIT_PREEMPTED)
 		return mem_format("threads wait %s for a CPU in %s",

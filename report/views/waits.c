@@ -121,8 +121,7 @@ static void add_waits(struct page *page, const struct study *study)
 		table_hide(table, "wall_ns");
 	path_finder_init(&finder, study->profile);
 	profile_each(group, &study->waits->groups) {
-		const struct function *in =
-			group->kind == WAIT_PREEMPTED ? NULL : group->site->function;
+		const struct function *in = group->kind == WAIT_PREEMPTED ? NULL : group->waiter;
 
 		table_group(table, group);
 		table_guess(table, "wall_ns", group->wall_ns, group->guessed);

@@ -80,7 +80,8 @@ def test_waits_go_to_the_goroutine_that_they_delay(program, record, report, repo
     assert {line: row["waits_for"] for line, row in rows.items()} == {10: "sleep", 13: "pipe"}
     record(program, "wait", input="\n")
     assert re.search(r"Hot path: main.nap \(main.go:10\)", report_text().stdout)
-    assert [row["cause"] for row in report("--scaling")["findings"]][0] == "sleep"
+    finding = report("--scaling")["findings"][0]
+    assert (finding["cause"], finding["source"]["line"]) == ("sleep", 10)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 follows that switch")

@@ -40,6 +40,9 @@ static struct finding *findings_add_wait(finding_list *findings, const struct wa
 
 	finding->wall_ns = group->wall_ns;
 	finding->time_ns.after = group->blocked_ns;
+	if (!group->site->edge && stack_has_callers(group->stack))
+		path_of_charge(&(struct charge){ .stack = group->stack, .placed = true },
+			       &finding->path);
 	finding->reason = group->reason;
 	if (group->blame.component)
 		finding_blame(finding, group->blame.component->name, group->blame.function);
