@@ -49,6 +49,61 @@ def find_duplicates(items):
 for _ in range(5):
     find_duplicates(load())
 """
+LOOP = """public class Loop {
+    public static void main(String[] arguments) {
+        for (int round = 0; round < Integer.parseInt(arguments[0]); round++) {
+            javax.tools.ToolProvider.getSystemJavaCompiler().run(null, null, null, "Flat.java");
+            System.out.println(round);
+        }
+    }
+}
+"""
+# As a build server does when its settings change, it loads the compiler afresh.
+BUILD_SERVER = """import java.net.URL;
+import java.net.URLClassLoader;
+
+public class Server {
+    static void compile(int rounds) throws Exception {
+        String jar = "file:/usr/share/java/scala-%s.jar";
+        URL[] jars = { new URL(jar.formatted("library")), new URL(jar.formatted("reflect")),
+                       new URL(jar.formatted("compiler")) };
+        Class<?> scalac = new URLClassLoader(jars).loadClass("scala.tools.nsc.Main");
+        Object words = new String[] { "-Ystop-after:typer", "-cp", jars[0].getPath(), "Job.scala" };
+        for (int round = 0; round < rounds; round++) {
+            scalac.getMethod("process", String[].class).invoke(null, words);
+            System.out.println(round);
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        compile(60);
+        compile(12);
+    }
+}
+"""
+POOL = """from concurrent.futures import ThreadPoolExecutor
+import difflib
+
+def likeness(seed):
+    words = [str(i * seed % 997) for i in range(6000)]
+    return difflib.SequenceMatcher(None, words, sorted(words)).ratio()
+
+with ThreadPoolExecutor(4) as pool:
+    print(sum(pool.map(likeness, range(1, 25))))
+"""
+RANKS = """#include <mpi.h>
+int main(int argc, char **argv) {
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int step = 0; step < 20; step++) {
+        for (volatile long i = 0; i < (rank ? 40000000 : 4000000); i++)
+            ;
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    return MPI_Finalize();
+}
+"""
 
 
 @case("a Java loop does the same work in each round: no slowdown")
@@ -66,6 +121,52 @@ def javac_warm_up() -> None:
     sh("javac Warm.java")
     record("--jit java Warm")
     Screen("--phases").lacks(r"(%|times|x) slower").shows(r"faster|warm(s|ed|ing)?[ -]up")
+
+
+@case("javac warms up, with each round marked: it gets faster because the JIT compiles it")
+def javac_marked_warm_up() -> None:
+    Path("Flat.java").write_text(FLAT)
+    Path("Loop.java").write_text(LOOP)
+    sh("javac Loop.java")
+    record("--jit --progress write java Loop 60")
+    Screen("--phases").leads_with("faster", "slower").leads_with("JIT", "wait|collect")
+
+
+@case("scalac is loaded again into a full code cache, and from then on is interpreted")
+def scalac_code_cache() -> None:
+    Path("Server.java").write_text(BUILD_SERVER)
+    Path("Job.scala").write_text("class Job { def twice(n: Int) = List(n, n).map(_ * 2).sum }")
+    sh("javac Server.java")
+    record("--jit --progress write java -XX:ReservedCodeCacheSize=6m -XX:-UseCodeCacheFlushing"
+           " Server")
+    screen = Screen("--phases").says_slower().shows("code cache filled").shows("interpreter")
+    screen.shows(r"scala\.").shows("IPC").lacks("Ruled out: JIT")
+
+
+@case("javac is given too small a heap: slower, by garbage collection")
+def javac_small_heap() -> None:
+    Path("Flat.java").write_text(FLAT)
+    Path("Loop.java").write_text(LOOP)
+    sh("javac Loop.java")
+    java = "java -XX:+UseSerialGC -Xmx{}m Loop 10"
+    compare(java.format(512), java.format(9)).says_slower().leads_with("garbage", "wait|JIT")
+
+
+@case("a pool of Python threads runs difflib: they wait for the GIL, which likeness holds")
+def python_gil() -> None:
+    Path("pool.py").write_text(POOL)
+    record("python3 pool.py")
+    Screen().shows("GIL")
+    Screen("--scaling").shows(r"GIL, held by likeness\S* \(pool.py:6\)")
+
+
+@case("one MPI rank has a tenth of the other's work, and spins in the barrier")
+def mpi_spinning() -> None:
+    Path("ranks.c").write_text(RANKS)
+    sh("mpicc -O1 -g -o ranks ranks.c")
+    sh("mpirun --mca btl self,vader --mca oob_tcp_if_include lo -n 2 --oversubscribe"
+       " scaler-record -q ./ranks")
+    Screen("--rank 0 --scaling").shows(r"spins .* in MPI_Barrier")
 
 
 @case("an argument is now passed by value: slower, with four times the calls of malloc")
