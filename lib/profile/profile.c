@@ -22,7 +22,7 @@ struct profile *profile_new(enum profile_source source)
 
 	profile->source = source;
 	profile->coverage = 1;
-	profile->shim = profile_component(profile, "[scaler]");
+	profile->shim = profile_component(profile, COMPONENT_SHIM);
 	return profile;
 }
 

@@ -23,6 +23,7 @@
 #define COMPONENT_JIT "[jit]"
 #define COMPONENT_KERNEL "[kernel]"
 #define COMPONENT_LIBC "libc.so.6"
+#define COMPONENT_SHIM "[scaler]"
 #define COMPONENT_VDSO "[vdso]"
 #define NAME_UNKNOWN "[unknown]"
 

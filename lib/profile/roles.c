@@ -144,6 +144,7 @@ static bool spins_along(const struct function *function)
 		return !name_matches(function->name,
 				     GLOBS("ompi_op_*", "*pack*", "*copy*", "MPIR_Reduce_local"));
 	return component_is_openmp(function->component) ||
+	       !strcmp(function->component->name, COMPONENT_SHIM) ||
 	       (!strcmp(function->component->name, COMPONENT_LIBC) &&
 		name_matches(function->name,
 			     GLOBS("*poll", "epoll_wait", "syscall", "*clock_gettime*",
@@ -204,8 +205,8 @@ enum role role_at(const struct site *site, const struct stack *stack)
 
 static bool only_serves(const struct component *component)
 {
-	return name_matches(component->name, GLOBS("libc.so*", "libm.so*", "libstdc++*",
-						   "ld-linux*", "libscaler*", "[[]*"));
+	return name_matches(component->name,
+			    GLOBS("libc.so*", "libm.so*", "libstdc++*", "ld-linux*", "[[]*"));
 }
 
 const struct component *role_owner(const struct site *site, const struct stack *stack)
@@ -237,7 +238,7 @@ enum wait_kind role_spin_kind(const struct site *site, const struct stack *stack
 
 	site = role_spinning_call(site, stack);
 	if (is_mpi(site->callee) || is_mpi(component))
-		return WAIT_UNKNOWN;
+		return WAIT_MESSAGE;
 	if (component_is_openmp(component) ||
 	    (site->edge && component_is_openmp(site->edge->caller)))
 		return wait_kind_of_openmp(site_symbol(site)) == WAIT_LOCK ? WAIT_LOCK

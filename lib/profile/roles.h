@@ -19,6 +19,14 @@ enum role role_of_frame(const struct stack *stack);
 /* Of a stack in a context. Either may be NULL. */
 enum role role_at(const struct site *site, const struct stack *stack);
 
+/* Go parks a thread in its own code, under whatever it last ran. That stops no one. */
+static inline enum role role_of_wait(const struct site *site, const struct stack *stack)
+{
+	enum role role = role_at(site, stack);
+
+	return role == ROLE_PAUSE && !(site && site->edge) ? ROLE_NONE : role;
+}
+
 static inline enum role role_in(const struct thread *thread, const struct site *site,
 				const struct stack *stack)
 {
@@ -27,6 +35,8 @@ static inline enum role role_in(const struct thread *thread, const struct site *
 
 static inline enum role charge_role(const struct charge *charge)
 {
+	if (charge->state == BLOCKED && !charge->thread->role)
+		return role_of_wait(charge->call, charge->stack);
 	return role_in(charge->thread, charge->call, charge->stack);
 }
 

@@ -12,7 +12,7 @@ const char *wait_kind_name(enum wait_kind kind)
 		[WAIT_PIPE] = "pipe",           [WAIT_IO] = "I/O",
 		[WAIT_SLEEP] = "sleep",         [WAIT_FAULT] = "page fault",
 		[WAIT_PREEMPTED] = "preempted", [WAIT_UNKNOWN] = "blocked",
-		[WAIT_DEVICE] = "device",
+		[WAIT_MESSAGE] = "message",     [WAIT_DEVICE] = "device",
 	};
 
 	return names[kind];

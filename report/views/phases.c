@@ -265,7 +265,8 @@ static void list_suspects(FILE *out, const struct change *change, enum alibi ali
 			continue;
 		fprintf(out, "%s%s", any ? ", " : lead, suspects[i].name);
 		if (alibi == ALIBI_FAILS)
-			fprintf(out, " (%s to %s%s%s)",
+			fprintf(out, " (%s%s to %s%s%s)",
+				i == SUSPECT_JIT ? "with unoptimized code, " : "",
 				format_number(suspects[i].shown_as, figure.before).text,
 				format_number(suspects[i].shown_as, figure.after).text,
 				is_time ? "" : " ", is_time ? "" : suspects[i].unit);

@@ -76,8 +76,8 @@ public class Server {
     }
 
     public static void main(String[] arguments) throws Exception {
-        compile(60);
-        compile(12);
+        compile(20);
+        compile(5);
     }
 }
 """
@@ -143,13 +143,13 @@ def scalac_code_cache() -> None:
     screen.shows(r"scala\.").shows("IPC").lacks("Ruled out: JIT")
 
 
-@case("javac is given too small a heap: slower, by garbage collection")
+@case("javac is given too small a young generation: slower, by garbage collection")
 def javac_small_heap() -> None:
     Path("Flat.java").write_text(FLAT)
     Path("Loop.java").write_text(LOOP)
     sh("javac Loop.java")
-    java = "java -XX:+UseSerialGC -Xmx{}m Loop 10"
-    compare(java.format(512), java.format(9)).says_slower().leads_with("garbage", "wait|JIT")
+    java = "java -XX:+UseSerialGC -Xmn{}k Loop 10"
+    compare(java.format(65536), java.format(192)).says_slower().leads_with("garbage", "wait|JIT")
 
 
 @case("a pool of Python threads runs difflib: they wait for the GIL, which likeness holds")

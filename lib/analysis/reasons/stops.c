@@ -95,7 +95,8 @@ void stops_for_collector(const struct profile *profile, struct conduct *out)
 					add_sampled_pause(profile, run, sample, pausing, out);
 			vec_each(wait, &interval->waits)
 				if (wait->count == 0 && wait->kind != WAIT_PREEMPTED &&
-				    role_in(wait->thread, wait->site, wait->stack) == ROLE_PAUSE &&
+				    !wait->thread->role &&
+				    role_of_wait(wait->site, wait->stack) == ROLE_PAUSE &&
 				    stop_of_wait(profile, run, wait).weight > 0)
 					*vec_add(&stops) = stop_of_wait(profile, run, wait);
 		}

@@ -206,6 +206,7 @@ enum wait_kind {
 	WAIT_PREEMPTED,
 	WAIT_UNKNOWN, /* blocked in a call that is not known to wait */
 	WAIT_DEVICE,  /* known only from operations */
+	WAIT_MESSAGE, /* polling for another rank; only samples show it */
 	WAIT_KINDS
 };
 
