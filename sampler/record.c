@@ -401,21 +401,15 @@ static int count_cpus(void)
 
 static void attach(struct recorder *r, int64_t start_ns)
 {
-	const struct options *options = r->session->options;
-
-	if (!options->inject)
-		notes_add(
-			r->run.notes, NOTE_WARNING,
-			NOTE_NO_SHIM
-			": there are samples and waits, but calls are not counted; to count them, "
-			"add --inject");
+	if (r->session->options->inject)
+		inject_open(&r->injection, r->session->options, &r->run);
+	else
+		notes_add(r->run.notes, NOTE_WARNING,
+			  NOTE_NO_SHIM ": there are samples and waits, but calls are not counted; "
+				       "to count them, add --inject");
 	events_attach(r->events, start_ns, take_item, r);
 	r->run.resumed_ns = r->run.attached_ns = start_ns;
 	pausing_find_blocked(&r->run, r->tasks, start_ns);
-	if (options->inject) {
-		mishaps_tell_ignored(&r->run, options);
-		inject_open(&r->injection, options, &r->sharing, r->run.notes);
-	}
 }
 
 static int begin(struct recorder *r, struct error *err)
@@ -425,6 +419,9 @@ static int begin(struct recorder *r, struct error *err)
 	char **environment = running ? NULL : environment_for_command(r);
 	int cpus = count_cpus();
 
+	/* A process that runs already does not wait while the oldest recording is deleted. */
+	if (running)
+		folder_commit(session->folder);
 	r->load = machine_load_read();
 	struct record_run record = {
 		.start_ns = timebase_update(r->run.time),
@@ -443,7 +440,7 @@ static int begin(struct recorder *r, struct error *err)
 
 	if (rc < 0)
 		return rc;
-	if (!session->runs++)
+	if (!session->runs++ && !running)
 		folder_commit(session->folder);
 	stream_put(r->run.stream, &(struct record){ .kind = RECORD_RUN, .run = record });
 	put_events(r);

@@ -10,6 +10,7 @@
 
 #include "lib/base/util.h"
 #include "lib/formats/recording/stream.h"
+#include "sampler/arena/mishaps.h"
 #include "sampler/arena/sharing.h"
 #include "sampler/cli/options.h"
 #include "sampler/inject/visits.h"
@@ -126,8 +127,7 @@ int inject_all(struct injection *injection, const struct options *options, const
 	return rc;
 }
 
-void inject_open(const struct injection *injection, const struct options *options,
-		 const struct sharing *sharing, struct notes *notes)
+void inject_open(const struct injection *injection, const struct options *options, struct run *run)
 {
 	struct stop stop = injection->longest;
 	CLEANUP(freep)
@@ -140,8 +140,9 @@ void inject_open(const struct injection *injection, const struct options *option
 				injection->joined, injection->joined == 1 ? "" : "es",
 				(double)stop.held_ns / NS_PER_MS, why);
 
-	__atomic_and_fetch(&sharing->arena->settings.flags, ~ARENA_HELD, __ATOMIC_RELEASE);
-	notes_add(notes, NOTE_INFO, "%s", text);
+	__atomic_and_fetch(&run->arena->settings.flags, ~ARENA_HELD, __ATOMIC_RELEASE);
+	mishaps_tell_ignored(run, options);
+	notes_add(run->notes, NOTE_INFO, "%s", text);
 	if (!options->quiet)
 		fprintf(stderr, "scaler-record: %s\n", text);
 }

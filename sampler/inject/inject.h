@@ -6,6 +6,7 @@
 
 struct notes;
 struct options;
+struct run;
 
 struct injection {
 	size_t joined, refused; /* processes */
@@ -22,5 +23,4 @@ int inject_all(struct injection *injection, const struct options *options, const
 	       const struct sharing *sharing, struct notes *notes, struct error *err);
 
 /* As the recording begins. Tells the user. */
-void inject_open(const struct injection *injection, const struct options *options,
-		 const struct sharing *sharing, struct notes *notes);
+void inject_open(const struct injection *injection, const struct options *options, struct run *run);
