@@ -29,6 +29,7 @@
 	X(waits_view)     \
 	X(scaling_view)   \
 	X(what_if_view)   \
+	X(devices_view)   \
 	X(counters_view)  \
 	X(tail_view)      \
 	X(focus_view)     \

@@ -14,6 +14,7 @@
 #include "report/sections/perf_stat.h"
 #include "report/sections/service.h"
 #include "report/sections/uncounted.h"
+#include "report/sections/waits.h"
 
 static const struct column run_columns[] = {
 	{ .key = "command", .unit = UNIT_NAME },
@@ -187,12 +188,29 @@ static bool threads_mostly_wait(const struct study *study)
 	       2 * waiting_ns > profile->thread_ns - study->waits->idle_ns;
 }
 
+/* No table of the summary has a device's time. */
+static void add_device_wait(struct page *page, const struct study *study)
+{
+	const struct wait_group *first = study->waits->groups.n ? study->waits->groups.at[0] : NULL;
+	double share = first ? first->wall_ns / recorded_ns(study->profile) : 0;
+
+	if (share > EFFECT_MIN && first->kind == WAIT_DEVICE) {
+		CLEANUP(freep) char *words = wait_words(first);
+
+		page_add(page, SECTION_SENTENCE, "%s: %s of the run.", words,
+			 format_share(share).text);
+	}
+}
+
 static const char *next_view(const struct study *study)
 {
 	const struct profile *profile = study->profile;
 
 	if (left_at_locks(profile) > 0)
 		return "freezes";
+	if (profile_find_component(profile, COMPONENT_DEVICE) ||
+	    profile_find_component(profile, COMPONENT_COPY))
+		return "devices";
 	if (profile->job.parts.n > 1)
 		return "overview";
 	if (mostly_runs_jit_code(profile))
@@ -232,6 +250,7 @@ static int build(const struct request *request, struct page *page, struct error 
 			 format_count(left_at_locks(profile)).text, plural(left_at_locks(profile)));
 
 	page_service(page, &study);
+	add_device_wait(page, &study);
 	const char *hottest = page_hot_paths(page, &study);
 
 	page_runtime(page, &study);

@@ -7,6 +7,7 @@ import { flowGraph } from "./flow.js";
 import { capitalised } from "./format.js";
 import { latencyHistogram } from "./histogram.js";
 import { invertedTree } from "./inverted.js";
+import { deviceLanes } from "./lanes.js";
 import { overviewPictures } from "./overview.js";
 import { sourcePanel } from "./source.js";
 import { phaseSeries, runningThreads } from "./steps.js";
@@ -27,11 +28,12 @@ const PICTURES = {
   "phases": phaseSeries,
   "scaling": runningThreads,
   "waits": waitGraph,
+  "devices": deviceLanes,
 };
 
 /** These follow the chosen view. The rest keep the order of --help. */
-const LEADING = ["change", "summary", "source", "overview", "flames", "inverted", "lines", "flow",
-  "tail", "phases", "waits"];
+const LEADING = ["change", "summary", "devices", "source", "overview", "flames", "inverted",
+  "lines", "flow", "tail", "phases", "waits"];
 
 /** @type {Record<string, string>} */
 const TITLES = { "vs-perf": "Exact and sampled", "jit": "JIT", "sched": "Scheduler" };

@@ -108,3 +108,26 @@ def waiter(waiter_program, tmp_path):
             assert child.stdout.readline() == "ready\n"
             return child
         yield start
+
+
+@pytest.fixture(scope="session")
+def cuda_folder(tmp_path_factory):
+    if not (BUILD / "libscaler-cuda.so").exists():
+        pytest.skip("this build lacks CUDA's headers")
+    folder = tmp_path_factory.mktemp("cuda")
+    flags = re.search(r"^CUPTI_CFLAGS = (.*)", (BUILD / "Makefile").read_text(), re.M)[1].split()
+    for source, soname, more in (("driver", "libcuda.so.1", []),
+                                 ("cupti", "libcupti.so.13", ["-ldriver"])):
+        compile_source(folder, f"lib{source}.so", f"cuda/{source}.c", *flags, *more,
+                       f"-Wl,-soname,{soname}")
+        shutil.copy(folder / f"lib{source}.so", folder / soname)
+    compile_source(folder, "main", "cuda/main.c", *flags, "-ldriver", "-lcupti")
+    return folder
+
+
+@pytest.fixture
+def cuda(cuda_folder, record):
+    """cuda("plain", 10, 5000, DROP="2"): records so many steps, with kernels of so many µs."""
+    def recorded(way, steps, us, *options, **variables):
+        return record(*options, cuda_folder / "main", way, steps, us, env=os.environ | variables)
+    return recorded

@@ -11,33 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, TOP, compile_source, read_profile, run
+from harness import BUILD, TOP, compile_source, line_of, read_profile, run
 
 MS = 1e6
 BLUR = "_Z4blurPf"
-
-
-@pytest.fixture(scope="session")
-def cuda_folder(tmp_path_factory):
-    if not (BUILD / "libscaler-cuda.so").exists():
-        pytest.skip("this build lacks CUDA's headers")
-    folder = tmp_path_factory.mktemp("cuda")
-    flags = re.search(r"^CUPTI_CFLAGS = (.*)", (BUILD / "Makefile").read_text(), re.M)[1].split()
-    for source, soname, more in (("driver", "libcuda.so.1", []),
-                                 ("cupti", "libcupti.so.13", ["-ldriver"])):
-        compile_source(folder, f"lib{source}.so", f"cuda/{source}.c", *flags, *more,
-                       f"-Wl,-soname,{soname}")
-        shutil.copy(folder / f"lib{source}.so", folder / soname)
-    compile_source(folder, "main", "cuda/main.c", *flags, "-ldriver", "-lcupti")
-    return folder
-
-
-@pytest.fixture
-def cuda(cuda_folder, record):
-    """cuda("plain", 10, 5000, DROP="2"): records so many steps, with kernels of so many µs."""
-    def recorded(way, steps, us, *options, **variables):
-        return record(*options, cuda_folder / "main", way, steps, us, env=os.environ | variables)
-    return recorded
 
 
 @pytest.fixture
@@ -176,6 +153,44 @@ def test_a_storm_is_folded_and_keeps_its_time(cuda, report_text, tmp_path):
     assert len(events) < 10000
 
 
+def test_devices_has_each_kernel_and_copy_with_its_line(cuda, report):
+    cuda("copy", 10, 5000)
+    view = report("--devices")
+    assert [(row["name"], row["device"], row["count"], row["total_ns"], row["source"]["line"])
+            for row in view["kernels"] + view["copies"]] == [
+        (BLUR, "GPU 0", 10, 50 * MS, line_of("cuda/main.c", "BLUR")),
+        ("host to device", "GPU 0", 10, 150 * MS, line_of("cuda/main.c", "COPY"))]
+    assert view["copies"][0]["bytes"] == 150_000_000
+    assert view["devices"][0]["busy_ns"] == 200 * MS
+    findings = {row["cause"]: row for row in view["findings"] if "copies take" in row["text"]}
+    assert findings["io-wait"]["source"]["line"] == line_of("cuda/main.c", "COPY")
+
+
+def test_a_starving_device_names_the_hosts_work(sampling, cuda, report):
+    cuda("starve", 10, 10000)
+    view = report("--devices")
+    findings = {row["cause"]: row for row in view["findings"]}
+    assert view["devices"][0]["starved_ns"] >= 9 * 19.9 * MS
+    assert findings["serial-phase"]["source"]["function"] == "prepare"
+    assert findings["io-wait"]["source"]["line"] == line_of("cuda/main.c", "SYNC")
+    assert len(view["findings"]) == 2
+
+
+def test_kernels_that_are_too_small(cuda, report):
+    cuda("storm", 20000, 2)
+    view = report("--devices")
+    assert [(row["count"], row["total_ns"]) for row in view["kernels"]] == [(20000, 40 * MS)]
+    assert "more-calls" in [row["cause"] for row in view["findings"]]
+
+
+def test_a_diff_blames_the_slower_kernel(cuda, report):
+    cuda("plain", 5, 4000, "-o", "base", "--repeat", "3")
+    cuda("plain", 5, 40000, "-o", "new", "--repeat", "3")
+    first = report("--diff", "base", "new")["findings"][0]
+    assert (first["cause"], first["function"], first["blame"]["function"]) == (
+        "io-wait", "cuCtxSynchronize", BLUR)
+
+
 @pytest.mark.parametrize("loss", ["DROP", "UNTIMED"])
 def test_records_that_cupti_loses_are_counted(cuda, report, report_text, loss):
     cuda("plain", 12, 1000, **{loss: "4"})
@@ -213,3 +228,14 @@ def test_opencl_waits_are_for_the_device_and_not_for_the_drivers_threads(opencl_
     waits = read_profile(opencl_run[0], "--waits")["waits"]
     wait = next(wait for wait in waits if wait["function"] == "clWaitForEvents")
     assert (wait["waits_for"], wait["count"], wait["blame"]["function"]) == ("device", 4, "blur")
+
+
+def test_opencl_kernels_and_copies_of_every_queue(opencl_run):
+    folder, _, recorded = opencl_run
+    view = read_profile(folder, "--devices")
+    [kernel] = view["kernels"]
+    assert (kernel["name"], kernel["count"], kernel["source"]["line"]) == (
+        "blur", 4, line_of("opencl_queues.c", "BLUR"))
+    assert kernel["total_ns"] > int(recorded.stderr) > 0
+    assert {row["name"]: (row["count"], row["bytes"]) for row in view["copies"]} == {
+        "host to device": (4, 65536), "device to host": (4, 65536), "fill": (1, 16384)}

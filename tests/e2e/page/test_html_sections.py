@@ -99,3 +99,10 @@ def test_each_phase_change_is_marked_and_explained(show, tmp_path):
     page.go(f"#?range={first}-{first + 1}")
     assert len(page.texts("#phase-series .marker")) == sum(
         change["at_ns"] // width == first for change in changes)
+
+
+def test_a_devices_lanes_are_drawn(cuda, show, tmp_path):
+    cuda("streams", 3, 40000)
+    page = show(tmp_path)
+    assert page.texts("#device-lanes .lane") == ["GPU 0", "GPU 0, lane 2"]
+    assert sorted(page.texts("#device-lanes .mark")) == 3 * ["blur"] + 3 * ["scale"]
