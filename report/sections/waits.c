@@ -83,6 +83,8 @@ static char *blame_words(const struct wait_group *group)
 		return mem_format(" for the allocator's lock, %sheld for %s", maybe, code);
 	if (group->exclusive)
 		return mem_format(" for a lock %sheld by %s", maybe, code);
+	if (group->kind == WAIT_DEVICE) /* one call waits for many kernels */
+		return mem_format(", above all for %s", code);
 	return mem_format(", %sfor %s", maybe, code);
 }
 

@@ -132,9 +132,11 @@ void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct sel
 {
 	profile_select(profile, selection);
 
+	/* What sharing a device cost is unknown. */
 	bool replayable = profile->source == SOURCE_RECORDING && profile->has_switches &&
 			  !profile->partial && !profile->attached && !profile->job.parts.n &&
-			  !(profile->coverage < 1);
+			  !(profile->coverage < 1) &&
+			  !profile_find_component(profile, COMPONENT_DEVICE);
 	CLEANUP(history_freep)
 	struct history *history = profile->has_calls || replayable ? history_new(profile) : NULL;
 	struct ledger *ledger = *vec_add(ledgers) = profile->has_calls

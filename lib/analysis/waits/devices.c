@@ -247,15 +247,17 @@ static void drop_inner(const struct joining *j, const struct waiter *waiter, per
 }
 
 /* Samples of spinning in a summed wait are no work. Those in a single one become a part of it. */
-static void drop_spinning(const struct waiter *waiter, struct lane *lane)
+static void drop_spinning(const struct joining *j, const struct waiter *waiter, struct lane *lane)
 {
 	size_t kept = 0;
 
 	vec_each(tick, &lane->ticks) {
 		const struct spell *sum = SPELL_OVER(&waiter->sums, tick->time, tick->time);
+		bool is_within =
+			sum && tick->site && tick->site->edge &&
+			(tick->site == sum->site || j->history->inner[tick->site->index].outer);
 
-		if (!sum || sum->site != tick->site || !sum->site->edge ||
-		    SPELL_OVER(&waiter->singles, tick->time, tick->time))
+		if (!is_within || SPELL_OVER(&waiter->singles, tick->time, tick->time))
 			lane->ticks.at[kept++] = *tick;
 	}
 	lane->ticks.n = kept;
@@ -278,7 +280,7 @@ static void settle_waiters(struct joining *j)
 		drop_inner(j, waiter, &lane->periods);
 		drop_inner(j, waiter, &lane->off_cpu);
 		drop_inner(j, waiter, &lane->sums);
-		drop_spinning(waiter, lane);
+		drop_spinning(j, waiter, lane);
 		vec_sort(&lane->sums, period_order);
 		vec_free(&waiter->singles);
 		vec_free(&waiter->sums);
