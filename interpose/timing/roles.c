@@ -109,6 +109,7 @@ static const struct group in_glibc[] = {
 	  NAMES("sleep usleep nanosleep clock_nanosleep thrd_sleep pause sigsuspend sigwait* "
 		"sigtimedwait ") },
 	{ ROLE_SYSCALL, ARENA_WAIT_NONE, NAMES("syscall ") },
+	{ ROLE_FILE_CONTROL, ARENA_WAIT_NONE, NAMES("fcntl fcntl64 ") },
 	{ ROLE_FINAL, ARENA_WAIT_NONE, NAMES("_exit _Exit abort exec[lv]* fexecve ") },
 	{ ROLE_SIGNAL_STACK, ARENA_WAIT_NONE, NAMES("sigaltstack ") },
 };

@@ -27,6 +27,7 @@ enum role {
 	ROLE_BARRIER,    /* both waits and wakes */
 	ROLE_KILL,       /* sends the signal in its second argument to the process in its first */
 	ROLE_SYSCALL,
+	ROLE_FILE_CONTROL, /* as ROLE_DESCRIPTOR, if its second argument asks for a lock */
 	ROLE_RETURNS_TWICE,
 	ROLE_FINAL,        /* ends the program at once */
 	ROLE_SIGNAL_STACK, /* sigaltstack */

@@ -1,5 +1,6 @@
 #include "interpose/timing/special.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -179,11 +180,20 @@ void special_finish(void)
 		scan_finish();
 }
 
+static bool locks_file(const struct slot *slot, const struct call *call)
+{
+	int command = (int)call->argument[1];
+
+	return slot->role == ROLE_FILE_CONTROL &&
+	       (command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||
+		command == F_OFD_SETLKW);
+}
+
 enum arena_wait special_wait_kind(const struct slot *slot, const struct call *call)
 {
 	if (slot->role == ROLE_SYSCALL && call->argument[0] == SYS_futex)
 		return ARENA_WAIT_FUTEX;
-	return slot->wait;
+	return locks_file(slot, call) ? ARENA_WAIT_LOCK : slot->wait;
 }
 
 static void wait_for(struct arena_frame *frame, uintptr_t object)
@@ -299,7 +309,7 @@ void special_enter(struct arena_thread *thread, struct arena_frame *frame, struc
 		heat_note_contention(slot);
 		await_lock(frame, slot->role, first);
 	}
-	switch (slot->role) {
+	switch (locks_file(slot, call) ? ROLE_DESCRIPTOR : slot->role) {
 	case ROLE_UNLOCK:
 		unlock(thread, frame, first);
 		break;

@@ -58,11 +58,14 @@ def test_make_waits_for_its_jobs(compile, follow, report, tmp_path):
     assert half["predicted_wall_ns"] < 0.75 * half["wall_ns"]
 
 
-def test_an_idle_parent_hides_no_file_lock(compile, follow, report):
-    compile("main", "row-lock.c")
+@pytest.mark.parametrize("call, flags", [
+    ("flock", []), ("fcntl", ["-DCOMMAND=F_SETLKW"]),
+    ("fcntl", ["-D_GNU_SOURCE", "-DCOMMAND=F_OFD_SETLKW"])], ids=["flock", "posix", "ofd"])
+def test_an_idle_parent_hides_no_file_lock(compile, follow, report, call, flags):
+    compile("main", "row-lock.c", *flags)
     follow("./main")
     waits = report("--waits")
-    lock, idle = longest(waits, "flock"), longest(waits, "select")
+    lock, idle = longest(waits, call), longest(waits, "select")
     assert (lock["kind"], lock["blame"]["function"]) == ("lock-wait", "update_row")
     assert lock["wall_ns"] > idle["wall_ns"]
 

@@ -1,9 +1,16 @@
 /* A pre-forking server. The parent idles in select; three workers take turns at one file lock. */
 #include <fcntl.h>
+#include <stdbool.h>
 #include <sys/file.h>
 #include <sys/select.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef COMMAND
+#define lock(fd, take) fcntl(fd, COMMAND, &(struct flock){ .l_type = (take) ? F_WRLCK : F_UNLCK })
+#else
+#define lock(fd, take) flock(fd, (take) ? LOCK_EX : LOCK_UN)
+#endif
 
 __attribute__((noinline)) static void update_row(void)
 {
@@ -25,9 +32,9 @@ int main(void)
 		int row = open("row", O_CREAT | O_RDWR, 0600);
 
 		for (int i = 0; i < 15; i++) {
-			flock(row, LOCK_EX);
+			lock(row, true);
 			update_row();
-			flock(row, LOCK_UN);
+			lock(row, false);
 			usleep(200);
 		}
 		return 0;

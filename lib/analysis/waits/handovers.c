@@ -55,7 +55,8 @@ static bool receives(const struct site *site)
 bool site_locks_in_kernel(const struct site *site)
 {
 	return site_waits(site) && site->edge->wait_kind == WAIT_LOCK &&
-	       name_matches(site_symbol(site), GLOBS("flock", "lockf*", "semop", "semtimedop"));
+	       name_matches(site_symbol(site),
+			    GLOBS("flock", "lockf*", "fcntl*", "semop", "semtimedop"));
 }
 
 static int earlier_handover(const void *a, const void *b)
