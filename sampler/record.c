@@ -27,6 +27,7 @@
 #include "sampler/names/jit.h"
 #include "sampler/names/namer.h"
 #include "sampler/output/budget.h"
+#include "sampler/output/energy.h"
 #include "sampler/output/facts.h"
 #include "sampler/output/folder.h"
 #include "sampler/output/machine_load.h"
@@ -67,6 +68,7 @@ struct recorder {
 	struct budget *budget;
 	bool cut_short;           /* the recording ends before the program does */
 	struct machine_load load; /* as the run began */
+	struct energy_meter meter;
 	int64_t first_thread, epoch_ns;
 	bool has_shim, costs_written;
 };
@@ -164,7 +166,8 @@ static void close_epoch(struct recorder *r, int64_t end_ns)
 	mishaps_write(&r->mishaps, &r->run, any_thread ? r->first_thread : 0);
 	pausing_trim(&r->run);
 	RUN_PUT(&r->run, RECORD_EPOCH, epoch, .end_ns = end_ns,
-		.paused_ns = r->run.paused ? end_ns - r->epoch_ns : 0);
+		.paused_ns = r->run.paused ? end_ns - r->epoch_ns : 0,
+		.energy_uj = energy_read_uj(&r->meter) * !r->run.paused);
 	rows_write(&r->run.rows, r->run.stream);
 	wait_stacks_assign(&r->run.wait_stacks, &r->run.waits, r->epoch_ns);
 	waits_write(&r->run.waits, r->epoch_ns, r->run.stream);
@@ -423,6 +426,7 @@ static int begin(struct recorder *r, struct error *err)
 	if (running)
 		folder_commit(session->folder);
 	r->load = machine_load_read();
+	energy_open(&r->meter);
 	struct record_run record = {
 		.start_ns = timebase_update(r->run.time),
 		.realtime_ns = clock_ns(CLOCK_REALTIME),
@@ -563,6 +567,7 @@ static void recorder_free(struct recorder *r)
 	peeker_free(&r->run.peeker);
 	operations_free(&r->run.operations);
 	labels_free(&r->run.labels);
+	energy_close(&r->meter);
 	free(r->perf_file);
 }
 

@@ -81,6 +81,7 @@ struct held {
 struct interval {
 	int64_t start_ns, end_ns;
 	double paused_ns;
+	double joules;              /* of the processor packages; 0 if unknown */
 	bool folded;                /* by --max-size */
 	VEC(struct sample) samples; /* in order of time */
 	VEC(struct usage) usages;   /* by thread and site */

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "lib/analysis/hot/counters.h"
+#include "lib/analysis/hot/energy.h"
 #include "lib/base/secrets.h"
 #include "lib/base/util.h"
 #include "lib/profile/charge.h"
@@ -234,6 +235,7 @@ static const struct column component_columns[] = {
 	{ .key = "preempted_ns", .unit = UNIT_NS },
 	{ .key = "calls_in", .title = "Calls in", .unit = UNIT_COUNT, .spare = 3 },
 	{ .key = "calls_out", .unit = UNIT_COUNT },
+	{ .key = "joules", .title = "Joules", .unit = UNIT_RATIO, .spare = 4 },
 	{ .key = "waiting_ns", .title = "In waits", .unit = UNIT_NS },
 	{ .key = "samples", .title = "Samples", .unit = UNIT_COUNT },
 	{ 0 },
@@ -244,6 +246,7 @@ struct table *page_components(struct page *page, const struct study *study,
 {
 	const struct profile *profile = study->profile;
 	struct table *table = page_table(page, "components", component_columns);
+	double joules = energy_of_profile(profile);
 
 	table_extend(table, counter_columns);
 	table_hide(table, profile->has_calls ? "samples" : "on_cpu_ns");
@@ -268,6 +271,9 @@ struct table *page_components(struct page *page, const struct study *study,
 		table_number(table, "preempted_ns", component->preempted_ns);
 		table_number(table, "calls_in", component->calls_in);
 		table_number(table, "calls_out", component->calls_out);
+		if (!isnan(joules))
+			table_guess(table, "joules", joules * energy_share(profile, component),
+				    true);
 		table_number(table, "waiting_ns", component->waiting_ns);
 		if (profile->has_samples)
 			table_number(table, "samples",

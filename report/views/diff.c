@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "lib/analysis/diff/weigh.h"
+#include "lib/analysis/hot/energy.h"
 #include "lib/analysis/pairs/pairing.h"
 #include "lib/analysis/requests/service.h"
 #include "lib/base/error.h"
@@ -21,6 +22,7 @@
 #define LOAD_DIFFERS 0.2
 
 struct input {
+	double joules;
 	char *path;
 	struct side_runs runs;
 	struct profile *profile;
@@ -54,6 +56,7 @@ static const struct column side_columns[] = {
 	{ .key = "failed_runs", .title = "Failed", .unit = UNIT_COUNT, .flags = COLUMN_SPARSE },
 	{ .key = "cpus_used", .title = "CPUs", .unit = UNIT_RATIO, .spare = 2 },
 	{ .key = "ipc", .title = "IPC", .unit = UNIT_RATIO },
+	{ .key = "joules", .title = "Package J", .unit = UNIT_RATIO },
 	{ .key = "other_load", .unit = UNIT_RATIO },
 	{ .key = "path", .title = "Input", .unit = UNIT_NAME },
 	{ .key = "command", .title = "Command", .unit = UNIT_NAME, .spare = 1 },
@@ -72,6 +75,7 @@ static int input_load(struct input *input, const struct request *request, struct
 
 	if (rc < 0)
 		return rc;
+	input->joules = energy_of_profile(input->profile);
 	ledgers_of_runs(input->profile, &input->runs);
 	service_add_ledgers(input->profile, &input->runs);
 	return 0;
@@ -279,6 +283,7 @@ static void add_side(struct table *table, const struct input *input,
 	table_number(table, "cpus_used", side_of(c->parallelism, is_new));
 	table_number(table, "ipc", side_of(c->counters.ratios[PERF_MEANS_INSTRUCTIONS], is_new));
 	table_number(table, "other_load", side_of(c->other_load, is_new));
+	table_guess(table, "joules", input->joules, true);
 	table_text(table, "path", input->path);
 	table_text(table, "command", *command ? command : NULL);
 }

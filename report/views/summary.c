@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "lib/analysis/freezes/freezes.h"
+#include "lib/analysis/hot/energy.h"
 #include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "lib/symbols/shorten.h"
@@ -17,25 +18,20 @@
 #include "report/sections/waits.h"
 
 static const struct column run_columns[] = {
-	{ .key = "command", .unit = UNIT_NAME },
-	{ .key = "runs", .unit = UNIT_COUNT },
-	{ .key = "wall_ns", .unit = UNIT_NS },
-	{ .key = "coverage", .unit = UNIT_SHARE },
-	{ .key = "folded_ns", .unit = UNIT_NS },
-	{ .key = "thread_ns", .unit = UNIT_NS },
-	{ .key = "overhead_ns", .unit = UNIT_NS },
-	{ .key = "user_ns", .unit = UNIT_NS },
-	{ .key = "system_ns", .unit = UNIT_NS },
-	{ .key = "max_rss_kb", .unit = UNIT_COUNT },
-	{ .key = "lost_records", .unit = UNIT_COUNT },
-	{ .key = "complete", .unit = UNIT_FLAG },
-	{ 0 },
+	{ .key = "command", .unit = UNIT_NAME },   { .key = "runs", .unit = UNIT_COUNT },
+	{ .key = "wall_ns", .unit = UNIT_NS },     { .key = "coverage", .unit = UNIT_SHARE },
+	{ .key = "folded_ns", .unit = UNIT_NS },   { .key = "thread_ns", .unit = UNIT_NS },
+	{ .key = "overhead_ns", .unit = UNIT_NS }, { .key = "user_ns", .unit = UNIT_NS },
+	{ .key = "system_ns", .unit = UNIT_NS },   { .key = "max_rss_kb", .unit = UNIT_COUNT },
+	{ .key = "joules", .unit = UNIT_RATIO },   { .key = "lost_records", .unit = UNIT_COUNT },
+	{ .key = "complete", .unit = UNIT_FLAG },  { 0 },
 };
 
 static void add_run(struct page *page, const struct profile *profile)
 {
 	struct table *run = page_figures(page, "run", run_columns);
 	CLEANUP(freep) char *command = command_of(profile);
+	double joules = energy_of_profile(profile);
 
 	run->json_only = true;
 	table_extend(run, counter_columns);
@@ -52,6 +48,11 @@ static void add_run(struct page *page, const struct profile *profile)
 	}
 	table_number(run, "max_rss_kb", profile->max_rss_kb);
 	table_number(run, "lost_records", profile->has_samples ? profile->lost_records : NAN);
+	table_number(run, "joules", joules);
+	if (!isnan(joules))
+		page_add(page, SECTION_NOTE,
+			 "The processor packages used %s J, with all else that ran on them.",
+			 format_ratio(joules).text);
 	table_number(run, "complete", profile->complete);
 	table_counters(run, profile, &profile->tally);
 }

@@ -1,5 +1,6 @@
 #include <sys/param.h>
 
+#include "lib/analysis/hot/energy.h"
 #include "lib/analysis/hot/process_labels.h"
 #include "lib/analysis/overview/segments.h"
 #include "lib/analysis/sql/fill.h"
@@ -40,7 +41,18 @@ static void fill_runs(struct database *database, const struct profile *profile, 
 			    TEXT(run->part ? run->part->name : NULL),
 			    TEXT(run->part ? run->part->host : profile_fact(profile, "host")),
 			    TEXT(command), WHOLE(run->wall_ns), WHOLE(run->user_ns),
-			    WHOLE(run->system_ns), WHOLE(run->max_rss_kb), NUMBER(run->complete));
+			    WHOLE(run->system_ns), WHOLE(run->max_rss_kb), NUMBER(run->complete),
+			    NUMBER(energy_of_run(run)));
+	}
+	database_fill(database, "intervals");
+	for (size_t i = 0; i < profile->runs.n; i++) {
+		const struct run *run = profile->runs.at[i];
+		bool metered = !isnan(energy_of_run(run));
+
+		vec_each(interval, &run->timeline->intervals)
+			PUT(database, NUMBER(i + 1), time_in(run, interval->start_ns),
+			    time_in(run, interval->end_ns), WHOLE(interval->paused_ns),
+			    NUMBER(metered ? interval->joules : NAN));
 	}
 }
 

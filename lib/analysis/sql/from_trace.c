@@ -30,7 +30,7 @@ static void fill_names(struct database *database, const struct builder *builder)
 	database_fill(database, "runs");
 	PUT(database, NUMBER(1), NUMBER(1), TEXT(NULL), TEXT(NULL), TEXT(NULL),
 	    WHOLE(builder->last_ns - builder->first_ns), NUMBER(NAN), NUMBER(NAN), NUMBER(NAN),
-	    NUMBER(NAN));
+	    NUMBER(NAN), NUMBER(NAN));
 	database_fill(database, "threads");
 	profile_each(branch, &builder->branches) {
 		CLEANUP(freep) char *around = surroundings(branch);

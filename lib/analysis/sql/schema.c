@@ -8,7 +8,11 @@ const char *const sql_schema[] = {
 
 	"CREATE TABLE runs (run_id INTEGER PRIMARY KEY, run INTEGER, part TEXT, host TEXT,"
 	" command TEXT, wall_ns INTEGER, user_ns INTEGER, system_ns INTEGER, max_rss_kb INTEGER,"
-	" complete INTEGER)",
+	" complete INTEGER, joules REAL)",
+
+	"CREATE TABLE intervals (run_id INTEGER, time_ns INTEGER, end_ns INTEGER, paused_ns "
+	"INTEGER,"
+	" joules REAL)",
 
 	"CREATE TABLE events (name TEXT, samples INTEGER, period INTEGER, count INTEGER)",
 

@@ -260,6 +260,7 @@ struct record_epoch {
 	int64_t paused_ns;      /* not recorded: none of it or all, unless it is folded */
 	int64_t folded;         /* it sums earlier epochs, and the samples up to its end */
 	int64_t merged_threads; /* that had ended, and whose rows the fold gave to others */
+	int64_t energy_uj;      /* of the processor packages while it was recorded; 0 if unknown */
 };
 
 /*

@@ -180,6 +180,7 @@ static void join_intervals(const struct loader *loader, struct timeline *timelin
 		}
 		last->end_ns = next->end_ns;
 		last->paused_ns += next->paused_ns;
+		last->joules += next->joules;
 		MOVE_ALL(&last->samples, &next->samples);
 		MOVE_ALL(&last->usages, &next->usages);
 		MOVE_ALL(&last->waits, &next->waits);

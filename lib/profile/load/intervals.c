@@ -5,6 +5,8 @@
 #include "lib/formats/recording/limits.h"
 #include "lib/profile/load/loader.h"
 
+#define UJ_PER_J 1e6
+
 struct interval *loader_interval(const struct loader *loader)
 {
 	const struct timeline *timeline = loader->run->timeline;
@@ -40,6 +42,7 @@ static void add_interval(struct loader *loader, const struct interval *next)
 	if (last && coarsen_joins(loader, last, next)) {
 		last->end_ns = next->end_ns;
 		last->paused_ns += next->paused_ns;
+		last->joules += next->joules;
 		return;
 	}
 	close_last(loader);
@@ -64,6 +67,8 @@ void intervals_add_epoch(struct loader *loader, const struct record_epoch *epoch
 		     &(struct interval){ MAX(start_ns, run->from_ns), MIN(end_ns, run->to_ns),
 					 timeline_share(run, start_ns, end_ns, 0) *
 						 fmax(0, fmin((double)epoch->paused_ns, length_ns)),
+					 timeline_share(run, start_ns, end_ns, 0) *
+						 fmax(0, (double)epoch->energy_uj) / UJ_PER_J,
 					 .folded = epoch->folded });
 	intervals_take_samples(loader, end_ns);
 }

@@ -52,6 +52,7 @@ static void take_epoch(struct fold *fold, const struct record_epoch *epoch)
 {
 	fold->epoch.end_ns = epoch->end_ns;
 	fold->epoch.paused_ns += epoch->paused_ns;
+	fold->epoch.energy_uj += epoch->energy_uj;
 	fold->epoch.merged_threads += epoch->merged_threads;
 }
 
