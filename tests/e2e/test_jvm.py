@@ -45,7 +45,7 @@ def test_compiled_and_inlined_methods_have_lines_and_whole_stacks(
     time = folded("cpu")
     assert time(WHOLE + ".*Shop.quote;Shop.discount") > 0.9 * time("Shop.quotes") > 0.3e9
     assert line_ns(report, "QUOTE") >= line_ns(report, "HOT") > 0.9 * time("Shop.quotes")
-    assert f": Shop.discount (Shop.java:{line_of('HOT')})" in report_text().stdout
+    assert f"Hot path: Shop.discount (Shop.java:{line_of('HOT')})" in report_text().stdout
 
     assert time(WHOLE + ".*Shop.rules") > 0.2e9 and not time("Stub:vtable")
     assert time(WHOLE + ".*Shop.rules;Shop..Lambda") > 0.95 * time("Shop..Lambda.*applyAsLong") > 0

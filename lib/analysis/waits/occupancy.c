@@ -15,9 +15,15 @@ struct change {
 
 typedef VEC(struct change) change_list;
 
+/* On a crowded machine even a timer thread waits long for a CPU. */
+static double on_cpu(const struct lane *lane)
+{
+	return fmax(0, lane->running_ns - lane->preempted_ns);
+}
+
 static double busy_share(const struct lane *lane)
 {
-	return lane->end > lane->start ? lane->running_ns / (lane->end - lane->start) : 0;
+	return lane->end > lane->start ? on_cpu(lane) / (lane->end - lane->start) : 0;
 }
 
 static void find_workers(struct track *track)
@@ -25,8 +31,8 @@ static void find_workers(struct track *track)
 	double running_ns = 0, weighed = 0;
 
 	profile_each(lane, &track->lanes) {
-		running_ns += lane->running_ns;
-		weighed += lane->running_ns * busy_share(lane);
+		running_ns += on_cpu(lane);
+		weighed += on_cpu(lane) * busy_share(lane);
 	}
 	profile_each(lane, &track->lanes)
 		lane->worker = busy_share(lane) * running_ns >= WORKER_SHARE * weighed;

@@ -35,9 +35,12 @@ double period_effect(const struct waits *waits, const struct period *period)
 					    : fmax(period->wall_ns, period->uneven_ns);
 }
 
+/* A thread that joins another has handed it its place, and is idle whatever that one does. */
 static double period_active(const struct waits *waits, const struct period *period)
 {
-	return waits->goal == GOAL_REQUESTS ? period->stalled_ns : period_effect(waits, period);
+	if (waits->goal == GOAL_REQUESTS)
+		return period->stalled_ns;
+	return period->kind == WAIT_JOIN && period->waker ? 0 : period_effect(waits, period);
 }
 
 const struct site *period_culprit(const struct period *period)
