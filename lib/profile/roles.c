@@ -237,9 +237,9 @@ enum wait_kind role_spin_kind(const struct site *site, const struct stack *stack
 	const struct component *component = stack ? stack_component(stack) : site->callee;
 
 	site = role_spinning_call(site, stack);
-	if (is_mpi(site->callee) || is_mpi(component))
+	if (is_mpi(site->callee) || is_mpi(component) || (site->edge && is_mpi(site->edge->caller)))
 		return WAIT_MESSAGE;
-	if (component_is_openmp(component) ||
+	if (component_is_openmp(component) || component_is_openmp(site->callee) ||
 	    (site->edge && component_is_openmp(site->edge->caller)))
 		return wait_kind_of_openmp(site_symbol(site)) == WAIT_LOCK ? WAIT_LOCK
 									   : WAIT_BARRIER;

@@ -71,5 +71,11 @@ const struct site *role_spinning_call(const struct site *site, const struct stac
 /* What such spinning is for; WAIT_NONE if it is in a lock whose waits the shim times. */
 enum wait_kind role_spin_kind(const struct site *site, const struct stack *stack);
 
+/* Whether all of a context is polling, so that losing the CPU there loses no work. */
+static inline bool site_polls_for_a_message(const struct site *site)
+{
+	return site && site->role == ROLE_SPIN && role_spin_kind(site, NULL) == WAIT_MESSAGE;
+}
+
 bool component_is_openmp(const struct component *component);
 bool component_is_python(const struct component *component);

@@ -73,7 +73,7 @@ static void add_side(struct table *runtime, const char *key, const struct conduc
 	table_number(table, "gil_ns", conduct->gil_ns);
 	if (!conduct->sampled)
 		return;
-	table_number(table, "gc_ns", conduct->collecting_ns);
+	table_number(table, "gc_ns", conduct->collector_unseen ? NAN : conduct->collecting_ns);
 	table_number(table, "paused_ns", conduct->paused_ns);
 	table_number(table, "longest_pause_ns", conduct->longest_pause_ns);
 	table_number(table, "spinning_ns", conduct->spinning_ns);
@@ -177,7 +177,7 @@ void page_runtime(struct page *page, const struct study *study)
 	double least_ns = SAID_SHARE_MIN * conduct->cpu_ns;
 
 	say_gil(page, study);
-	if (conduct->collecting_ns > least_ns)
+	if (conduct->collecting_ns > least_ns && !conduct->collector_unseen)
 		page_add(page, SECTION_SENTENCE,
 			 "Garbage collection takes %s of the CPU time, and pauses for %s.",
 			 format_share(conduct->collecting_ns / conduct->cpu_ns).text,

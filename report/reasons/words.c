@@ -8,6 +8,7 @@
 #include "report/sections/paths.h"
 
 #define METHODS_SAID 3
+#define METHOD_SHARE_MIN 0.1 /* of the time of the first, for another to be worth naming */
 
 const char *reason_subject(enum reason reason)
 {
@@ -69,6 +70,10 @@ char *slow_method_words(const struct conduct *conduct)
 
 	for (int i = 0; i < METHODS_SAID && conduct->methods[i].function; i++) {
 		const struct slow_method *method = &conduct->methods[i];
+
+		if (method->ns < METHOD_SHARE_MIN * conduct->methods->ns)
+			break;
+
 		CLEANUP(freep) char *name = symbol_in_sentence(method->function->name);
 
 		words_append(&text, ", ", "%s%s", name,
@@ -122,7 +127,8 @@ static char *gc_evidence(struct pair pair)
 {
 	char *text = NULL;
 
-	if (pair.before->collecting_ns + pair.after->collecting_ns > 0)
+	if (pair.before->collecting_ns + pair.after->collecting_ns > 0 &&
+	    !pair.after->collector_unseen)
 		append_change(&text, "; ", "the collector's share of the CPU time", pair,
 			      shares_of(SHIFT_OF(pair, collecting_ns), SHIFT_OF(pair, cpu_ns)),
 			      format_share);
@@ -149,8 +155,7 @@ static char *tiers_evidence(struct pair pair, const struct conduct *slower)
 		append_change(&text, "; ", "baseline code's", pair,
 			      shares_of(SHIFT_OF(pair, tier_ns[TIER_BASELINE]), all), format_share);
 	if (methods)
-		words_append(&text, "; ", "the methods longest there %s %s",
-			     slower == pair.after ? "are" : "were", methods);
+		words_append(&text, "; ", "the longest in those tiers: %s", methods);
 	return text;
 }
 

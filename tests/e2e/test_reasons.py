@@ -40,10 +40,10 @@ for request in range(100):
 PYTHON_GC = """\
 import gc, os
 kept = [[i] for i in range(60000)]
-for round in range(80):
+for round in range(60):
     sum(i * i for i in range(100000))
-    if round >= 40:
-        for _ in range(4):
+    if round >= 30:
+        for _ in range(16):
             gc.collect()
     os.getppid()
 """
@@ -58,6 +58,16 @@ public class Churn {
     public static void main(String[] arguments) {
         Object[] kept = new Object[Integer.parseInt(arguments[0])];
         for (int i = 0; i < 3000000; i++) kept[i % kept.length] = new int[8];
+    }
+}
+"""
+
+JAVA_SUM = """
+public class Sum {
+    public static void main(String[] arguments) {
+        long x = 1;
+        for (int i = 0; i < 40000000; i++) x = x * 31 + (x >>> 7);
+        System.out.println(x);
     }
 }
 """
@@ -84,12 +94,31 @@ public class Redeploy {
     }
 
     public static void main(String[] arguments) throws Exception {
-        serve(1000);
-        javax.tools.ToolProvider.getSystemJavaCompiler()
-            .run(null, null, null, "-d", "again", "Redeploy.java");
-        serve(50);
+        serve(600);
+        var jit = java.lang.management.ManagementFactory.getCompilationMXBean();
+        for (long compiled = -1; compiled != (compiled = jit.getTotalCompilationTime());)
+            javax.tools.ToolProvider.getSystemJavaCompiler()
+                .run(null, null, null, "-proc:none", "-d", "again", "Empty.java");
+        serve(30);
     }
 }
+"""
+
+# V8 throws the function's code away, and may not optimize it again.
+DEOPTIMIZE = """
+function work(n) {
+    let h = 1;
+    for (let i = 0; i < n; i++) h = (Math.imul(h, 31) + i) | 0;
+    return h;
+}
+function serve() {
+    for (const end = Date.now() + 1000; Date.now() < end;) work(400000);
+}
+for (let i = 0; i < 20; i++) work(400000);
+serve();
+require("v8").setFlagsFromString("--max-optimized-bytecode-size=0");
+%DeoptimizeFunction(work);
+serve();
 """
 
 UNEVEN = """
@@ -140,7 +169,7 @@ def with_reason(findings, reason):
 
 def worst_slowdown(phases):
     return max((change for change in phases["changes"] if change["kind"] == "slowdown"),
-               key=lambda change: change["change"])
+               key=lambda change: change["change"] or 0)
 
 
 def test_threads_that_compute_in_python_wait_for_the_gil(record, report, report_text, tmp_path):
@@ -196,10 +225,10 @@ def test_keeping_more_alive_is_the_collectors_time(record, report, tmp_path, run
 
 def test_a_full_code_cache_is_why_a_method_stays_interpreted(record, report, tmp_path):
     (tmp_path / "Redeploy.java").write_text(REDEPLOY)
+    (tmp_path / "Empty.java").write_text("class Empty {}")
     run(["javac", "Redeploy.java"], tmp_path)
     done = record("-q", "--progress", "write", "java", "-XX:ReservedCodeCacheSize=2500k",
-                  "-XX:-UseCodeCacheFlushing", "-XX:CompileThresholdScaling=0.01", "-Xbatch",
-                  "Redeploy")
+                  "-XX:-UseCodeCacheFlushing", "-XX:CompileThresholdScaling=0.01", "Redeploy")
     assert "CodeCache is full" in done.stdout + done.stderr
     change = worst_slowdown(report("--phases"))
     finding = with_reason(change["findings"], "code-cache-full")
@@ -207,6 +236,25 @@ def test_a_full_code_cache_is_why_a_method_stays_interpreted(record, report, tmp
     assert 0 < finding["runtime"]["cache_full_at_ns"] < change["until_ns"]
     assert {each["name"]: each["ruled_out"] for each in change["suspects"]}[
         "JIT compilation"] is False
+
+
+def test_a_function_that_loses_its_code_is_deoptimized(record, report, tmp_path):
+    (tmp_path / "lose.js").write_text(DEOPTIMIZE)
+    record("-q", "node", "--allow-natives-syntax", "--no-use-osr", "--no-turbo-inlining",
+           "--no-concurrent-recompilation", "lose.js")
+    [change] = [each for each in report("--phases")["changes"] if each["kind"] == "slowdown"]
+    assert (change["reason"], change["change"]) == ("deoptimized", None)
+    assert change["findings"][0]["function"] == "work"
+
+
+def test_a_jvm_that_only_interprets(record, report, tmp_path):
+    (tmp_path / "Sum.java").write_text(JAVA_SUM)
+    run(["javac", "Sum.java"], tmp_path)
+    record("-q", "-o", "base", "java", "Sum")
+    record("-q", "-o", "new", "java", "-Xint", "Sum")
+    [finding] = [each for each in report("--diff", "base", "new")["findings"]
+                 if each["reason"] == "not-compiled"]
+    assert finding["function"] == "Sum.main"
 
 
 def test_spinning_in_openmp_is_no_work(compile, record, report, monkeypatch):

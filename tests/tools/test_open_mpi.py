@@ -11,6 +11,9 @@ def test_a_slow_rank_and_a_stall_stand_out(tmp_path, report):
     run([*MPIRUN, "-n", "4", RECORD, "./ranks", "2"], tmp_path)
     assert report().count("MPI_Barrier") == 4 * 100
 
+    first = report("--rank=1", "--waits")["waits"][0]
+    assert (first["waits_for"], first["reason"]) == ("message", "spinning")
+
     overview = report("--overview")
     assert [group["members"] for group in overview["groups"] if group["odd"]] == ["rank 2"]
     best = overview["spatiotemporal"]["partitions"][overview["spatiotemporal"]["best"]]

@@ -190,10 +190,12 @@ static double contention(const struct ledger *ledger, const void *load_set_aside
 			       (*(const bool *)load_set_aside ? ledger_lost_to_load(ledger) : 0));
 }
 
-/* A request's added work waits for a CPU as its old work did. Returns the time that this explains.
+/* An iteration's added work waits for a CPU as its old work did. Returns the time that this
+ * explains.
  */
 static double credit_preemption(struct inquiry *q, struct shift preempted)
 {
+	const struct ledger *later = q->sides->of[AFTER]->at[0];
 	double work_ns = 0;
 
 	vec_each(claim, &q->claims)
@@ -202,7 +204,7 @@ static double credit_preemption(struct inquiry *q, struct shift preempted)
 	double crowding =
 		fmin(preempted.before / q->cpu_ns.before, shift_growth(preempted) / work_ns);
 
-	if (q->sides->of[AFTER]->at[0]->basis != BASIS_LATENCY || !(crowding * work_ns > 0))
+	if ((later->basis != BASIS_LATENCY && !q->within_run) || !(crowding * work_ns > 0))
 		return 0;
 	vec_each(claim, &q->claims)
 		claim->wall_ns *= claim->rank == RANK_WORK ? 1 + crowding : 1;
@@ -384,6 +386,7 @@ void causes_find(const struct sides *sides, const struct diff_options *options,
 		.comparison = comparison,
 		.grown_ns = shift_growth(comparison->wall_ns),
 		.cpu_ns = sides_sum(sides, MEASURE_CPU),
+		.within_run = options->established,
 		.established = options->established || comparison->verdict >= VERDICT_SLOWER,
 	};
 	double least_ns = EFFECT_MIN * comparison->wall_ns.before;

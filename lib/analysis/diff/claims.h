@@ -36,6 +36,7 @@ struct inquiry {
 	double gained_ns; /* the wall time that work saved elsewhere */
 	struct shift cpu_ns;
 	bool established;
+	bool within_run; /* the sides met the same load, which is not set aside */
 	struct conduct conduct[SIDES];
 	enum reason tiers; /* if there is one, all methods are one row */
 };

@@ -174,6 +174,20 @@ static bool spins_for_device(const struct summing *s, const struct charge *charg
 	       charge->state != PREEMPTED;
 }
 
+/* V8's builtins are in its file, but do for a method what its optimized code would do inline. */
+static struct entry *entry_of_charge(struct summing *s, struct charge charge)
+{
+	const struct stack *frame = charge.stack;
+
+	while (frame && frame->role == ROLE_STUB &&
+	       strcmp(stack_component(frame)->name, COMPONENT_JIT) != 0)
+		frame = frame->caller;
+	if (frame && frame != charge.stack && frame->location->tier)
+		charge.function = stack_function(frame);
+	return charge_is_indirect(&charge) ? entry_of_code(s, &charge)
+					   : entry_of_site(s, charge.call);
+}
+
 static void place_charge(struct summing *s, const struct charge *charge)
 {
 	enum reason reason = charge->state == PREEMPTED ? REASON_NONE
@@ -185,14 +199,13 @@ static void place_charge(struct summing *s, const struct charge *charge)
 	waiting.state = BLOCKED;
 	if (spins_for_device(s, charge))
 		add_charge(s, &waiting, entry_of_site(s, charge->context));
-	else if (reason == REASON_SPINNING && charge->context)
+	else if ((reason == REASON_SPINNING && charge->context) ||
+		 (charge->state == PREEMPTED && site_polls_for_a_message(charge->context)))
 		add_spinning(s, *charge);
 	else if (reason == REASON_GC || reason == REASON_WARM_UP)
 		add_service(s, charge, reason);
 	else
-		add_charge(s, charge,
-			   charge_is_indirect(charge) ? entry_of_code(s, charge)
-						      : entry_of_site(s, charge->call));
+		add_charge(s, charge, entry_of_charge(s, *charge));
 }
 
 static void weigh_pauses(struct ledger *ledger)

@@ -89,6 +89,16 @@ static bool add_change(const struct series *series, struct turn turn)
 	return true;
 }
 
+static bool is_shown(const struct series *series, const struct turn *step)
+{
+	vec_each(change, &series->changes->list)
+		if (!change->by_tiers && change_is_slowdown(change) &&
+		    change->at_ns < end_of(series, step->after) &&
+		    change->until_ns > start_of(series, step->after))
+			return true;
+	return false;
+}
+
 /* It ends where it has first come most of the way. */
 static void add_warm_up(const struct series *series, struct range range)
 {
@@ -122,13 +132,11 @@ void tiers_add_changes(struct changes *changes, const struct selection *whole)
 	turn_list steps = { 0 };
 	size_t from = 0;
 
-	vec_each(change, &changes->list)
-		if (change_is_slowdown(change) && reason_is_of_tiers(change_reason(change)))
-			return;
 	measure_depths(&series, &changes->course);
 	detect_steps((struct values){ series.depths.at, series.depths.n }, SHARE_STEP_MIN, &steps);
 	vec_each(step, &steps) {
-		if (step->level_after > step->level_before && add_change(&series, *step)) {
+		if (step->level_after > step->level_before && !is_shown(&series, step) &&
+		    add_change(&series, *step)) {
 			add_warm_up(&series, (struct range){ from, step->at });
 			from = step->at;
 		}

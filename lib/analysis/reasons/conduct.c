@@ -114,7 +114,6 @@ static void add_compilers(const struct profile *profile, struct conduct *out)
 	profile_each(run, &profile->selected) {
 		double filled_ns = conduct_cache_filled(run, run->from_ns, run->to_ns);
 
-		out->compiler_known |= run->compilers.n > 0;
 		if (!out->cache_full && !isnan(filled_ns)) {
 			out->cache_full = true;
 			out->full_since_ns = filled_ns;
@@ -129,8 +128,12 @@ void conduct_measure(const struct profile *profile, struct conduct *out)
 	if (!out->measured)
 		return;
 	add_charges(profile, out);
+	profile_each(run, &profile->selected)
+		profile_each(thread, &run->threads)
+			out->collector_unseen |= thread->role == ROLE_COLLECTOR &&
+						 (!thread->selected || profile->selection.spans);
 	add_compilers(profile, out);
-	if (has_role(profile, ROLE_COMPILED) && profile->has_time)
+	if (profile_find_component(profile, COMPONENT_JIT) && profile->has_time)
 		add_methods(profile, out);
 	if (has_role(profile, ROLE_PAUSE))
 		stops_for_collector(profile, out);
@@ -193,8 +196,8 @@ void conduct_mix(struct conduct *mean, const struct conduct *one, double share)
 	if (one->cache_full && !mean->cache_full)
 		mean->full_since_ns = one->full_since_ns;
 	mean->measured |= one->measured;
+	mean->collector_unseen |= one->collector_unseen;
 	mean->sampled |= one->sampled;
-	mean->compiler_known |= one->compiler_known;
 	mean->cache_full |= one->cache_full;
 	mean->collector = mean->collector ?: one->collector;
 	mean->longest_pause_ns = fmax(mean->longest_pause_ns, one->longest_pause_ns);

@@ -35,14 +35,14 @@ struct conduct {
 
 	double longest_pause_ns;
 	enum collector collector;
+	bool collector_unseen; /* its threads are not selected, so `collecting_ns` lacks them */
 
 	size_t gil_waiters;
 	const struct thread *longest_waiters[CONDUCT_THREADS]; /* NULL after the last */
 	const struct stack *gil_holder; /* at the line that held it most meanwhile; may be NULL */
 	double holder_share;
 
-	bool compiler_known;  /* whether it was running */
-	bool cache_full;      /* it was stopped by that, for some of the selected range */
+	bool cache_full;      /* that stopped the compiler, for some of the selected range */
 	double full_since_ns; /* from the run's start */
 	struct slow_method
 		methods[CONDUCT_METHODS]; /* the longest first; then without a function */

@@ -92,7 +92,7 @@ static void add_phases(const struct study *study, finding_list *findings)
 		const struct wait_group *group = study->waits->sites[imbalance->wait->index].group;
 
 		finding->wall_ns = imbalance->wall_ns;
-		finding->reason = group ? group->reason : REASON_NONE;
+		finding->reason = imbalance->work->reason ?: group ? group->reason : REASON_NONE;
 		finding_blame(finding, imbalance->work->component->name, imbalance->work->function);
 	}
 }

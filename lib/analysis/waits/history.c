@@ -148,9 +148,13 @@ static void add_usage(const struct place *place, const struct usage *usage,
 	if (!(lane->track->run->start.flags & RUN_SWITCHES) && self_ns >= NS_PER_US)
 		*vec_add(&lane->interval_stays) =
 			(struct stay){ site, place->start, place->end, .self_ns = self_ns };
+
+	bool polls = sum->preempted_ns > 0 && site_polls_for_a_message(site);
+
 	if (sum->preempted_ns > 0 && !site_waits_for_a_thread(site))
 		add_sum(place, lane,
-			(struct period){ .kind = WAIT_PREEMPTED,
+			(struct period){ .kind = polls ? WAIT_MESSAGE : WAIT_PREEMPTED,
+					 .spinning_ns = polls ? sum->preempted_ns : 0,
 					 .site = site,
 					 .count = sum->preemptions,
 					 .ns = sum->preempted_ns,

@@ -97,7 +97,7 @@ static struct ballot *ballot_of(struct tallying *tallying, const struct period *
 	bool placed = period->kind != WAIT_PREEMPTED;
 	const struct function *waiter = goes_by_stack(period) ? own_waiter(period->stack) : NULL;
 	enum reason reason =
-		placed ? reason_of_role(role_at(site, period->stack), true) : REASON_NONE;
+		placed ? reason_of_role(role_of_wait(site, period->stack), true) : REASON_NONE;
 	const uintptr_t key[] = { reason,
 				  site->edge ? (uintptr_t)site->edge : (uintptr_t)site->callee,
 				  placed ? (uintptr_t)(waiter ?: site->function) : 0,
