@@ -5,7 +5,6 @@
 #include <linux/futex.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "lib/base/util.h"
@@ -41,7 +40,6 @@ static void trace_and_exit(pid_t pid, const struct sharing *sharing, pid_t recor
 {
 	close_all_but(channel, sharing->socket, sharing->memory);
 	setsid();
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN); /* where that is allowed, it shortens the stops */
 	struct visits_outcome outcome = visits_join(pid, *sharing, recorder, patience_ns);
 
 	_exit(write(channel, &outcome, sizeof(outcome)) != sizeof(outcome));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "arch.h"
@@ -107,6 +108,16 @@ static enum code_kind kind_of(struct survey *survey, const struct object *object
 	return CODE_PLAIN;
 }
 
+/* The shim searches all code, and a borrowed thread should not wait for a disk. */
+static void read_ahead(Elf *elf, const struct perf_item *item)
+{
+	size_t size = 0;
+	char *file = elf_rawfile(elf, &size);
+
+	if (file)
+		madvise(file, MIN(size, item->map.offset + item->map.size), MADV_POPULATE_READ);
+}
+
 static void take_item(struct perf_item *item, void *context)
 {
 	struct survey *survey = context;
@@ -121,6 +132,7 @@ static void take_item(struct perf_item *item, void *context)
 				NULL);
 	struct object object = { .elf = elf, .bias = elf ? bias_of(elf, item) : 0 };
 
+	read_ahead(elf, item);
 	object.kind = kind_of(survey, &object, item);
 	*vec_add(&survey->objects) = object;
 	*vec_add(&subject->code) = (struct code){ item->map.start, item->map.size, object.kind };

@@ -113,9 +113,15 @@ static int use_stop(struct joining *j, struct tracee *tracee)
 	return danger ? PROGRESS_NONE : vet(j, tracee) ?: send_on_visit(j, tracee);
 }
 
+/* Where that is allowed, nothing preempts the tracer while it has a thread stopped. */
+static void hurry(bool on)
+{
+	sched_setscheduler(0, on ? SCHED_FIFO : SCHED_OTHER,
+			   &(struct sched_param){ .sched_priority = on });
+}
+
 static int try_thread(struct joining *j, struct tracee *tracee)
 {
-	safety_prepare(&j->subject, tracee);
 	j->borrowed = tracee->tid;
 	j->queue_ns = queue_total_ns(tracee->tid);
 	int64_t began_ns = now_ns();
@@ -133,6 +139,16 @@ static int try_thread(struct joining *j, struct tracee *tracee)
 	j->held_ns = now_ns() - began_ns;
 	tracee_release(tracee);
 	note_hold(j, j->held_ns);
+	return rc;
+}
+
+static int try_thread_quickly(struct joining *j, struct tracee *tracee)
+{
+	safety_prepare(&j->subject, tracee);
+	hurry(true);
+	int rc = try_thread(j, tracee);
+
+	hurry(false);
 	return rc;
 }
 
@@ -176,7 +192,7 @@ static int try_threads(struct joining *j)
 			if (subject_is_loading(&j->subject))
 				j->dangers[DANGER_LOADER]++;
 			else if (look_at(j, &tracee) == rank)
-				rc = try_thread(j, &tracee);
+				rc = try_thread_quickly(j, &tracee);
 		}
 	}
 	vec_free(&threads);
