@@ -122,6 +122,7 @@ def test_cached_names_are_the_kernels_own_and_damage_is_mended(named, tmp_path):
 
 def test_the_shims_time_in_the_kernel_is_not_the_programs(named, record, report_text):
     record("-F", "10000", "sh", "-c", "for i in $(seq 50); do /bin/true; done")
-    rows = [row.rpartition(" ") for row in report_text("--export", "folded:cpu").stdout.splitlines()]
+    folded = report_text("--export", "folded:cpu").stdout
+    rows = [row.rpartition(" ") for row in folded.splitlines()]
     patching = sum(int(ns) for stack, _, ns in rows if ";dl_iterate_phdr;[kernel]" in stack)
     assert patching < 0.02 * sum(int(ns) for _, _, ns in rows)
