@@ -217,7 +217,7 @@ const struct component *role_owner(const struct site *site, const struct stack *
 		if (role_collects(frame->role) || frame->role == ROLE_COMPILER ||
 		    (!owner && !only_serves(stack_component(frame))))
 			owner = stack_component(frame);
-	if (owner || !site)
+	if (owner || (stack && !site))
 		return owner ?: stack_component(stack);
 	return site->edge ? site->edge->caller : site->callee;
 }

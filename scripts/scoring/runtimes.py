@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from stage import Screen, case, compare, record, sh
+from stage import Broken, Screen, case, compare, record, sh
 
 FLAT = """public class Flat {
     static volatile long sink;
@@ -81,6 +81,24 @@ public class Server {
     }
 }
 """
+JAVAC_SERVER = """import java.net.URL;
+import java.net.URLClassLoader;
+
+public class Server {
+    static void compile(int rounds) throws Exception {
+        URL[] module = { new URL("jrt:/jdk.compiler/") };
+        Class<?> javac = new URLClassLoader(module).loadClass("com.sun.tools.javac.Main");
+        Object words = new String[] { "-proc:none", "Flat.java" };
+        for (int round = 0; round < rounds; round++)
+            System.out.println(javac.getMethod("compile", String[].class).invoke(null, words));
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        compile(150);
+        compile(25);
+    }
+}
+"""
 POOL = """from concurrent.futures import ThreadPoolExecutor
 import difflib
 
@@ -104,6 +122,15 @@ int main(int argc, char **argv) {
     return MPI_Finalize();
 }
 """
+
+
+def fill_code_cache(megabytes: int, arguments: str) -> Screen:
+    output = sh("scaler-record -q --jit --progress write@libjava.so java -XX:-UseCodeCacheFlushing"
+                f" -XX:ReservedCodeCacheSize={megabytes}m {arguments}")
+    if "CodeCache is full" not in output:
+        raise Broken("the code cache did not fill")
+    screen = Screen("--phases").says_slower().shows("code cache filled").shows("interpreter")
+    return screen.shows("IPC").lacks("Ruled out: JIT")
 
 
 @case("a Java loop does the same work in each round: no slowdown")
@@ -132,15 +159,23 @@ def javac_marked_warm_up() -> None:
     Screen("--phases").leads_with("faster", "slower").leads_with("JIT", "wait|collect")
 
 
+@case("javac is loaded again into a full code cache, and from then on is interpreted")
+def javac_code_cache() -> None:
+    Path("Flat.java").write_text(FLAT)
+    Path("Server.java").write_text(JAVAC_SERVER)
+    sh("javac Server.java")
+    exports = "".join(f" --add-exports java.base/jdk.internal.{name}=ALL-UNNAMED"
+                      for name in ("javac", "jmod", "misc"))
+    fill_code_cache(4, f"{exports} --limit-modules java.compiler,jdk.zipfs Server").shows(
+        r"com\.sun\.tools")
+
+
 @case("scalac is loaded again into a full code cache, and from then on is interpreted")
 def scalac_code_cache() -> None:
     Path("Server.java").write_text(BUILD_SERVER)
     Path("Job.scala").write_text("class Job { def twice(n: Int) = List(n, n).map(_ * 2).sum }")
     sh("javac Server.java")
-    record("--jit --progress write java -XX:ReservedCodeCacheSize=6m -XX:-UseCodeCacheFlushing"
-           " Server")
-    screen = Screen("--phases").says_slower().shows("code cache filled").shows("interpreter")
-    screen.shows(r"scala\.").shows("IPC").lacks("Ruled out: JIT")
+    fill_code_cache(6, "Server").shows(r"scala\.")
 
 
 @case("javac is given too small a young generation: slower, by garbage collection")
@@ -149,7 +184,7 @@ def javac_small_heap() -> None:
     Path("Loop.java").write_text(LOOP)
     sh("javac Loop.java")
     java = "java -XX:+UseSerialGC -Xmn{}k Loop 10"
-    compare(java.format(65536), java.format(192)).says_slower().leads_with("garbage", "wait|JIT")
+    compare(java.format(65536), java.format(768)).says_slower().leads_with("garbage", "wait|JIT")
 
 
 @case("a pool of Python threads runs difflib: they wait for the GIL, which likeness holds")

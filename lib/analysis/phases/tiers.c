@@ -133,6 +133,8 @@ void tiers_add_changes(struct changes *changes, const struct selection *whole)
 	size_t from = 0;
 
 	measure_depths(&series, &changes->course);
+	if (!series.slices.at)
+		return;
 	detect_steps((struct values){ series.depths.at, series.depths.n }, SHARE_STEP_MIN, &steps);
 	vec_each(step, &steps) {
 		if (step->level_after > step->level_before && !is_shown(&series, step) &&

@@ -18,6 +18,8 @@ static enum collector collector_of(const struct charge *charge)
 		return COLLECTOR_JVM;
 	if (component_is_python(owner))
 		return COLLECTOR_CPYTHON;
+	if (!entry)
+		return COLLECTOR_UNKNOWN;
 	while (entry->caller && role_collects(entry->caller->role))
 		entry = entry->caller;
 	if (!strncmp(stack_function(entry)->name, "runtime.", strlen("runtime.")))
