@@ -58,7 +58,7 @@ void finding_explain(struct finding *finding, enum reason reason, const struct c
 		return;
 	finding->slower = *slower;
 	finding->faster = faster ? *faster : (struct conduct){ 0 };
-	if (reason != REASON_SPINNING && finding->cause != CAUSE_IMBALANCE) {
+	if (!reason_is_of_a_call(reason) && finding->cause != CAUSE_IMBALANCE) {
 		finding_blame(finding, NULL, NULL);
 		finding->calls = (struct shift){ NAN, NAN };
 	}

@@ -109,7 +109,7 @@ static char *cause_clause(const struct finding *f)
 
 	if (f->text)
 		return mem_string(f->text);
-	if (f->reason && f->reason != REASON_SPINNING)
+	if (f->reason && !reason_is_of_a_call(f->reason))
 		return reason_clause(f);
 	switch (f->cause) {
 	case CAUSE_MORE_CALLS:

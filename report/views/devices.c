@@ -133,6 +133,7 @@ static struct finding *add_sync(finding_list *findings, const struct wait_group 
 	struct finding *finding = add_at(findings, group->cause, group->site);
 
 	finding->text = wait_words(group);
+	finding->reason = group->reason;
 	if (group->blame.component)
 		finding_blame(finding, group->blame.component->name, group->blame.function);
 	devices_path(group->site, group->stack, &finding->path);
@@ -152,6 +153,7 @@ static struct finding *add_starved(finding_list *findings, const struct device_t
 	CLEANUP(freep)
 	char *doing = finding->component ? code_words(finding->component, finding->function) : NULL;
 
+	finding->reason = REASON_DEVICE_STARVED;
 	finding->text = mem_format("the device has nothing to do for %s%s%s",
 				   format_ns(device->starved_ns).text,
 				   !doing ? ""
@@ -174,6 +176,7 @@ static struct finding *add_of_launch(finding_list *findings, const struct device
 		add_at(findings, copies ? CAUSE_IO_WAIT : CAUSE_MORE_CALLS, launch->site);
 	CLEANUP(freep) char *name = symbol_in_sentence(launch->name);
 
+	finding->reason = copies ? REASON_DEVICE_COPIES : REASON_SMALL_KERNELS;
 	finding_blame(finding, copies ? COMPONENT_COPY : COMPONENT_DEVICE, launch->name);
 	if (copies)
 		finding->text = mem_format("copies take %s and kernels only %s; the longest are %s",

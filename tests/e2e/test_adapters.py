@@ -162,17 +162,17 @@ def test_devices_has_each_kernel_and_copy_with_its_line(cuda, report):
         ("host to device", "GPU 0", 10, 150 * MS, line_of("cuda/main.c", "COPY"))]
     assert view["copies"][0]["bytes"] == 150_000_000
     assert view["devices"][0]["busy_ns"] == 200 * MS
-    findings = {row["cause"]: row for row in view["findings"] if "copies take" in row["text"]}
-    assert findings["io-wait"]["source"]["line"] == line_of("cuda/main.c", "COPY")
+    findings = {row["reason"]: row for row in view["findings"] if "copies take" in row["text"]}
+    assert findings["device-copies"]["source"]["line"] == line_of("cuda/main.c", "COPY")
 
 
 def test_a_starving_device_names_the_hosts_work(sampling, cuda, report):
     cuda("starve", 10, 10000)
     view = report("--devices")
-    findings = {row["cause"]: row for row in view["findings"]}
+    findings = {row["reason"]: row for row in view["findings"]}
     assert view["devices"][0]["starved_ns"] >= 9 * 19.9 * MS
-    assert findings["serial-phase"]["source"]["function"] == "prepare"
-    assert findings["io-wait"]["source"]["line"] == line_of("cuda/main.c", "SYNC")
+    assert findings["device-starved"]["source"]["function"] == "prepare"
+    assert findings["device-sync"]["source"]["line"] == line_of("cuda/main.c", "SYNC")
     assert len(view["findings"]) == 2
 
 
@@ -180,15 +180,15 @@ def test_kernels_that_are_too_small(cuda, report):
     cuda("storm", 20000, 2)
     view = report("--devices")
     assert [(row["count"], row["total_ns"]) for row in view["kernels"]] == [(20000, 40 * MS)]
-    assert "more-calls" in [row["cause"] for row in view["findings"]]
+    assert "small-kernels" in [row["reason"] for row in view["findings"]]
 
 
 def test_a_diff_blames_the_slower_kernel(cuda, report):
     cuda("plain", 5, 4000, "-o", "base", "--repeat", "3")
     cuda("plain", 5, 40000, "-o", "new", "--repeat", "3")
     first = report("--diff", "base", "new")["findings"][0]
-    assert (first["cause"], first["function"], first["blame"]["function"]) == (
-        "io-wait", "cuCtxSynchronize", BLUR)
+    assert (first["reason"], first["function"], first["blame"]["function"]) == (
+        "device-sync", "cuCtxSynchronize", BLUR)
 
 
 @pytest.mark.parametrize("loss", ["DROP", "UNTIMED"])

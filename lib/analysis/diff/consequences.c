@@ -103,7 +103,7 @@ static void fold_reason(struct inquiry *q, struct claim *claim)
 {
 	enum reason reason = claim_reason(q, claim);
 
-	if (!reason || reason == REASON_SPINNING)
+	if (!reason || reason_is_of_a_call(reason))
 		return;
 	vec_each(other, &q->claims) {
 		if (!(other->wall_ns > 0) || claim_reason(q, other) != reason ||

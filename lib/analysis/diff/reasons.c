@@ -1,5 +1,6 @@
 /* Which claims are a runtime's doing. */
 #include "lib/analysis/diff/claims.h"
+#include "lib/profile/operations.h"
 
 /* Code that loses its tier is thousands of methods, each too small for a finding of its own. */
 static void join_methods(struct inquiry *q, const struct ledger *later)
@@ -43,6 +44,8 @@ enum reason claim_reason(const struct inquiry *q, const struct claim *claim)
 
 	if (claim->rank == RANK_CONTENTION)
 		return REASON_NONE;
+	if (claim->cause == CAUSE_IO_WAIT && names_devices(row->entry->blame_component ?: ""))
+		return REASON_DEVICE_SYNC;
 	if (q->tiers && claim->rank == RANK_WORK &&
 	    (row->entry->reason == REASON_WARM_UP || !strcmp(row->entry->component, COMPONENT_JIT)))
 		return q->tiers;

@@ -12,6 +12,10 @@ enum reason {
 	REASON_GIL,
 	REASON_GC,
 	REASON_SPINNING,
+	REASON_DEVICE_SYNC,
+	REASON_DEVICE_STARVED,
+	REASON_DEVICE_COPIES,
+	REASON_SMALL_KERNELS,
 	/* Why methods ran in a lower tier. */
 	REASON_CODE_CACHE_FULL,
 	REASON_DEOPTIMIZED,
@@ -30,6 +34,12 @@ enum reason reason_of_tiers(const struct conduct *faster, const struct conduct *
 
 /* Likewise why they hold more of its methods' time, where the work of the two is unknown. */
 enum reason reason_of_tier_shares(const struct conduct *faster, const struct conduct *slower);
+
+/* Its finding is still about one waiting call, and not about a whole runtime. */
+static inline bool reason_is_of_a_call(enum reason reason)
+{
+	return reason == REASON_SPINNING || reason == REASON_DEVICE_SYNC;
+}
 
 static inline bool reason_is_of_tiers(enum reason reason)
 {

@@ -333,6 +333,8 @@ static void decide(struct ballot *ballot, double runs, enum goal goal)
 	group->cause = cause_of(ballot);
 	if (2 * ballot->spun_ns > ballot->total_ns)
 		group->reason = reason_of_role(ROLE_SPIN, false);
+	if (group->kind == WAIT_DEVICE)
+		group->reason = REASON_DEVICE_SYNC;
 	group->blame = (struct blame){ ballot->culprits.best.first, ballot->culprits.best.second };
 	if (work && (!is_telling(ballot, group->blame) ||
 		     (!group->blame.function && work->component == group->blame.component)))
