@@ -109,6 +109,12 @@ def likeness(seed):
 with ThreadPoolExecutor(4) as pool:
     print(sum(pool.map(likeness, range(1, 25))))
 """
+PARSE = """import gc, json, sys
+if sys.argv[1] == "off":
+    gc.disable()
+text = json.dumps([[[i], [i]] for i in range(1000)])
+tables = [json.loads(text) for _ in range(400)]
+"""
 RANKS = """#include <mpi.h>
 int main(int argc, char **argv) {
     int rank;
@@ -178,13 +184,11 @@ def scalac_code_cache() -> None:
     fill_code_cache(6, "Server").shows(r"scala\.")
 
 
-@case("javac is given too small a young generation: slower, by garbage collection")
-def javac_small_heap() -> None:
-    Path("Flat.java").write_text(FLAT)
-    Path("Loop.java").write_text(LOOP)
-    sh("javac Loop.java")
-    java = "java -XX:+UseSerialGC -Xmn{}k Loop 10"
-    compare(java.format(65536), java.format(768)).says_slower().leads_with("garbage", "wait|JIT")
+@case("Python parses JSON with the collector on, where it was off: slower, by garbage collection")
+def python_gc() -> None:
+    Path("parse.py").write_text(PARSE)
+    screen = compare("python3 parse.py off", "python3 parse.py on").says_slower()
+    screen.leads_with("garbage collection", "own code|page faults|wait")
 
 
 @case("a pool of Python threads runs difflib: they wait for the GIL, which likeness holds")
