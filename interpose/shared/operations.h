@@ -17,6 +17,16 @@ enum arena_operation_kind {
 	ARENA_KERNEL,
 	ARENA_COPY,
 	ARENA_DEVICE_WAIT,
+	ARENA_SEND,
+	ARENA_RECEIVE,
+	ARENA_PROBE,
+	ARENA_COLLECTIVE,
+	ARENA_REGION,
+	ARENA_SHARE,
+	ARENA_TASK,
+	ARENA_TASK_WAIT,
+	ARENA_DEPENDENCE,
+	ARENA_CRITICAL,
 };
 
 /* Where and when a thread asked for an operation. */
@@ -37,9 +47,23 @@ struct arena_operation {
 	uint32_t kind;
 	uint32_t name, device; /* ENTRY_NAMEs */
 	uint64_t bytes;        /* 0 if unknown */
-	uint64_t returned;     /* the call that issued it */
-	/* By the device's own clock. The first is an instant of that call. */
-	uint64_t queued_ns, start_ns, end_ns;
+	uint32_t self, peer;   /* as in the recording */
+	union {
+		struct {
+			uint64_t returned; /* the call that issued it */
+			/* By the device's own clock. The first is an instant of that call. */
+			uint64_t queued_ns, start_ns, end_ns;
+		};
+		struct {
+			uint64_t match;
+			uint64_t posted;   /* if an earlier call began it; else 0 */
+			uint64_t previous; /* when the last of its kind to that peer began, or 0 */
+			uint64_t sharers;  /* how many the call completed */
+		} message;
+		struct {
+			uint64_t count, total, longest;
+		} tally;
+	};
 };
 
 /* The largest block: a million a second, for a recorder that is 80 ms late. */

@@ -1,7 +1,5 @@
 #include "sampler/operations/fold.h"
 
-#include <stddef.h>
-
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/limits.h"
@@ -9,6 +7,7 @@
 
 #define SINGLES_MAX 1000  /* that begin within an interval's length, as for the waits of one CPU */
 #define LONG_NS NS_PER_MS /* these stay single even then: a lane has room for only a hundred */
+#define SAMPLED_MAX 128   /* brief messages, from which the lateness of the rest is estimated */
 
 /* The longest stays single, as an example. */
 struct alike {
@@ -24,7 +23,9 @@ static void put(struct stream *stream, const struct record_operation *operation)
 
 static void add_alike(struct alike *alike, struct record_operation operation)
 {
-	if (!alike->longest.count || operation.total_ns > alike->longest.total_ns)
+	/* Among messages it would bias the sample. */
+	if (!kind_is_of_messages(operation.kind) &&
+	    (!alike->longest.count || operation.total_ns > alike->longest.total_ns))
 		SWAP(operation, alike->longest);
 	if (!alike->rest.count)
 		alike->rest = operation;
@@ -37,14 +38,20 @@ static void put_folded(const struct record_operation *operations, size_t count,
 {
 	VEC(struct alike *) groups = { 0 };
 	struct index *index = NULL;
+	int64_t one_in = 1;
 
+	while (count / one_in > SAMPLED_MAX)
+		one_in *= 2;
 	for (const struct record_operation *next = operations; next < operations + count; next++) {
-		if (next->total_ns >= LONG_NS) {
+		if (next->total_ns >= LONG_NS || message_is_kept(next, LONG_NS, one_in)) {
 			put(stream, next);
 			continue;
 		}
 
-		void **slot = index_slot(&index, next, offsetof(struct record_operation, count));
+		const int64_t key[] = { next->thread, next->site, next->stack,
+					next->kind,   next->name, next->device,
+					next->lane,   next->self, next->peer };
+		void **slot = index_slot(&index, key, sizeof(key));
 
 		if (!*slot)
 			*slot = *vec_add(&groups) = NEW(struct alike);

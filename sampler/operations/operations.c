@@ -1,5 +1,7 @@
 #include "sampler/operations/operations.h"
 
+#include <sys/param.h>
+
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "sampler/operations/devices.h"
@@ -9,9 +11,11 @@
 
 /* A writer that takes longer over one operation was killed or stopped, and is passed over. */
 #define STUCK_NS NS_PER_S
+#define CYCLES_MAX (1ULL << 52) /* weeks */
 
 _Static_assert((int)ARENA_KERNEL == OPERATION_KERNEL && (int)ARENA_COPY == OPERATION_COPY &&
-		       (int)ARENA_DEVICE_WAIT == OPERATION_DEVICE_WAIT,
+		       (int)ARENA_DEVICE_WAIT == OPERATION_DEVICE_WAIT &&
+		       (int)ARENA_CRITICAL == OPERATION_CRITICAL,
 	       "");
 
 struct issuer {
@@ -105,6 +109,26 @@ static int64_t stack_of(const struct operations *operations, const struct arena_
 	return origin->is_lent ? found->lent : found->stack;
 }
 
+/* Cycles that the program's memory gave, as a time that can be added to others. */
+static int64_t span_of(const struct run *run, uint64_t cycles)
+{
+	return cycles < CYCLES_MAX ? timebase_span(run->time, (int64_t)cycles) : 0;
+}
+
+static void add_message_figures(const struct run *run, const struct arena_operation *sent,
+				struct record_operation *record)
+{
+	uint64_t start = sent->origin.time, posted = sent->message.posted ?: start;
+
+	record->match = (int64_t)(sent->message.match & INT64_MAX);
+	record->total_ns /= MAX((uint32_t)sent->message.sharers, 1);
+	record->queued_ns = span_of(run, start - posted);
+	if (sent->message.previous)
+		record->starved_ns = span_of(run, posted - sent->message.previous);
+	else if (record->kind == OPERATION_SEND || record->kind == OPERATION_COLLECTIVE)
+		record->starved_ns = NS_PER_S; /* the first may have been awaited for any time */
+}
+
 /* False if it makes no sense. */
 static bool translate(struct run *run, const struct arena_operation *sent, operation_list *records,
 		      device_work_list *work)
@@ -121,7 +145,9 @@ static bool translate(struct run *run, const struct arena_operation *sent, opera
 					   .count = 1,
 					   .start_ns = timebase_ns_at(run->time, origin->time),
 					   .end_ns = timebase_ns_at(run->time, sent->sent),
-					   .bytes = (int64_t)sent->bytes };
+					   .bytes = (int64_t)sent->bytes,
+					   .self = sent->self,
+					   .peer = sent->peer };
 
 	if (!issuer || !record.site || record.kind >= OPERATION_KINDS ||
 	    record.end_ns < record.start_ns || !record.device != !sent->device)
@@ -130,6 +156,13 @@ static bool translate(struct run *run, const struct arena_operation *sent, opera
 		return device_work_add(work, issuer->pid, &record, sent,
 				       timebase_ns_at(run->time, sent->returned));
 	record.total_ns = record.max_ns = record.end_ns - record.start_ns;
+	if (kind_is_of_messages(record.kind)) {
+		add_message_figures(run, sent, &record);
+	} else if (kind_is_of_tasks(record.kind)) {
+		record.count = (uint32_t)sent->tally.count;
+		record.total_ns = span_of(run, sent->tally.total);
+		record.max_ns = span_of(run, sent->tally.longest);
+	}
 	*vec_add(records) = record;
 	return true;
 }

@@ -11,6 +11,7 @@
 
 #define OPERATIONS_MAX (1 << 18) /* of a run; beyond them, the brief ones are summed */
 #define FIRST_LANE_TID (1 << 22) /* the kernel's ids stay below it */
+#define SAMPLED_ONE_IN 256       /* of the brief messages, when they are first summed */
 /* A device's clock is set by the host's to within less, so an end may seem this late. */
 #define CLOCK_SLACK_NS (50 * NS_PER_US)
 
@@ -43,11 +44,14 @@ static void sum_brief_ones(struct timeline *timeline, int64_t grain_ns)
 	size_t kept = 0;
 
 	vec_each(next, &timeline->operations) {
-		const intptr_t key[] = { (intptr_t)next->thread,       (intptr_t)next->site,
-					 (intptr_t)next->stack,        (intptr_t)next->name,
-					 (intptr_t)next->lane,         next->sum.kind,
-					 next->sum.start_ns / grain_ns };
-		void **slot = next->sum.end_ns - next->sum.start_ns < grain_ns
+		const intptr_t key[] = {
+			(intptr_t)next->thread, (intptr_t)next->site, (intptr_t)next->stack,
+			(intptr_t)next->name,   (intptr_t)next->lane, next->sum.kind,
+			next->sum.self,         next->sum.peer,       next->sum.start_ns / grain_ns
+		};
+		bool stays = message_is_kept(&next->sum, grain_ns / (INTERVAL_NS / NS_PER_MS),
+					     SAMPLED_ONE_IN * (grain_ns / INTERVAL_NS));
+		void **slot = !stays && next->sum.end_ns - next->sum.start_ns < grain_ns
 				      ? index_slot(&sums, key, sizeof(key))
 				      : NULL;
 
@@ -73,7 +77,8 @@ static bool is_sound(const struct record_operation *sum)
 	return sum->count && is_figure(sum->count) && is_figure(sum->start_ns) &&
 	       is_figure(sum->end_ns) && sum->start_ns <= sum->end_ns && is_figure(sum->total_ns) &&
 	       is_figure(sum->queued_ns) && is_figure(sum->starved_ns) && is_figure(sum->call_ns) &&
-	       is_figure(sum->bytes) && (sum->kind == OPERATION_DEVICE_WAIT) == !sum->device;
+	       is_figure(sum->bytes) && is_figure(sum->self) && is_figure(sum->peer) &&
+	       (sum->kind >= OPERATION_DEVICE_WAIT) == !sum->device;
 }
 
 bool operations_add(struct loader *loader, const struct record_operation *record)

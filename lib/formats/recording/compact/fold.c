@@ -121,7 +121,7 @@ static void take_row(struct fold *fold, struct record *record)
 		break;
 	case RECORD_OPERATION:
 		record->operation.thread = census_heir(census, record->operation.thread);
-		record->operation.stack = 0;
+		record->operation.stack = record->operation.match = 0;
 		sums_add(&fold->sums, record);
 		break;
 	case RECORD_ITERATION:

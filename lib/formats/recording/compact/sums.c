@@ -15,14 +15,18 @@
  * are part of the key.
  */
 static const char *const recipes[RECORD_KINDS] = {
-	[RECORD_CALLS] = "kk++++++>+++",         [RECORD_OFF_CPU] = "kk++++",
-	[RECORD_WAKES] = "kkkkkkk++++>",         [RECORD_SYSCALLS] = "kkk++++>",
-	[RECORD_ITERATION] = "k<+<>+>kk+",       [RECORD_LATENCY] = "kk+>",
-	[RECORD_SAMPLES] = "kkkkk++r",           [RECORD_WAIT_SUM] = "kkk+kkkk>k+kkkkkkkkk",
-	[RECORD_OPERATION] = "kkkkkkk+<>+>++++",
+	[RECORD_CALLS] = "kk++++++>+++",
+	[RECORD_OFF_CPU] = "kk++++",
+	[RECORD_WAKES] = "kkkkkkk++++>",
+	[RECORD_SYSCALLS] = "kkk++++>",
+	[RECORD_ITERATION] = "k<+<>+>kk+",
+	[RECORD_LATENCY] = "kk+>",
+	[RECORD_SAMPLES] = "kkkkk++r",
+	[RECORD_WAIT_SUM] = "kkk+kkkk>k+kkkkkkkkk",
+	[RECORD_OPERATION] = "kkkkkkk+<>+>++++kkk",
 };
 
-_Static_assert(sizeof(struct record_operation) == 16 * sizeof(int64_t), "see recipes");
+_Static_assert(sizeof(struct record_operation) == 19 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_calls) == 12 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_off_cpu) == 6 * sizeof(int64_t), "see recipes");
 _Static_assert(sizeof(struct record_wakes) == 12 * sizeof(int64_t), "see recipes");
