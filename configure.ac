@@ -58,7 +58,7 @@ AS_IF([test -n "$missing"],
       [AC_MSG_ERROR([missing dependencies; on Debian: apt-get install$missing])])
 
 # An adapter needs only its runtime's headers, and is left out without them.
-adapters= lacking=
+adapters=" MPI" lacking=
 AC_DEFUN([SCALER_ADAPTER],
          [AC_CHECK_TYPE([$3], [have=yes adapters="$adapters $2"],
                         [have=no lacking="$lacking $2 ($5)"], [[@%:@include <$4>]])
@@ -69,6 +69,13 @@ cuda=${CUDA_HOME:-/usr/local/cuda}
 : "${CUPTI_CFLAGS=-isystem $cuda/include -isystem $cuda/extras/CUPTI/include}"
 users_cppflags=$CPPFLAGS CPPFLAGS="$CPPFLAGS $CUPTI_CFLAGS"
 SCALER_ADAPTER([CUPTI], [CUDA], [CUpti_ActivityKernel9], [cupti_activity.h], [set CUDA_HOME])
+AC_ARG_VAR([OMPT_CPPFLAGS], [the flags that find omp-tools.h, of OpenMP 5.1 or later])
+# Debian keeps it among clang's own headers, which must not come before the compiler's.
+for header in /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h; do
+  AS_IF([test -r "$header"], [: "${OMPT_CPPFLAGS=-idirafter ${header%/*}}"])
+done
+CPPFLAGS="$users_cppflags $OMPT_CPPFLAGS"
+SCALER_ADAPTER([OMPT], [OpenMP], [ompt_callback_error_t], [omp-tools.h], [libomp-dev])
 CPPFLAGS=$users_cppflags
 
 AC_PROG_CPP

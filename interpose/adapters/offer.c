@@ -33,6 +33,9 @@ static const struct offer offers[] = {
 	{ "OpenCL", "libOpenCL*", "opencl", "OPENCL_LAYERS", .is_list = true },
 	{ "CUDA", "libcuda.so*", "cuda", .variable = "CUDA_INJECTION64_PATH" },
 	{ "CUDA", "libcupti.so*", "cuda", .symbols = "cupti*" },
+	{ "OpenMP", "libomp.so*", "openmp", .variable = "OMP_TOOL_LIBRARIES" },
+	{ "MPI", "libmpi.so*", "mpi", .symbols = "*MPI_*" },
+	{ "MPI", "libmpich.so*", "mpi", .symbols = "*MPI_*" },
 };
 
 void offer_consider(struct module *module)

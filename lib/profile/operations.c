@@ -122,6 +122,19 @@ void operations_lay(const struct run *run, stint_list *stints)
 	vec_free(&work);
 }
 
+/* A receive has one from its send; any other wait, only if it was kept waiting. */
+static void link_ranks(const struct run *run, const struct operation *operation, link_list *links)
+{
+	const struct record_operation *sum = &operation->sum;
+
+	if (operation->lane && operation->thread->selected && operation->lane->selected &&
+	    (sum->kind == OPERATION_RECEIVE ||
+	     (operation->lane != operation->thread && operation->wake_ns > sum->start_ns)) &&
+	    time_in_range(run, operation->wake_ns) && time_in_range(run, sum->end_ns))
+		*vec_add(links) = (struct link){ operation->lane, operation->thread,
+						 operation->wake_ns, sum->end_ns, operation };
+}
+
 void operations_link(const struct run *run, link_list *links)
 {
 	vec_each(operation, &run->timeline->operations) {
@@ -129,6 +142,10 @@ void operations_link(const struct run *run, link_list *links)
 		struct link link = { operation->thread, operation->lane,
 				     sum->start_ns - sum->queued_ns, sum->start_ns, operation };
 
+		if (kind_is_of_messages(sum->kind)) {
+			link_ranks(run, operation, links);
+			continue;
+		}
 		if (operation_is_wait(operation))
 			link = (struct link){ operation->lane, operation->thread,
 					      operation->wake_ns - 1, sum->end_ns, operation };

@@ -23,7 +23,7 @@ typedef VEC(struct stint) stint_list;
  */
 void operations_lay(const struct run *run, stint_list *stints);
 
-/* A launch, or the end of some work that a thread was waiting for. */
+/* A launch, a message, or the end of something that a thread was waiting for. */
 struct link {
 	const struct thread *from, *to;
 	int64_t from_ns, to_ns;
@@ -37,6 +37,17 @@ void operations_link(const struct run *run, link_list *links);
 
 /* The share of it that counts in the selection. A single one counts wholly or not at all. */
 double operation_share(const struct run *run, const struct operation *operation);
+
+/*
+ * How far the job's clock is ahead of a part's, which may be NULL. Where there are messages, they
+ * have corrected it. The difference of two cannot overflow.
+ */
+static inline int64_t part_clock_ns(const struct job_part *part)
+{
+	int64_t ns = part ? add_saturating(part->realtime_ns, -(part->start_ns & INT64_MAX)) : 0;
+
+	return ns % (3 * OPERATION_NS_MAX);
+}
 
 /* Of a component. No thread has time in those. */
 static inline bool names_devices(const char *name)

@@ -255,7 +255,7 @@ static void remove_all(char *text, const char *unwanted)
 }
 
 /* Compilers number the copies that they specialize or split off. */
-static void cut_clone_suffix(char *name)
+void cut_clone_suffix(char *name)
 {
 	for (char *dot = strchr(name + !!*name, '.'); dot; dot = strchr(dot + 1, '.'))
 		if (matches(".@(constprop|isra|part|lto_priv|llvm|__uniq|specialized).[0-9]*",

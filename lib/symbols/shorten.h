@@ -10,3 +10,6 @@
  * module::name. Any other name, and one that cannot be parsed, is only demangled.
  */
 char *shorten_name(const char *name);
+
+/* Only that suffix, in place. */
+void cut_clone_suffix(char *name);

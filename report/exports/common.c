@@ -96,6 +96,10 @@ char *frame_name(const struct flame *frame)
 
 const char *link_name(const struct link *link)
 {
+	int64_t kind = link->operation->sum.kind;
+
+	if (kind_is_of_messages(kind))
+		return kind == OPERATION_RECEIVE ? "message" : "arrival";
 	return operation_is_wait(link->operation) ? "wake" : "launch";
 }
 

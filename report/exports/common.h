@@ -57,5 +57,5 @@ int trace_source_load(struct trace_source *source, const struct export_job *job,
 		      struct error *err);
 void trace_source_release(struct trace_source *source);
 
-/* "launch" or "wake" */
+/* "launch", "wake", "message" or "arrival" */
 const char *link_name(const struct link *link);

@@ -30,6 +30,8 @@
 	X(scaling_view)   \
 	X(what_if_view)   \
 	X(devices_view)   \
+	X(tasks_view)     \
+	X(messages_view)  \
 	X(counters_view)  \
 	X(tail_view)      \
 	X(focus_view)     \

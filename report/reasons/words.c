@@ -198,6 +198,8 @@ const char *reason_remedy(enum reason reason, const struct conduct *conduct)
 		[REASON_DEVICE_STARVED] = "Issue the next work before the last has ended.",
 		[REASON_DEVICE_COPIES] = "Keep data on the device, or copy while kernels run.",
 		[REASON_SMALL_KERNELS] = "Do more in each launch.",
+		[REASON_LATE_SENDER] = "Share the work evenly, or send sooner and wait later.",
+		[REASON_SMALL_TASKS] = "Do more in each task: use final, if or a cut-off.",
 		[REASON_CODE_CACHE_FULL] = "Raise -XX:ReservedCodeCacheSize.",
 		[REASON_DEOPTIMIZED] =
 			"Look for a new type or branch in hot code, reloaded classes, "

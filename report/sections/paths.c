@@ -77,10 +77,15 @@ static void table_frames(struct table *table, const spot_list *path, const struc
 
 	struct table *source = table_nest(table, "source", spot_columns);
 	CLEANUP(freep) char *place = spot_place(own);
+	CLEANUP(freep) char *function = own->function ? mem_string(own->function) : NULL;
+	struct spot written = *own;
 
+	if (function)
+		cut_clone_suffix(function);
+	written.function = function;
 	source->figures = true;
 	table_row(source);
-	table_spot(source, own);
+	table_spot(source, &written);
 	table_text(table, "where", place);
 }
 

@@ -5,6 +5,7 @@
 #include "lib/analysis/hot/energy.h"
 #include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
+#include "lib/profile/timeline.h"
 #include "lib/symbols/shorten.h"
 #include "report/page/format.h"
 #include "report/page/view.h"
@@ -203,6 +204,21 @@ static void add_device_wait(struct page *page, const struct study *study)
 	}
 }
 
+/* A job's threads matter less than its ranks. NULL if it has neither messages nor tasks. */
+static const char *flow_view_of(const struct profile *profile)
+{
+	const char *view = NULL;
+
+	profile_each(run, &profile->selected) {
+		vec_each(operation, &run->timeline->operations) {
+			if (kind_is_of_messages(operation->sum.kind))
+				return "messages";
+			view = kind_is_of_tasks(operation->sum.kind) ? "tasks" : view;
+		}
+	}
+	return view;
+}
+
 static const char *next_view(const struct study *study)
 {
 	const struct profile *profile = study->profile;
@@ -212,6 +228,8 @@ static const char *next_view(const struct study *study)
 	if (profile_find_component(profile, COMPONENT_DEVICE) ||
 	    profile_find_component(profile, COMPONENT_COPY))
 		return "devices";
+	if (flow_view_of(profile))
+		return flow_view_of(profile);
 	if (profile->job.parts.n > 1)
 		return "overview";
 	if (mostly_runs_jit_code(profile))

@@ -8,10 +8,12 @@ import { capitalised } from "./format.js";
 import { latencyHistogram } from "./histogram.js";
 import { invertedTree } from "./inverted.js";
 import { deviceLanes } from "./lanes.js";
+import { rankMatrix } from "./matrix.js";
 import { overviewPictures } from "./overview.js";
 import { sourcePanel } from "./source.js";
 import { phaseSeries, runningThreads } from "./steps.js";
 import { tableElement } from "./table.js";
+import { taskGraph } from "./task_graph.js";
 import { versusChart } from "./versus.js";
 import { waitGraph } from "./wait_graph.js";
 
@@ -29,11 +31,13 @@ const PICTURES = {
   "scaling": runningThreads,
   "waits": waitGraph,
   "devices": deviceLanes,
+  "messages": rankMatrix,
+  "tasks": taskGraph,
 };
 
 /** These follow the chosen view. The rest keep the order of --help. */
-const LEADING = ["change", "summary", "devices", "source", "overview", "flames", "inverted",
-  "lines", "flow", "tail", "phases", "waits"];
+const LEADING = ["change", "summary", "devices", "messages", "tasks", "source", "overview",
+  "flames", "inverted", "lines", "flow", "tail", "phases", "waits"];
 
 /** @type {Record<string, string>} */
 const TITLES = { "vs-perf": "Exact and sampled", "jit": "JIT", "sched": "Scheduler" };

@@ -5,11 +5,15 @@
 #include "lib/base/util.h"
 #include "lib/formats/recording/stream.h"
 #include "lib/profile/load/load.h"
+#include "lib/profile/timeline.h"
 #include "tests/unit/support.h"
 
 #define MS NS_PER_MS
 #define PUT(KIND, member, ...) \
 	stream_put(stream, &(struct record){ .kind = RECORD_##KIND, .member = { __VA_ARGS__ } })
+
+/* For each rank's part, by its own clock; a count of 0 ends them. */
+static struct record_operation operations[3][3];
 
 /* One thread that spends 100 ms in "main". The ids are the same in every part. */
 static void make_part(const char *rank, const char *host, int64_t start_ms, int64_t realtime_ms,
@@ -36,6 +40,9 @@ static void make_part(const char *rank, const char *host, int64_t start_ms, int6
 	PUT(THREAD, thread, .id = 1, .pid = 7, .tid = 7, .start_ns = start_ms * MS, .name = "main");
 	PUT(EPOCH, epoch, .end_ns = (start_ms + 100) * MS);
 	PUT(CALLS, calls, .thread = 1, .site = 1, .context_ns = 100 * MS);
+	for (const struct record_operation *next = operations[*rank - '0']; next->count; next++)
+		stream_put(stream,
+			   &(struct record){ .kind = RECORD_OPERATION, .operation = *next });
 	PUT(RUN_END, run_end, .end_ns = (start_ms + 100) * MS);
 	ck_assert_int_eq(stream_close(stream, &err), 0);
 }
@@ -115,6 +122,42 @@ START_TEST(parts_can_be_aligned_by_their_start)
 }
 END_TEST
 
+static struct record_operation message_end(enum operation_kind kind, int64_t match,
+					   int64_t start_ms, int64_t end_ms)
+{
+	return (struct record_operation){ 1,
+					  1,
+					  .kind = kind,
+					  .count = 1,
+					  start_ms * MS,
+					  end_ms * MS,
+					  (end_ms - start_ms) * MS,
+					  .match = match };
+}
+
+/* By the wall clocks, rank 1 sends at 80 ms what rank 0 has at 60 ms. Rank 2 shares its host. */
+START_TEST(no_message_arrives_before_it_was_sent)
+{
+	operations[1][0] = message_end(OPERATION_SEND, 5, 999050, 999051);
+	operations[0][0] = message_end(OPERATION_RECEIVE, 5, 1020, 1060);
+	operations[0][1] = message_end(OPERATION_SEND, 6, 1070, 1071);
+	operations[1][1] = message_end(OPERATION_RECEIVE, 6, 999055, 999062);
+	make_job(NULL);
+	memset(operations, 0, sizeof(operations));
+
+	CLEANUP(profile_freep) struct profile *profile = load((struct selection){ 0 });
+	struct run *const *runs = profile->runs.at;
+
+	ck_assert_int_eq(runs[0]->offset_ns, 0);
+	ck_assert_int_eq(runs[1]->offset_ns, 10 * MS);
+	ck_assert_int_eq(runs[2]->offset_ns, 10 * MS);
+	ck_assert_ptr_eq(runs[0]->timeline->operations.at[0].lane, runs[1]->threads.at[0]);
+	ck_assert_int_eq(runs[0]->timeline->operations.at[0].wake_ns, 1060 * MS);
+	ck_assert_int_eq(runs[1]->timeline->operations.at[1].wake_ns, 999060 * MS);
+	ck_assert(notes(profile, NOTE_INFO, "moved by up to 20 ms"));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("job");
@@ -124,6 +167,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_clock_that_is_not_synchronised_is_a_warning);
 	tcase_add_test(tests, a_range_counts_from_the_start_of_the_job);
 	tcase_add_test(tests, parts_can_be_aligned_by_their_start);
+	tcase_add_test(tests, no_message_arrives_before_it_was_sent);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -11,7 +11,7 @@
 #include "lib/profile/select.h"
 #include "lib/symbols/demangle.h"
 
-static struct value time_in(const struct run *run, int64_t time_ns)
+struct value sql_time_in(const struct run *run, int64_t time_ns)
 {
 	return NUMBER(
 		add_saturating(add_saturating(time_ns, -run->start.start_ns), run->offset_ns));
@@ -50,8 +50,8 @@ static void fill_runs(struct database *database, const struct profile *profile, 
 		bool metered = !isnan(energy_of_run(run));
 
 		vec_each(interval, &run->timeline->intervals)
-			PUT(database, NUMBER(i + 1), time_in(run, interval->start_ns),
-			    time_in(run, interval->end_ns), WHOLE(interval->paused_ns),
+			PUT(database, NUMBER(i + 1), sql_time_in(run, interval->start_ns),
+			    sql_time_in(run, interval->end_ns), WHOLE(interval->paused_ns),
 			    NUMBER(metered ? interval->joules : NAN));
 	}
 }
@@ -71,8 +71,9 @@ static void fill_threads(struct database *database, const struct profile *profil
 				label = process->executable->name;
 			PUT(database, ID_OF(thread), NUMBER(thread->run + 1), NUMBER(run->number),
 			    NUMBER(thread->pid), NUMBER(thread->tid), TEXT(thread->name),
-			    TEXT(label), time_in(run, MAX(thread->start_ns, run->start.start_ns)),
-			    thread->end_ns ? time_in(run, thread->end_ns) : NUMBER(NAN));
+			    TEXT(label),
+			    sql_time_in(run, MAX(thread->start_ns, run->start.start_ns)),
+			    thread->end_ns ? sql_time_in(run, thread->end_ns) : NUMBER(NAN));
 		}
 	}
 }
@@ -144,7 +145,7 @@ static void fill_samples(struct database *database, const struct profile *profil
 	{
 		const struct stack *stack = sample->kernel_stack ?: sample->stack;
 
-		PUT(database, time_in(run, sample->time_ns), ID_OF(sample->thread),
+		PUT(database, sql_time_in(run, sample->time_ns), ID_OF(sample->thread),
 		    TEXT(sample->event->name), NUMBER(sample->periods.samples),
 		    WHOLE(sample->periods.sum),
 		    WHOLE(sample->main ? profile->ns_per_weight * sample_weight(sample) : NAN),
@@ -192,8 +193,8 @@ static void fill_calls(struct database *database, const struct profile *profile)
 		const struct call_figures *sum = &usage->sum;
 
 		if (usage->site->edge && (sum->count != 0 || sum->total_ns != 0))
-			PUT(database, time_in(run, interval->start_ns),
-			    time_in(run, interval->end_ns), ID_OF(usage->thread),
+			PUT(database, sql_time_in(run, interval->start_ns),
+			    sql_time_in(run, interval->end_ns), ID_OF(usage->thread),
 			    ID_OF(usage->site), NUMBER(sum->count),
 			    WHOLE(corrected_total(profile, usage, &raws[usage->site->edge->index])),
 			    WHOLE(sum->max_ns > 0 ? sum->max_ns : NAN));
@@ -245,10 +246,10 @@ static void fill_requests(struct database *database, const struct profile *profi
 		vec_each(iteration, &run->timeline->iterations) {
 			const struct record_iteration *record = &iteration->record;
 
-			PUT(database, time_in(run, record->start_ns), time_in(run, record->end_ns),
-			    NUMBER(run->number), ID_OF(iteration->thread), NUMBER(record->index),
-			    NUMBER(record->count), NUMBER(record->total_ns),
-			    NUMBER(record->max_ns));
+			PUT(database, sql_time_in(run, record->start_ns),
+			    sql_time_in(run, record->end_ns), NUMBER(run->number),
+			    ID_OF(iteration->thread), NUMBER(record->index), NUMBER(record->count),
+			    NUMBER(record->total_ns), NUMBER(record->max_ns));
 		}
 	}
 }
@@ -314,5 +315,6 @@ void sql_fill_from_profile(struct database *database, struct profile *profile, c
 	fill_waits(database, profile);
 	fill_times(database, profile);
 	fill_requests(database, profile);
+	sql_fill_flows(database, profile);
 	fill_states(database, profile);
 }

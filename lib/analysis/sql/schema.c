@@ -68,6 +68,23 @@ const char *const sql_schema[] = {
 	"CREATE VIEW requests AS SELECT time_ns, r.end_ns, r.run, pid, tid, number, count,"
 	" total_ns, max_ns, thread_id FROM request_rows r LEFT JOIN threads USING (thread_id)",
 
+	"CREATE TABLE message_rows (time_ns INTEGER, end_ns INTEGER, thread_id INTEGER, kind TEXT,"
+	" function TEXT, rank INTEGER, peer INTEGER, count INTEGER, bytes INTEGER,"
+	" total_ns INTEGER, other_ns INTEGER, other_id INTEGER, site_id INTEGER, stack_id INTEGER)",
+
+	"CREATE VIEW messages AS SELECT time_ns, m.end_ns, run, pid, tid, kind, function, rank,"
+	" peer, count, bytes, total_ns, other_ns, other_id, site_id, stack_id, thread_id"
+	" FROM message_rows m JOIN threads USING (thread_id)",
+
+	"CREATE TABLE task_rows (time_ns INTEGER, end_ns INTEGER, thread_id INTEGER, kind TEXT,"
+	" construct TEXT, construct_id INTEGER, peer_id INTEGER, count INTEGER, total_ns INTEGER,"
+	" max_ns INTEGER, site_id INTEGER, stack_id INTEGER)",
+
+	"CREATE VIEW tasks AS SELECT time_ns, t.end_ns, run, pid, tid, kind, construct, file, line,"
+	" construct_id, peer_id, count, total_ns, max_ns, site_id, stack_id, thread_id"
+	" FROM task_rows t JOIN threads USING (thread_id) JOIN sites USING (site_id)"
+	" LEFT JOIN locations USING (location_id)",
+
 	"CREATE TABLE state_names (state_id INTEGER PRIMARY KEY, state TEXT)",
 
 	"CREATE TABLE state_rows (time_ns INTEGER, duration_ns INTEGER, thread_id INTEGER,"

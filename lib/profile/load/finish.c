@@ -94,6 +94,7 @@ int loader_finish(struct loader *loader, struct profile **out, struct error *err
 	if (selection->run > loader->most_runs)
 		return error_set(err, -ERANGE, "there is no run %zu: the last is run %zu",
 				 selection->run, loader->most_runs);
+	messages_match(loader);
 	loader_sum(loader);
 	if (selection->from_ns && profile->wall_ns == 0)
 		return error_set(err, -ERANGE, "the run ends before the selected time, at %.3f s",

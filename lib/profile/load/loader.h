@@ -290,6 +290,9 @@ void iterations_end_run(struct loader *loader); /* at the end of a run */
 bool operations_add(struct loader *loader, const struct record_operation *record); /* or damaged */
 void operations_end_run(struct loader *loader);
 
+/* messages.c: once all parts are loaded */
+void messages_match(struct loader *loader);
+
 /* progress.c: which marks of --progress end iterations */
 void progress_pass_over(struct loader *loader, const struct record_iteration *record);
 void progress_end_run(struct loader *loader);

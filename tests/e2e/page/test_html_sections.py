@@ -106,3 +106,10 @@ def test_a_devices_lanes_are_drawn(cuda, show, tmp_path):
     page = show(tmp_path)
     assert page.texts("#device-lanes .lane") == ["GPU 0", "GPU 0, lane 2"]
     assert sorted(page.texts("#device-lanes .mark")) == 3 * ["blur"] + 3 * ["scale"]
+
+
+def test_the_graph_of_tasks_is_folded_by_construct(openmp_program, record, show, tmp_path):
+    record(openmp_program, "diamond")
+    page = show(tmp_path)
+    assert len(page.texts("#task-graph .box")) == 4
+    assert len(page.texts("#task-graph .arrow:not(.pale)")) == 2

@@ -1,0 +1,56 @@
+/* MPI's and OpenMP's operations, each a row as the timeline has it. */
+#include "lib/analysis/sql/fill.h"
+#include "lib/profile/operations.h"
+
+static const char *const kinds[OPERATION_KINDS] = {
+	[OPERATION_SEND] = "send",
+	[OPERATION_RECEIVE] = "receive",
+	[OPERATION_PROBE] = "probe",
+	[OPERATION_COLLECTIVE] = "collective",
+	[OPERATION_REGION] = "region",
+	[OPERATION_SHARE] = "share",
+	[OPERATION_TASK] = "task",
+	[OPERATION_TASK_WAIT] = "idle",
+	[OPERATION_DEPENDENCE] = "dependence",
+	[OPERATION_CRITICAL] = "span",
+};
+
+static void put_message(struct database *database, const struct run *run,
+			const struct operation *operation)
+{
+	const struct record_operation *sum = &operation->sum;
+	bool has_peer = sum->kind != OPERATION_COLLECTIVE;
+
+	PUT(database, sql_time_in(run, sum->start_ns), sql_time_in(run, sum->end_ns),
+	    ID_OF(operation->thread), TEXT(kinds[sum->kind]), TEXT(operation->name),
+	    NUMBER(sum->self), NUMBER(has_peer ? (double)sum->peer : NAN), NUMBER(sum->count),
+	    NUMBER(has_peer ? (double)sum->bytes : NAN), NUMBER(sum->total_ns),
+	    operation->lane ? sql_time_in(run, operation->wake_ns) : NUMBER(NAN),
+	    ID_OF(operation->lane), ID_OF(operation->site), ID_OF(operation->stack));
+}
+
+static void put_tasks(struct database *database, const struct run *run,
+		      const struct operation *operation)
+{
+	const struct record_operation *sum = &operation->sum;
+
+	PUT(database, sql_time_in(run, sum->start_ns), sql_time_in(run, sum->end_ns),
+	    ID_OF(operation->thread), TEXT(kinds[sum->kind]), TEXT(operation->name),
+	    NUMBER(sum->self), NUMBER(sum->peer ? (double)sum->peer : NAN), NUMBER(sum->count),
+	    NUMBER(sum->total_ns), NUMBER(sum->max_ns), ID_OF(operation->site),
+	    ID_OF(operation->stack));
+}
+
+void sql_fill_flows(struct database *database, const struct profile *profile)
+{
+	database_fill(database, "message_rows");
+	profile_each(run, &profile->selected)
+		vec_each(operation, &run->timeline->operations)
+			if (kind_is_of_messages(operation->sum.kind))
+				put_message(database, run, operation);
+	database_fill(database, "task_rows");
+	profile_each(run, &profile->selected)
+		vec_each(operation, &run->timeline->operations)
+			if (kind_is_of_tasks(operation->sum.kind))
+				put_tasks(database, run, operation);
+}

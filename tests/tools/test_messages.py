@@ -1,0 +1,89 @@
+"""--messages under Open MPI and MPICH, through shared memory."""
+
+import json
+import shutil
+from collections import Counter
+
+import pytest
+
+from harness import PROGRAMS, RECORD, run
+
+MS = 1e6
+LAUNCHERS = {
+    "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1",
+                "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
+                "--mca", "mpi_yield_when_idle", "1"],
+    "mpich": ["mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo",
+              "-genv", "UCX_TLS", "self,sm"],
+}
+
+
+@pytest.fixture(params=LAUNCHERS)
+def job(request, tmp_path):
+    """job("chain"): builds and records the program, and gives its output."""
+    def recorded(way, ranks=3, compiler="mpicc", source="mpi_messages.c", outside=False):
+        launcher = [*LAUNCHERS[request.param], "-n", str(ranks)]
+        if not shutil.which(launcher[0]):
+            pytest.skip(f"there is no {launcher[0]}")
+        run([f"{compiler}.{request.param}", "-O2", "-g", "-o", "main", PROGRAMS / source], tmp_path)
+        command = [RECORD, "-q", *launcher] if outside else [*launcher, RECORD, "-q"]
+        return run([*command, "./main", way], tmp_path).stdout
+    return recorded
+
+
+def pairs(result):
+    return {(row["from"], row["to"]): (row["count"], row["bytes"]) for row in result["messages"]}
+
+
+@pytest.mark.parametrize("outside", [False, True], ids=["parts", "one-recording"])
+def test_each_receive_is_matched_with_its_own_send(job, report, outside):
+    assert job("ways", outside=outside) == "1 2\n"
+    assert pairs(report("--messages")) == {(1, 0): (19, 19 * 20 // 2)}
+    rows = report("--sql", "SELECT * FROM messages")["rows"]
+    sent = {row["bytes"]: row["time_ns"] for row in rows if row["kind"] == "send"}
+    assert sorted(sent) == list(range(1, 20))
+    assert {row["bytes"]: row["other_ns"] for row in rows if row["kind"] == "receive"} == sent
+    assert [row["other_ns"] for row in rows if row["kind"] == "probe"] == [sent[10]]
+    assert Counter(row["function"] for row in rows if row["kind"] == "collective"
+                   and row["other_ns"] is not None) == dict.fromkeys(
+        ["MPI_Comm_dup", "MPI_Comm_split", "MPI_Barrier", "MPI_Ibarrier", "MPI_Finalize"], 3)
+
+
+def test_lateness_is_blamed_on_what_the_first_late_rank_did(job, report, report_text):
+    job("chain")
+    result = report("--messages")
+    calls = {row["function"]: row for row in result["waiting_calls"]}
+    assert pairs(result) == {(2, 1): (5, 40), (1, 0): (5, 40)}
+    assert [(calls[name]["late_rank"], calls[name]["blame"]["function"].split(".")[0])
+            for name in ("MPI_Recv", "MPI_Allreduce")] == [(2, "prepare"), (1, "usleep")]
+    assert 600 * MS < calls["MPI_Allreduce"]["late_ns"] <= calls["MPI_Allreduce"]["total_ns"]
+    assert {(row["reason"], row["function"], row["source"]["function"])
+            for row in result["findings"]} >= {("late-sender", "MPI_Recv", "prepare")}
+
+    events = json.loads(report_text("--export", "trace").stdout)["traceEvents"]
+    starts, ends = ({event["id"]: event for event in events
+                     if event["ph"] == phase and event["name"] == "message"} for phase in "sf")
+    assert len(starts) == 10
+    assert all(starts[key]["ts"] <= end["ts"] and starts[key]["pid"] != end["pid"]
+               for key, end in ends.items())
+    assert report_text("--export", "paje").stdout.count(" message k") == 2 * 10
+
+    alone = report("--messages", "--rank=0")
+    assert pairs(alone) == {(1, 0): (5, 40)}
+    assert alone["messages"][0]["late_sender_ns"] is None
+
+
+def test_a_storm_is_folded_but_its_one_long_wait_is_kept(job, report):
+    job("storm", ranks=2)
+    result = report("--messages")
+    assert pairs(result) == {(1, 0): (20000, 160000)}
+    assert result["messages"][0]["late_sender_ns"] > 100 * MS
+    assert report("--sql", "SELECT count(*) AS n FROM messages")["rows"][0]["n"] < 20000
+
+
+def test_fortran(job, report):
+    job("", ranks=2, compiler="mpif90", source="mpi_messages.f90")
+    result = report("--messages")
+    assert pairs(result) == {(1, 0): (3, 48)}
+    assert result["messages"][0]["late_sender_ns"] > 500 * MS
+    assert result["waiting_calls"][0]["source"]["file"].endswith("mpi_messages.f90")

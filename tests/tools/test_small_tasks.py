@@ -1,0 +1,12 @@
+"""It weighs nanoseconds against each other, so the machine must be otherwise idle."""
+
+import os
+
+from harness import PROGRAMS, line_of, run
+
+
+def test_tasks_that_do_less_than_they_cost_are_a_finding(tmp_path, record, report):
+    run(["clang", "-O1", "-g", "-fopenmp", "-o", "main", PROGRAMS / "openmp_tasks.c"], tmp_path)
+    record("./main", "crumbs", env=os.environ | {"OMP_NUM_THREADS": "2"})
+    assert [row["source"]["line"] for row in report("--tasks")["findings"]
+            if row["reason"] == "small-tasks"] == [line_of("openmp_tasks.c", "CRUMBS")]
