@@ -16,6 +16,7 @@
 #include "interpose/base/real.h"
 #include "interpose/compat/environment.h"
 #include "interpose/join/stay.h"
+#include "interpose/patch/slots.h"
 
 #define NOTE_SIZE 256
 
@@ -199,6 +200,9 @@ void offer_prepare(struct slot *slot, struct call *call)
 		if (wrapper)
 			__atomic_store_n(&slot->target, (uintptr_t)wrapper, __ATOMIC_RELAXED);
 		__atomic_store_n(&slot->duty, wrapper ? DUTY_ADAPTED : DUTY_NONE, __ATOMIC_RELEASE);
+	} else if (slot_mode(slot) == SLOT_TIMED) {
+		/* It is settled, and may now prove hot like any other: programs poll with these. */
+		__atomic_store_n(&slot->duty, DUTY_NONE, __ATOMIC_RELEASE);
 	}
 	call->target = __atomic_load_n(&slot->target, __ATOMIC_RELAXED);
 }

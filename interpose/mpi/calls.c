@@ -55,7 +55,7 @@ static struct request receive_of(const struct function *f, word rank, word tag)
 	};
 }
 
-static int send(const struct function *f, word *a)
+static int transmit(const struct function *f, word *a)
 {
 	struct call call = begin(f);
 	int rc = pass_on(f, a);
@@ -322,7 +322,7 @@ static int destroy(const struct function *f, word *a)
 
 /* clang-format off */
 #define SENDS(X, Blocking, Immediate) \
-	X(Blocking, send, 0) X(Immediate, send, 0) X(Blocking##_init, post, true, true)
+	X(Blocking, transmit, 0) X(Immediate, transmit, 0) X(Blocking##_init, post, true, true)
 #define COLLECTIVES(X, Blocking, Immediate, ...) \
 	X(Blocking, collective, __VA_ARGS__) X(Immediate, post_collective, __VA_ARGS__)
 #define FUNCTIONS(X) \

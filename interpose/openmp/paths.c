@@ -139,9 +139,12 @@ struct need addresses_order(struct addresses **addresses, const void *address, i
 
 		if (!after)
 			return (struct need){ 0 };
-		(*addresses)->count += !place->latest.after;
-		gate_release(place->latest.before);
-		*place = (struct address){ address, sharing, { place->latest.after, after } };
+
+		struct need earlier = place->latest;
+
+		(*addresses)->count += !earlier.after;
+		*place = (struct address){ address, sharing, { earlier.after, after } };
+		gate_release(earlier.before);
 	}
 	return (struct need){ gate_share(place->latest.before), gate_share(place->latest.after) };
 }

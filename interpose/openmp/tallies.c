@@ -55,7 +55,7 @@ uint16_t construct_of(const void *code, uint16_t region, const char *name, uint6
 	return 0;
 }
 
-static void send(const struct tallies *tallies, struct tally *tally)
+static void send_one(const struct tallies *tallies, struct tally *tally)
 {
 	const struct construct *construct = &constructs[tally->construct];
 	struct arena_operation operation = {
@@ -97,7 +97,7 @@ void tallies_add(struct tallies *tallies, enum arena_operation_kind kind, uint16
 void tallies_send(struct tallies *tallies)
 {
 	for (size_t i = 0; i < TALLIES && tallies->at[i].count; i++)
-		send(tallies, &tallies->at[i]);
+		send_one(tallies, &tallies->at[i]);
 }
 
 void tallies_send_if_due(struct tallies *tallies, uint64_t now)

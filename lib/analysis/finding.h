@@ -67,7 +67,7 @@ struct finding {
 	struct counter_shift counters;
 
 	enum reason reason;
-	bool gain;               /* needed only if `wall_ns` is unknown */
+	bool gain; /* needed only if `wall_ns` is unknown */
 	/* With a reason: the side that took longer, or the only one; and the other. */
 	struct conduct slower, faster;
 	spot_list

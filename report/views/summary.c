@@ -196,7 +196,7 @@ static void add_device_wait(struct page *page, const struct study *study)
 	const struct wait_group *first = study->waits->groups.n ? study->waits->groups.at[0] : NULL;
 	double share = first ? first->wall_ns / recorded_ns(study->profile) : 0;
 
-	if (share > EFFECT_MIN && first->kind == WAIT_DEVICE) {
+	if (first && share > EFFECT_MIN && first->kind == WAIT_DEVICE) {
 		CLEANUP(freep) char *words = wait_words(first);
 
 		page_add(page, SECTION_SENTENCE, "%s: %s of the run.", words,

@@ -78,6 +78,7 @@ static void crumbs(void)
 #pragma omp task /* CRUMBS */
 		last = i;
 	}
+	(void)last;
 }
 
 __attribute__((noinline)) static void uneven(void)
