@@ -50,6 +50,8 @@ static char *next_command(const struct finding *finding, const struct request *r
 		return mem_format("scaler-record -e %s -- COMMAND", finding->counters.preset);
 	if (reason_is_of_tiers(finding->reason))
 		return request_command(request, "jit", NULL);
+	if (finding->reason == REASON_DEVICE_SYNC)
+		return request_command(request, "devices", NULL);
 	switch (finding->cause) {
 	case CAUSE_LOCK_WAIT:
 	case CAUSE_IO_WAIT:

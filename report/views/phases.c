@@ -472,8 +472,7 @@ static void suggest(struct page *page, const struct request *request, const stru
 		CLEANUP(freep)
 		char *mark = name_quoted(course->pace ? course->pace->symbol : "FUNC");
 
-		page_add(page, SECTION_NEXT, "scaler-record%s --%s %s -- %s",
-			 course->side[TRACK_COMPILER].n ? " --jit" : "",
+		page_add(page, SECTION_NEXT, "scaler-record --%s %s -- %s",
 			 course->pace && !course->pace_peers ? "request" : "progress", mark,
 			 command);
 	}

@@ -156,6 +156,10 @@ def test_a_storm_is_folded_and_keeps_its_time(cuda, report_text, tmp_path):
 def test_devices_has_each_kernel_and_copy_with_its_line(cuda, report):
     cuda("copy", 10, 5000)
     view = report("--devices")
+    rows = report("--sql", "SELECT function, sum(count) AS count, sum(total_ns) AS total_ns"
+                  " FROM launches WHERE kind = 'kernel' GROUP BY 1 ORDER BY 3 DESC")["rows"]
+    assert [tuple(row.values()) for row in rows] == [
+        (row["name"], row["count"], row["total_ns"]) for row in view["kernels"]]
     assert [(row["name"], row["device"], row["count"], row["total_ns"], row["source"]["line"])
             for row in view["kernels"] + view["copies"]] == [
         (BLUR, "GPU 0", 10, 50 * MS, line_of("cuda/main.c", "BLUR")),

@@ -96,10 +96,9 @@ static const struct record_compiler *first_stop(const struct run *run,
 
 double conduct_cache_filled(const struct run *run, int64_t from_ns, int64_t to_ns)
 {
-	const struct record_compiler *end = run->compilers.at + run->compilers.n;
-
 	vec_each(stop, &run->compilers) {
-		const struct record_compiler *next = stop + 1;
+		const struct record_compiler *next = stop + 1,
+					     *end = run->compilers.at + run->compilers.n;
 
 		if (stop->state == COMPILER_RUNNING || stop->time_ns >= to_ns)
 			continue;

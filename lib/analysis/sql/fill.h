@@ -16,5 +16,5 @@ int sql_fill_from_trace(struct database *database, const char *path,
 void sql_fill_notes(struct database *database, const struct note *notes, size_t count);
 
 /* For the first. */
-void sql_fill_flows(struct database *database, const struct profile *profile);
+void sql_fill_operations(struct database *database, const struct profile *profile);
 struct value sql_time_in(const struct run *run, int64_t time_ns);

@@ -73,7 +73,8 @@ static void fill_threads(struct database *database, const struct profile *profil
 			    NUMBER(thread->pid), NUMBER(thread->tid), TEXT(thread->name),
 			    TEXT(label),
 			    sql_time_in(run, MAX(thread->start_ns, run->start.start_ns)),
-			    thread->end_ns ? sql_time_in(run, thread->end_ns) : NUMBER(NAN));
+			    thread->end_ns ? sql_time_in(run, thread->end_ns) : NUMBER(NAN),
+			    TEXT(thread->device));
 		}
 	}
 }
@@ -315,6 +316,6 @@ void sql_fill_from_profile(struct database *database, struct profile *profile, c
 	fill_waits(database, profile);
 	fill_times(database, profile);
 	fill_requests(database, profile);
-	sql_fill_flows(database, profile);
+	sql_fill_operations(database, profile);
 	fill_states(database, profile);
 }

@@ -37,7 +37,7 @@ static void fill_names(struct database *database, const struct builder *builder)
 
 		if (branch->parent)
 			PUT(database, ID_OF(branch), NUMBER(1), NUMBER(1), NUMBER(NAN), NUMBER(NAN),
-			    TEXT(branch->name), TEXT(around), NUMBER(NAN), NUMBER(NAN));
+			    TEXT(branch->name), TEXT(around), NUMBER(NAN), NUMBER(NAN), TEXT(NULL));
 	}
 	database_fill(database, "state_names");
 	for (size_t i = 0; i < builder->states.n; i++)

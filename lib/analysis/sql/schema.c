@@ -17,7 +17,8 @@ const char *const sql_schema[] = {
 	"CREATE TABLE events (name TEXT, samples INTEGER, period INTEGER, count INTEGER)",
 
 	"CREATE TABLE threads (thread_id INTEGER PRIMARY KEY, run_id INTEGER, run INTEGER,"
-	" pid INTEGER, tid INTEGER, name TEXT, process TEXT, start_ns INTEGER, end_ns INTEGER)",
+	" pid INTEGER, tid INTEGER, name TEXT, process TEXT, start_ns INTEGER, end_ns INTEGER,"
+	" device TEXT)",
 
 	"CREATE TABLE locations (location_id INTEGER PRIMARY KEY, component TEXT, function TEXT,"
 	" name TEXT, file TEXT, line INTEGER)",
@@ -67,6 +68,15 @@ const char *const sql_schema[] = {
 
 	"CREATE VIEW requests AS SELECT time_ns, r.end_ns, r.run, pid, tid, number, count,"
 	" total_ns, max_ns, thread_id FROM request_rows r LEFT JOIN threads USING (thread_id)",
+
+	"CREATE TABLE launch_rows (time_ns INTEGER, end_ns INTEGER, thread_id INTEGER, kind TEXT,"
+	" function TEXT, lane_id INTEGER, count INTEGER, total_ns INTEGER, max_ns INTEGER,"
+	" queued_ns INTEGER, bytes INTEGER, site_id INTEGER, stack_id INTEGER)",
+
+	"CREATE VIEW launches AS SELECT time_ns, l.end_ns, t.run, t.pid, t.tid, kind, function,"
+	" lane.device, lane_id, count, total_ns, max_ns, queued_ns, bytes, site_id, stack_id,"
+	" l.thread_id FROM launch_rows l JOIN threads t USING (thread_id)"
+	" JOIN threads lane ON lane.thread_id = lane_id",
 
 	"CREATE TABLE message_rows (time_ns INTEGER, end_ns INTEGER, thread_id INTEGER, kind TEXT,"
 	" function TEXT, rank INTEGER, peer INTEGER, count INTEGER, bytes INTEGER,"
