@@ -31,9 +31,12 @@ TOOLS: dict[str, list[str]] = {
     "perf": [*PERF, "--"],
     "perf-dwarf": [*PERF, "--call-graph", "dwarf", "--"],
     "again": [],
+    # No recorder, but as many events as one has on a host of so many CPUs: six for each.
+    "cpus-16": ["./inherit", "96"],
+    "cpus-256": ["./inherit", "1536"],
 }
 # Each has one more of Scaler's parts than the last. One sample a second is as good as none.
-STEPS = {
+STEPS: dict[str, list[str]] = {
     "alone": [],
     "shim": [*SCALER, "--no-perf", "-F", "1", "--"],
     "switches": [*SCALER, "-F", "1", "--"],
@@ -78,7 +81,7 @@ def make_folders(sides: list[str]) -> None:
     for side in sides:
         Path(side).mkdir()
         for file in inputs:
-            (Path(side) / file.name).symlink_to(file)
+            (Path(side) / file.name).hardlink_to(file)
 
 
 def take_written(folder: Path) -> int:
@@ -170,7 +173,7 @@ def main() -> None:
     tools = {tool: TOOLS[tool] for tool in ["scaler", *options.tool]}
     if options.beside:
         tools["beside"] = [os.path.abspath(options.beside), *TOOLS["scaler"][1:]]
-    sides = (STEPS if options.parts else {"alone": []}) | tools
+    sides = {name: STEPS[name] for name in (STEPS if options.parts else ["alone"])} | tools
     columns: list[Column] = [("alone", "{:.0f} ms", lambda r: r["alone"].program.cpu_us / 1e3)]
     columns += [(tool, "{:.3f}x", ratio(tool)) for tool in tools]
     columns += (PARTS if options.parts else []) + OF_SCALER
@@ -179,6 +182,7 @@ def main() -> None:
     with scratch_folder():
         write_inputs()
         build("usage", "usage.c")
+        build("inherit", "inherit.c")
         make_folders(list(sides))
         fixed = fixed_costs(sides)
         asleep = run_at_once(sides, ["sleep", "2"])

@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument("--mib", type=positive, default=8, help="the --max-size")
     options = parser.parse_args()
     servers.TOOLS["soak"] = [RECORD, "-q", f"--max-size={options.mib}M", "--request={span}", "--"]
-    with scratch_folder(), servers.running("redis", "soak") as port:
+    with scratch_folder(), servers.running("redis", "soak") as (port, _):
         watch = load(port, options.seconds, options.rate)
         subprocess.run([RECORD, "--stop", "-o", DATA], check=True)
         sys.exit(not judge(watch, options.mib * MIB))

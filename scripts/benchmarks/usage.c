@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 	if (!out)
 		err(EXIT_FAILURE, "%s", argv[1]);
 	timeradd(&used.ru_utime, &used.ru_stime, &cpu);
-	fprintf(out, "%ld %ld %ld %ld\n", microseconds(ended) - microseconds(began), microseconds(cpu),
-		used.ru_minflt + used.ru_majflt, used.ru_nvcsw);
+	fprintf(out, "%ld %ld %ld %ld\n", microseconds(ended) - microseconds(began),
+		microseconds(cpu), used.ru_minflt + used.ru_majflt, used.ru_nvcsw);
 	return fclose(out) || status;
 }
