@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/param.h>
 
 #include "interpose/shared/eligible.h"
@@ -393,15 +392,6 @@ static char **environment_for_command(struct recorder *r)
 			   : environ;
 }
 
-static int count_cpus(void)
-{
-	cpu_set_t allowed;
-
-	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
-		return (int)sysconf(_SC_NPROCESSORS_ONLN);
-	return CPU_COUNT(&allowed);
-}
-
 static void attach(struct recorder *r, int64_t start_ns)
 {
 	if (r->session->options->inject)
@@ -420,7 +410,7 @@ static int begin(struct recorder *r, struct error *err)
 	struct session *session = r->session;
 	bool running = session->options->pid;
 	char **environment = running ? NULL : environment_for_command(r);
-	int cpus = count_cpus();
+	int cpus = machine_count_cpus();
 
 	/* A process that runs already does not wait while the oldest recording is deleted. */
 	if (running)

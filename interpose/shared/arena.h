@@ -33,6 +33,7 @@
 #include "interpose/shared/captures.h"
 #include "interpose/shared/door.h"
 #include "interpose/shared/operations.h"
+#include "interpose/shared/troubles.h"
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
@@ -89,36 +90,6 @@ enum arena_wait {
 	ARENA_WAIT_FUTEX,
 	ARENA_WAIT_IO,
 	ARENA_WAIT_SLEEP,
-};
-
-/* Why calls go uncounted or untimed. The entry's text is a file, a NUL, and any function. */
-enum trouble {
-	TROUBLE_NONE,
-	TROUBLE_STATIC,
-	TROUBLE_PRIVILEGED,
-	TROUBLE_OTHER_CPU,
-	TROUBLE_OTHER_LIBC,
-	TROUBLE_UNREADABLE,
-	TROUBLE_SHIM_UNREACHABLE,
-	TROUBLE_ADDRESS_SPACE,
-	TROUBLE_OBJECTS_FULL,
-	TROUBLE_SLOTS_FULL,
-	TROUBLE_STUBS_FULL,
-	TROUBLE_SEALED,
-	TROUBLE_ADDRESS_TAKEN,
-	TROUBLE_NO_CLOCK,
-	TROUBLE_SANITIZER,
-	TROUBLE_SANDBOX,
-	TROUBLE_DATA_LIMIT,
-	TROUBLE_LONG_COMMAND,
-	TROUBLE_NO_HEADER,
-	TROUBLE_FOUND_LATE,
-	/* The recorder finds these itself. */
-	TROUBLE_ENTRIES_FULL,
-	TROUBLE_ANCESTOR,
-	TROUBLE_UNEXPLAINED,
-	TROUBLE_IGNORED,
-	TROUBLES
 };
 
 union entry_key {

@@ -62,7 +62,7 @@ struct finding {
 	struct shift time_ns; /* thread time of the kind that `cause` names */
 	char *within;         /* the function in `component` whose samples moved most */
 	const char
-		*under; /* without lines: the one on `path` that holds the growth; the profile's */
+		*under; /* without lines: the innermost one that holds the growth; the profile's */
 	char *driver;   /* an outer call whose number grew along with this one's */
 	struct counter_shift counters;
 

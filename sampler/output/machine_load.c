@@ -47,3 +47,12 @@ struct machine_load machine_load_read(void)
 	fclose(file);
 	return load;
 }
+
+int machine_count_cpus(void)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
+		return (int)sysconf(_SC_NPROCESSORS_ONLN);
+	return CPU_COUNT(&allowed);
+}

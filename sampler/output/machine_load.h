@@ -11,3 +11,6 @@ struct machine_load {
 
 /* Running totals, as coarse as the kernel's tick. busy_ns is 0 where the kernel does not tell. */
 struct machine_load machine_load_read(void);
+
+/* Those that this process may use. */
+int machine_count_cpus(void);

@@ -35,7 +35,7 @@ def test_flat_time_is_named_by_its_caller_and_process(jobs, report, report_text)
 
 def test_without_lines_a_slowdown_is_named_by_its_caller(compile, record, report):
     compile("main", FLAT)
-    record("--repeat=3", "--baseline=./main 20", "./main", "400")
+    record("--repeat=3", "--baseline=./main 20", "./main", "1500")
     if not report()["events"]:
         pytest.skip("the kernel refuses perf events")
     first = report("--diff")["findings"][0]

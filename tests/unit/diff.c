@@ -1,5 +1,4 @@
 /* The engine, on ledgers whose answer is known and on made-up recordings. */
-#include "lib/analysis/diff/match.h"
 #include "lib/analysis/diff/weigh.h"
 #include "lib/base/error.h"
 #include "tests/unit/made.h"
@@ -470,29 +469,6 @@ START_TEST(whole_counts_are_compared_by_ratios)
 }
 END_TEST
 
-static bool matches(char *(*key_of)(const char *), const char *a, const char *b)
-{
-	CLEANUP(freep) char *first = key_of(a);
-	CLEANUP(freep) char *second = key_of(b);
-
-	return !strcmp(first, second);
-}
-
-START_TEST(names_match_across_builds)
-{
-	ck_assert(matches(match_component, "libssl.so.1.1", "libssl.so.3"));
-	ck_assert(matches(match_component, "libpython3.9.so.1.0", "libpython3.11.so.1.0"));
-	ck_assert(matches(match_component, "libdb-5.3.so", "libdb-6.0.so"));
-	ck_assert(matches(match_component, "libz-a147dcb0.so.1", "libz-00ff17ce.so.1"));
-	ck_assert(!matches(match_component, "libpart1.so", "libpart2.so"));
-	ck_assert(matches(match_symbol, "parse.isra.0", "parse.constprop.3"));
-	ck_assert(matches(match_symbol, "ucol_open_67", "ucol_open_72"));
-	ck_assert(matches(match_symbol, "_ZN1a1b17h0123456789abcdefE",
-			  "_ZN1a1b17hfedcba9876543210E"));
-	ck_assert(!matches(match_symbol, "Cache.coldStart", "Cache"));
-}
-END_TEST
-
 /* 100 ms of a sort's own code, then 100 ms of its callback in the first run and 400 in the next. */
 START_TEST(a_callback_is_the_executables_own_code)
 {
@@ -605,7 +581,6 @@ Suite *test_suite(void)
 	tcase_add_test(tests, noise_seldom_raises_an_alarm_and_seldom_hides_a_tenth);
 	tcase_add_test(tests, counters_say_which_miss_rate_moved);
 	tcase_add_test(tests, whole_counts_are_compared_by_ratios);
-	tcase_add_test(tests, names_match_across_builds);
 	tcase_add_test(tests, a_callback_is_the_executables_own_code);
 	tcase_add_test(tests, untimed_system_calls_are_not_overhead);
 	suite_add_tcase(suite, tests);

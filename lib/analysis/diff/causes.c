@@ -318,7 +318,7 @@ static void add_work_evidence(const struct inquiry *q, const struct row *row,
 
 	counters_compare(q->sides, row, &finding->counters);
 	if (finding->cause == CAUSE_OWN_CODE && own && !own->line)
-		finding->under = row_under(q->sides, row, &finding->path);
+		finding->under = row_under(q->sides, row);
 	/* A call through a pointer has no symbol but that of the code that ran. */
 	if (!finding->function && finding->cause == CAUSE_SLOWER_CALLS)
 		finding->function = copy(within);

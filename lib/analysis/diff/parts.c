@@ -85,39 +85,66 @@ void row_path(const struct sides *sides, const row_list *rows, const struct row 
 		path_of_charge(&entry->longest[blocked], path);
 }
 
-static bool path_has(const spot_list *path, const struct spot *wanted)
+/* The growth of a function with all that it calls. */
+struct subtree {
+	double ns;
+	const struct entry *last; /* so that recursion counts once */
+};
+
+static struct subtree *subtree_of(struct index **subtrees, const struct spot *spot)
 {
-	vec_each(spot, path)
-		if (spot->function == wanted->function && spot->component == wanted->component)
-			return true;
-	return false;
+	void **slot = index_pair_slot(subtrees, spot->function, spot->component);
+
+	return *slot = *slot ?: NEW(struct subtree);
 }
 
-/* Each function is taken to be reached as its longest charge was. */
-const char *row_under(const struct sides *sides, const struct row *row, const spot_list *path)
+/* A function is taken to be reached as its longest charge was. */
+static void path_of_part(const struct entry *part, spot_list *path)
+{
+	path->n = 0;
+	if (part->longest[false].function)
+		path_of_charge(&part->longest[false], path);
+}
+
+/* An outer function has at least the growth of an inner one, so the least that will do is
+ * innermost. */
+const char *row_under(const struct sides *sides, const struct row *row)
 {
 	const struct entry *entry = typical(sides->of[AFTER], row, MEASURE_CPU);
-	CLEANUP(freep) double *grown_ns = mem_zeroed(path->n + 1, sizeof(*grown_ns));
-	spot_list own = { 0 };
-	double all_ns = 0;
+	struct index *subtrees = NULL;
+	spot_list path = { 0 };
+	const char *best = NULL;
+	double all_ns = 0, least_ns = INFINITY;
 
-	for (size_t i = 0; entry && i < entry->parts.n; i++) {
-		const struct entry *part = entry->parts.at[i];
-		double ns = shift_growth(sides_entry(sides, part, MEASURE_CPU));
+	if (!entry)
+		return NULL;
+	profile_each(part, &entry->parts) {
+		double ns = fmax(0, shift_growth(sides_entry(sides, part, MEASURE_CPU)));
 
-		if (!part->longest[false].function || ns <= 0)
-			continue;
-		path_of_charge(&part->longest[false], &own);
 		all_ns += ns;
-		for (size_t k = 0; k < path->n; k++)
-			grown_ns[k] += path_has(&own, &path->at[k]) ? ns : 0;
+		path_of_part(part, &path);
+		vec_each(spot, &path) {
+			struct subtree *subtree = subtree_of(&subtrees, spot);
+
+			*subtree = (struct subtree){ subtree->ns + (subtree->last == part ? 0 : ns),
+						     part };
+		}
 	}
-	vec_free(&own);
-	for (size_t k = 0; k < path->n; k++)
-		if (grown_ns[k] > UNDER_MIN * all_ns && path->at[k].function &&
-		    !symbols_is_nameless(path->at[k].function))
-			return path->at[k].function;
-	return NULL;
+	profile_each(part, &entry->parts) {
+		path_of_part(part, &path);
+		vec_each(spot, &path) {
+			double ns = subtree_of(&subtrees, spot)->ns;
+
+			if (ns > UNDER_MIN * all_ns && ns < least_ns && spot->function &&
+			    !symbols_is_nameless(spot->function)) {
+				best = spot->function;
+				least_ns = ns;
+			}
+		}
+	}
+	index_free(&subtrees, free);
+	vec_free(&path);
+	return best;
 }
 
 /* One function of the user's own, over all rows. */

@@ -65,8 +65,8 @@ const char *row_within(const struct sides *sides, const struct row *row);
 void row_path(const struct sides *sides, const row_list *rows, const struct row *row,
 	      enum measure measure, spot_list *path);
 
-/* parts.c: the innermost function on that path that nearly all the growth is under; or NULL. */
-const char *row_under(const struct sides *sides, const struct row *row, const spot_list *path);
+/* parts.c: the innermost function that nearly all the growth is under; or NULL. */
+const char *row_under(const struct sides *sides, const struct row *row);
 
 /* parts.c: a function that is now built into another component takes its earlier time along. */
 void rows_follow_moves(const struct sides *sides, row_list *rows);

@@ -114,5 +114,9 @@ char *process_with_most(const struct profile *profile, const double *times)
 	CLEANUP(process_labels_release) struct process_labels labels;
 
 	process_labels_init(&labels, profile);
+	profile_each(process, &profile->processes)
+		if (process->run == first->run && process->pid != first->pid &&
+		    !strcmp(labels.of.at[process->index] ?: "", labels.of.at[first->index] ?: ""))
+			return NULL;
 	return TAKE(labels.of.at[first->index]);
 }

@@ -13,6 +13,6 @@ void process_labels_release(struct process_labels *labels);
 
 /*
  * The label of the process that has most of some time, given by a process's index, if others ran
- * the same program; else NULL. For the caller to free.
+ * the same program and the label tells it from them; else NULL. For the caller to free.
  */
 char *process_with_most(const struct profile *profile, const double *times);

@@ -86,8 +86,10 @@ static double spent_until(const struct lane *lane, double time)
 	return after ? spent_by(&lane->backlog.at[after - 1], time) : 0;
 }
 
-/* While there are requests, the processes that answer do most of the work. An MPI launcher does
- * not. */
+/*
+ * While there are requests, they and the processes that answer them outweigh the work of all the
+ * others. Those of an MPI launcher do not.
+ */
 static bool lives_to_serve(const struct track *track)
 {
 	struct index *servers = NULL;
@@ -99,6 +101,7 @@ static bool lives_to_serve(const struct track *track)
 		*index_slot(&servers, &lane->thread->pid, sizeof(int64_t)) = lane;
 		from = fmin(from, lane->backlog.at[0].time);
 		to = fmax(to, lane->backlog.at[lane->backlog.n - 1].time);
+		balance_ns += lane->backlog.at[lane->backlog.n - 1].before_ns;
 	}
 	profile_each(tick, &track->ticks)
 		if (tick->time >= from && tick->time <= to)
