@@ -41,7 +41,8 @@ def test_packages_are_summed_across_a_wrap(metered, report, report_text):
     assert profile["run"]["joules"] == pytest.approx(24)
     assert sum(row["joules"] for row in profile["components"]) == pytest.approx(24)
     assert "packages used 24" in report_text("-i", "b").stdout
-    assert [side["joules"] for side in report("--diff", "a", "b")["sides"]] == pytest.approx([8, 24])
+    sides = report("--diff", "a", "b")["sides"]
+    assert [side["joules"] for side in sides] == pytest.approx([8, 24])
     assert report("-i", "b", "--thread=python3")["run"]["joules"] is None
     [row] = report("-i", "b", "--sql", "SELECT sum(joules) AS sum, max(joules) AS most"
                    " FROM intervals")["rows"]

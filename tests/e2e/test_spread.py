@@ -16,7 +16,7 @@ int main(int argc, char **argv) {{ all_passes(atoi(argv[1])); return argc != 2; 
 
 @pytest.fixture
 def jobs(compile, record, report):
-    compile("main", FLAT, "-g")
+    compile("main", FLAT)
     record("sh", "-c", "./main 10 & ./main 11; ./main 1000; wait")
     if not report()["events"]:
         pytest.skip("the kernel refuses perf events")
@@ -34,7 +34,7 @@ def test_flat_time_is_named_by_its_caller_and_process(jobs, report, report_text)
 
 
 def test_without_lines_a_slowdown_is_named_by_its_caller(compile, record, report):
-    compile("main", FLAT)
+    compile("main", FLAT, "-g0")
     record("--repeat=3", "--baseline=./main 20", "./main", "1500")
     if not report()["events"]:
         pytest.skip("the kernel refuses perf events")

@@ -105,6 +105,8 @@ char *process_with_most(const struct profile *profile, const double *times)
 		if (!first || times[process->index] > times[first->index])
 			first = process;
 	}
+	if (!first)
+		return NULL;
 	profile_each(process, &profile->processes)
 		siblings += process->run == first->run &&
 			    process->executable == first->executable && process->pid != first->pid;

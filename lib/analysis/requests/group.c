@@ -55,21 +55,29 @@ static double weight_at(const struct thread *thread, int64_t time_ns, const void
 	return found ? group->members.at[found->member].weight : 0;
 }
 
+static void weigh(struct group *group)
+{
+	group->weight = group->mean_ns = group->mean_queued_ns = 0;
+	vec_each(kept, &group->members) {
+		group->weight += kept->weight;
+		group->mean_ns += kept->weight * (double)kept->record.duration_ns;
+		group->mean_queued_ns += kept->weight * kept->queued_ns;
+	}
+	group->mean_ns /= group->weight;
+	group->mean_queued_ns /= group->weight;
+}
+
 void group_complete(struct group *group, const struct requests *requests)
 {
 	group->choice = (struct span_choice){ weight_of_span, weight_at, group };
 	vec_sort(&group->members, member_order);
 	vec_each(kept, &group->members) {
-		group->weight += kept->weight;
-		group->mean_ns += kept->weight * (double)kept->record.duration_ns;
-		group->mean_queued_ns += kept->weight * kept->queued_ns;
 		for (size_t i = 0; i < kept->legs; i++)
 			*vec_add(&group->windows) =
 				(struct window){ requests->legs.at[kept->first_leg + i],
 						 (size_t)(kept - group->members.at) };
 	}
-	group->mean_ns /= group->weight;
-	group->mean_queued_ns /= group->weight;
+	weigh(group);
 	vec_sort(&group->windows, window_order);
 }
 
@@ -87,25 +95,18 @@ void group_gather(struct group *group, const struct requests *requests, double l
 }
 
 /* A member that stands only for itself was not drawn, and is no estimate. */
-void group_calibrate(struct group *group, const struct requests *requests, double count)
+void group_calibrate(struct group *group, double count)
 {
-	struct group scaled = { 0 };
 	double sure = 0;
 
 	vec_each(kept, &group->members)
 		sure += kept->record.weight == 1;
 	if (group->weight == sure || count <= sure)
 		return;
-	vec_each(kept, &group->members) {
-		struct kept_request *member = vec_add(&scaled.members);
-
-		*member = *kept;
+	vec_each(kept, &group->members)
 		if (kept->record.weight > 1)
-			member->weight *= (count - sure) / (group->weight - sure);
-	}
-	group_release(group);
-	*group = scaled;
-	group_complete(group, requests);
+			kept->weight *= (count - sure) / (group->weight - sure);
+	weigh(group);
 }
 
 void group_release(struct group *group)

@@ -28,6 +28,6 @@ const struct window *group_window_at(const struct group *group, const struct thr
 				     int64_t time_ns);
 
 /* Scales the weights of those that were drawn, so that the group stands for `count` requests. */
-void group_calibrate(struct group *group, const struct requests *requests, double count);
+void group_calibrate(struct group *group, double count);
 
 void group_release(struct group *group);

@@ -223,7 +223,7 @@ void tail_analyse(struct tail *tail, struct requests *requests, double threshold
 		group_gather(&tail->typical, requests, 0, below_ns);
 	if (!tail->slow.members.n || !tail->typical.members.n)
 		return;
-	group_calibrate(&tail->slow, requests, tail->slow_count);
+	group_calibrate(&tail->slow, tail->slow_count);
 	tail->kinds = kinds_find(profile, requests, &tail->typical, &tail->slow, threshold_ns);
 	add_ledger(&typical, &tail->typical, profile);
 	add_ledger(&slow, &tail->slow, profile);

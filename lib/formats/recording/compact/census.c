@@ -101,9 +101,9 @@ static void write_member(const struct census *census, const struct member *membe
 	record.thread.creator = census_heir(census, record.thread.creator);
 	stream_put(stream, &record);
 	if (member->end_ns)
-		stream_put(stream,
-			   &(struct record){ .kind = RECORD_THREAD_END,
-					     .thread_end = { record.thread.id, member->end_ns } });
+		stream_put(stream, &(struct record){ .kind = RECORD_THREAD_END,
+						     .thread_end = { record.thread.id,
+								     .end_ns = member->end_ns } });
 }
 
 void census_write(const struct census *census, struct stream *stream)
