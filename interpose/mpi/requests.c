@@ -122,6 +122,7 @@ static void finish(struct request request, const void *status, const struct call
 		give_back_number(&request);
 	if (cancelled || peer < 0)
 		return;
+	request.name = call->name;
 	request.tag = envelope[1];
 	if (request.unnumbered || !request.active)
 		take_number(&request, peer);

@@ -20,6 +20,7 @@ static const struct column graph_columns[] = {
 static const struct column construct_columns[] = {
 	{ .key = "kind", .title = "Construct", .unit = UNIT_NAME },
 	{ .key = "where", .title = "Line", .unit = UNIT_NAME },
+	{ .key = "within", .title = "In", .unit = UNIT_SYMBOL, .flags = COLUMN_BLANK },
 	{ .key = "count", .title = "Count", .unit = UNIT_COUNT },
 	{ .key = "total_ns", .title = "Work", .unit = UNIT_NS },
 	{ .key = "critical_ns", .title = "In span", .unit = UNIT_NS },
@@ -75,7 +76,12 @@ static void add_constructs(struct page *page, const struct tasks *tasks)
 	table_extend(table, path_columns);
 	table->shown = ROWS_SOME;
 	profile_each(construct, &tasks->constructs) {
+		const struct site *site = construct->origin.site;
+		const struct spot *own = path_own_spot(&construct->origin.path);
+
 		table_row(table);
+		if (!(own && own->line) && site->function)
+			table_text(table, "within", site->function->name);
 		table_text(table, "kind", construct->origin.name);
 		table_number(table, "count", construct->count);
 		table_guess(table, "total_ns", construct->work_ns, construct->estimated);

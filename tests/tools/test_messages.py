@@ -86,4 +86,5 @@ def test_fortran(job, report):
     result = report("--messages")
     assert pairs(result) == {(1, 0): (3, 48)}
     assert result["messages"][0]["late_sender_ns"] > 500 * MS
+    assert result["waiting_calls"][0]["function"] == "MPI_Wait"
     assert result["waiting_calls"][0]["source"]["file"].endswith("mpi_messages.f90")
