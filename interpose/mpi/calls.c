@@ -71,13 +71,14 @@ static int take(const struct function *f, word *a, enum arena_operation_kind kin
 	_Alignas(word) char status[STATUS_SIZE_MAX];
 	bool polls = f->at[3] != NONE;
 	struct call call = polls ? (struct call){ 0 } : begin(f);
+	word asked = a[f->at[2]], filled = asked == abi.no_status ? (word)status : asked;
 
-	if (a[f->at[2]] == abi.no_status)
-		a[f->at[2]] = (word)status;
+	a[f->at[2]] = filled;
 
 	int rc = pass_on(f, a);
 	struct request request = receive_of(f, a[f->at[0]], ANY_TAG);
 
+	a[f->at[2]] = asked;
 	if (rc || (polls && !*(int *)a[f->at[3]]))
 		return rc;
 	if (polls)
@@ -85,7 +86,7 @@ static int take(const struct function *f, word *a, enum arena_operation_kind kin
 	if (sends)
 		request_do(send_of(f, a), a[f->at[1]], &call, NULL);
 	request.kind = kind;
-	request_do(request, a[f->at[1]], &call, (void *)a[f->at[2]]);
+	request_do(request, a[f->at[1]], &call, (void *)filled);
 	return rc;
 }
 

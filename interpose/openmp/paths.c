@@ -146,6 +146,7 @@ struct need addresses_order(struct addresses **addresses, const void *address, i
 		*place = (struct address){ address, sharing, { earlier.after, after } };
 		gate_release(earlier.before);
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a gate is never both before and after */
 	return (struct need){ gate_share(place->latest.before), gate_share(place->latest.after) };
 }
 

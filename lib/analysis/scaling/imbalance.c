@@ -66,6 +66,13 @@ static void count_company(struct track *track, struct index **places, struct pee
 	}
 }
 
+/* A job that only began later, as the last of a build does, has no larger a share. */
+static bool has_outlasted(const struct tick *tick, const struct lane *peer)
+{
+	return peer->end <= tick->time && peer->end > tick->lane->start &&
+	       tick->time - tick->lane->start >= peer->end - peer->start;
+}
+
 /* The wait of a peer that has done its share; for one that has ended, that of whoever joins them.
  */
 static struct period *find_peers_wait(const struct peers *peers, const struct tick *tick)
@@ -74,7 +81,7 @@ static struct period *find_peers_wait(const struct peers *peers, const struct ti
 		const struct lane *peer = peers->lanes[i];
 		struct period *period = lane_period_at(peer, tick->time);
 
-		if (peer->end <= tick->time && peer->end > tick->lane->start && tick->lane->creator)
+		if (has_outlasted(tick, peer) && tick->lane->creator)
 			period = lane_period_at(tick->lane->creator, tick->time);
 		if (period && period_is_handoff(period) && !period->is_spare)
 			return period;
