@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
+#include "sampler/arena/huge.h"
 #include "sampler/perf/events.h"
 #include "sampler/threads/peers.h"
 #include "sampler/threads/task.h"
@@ -34,6 +35,7 @@ struct tasks {
 	VEC(struct retired) retired;
 	size_t epochs, passes;
 	struct queues queues;
+	struct huge huge;
 	struct tasks_summary summary;
 };
 
@@ -147,6 +149,8 @@ void tasks_collect(struct tasks *tasks)
 
 	while ((shared = arena_at(arena, next, sizeof(*shared))) && tasks->born.n < MAX_BLOCKS) {
 		*vec_add(&tasks->born) = shared;
+		if (shared->pid == shared->tid)
+			huge_note_process(&tasks->huge, arena);
 		next = shared->next_born;
 	}
 	for (size_t last = tasks->born.n; first + 1 < last; first++, last--) {
@@ -457,6 +461,7 @@ struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
 	peers_free(TAKE(tasks->run->peers));
 	vec_free(&tasks->retired);
 	vec_free(&tasks->born);
+	huge_free(&tasks->huge);
 	free(tasks);
 	return summary;
 }
