@@ -128,6 +128,7 @@ static void drain(struct recorder *r, int64_t until_ns)
 	operations_collect(&r->run, r->tasks);
 	tracing_catch_up(r->run.tracing, until_ns);
 	jit_poll(r->jit);
+	namer_wake(r->run.namer);
 }
 
 static void put_events(struct recorder *r)

@@ -5,10 +5,13 @@
 #include "lib/base/hashmap.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/base/table.h"
 
 #define FIRST_PLACES 8
+#define CHUNK_ENTRIES_MAX 1024
+#define USUAL_ENTRY_SIZE 128 /* a longer key says little of those to come */
 
 struct entry {
 	void *value;
@@ -20,8 +23,16 @@ struct place {
 	uint32_t hash, size;
 };
 
+/* Entries are freed only together, so they are allocated together. */
+struct chunk {
+	struct chunk *earlier;
+	size_t left;
+	char bytes[]; /* taken from the end */
+};
+
 struct index {
 	size_t count, mask;
+	struct chunk *chunk;
 	struct place places[]; /* at least a quarter are free */
 };
 
@@ -42,7 +53,7 @@ static struct index *grow(struct index *old)
 	size_t places = old ? 2 * (old->mask + 1) : FIRST_PLACES;
 	struct index *index = mem_zeroed(1, sizeof(*index) + places * sizeof(*index->places));
 
-	*index = (struct index){ old ? old->count : 0, places - 1 };
+	*index = (struct index){ old ? old->count : 0, places - 1, old ? old->chunk : NULL };
 	for (size_t i = 0; old && i <= old->mask; i++) {
 		const struct place *from = &old->places[i];
 
@@ -51,6 +62,21 @@ static struct index *grow(struct index *old)
 	}
 	free(old);
 	return index;
+}
+
+static struct entry *new_entry(struct index *index, size_t key_size)
+{
+	size_t size = sizeof(struct entry) + roundup(key_size, sizeof(void *));
+
+	if (!index->chunk || index->chunk->left < size) {
+		size_t room =
+			size + MIN(size, USUAL_ENTRY_SIZE) * MIN(index->count, CHUNK_ENTRIES_MAX);
+		struct chunk *chunk = mem_zeroed(1, sizeof(*chunk) + room);
+
+		*chunk = (struct chunk){ index->chunk, room };
+		index->chunk = chunk;
+	}
+	return (struct entry *)(index->chunk->bytes + (index->chunk->left -= size));
 }
 
 void *index_find(struct index *index, const void *key, size_t size)
@@ -70,7 +96,7 @@ void **index_slot(struct index **index, const void *key, size_t size)
 	struct place *place = find_place(*index, key, size, hash);
 
 	if (!place->entry) {
-		*place = (struct place){ mem_zeroed(1, sizeof(struct entry) + size), hash, size };
+		*place = (struct place){ new_entry(*index, size), hash, size };
 		memcpy(place->entry->key, key, size);
 		(*index)->count++;
 	}
@@ -93,8 +119,10 @@ void index_free(struct index **index, void (*free_value)(void *))
 	for (size_t i = 0; i < places && free_value; i++)
 		if ((*index)->places[i].entry)
 			free_value((*index)->places[i].entry->value);
-	for (size_t i = 0; i < places; i++)
-		free((*index)->places[i].entry);
+	for (struct chunk *chunk = places ? (*index)->chunk : NULL, *next; chunk; chunk = next) {
+		next = chunk->earlier;
+		free(chunk);
+	}
 	free(*index);
 	*index = NULL;
 }

@@ -1,5 +1,6 @@
 #include "lib/symbols/cache.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <stdio.h>
@@ -15,6 +16,9 @@
 
 /* Another version may lay the content out otherwise. */
 #define KEY_FORMAT PACKAGE_VERSION " %s"
+
+/* For the folder. No one file may take more than a quarter of it. */
+#define TOTAL_SIZE_MAX ((off_t)256 << 20)
 
 struct header {
 	char key[124];
@@ -76,13 +80,39 @@ bool cache_find(const char *name, const char *key, struct cached *out)
 	return out->bytes;
 }
 
+/* Deletes the oldest file, if they are too large together. */
+static bool drop_oldest(int folder)
+{
+	DIR *files = fdopendir(openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	CLEANUP(freep) char *oldest = NULL;
+	time_t oldest_time = 0;
+	off_t total = 0;
+	struct stat status;
+
+	for (const struct dirent *file; files && (file = readdir(files));) {
+		if (fstatat(folder, file->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    !S_ISREG(status.st_mode))
+			continue;
+		total += status.st_size;
+		if (oldest && status.st_mtime >= oldest_time)
+			continue;
+		free(oldest);
+		oldest = mem_string(file->d_name);
+		oldest_time = status.st_mtime;
+	}
+	if (files)
+		closedir(files);
+	return oldest && total > TOTAL_SIZE_MAX && unlinkat(folder, oldest, 0) == 0;
+}
+
 void cache_keep(const char *name, const char *key, const void *bytes, size_t size)
 {
 	struct header header = header_for(key);
 	struct iovec parts[] = { { &header, sizeof(header) }, { (void *)bytes, size } };
 	struct rlimit limit;
 
-	if (!*key || getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < sizeof(header) + size)
+	if (!*key || size > TOTAL_SIZE_MAX / 4 || getrlimit(RLIMIT_FSIZE, &limit) < 0 ||
+	    limit.rlim_cur < sizeof(header) + size)
 		return;
 
 	/* It has no name until it is whole, so a recorder that is killed leaves nothing. */
@@ -97,6 +127,8 @@ void cache_keep(const char *name, const char *key, const void *bytes, size_t siz
 		return;
 	unlinkat(folder, name, 0);
 	linkat(AT_FDCWD, unnamed, folder, name, AT_SYMLINK_FOLLOW);
+	while (drop_oldest(folder))
+		continue;
 }
 
 void cache_release(struct cached *cached)

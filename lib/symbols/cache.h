@@ -1,6 +1,7 @@
 /*
  * Keeps what every recording would otherwise work out anew, in $XDG_CACHE_HOME/scaler. There is one
- * file for each name, so the cache does not grow. Where it cannot be used, there are only misses.
+ * file for each name, and the oldest give way to the new. Where it cannot be used, there are only
+ * misses.
  */
 #pragma once
 

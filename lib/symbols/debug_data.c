@@ -19,7 +19,7 @@
 
 static const char wanted[][24] = {
 	".debug_info", ".debug_abbrev", ".debug_line",     ".debug_line_str",    ".debug_str",
-	".debug_addr", ".debug_ranges", ".debug_rnglists", ".debug_str_offsets",
+	".debug_addr", ".debug_ranges", ".debug_rnglists", ".debug_str_offsets", ".debug_aranges",
 };
 
 /* The start of the file that we make. Section 0 is null, and section 1 is `names`. */

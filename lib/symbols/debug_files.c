@@ -8,8 +8,6 @@
 #include "lib/base/util.h"
 #include "lib/symbols/debug_data.h"
 
-#define DEBUG_ROOT "/usr/lib/debug"
-
 /* A build id decides where there is one, since the checksum needs the whole file read. */
 static bool belongs(Elf *debug, const char *build_id, uint32_t checksum)
 {

@@ -3,6 +3,8 @@
 
 #include "lib/symbols/image.h"
 
+#define DEBUG_ROOT "/usr/lib/debug"
+
 /* All zeroes is none. */
 struct debug_files {
 	Elf *separate;

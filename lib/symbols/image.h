@@ -45,6 +45,8 @@ Elf *image_open_debug_file(Elf *elf, const char *path, const char *root);
 /* Sorts, keeps the best of each start, and leaves no stated range overlapping another. */
 void ranges_settle(range_list *ranges);
 
+void ranges_free(range_list *ranges);
+
 /* In settled ranges, how many start at or before the address. */
 size_t ranges_up_to(const range_list *ranges, uint64_t address);
 
@@ -57,11 +59,25 @@ Dwfl *symtab_read(Elf *elf, range_list *ranges);
 /* Adds those of .dynsym, which a .symtab that was stripped in part may lack. */
 void symtab_read_dynamic(Elf *elf, range_list *ranges);
 
-/* Adds PLT entries to settled ranges, which name those that lead to the file's own IFUNCs. */
-void plt_read(Elf *elf, range_list *ranges);
+/* Adds a nameless range for each section of PLT entries. */
+void plt_find_sections(Elf *elf, range_list *ranges);
 
-/* Adds a nameless range for each function in .eh_frame. */
-void eh_frame_read(Elf *elf, range_list *ranges);
+/* Adds PLT entries. `named` is settled, and names those that lead to the file's own IFUNCs. */
+void plt_read(Elf *elf, const range_list *named, range_list *ranges);
 
-/* Names those of such ranges, once settled, that a well-known static probe is in. */
-void probes_name(Elf *elf, range_list *ranges);
+/* Where an address lies among ranges, and the stretch around it that no bound of theirs cuts. */
+struct place {
+	struct range *range; /* NULL in a gap */
+	uint64_t start, end;
+};
+
+/* In settled ranges. */
+struct place ranges_place(const range_list *ranges, uint64_t address);
+
+/* The functions of .eh_frame, as nameless ranges. Each is read when it is first asked for. */
+struct eh_frame *eh_frame_open(Elf *elf);
+struct place eh_frame_place(struct eh_frame *frames, uint64_t address);
+void eh_frame_close(struct eh_frame *frames);
+
+/* An address in the function that a well-known static probe is in, and its name; or NULL. */
+const char *probes_find(Elf *elf, uint64_t *address);

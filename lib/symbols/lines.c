@@ -7,29 +7,25 @@
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/scopes.h"
 #include "lib/symbols/source.h"
+#include "lib/symbols/unit_map.h"
 
 /* Bounds the scopes and references that make one name, which a crafted file could make endless. */
 #define NAME_STEPS_MAX 64
 
 struct lines {
-	VEC(Dwarf_Die) units; /* those with code; of split DWARF, the skeletons */
-	extent_list extents;
-	struct index *scopes; /* by Dwarf_CU */
-	struct index *names;  /* by entry */
-	struct index *paths;  /* by libdw's string and the unit's folder */
+	struct unit_map units;
+	struct index *scopes;    /* by Dwarf_CU */
+	struct index *outlines;  /* likewise */
+	struct index *functions; /* the scopes of each, by entry */
+	struct index *names;     /* by entry */
+	struct index *paths;     /* by libdw's string and the unit's folder */
 };
 
 struct lines *lines_new(Dwarf *dwarf)
 {
 	struct lines *lines = NEW(struct lines);
-	uint64_t ignored = 0;
-	Dwarf_Die die;
 
-	/* .debug_aranges would be quicker, but clang and Go write none. */
-	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;)
-		if (die.addr && extents_add(&lines->extents, &die, lines->units.n, &ignored))
-			*vec_add(&lines->units) = die;
-	extents_settle(&lines->extents);
+	unit_map_read(&lines->units, dwarf);
 	return lines;
 }
 
@@ -42,8 +38,9 @@ void lines_free(struct lines *lines)
 {
 	if (!lines)
 		return;
-	vec_free(&lines->units);
-	vec_free(&lines->extents);
+	unit_map_free(&lines->units);
+	index_free(&lines->outlines, free_scopes);
+	index_free(&lines->functions, free_scopes);
 	index_free(&lines->scopes, free_scopes);
 	index_free(&lines->names, free);
 	index_free(&lines->paths, free);
@@ -59,9 +56,38 @@ static const struct scopes *scopes_of(struct lines *lines, const Dwarf_Die *die)
 
 	if (!*slot) {
 		dwarf_cu_info(die->cu, NULL, &type, &unit, &split, NULL, NULL, NULL);
-		*slot = scopes_read(type == DW_UT_skeleton && split.addr ? &split : &unit);
+		*slot = scopes_read(type == DW_UT_skeleton && split.addr ? &split : &unit,
+				    SCOPES_ALL);
 	}
 	return *slot;
+}
+
+static bool is_c(Dwarf_Die *unit)
+{
+	int language = dwarf_srclang(unit);
+
+	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+	       language == DW_LANG_C11;
+}
+
+/*
+ * In C nearly every function is a child of its unit, and then no other need be read. NULL for the
+ * rest, and where code was dropped: only the whole unit tells how much.
+ */
+static const struct scopes *scopes_of_function(struct lines *lines, Dwarf_Die *unit,
+					       uint64_t address)
+{
+	void **slot = index_pair_slot(&lines->outlines, unit->cu, NULL);
+	const struct scopes *outline = *slot = *slot ?: scopes_read(unit, SCOPES_OUTLINE);
+	uint32_t ignored, scope;
+
+	if (outline->dropped_end || !extents_find(&outline->extents, address, &ignored, &scope))
+		return NULL;
+
+	Dwarf_Die function = scopes_die(outline, scope);
+
+	slot = index_pair_slot(&lines->functions, function.addr, NULL);
+	return *slot = *slot ?: scopes_read(&function, SCOPES_ALL);
 }
 
 static const char *linked_name(Dwarf_Die *die)
@@ -123,12 +149,12 @@ static char *qualified_name(struct lines *lines, Dwarf_Die die)
 	return name;
 }
 
-static const char *function_name(struct lines *lines, Dwarf_Die *die)
+static const char *function_name(struct lines *lines, Dwarf_Die *die, bool has_plain_names)
 {
 	const char *linked = linked_name(die);
 
-	if (linked)
-		return linked;
+	if (linked || has_plain_names)
+		return linked ?: dwarf_diename(die) ?: "";
 
 	void **slot = index_pair_slot(&lines->names, die->addr, NULL);
 
@@ -178,14 +204,15 @@ static struct source_frame calling_line(struct lines *lines, Dwarf_Die *unit, Dw
 
 void lines_find(struct lines *lines, uint64_t address, frame_list *frames)
 {
-	uint32_t first, scope, ignored;
+	Dwarf_Die *unit = unit_map_find(&lines->units, address);
+	uint32_t scope, ignored;
 
-	/* Of several units with the same inline function, the linker kept the first's. */
-	if (!extents_find(&lines->extents, address, &first, &ignored))
+	if (!unit)
 		return;
 
-	Dwarf_Die *unit = &lines->units.at[first];
-	const struct scopes *scopes = scopes_of(lines, unit);
+	bool in_c = is_c(unit);
+	const struct scopes *scopes =
+		(in_c ? scopes_of_function(lines, unit, address) : NULL) ?: scopes_of(lines, unit);
 	struct source_frame frame = address < scopes->dropped_end
 					    ? (struct source_frame){ "", "", 0 }
 					    : own_line(lines, unit, address);
@@ -198,7 +225,7 @@ void lines_find(struct lines *lines, uint64_t address, frame_list *frames)
 	for (; scope != SCOPE_NONE; scope = scopes->all.at[scope].parent) {
 		Dwarf_Die die = scopes_die(scopes, scope);
 
-		frame.function = function_name(lines, &die);
+		frame.function = function_name(lines, &die, in_c);
 		*vec_add(frames) = frame;
 		if (dwarf_tag(&die) != DW_TAG_inlined_subroutine)
 			break;

@@ -2,6 +2,7 @@
  * PLT entries have no symbols, and each linker lays them out differently. So we decode the jump
  * of each entry, and take the name from the relocation of the GOT slot that it jumps through.
  */
+#include <limits.h>
 #include <sys/param.h>
 
 #include "lib/base/cursor.h"
@@ -76,7 +77,20 @@ static const char *name_at(const range_list *ranges, uint64_t address)
 	return count && ranges->at[count - 1].start == address ? ranges->at[count - 1].name : NULL;
 }
 
-static void read_slots(Elf *elf, const struct machine *machine, const char *section,
+/* How many relocations at the start of .rela.dyn name no symbol: megabytes, in a large library. */
+static int count_relative(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Data *table = elf_getdata(image_section_of_type(elf, SHT_DYNAMIC, &header), NULL);
+	GElf_Dyn entry;
+
+	for (int i = 0; table && gelf_getdyn(table, i, &entry); i++)
+		if (entry.d_tag == DT_RELACOUNT)
+			return (int)MIN(entry.d_un.d_val, INT_MAX);
+	return 0;
+}
+
+static void read_slots(Elf *elf, const struct machine *machine, const char *section, int first,
 		       const range_list *ranges, slot_list *slots)
 {
 	GElf_Shdr header, dynsym;
@@ -85,7 +99,7 @@ static void read_slots(Elf *elf, const struct machine *machine, const char *sect
 	GElf_Rela relocation;
 	GElf_Sym symbol;
 
-	for (int i = 0; table && gelf_getrela(table, i, &relocation); i++) {
+	for (int i = first; table && gelf_getrela(table, i, &relocation); i++) {
 		uint32_t type = GELF_R_TYPE(relocation.r_info);
 		const char *name = NULL;
 
@@ -136,9 +150,21 @@ static void read_entries(Elf *elf, const struct machine *machine, const char *se
 	}
 }
 
-void plt_read(Elf *elf, range_list *ranges)
+static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
+void plt_find_sections(Elf *elf, range_list *ranges)
 {
-	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+		if (image_section_named(elf, sections[i], &header) &&
+		    header.sh_addr + header.sh_size > header.sh_addr)
+			*vec_add(ranges) = (struct range){ .start = header.sh_addr,
+							   .end = header.sh_addr + header.sh_size };
+}
+
+void plt_read(Elf *elf, const range_list *named, range_list *ranges)
+{
 	const struct machine *machine = NULL;
 	slot_list slots = { 0 };
 	GElf_Ehdr header;
@@ -148,8 +174,8 @@ void plt_read(Elf *elf, range_list *ranges)
 			machine = &machines[i];
 	if (!machine)
 		return;
-	read_slots(elf, machine, ".rela.plt", ranges, &slots);
-	read_slots(elf, machine, ".rela.dyn", ranges, &slots);
+	read_slots(elf, machine, ".rela.plt", 0, named, &slots);
+	read_slots(elf, machine, ".rela.dyn", count_relative(elf), named, &slots);
 	vec_sort(&slots, compare_slots);
 	for (size_t i = 0; slots.n && i < ARRAY_SIZE(sections); i++)
 		read_entries(elf, machine, sections[i], &slots, ranges);

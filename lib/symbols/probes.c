@@ -8,14 +8,6 @@
 /* Debian's CPython has this one, in the function that every collection runs. */
 static const char collector_probe[] = "python\0gc__start";
 
-static void name_collector(range_list *ranges, uint64_t address)
-{
-	size_t count = ranges_up_to(ranges, address);
-
-	if (count && address < ranges->at[count - 1].end)
-		ranges->at[count - 1].name = "gc_collect_main";
-}
-
 /*
  * A probe that is off is never reached, so a profile-guided build for x86-64 moves it to the
  * function's cold part, from which it jumps straight back. Returns where to; else the probe's
@@ -45,18 +37,18 @@ static uint64_t follow_jump(Elf *elf, uint64_t address)
 	return address + sizeof(opcodes) + sizeof(distance) + distance;
 }
 
-static void name_probed(Elf *elf, struct cursor probe, range_list *ranges)
+static bool is_collector(struct cursor probe, uint64_t *address)
 {
 	uint64_t addresses[PROBE_ADDRESSES];
 	char name[sizeof(collector_probe)];
 
 	cursor_copy(&probe, addresses, sizeof(addresses));
 	cursor_copy(&probe, name, sizeof(name));
-	if (!probe.overrun && !memcmp(name, collector_probe, sizeof(name)))
-		name_collector(ranges, follow_jump(elf, addresses[0]));
+	*address = addresses[0];
+	return !probe.overrun && !memcmp(name, collector_probe, sizeof(name));
 }
 
-void probes_name(Elf *elf, range_list *ranges)
+const char *probes_find(Elf *elf, uint64_t *address)
 {
 	GElf_Shdr header;
 	Elf_Data *notes = elf_getdata(image_section_named(elf, ".note.stapsdt", &header), NULL);
@@ -64,8 +56,11 @@ void probes_name(Elf *elf, range_list *ranges)
 	size_t owner, body;
 
 	for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &owner, &body));)
-		if (note.n_type == NOTE_PROBE)
-			name_probed(elf,
-				    cursor_over((const char *)notes->d_buf + body, note.n_descsz),
-				    ranges);
+		if (note.n_type == NOTE_PROBE &&
+		    is_collector(cursor_over((const char *)notes->d_buf + body, note.n_descsz),
+				 address)) {
+			*address = follow_jump(elf, *address);
+			return "gc_collect_main";
+		}
+	return NULL;
 }

@@ -5,9 +5,6 @@
 
 #include "lib/base/util.h"
 
-/* Linkers write 0 for the address of dropped code, or 1 where 0 would end a list. */
-#define DROPPED_MAX 1
-
 bool extents_add(extent_list *extents, Dwarf_Die *die, uint32_t owner, uint64_t *dropped_end)
 {
 	size_t before = extents->n;
@@ -112,26 +109,27 @@ static int step_out(Dwarf_Die *die, const Dwarf_Die *unit)
 	return !*(const char *)die->addr;
 }
 
-struct scopes *scopes_read(const Dwarf_Die *unit)
+struct scopes *scopes_read(const Dwarf_Die *root, enum scopes_depth depth)
 {
 	struct scopes *scopes = NEW(struct scopes);
 	VEC(struct level) levels = { 0 };
-	Dwarf_Die die = scopes->unit = *unit, next;
+	Dwarf_Die die = scopes->root = *root, next;
 	int rc = dwarf_child(&die, &next);
 
-	vec_add(&levels)->scope = SCOPE_NONE;
+	*vec_add(&levels) = enter(scopes, &die, &(struct level){ .scope = SCOPE_NONE });
 	while (rc == 0) {
 		die = next;
 
 		struct level level = enter(scopes, &die, &levels.at[levels.n - 1]);
 
-		if (dwarf_haschildren(&die) > 0 && dwarf_child(&die, &next) == 0) {
+		if (depth == SCOPES_ALL && dwarf_haschildren(&die) > 0 &&
+		    dwarf_child(&die, &next) == 0) {
 			*vec_add(&levels) = level;
 			continue;
 		}
 		leave(scopes, &level);
 		for (rc = dwarf_siblingof(&die, &next); rc > 0 && levels.n > 1;
-		     rc = step_out(&next, unit))
+		     rc = step_out(&next, root))
 			leave(scopes, &levels.at[--levels.n]);
 	}
 	vec_free(&levels);
@@ -148,7 +146,7 @@ void scopes_free(struct scopes *scopes)
 
 Dwarf_Die scopes_die(const struct scopes *scopes, uint32_t scope)
 {
-	return (Dwarf_Die){ .addr = scopes->all.at[scope].entry, .cu = scopes->unit.cu };
+	return (Dwarf_Die){ .addr = scopes->all.at[scope].entry, .cu = scopes->root.cu };
 }
 
 uint32_t scopes_parent_of(const struct scopes *scopes, const Dwarf_Die *die)

@@ -8,6 +8,9 @@
 
 #define SCOPE_NONE UINT32_MAX
 
+/* Linkers write 0 for the address of dropped code, or 1 where 0 would end a list. */
+#define DROPPED_MAX 1
+
 /* Code that belongs to something. Extents may nest and overlap. */
 struct extent {
 	uint64_t start, end;
@@ -37,14 +40,19 @@ struct scope {
 };
 
 struct scopes {
-	Dwarf_Die unit;
+	Dwarf_Die root;
 	VEC(struct scope) all; /* in the unit's order, so each comes after its parent */
 	extent_list extents;
 	uint64_t dropped_end; /* below this, the line table also has rows of dropped code */
 };
 
-/* Reads the unit once. Keeps only the scopes that have code, or that some name is made from. */
-struct scopes *scopes_read(const Dwarf_Die *unit);
+enum scopes_depth {
+	SCOPES_ALL,
+	SCOPES_OUTLINE, /* the root's children, and not theirs */
+};
+
+/* Reads a unit or a function. Keeps only the scopes that have code, or that a name is made from. */
+struct scopes *scopes_read(const Dwarf_Die *root, enum scopes_depth depth);
 
 void scopes_free(struct scopes *scopes);
 

@@ -27,18 +27,18 @@ struct symbols {
 	char build_id[BUILD_ID_TEXT_SIZE];
 
 	struct debug_files debug;
-	bool debug_sought;
 
 	Dwfl *tables;
 	struct go_table *go; /* read only if there is no .symtab, or no DWARF */
-	range_list named, unwound;
-	bool named_read, unwound_read;
-	bool complete; /* local functions are named too */
+	range_list named, plt_sections, plt;
+	struct eh_frame *unwound;
 
 	struct debug_data dwarf, shared_dwarf;
 	struct lines *lines;
-	bool lines_read;
 	frame_list frames;
+
+	bool debug_sought, named_read, plt_read, lines_read;
+	bool complete; /* local functions are named too */
 };
 
 struct symbols *symbols_from_memory(const void *bytes, size_t size)
@@ -128,19 +128,14 @@ int symbols_open_mapping(const struct mapping *mapping, struct symbols **out, st
 	return 0;
 }
 
-static void free_ranges(range_list *ranges)
-{
-	vec_each(range, ranges)
-		free(range->shown);
-	vec_free(ranges);
-}
-
 void symbols_close(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
-	free_ranges(&symbols->named);
-	free_ranges(&symbols->unwound);
+	ranges_free(&symbols->named);
+	ranges_free(&symbols->plt_sections);
+	ranges_free(&symbols->plt);
+	eh_frame_close(symbols->unwound);
 	vec_free(&symbols->frames);
 	lines_free(symbols->lines);
 	debug_data_close(&symbols->dwarf);
@@ -191,48 +186,57 @@ static void read_named(struct symbols *symbols)
 	else if (go_table(symbols))
 		go_table_add_functions(symbols->go, named);
 	ranges_settle(named);
-	plt_read(symbols->elf, named);
-	ranges_settle(named);
+	plt_find_sections(symbols->elf, &symbols->plt_sections);
+	ranges_settle(&symbols->plt_sections);
 }
 
 static void read_unwound(struct symbols *symbols)
 {
-	symbols->unwound_read = true;
-	eh_frame_read(symbols->elf, &symbols->unwound);
-	ranges_settle(&symbols->unwound);
-	probes_name(symbols->elf, &symbols->unwound);
+	uint64_t address;
+	const char *name = probes_find(symbols->elf, &address);
+
+	symbols->unwound = eh_frame_open(symbols->elf);
+
+	struct range *probed = name ? eh_frame_place(symbols->unwound, address).range : NULL;
+
+	if (probed)
+		probed->name = name;
 }
 
-/* Where an address lies among ranges, and the stretch around it that no bound of theirs cuts. */
-struct place {
-	struct range *range; /* NULL in a gap */
-	uint64_t start, end;
-};
-
-static struct place place_in(const range_list *ranges, uint64_t address)
-{
-	size_t count = ranges_up_to(ranges, address);
-	struct range *last = count ? &ranges->at[count - 1] : NULL;
-	const struct range *next = count < ranges->n ? &ranges->at[count] : NULL;
-
-	if (last && address < last->end)
-		return (struct place){ last, last->start, last->end };
-	return (struct place){ NULL, last ? last->end : 0, next ? next->start : UINT64_MAX };
-}
-
-static struct place locate(struct symbols *symbols, uint64_t address)
+/* Among symbols and PLT entries. */
+static struct place locate_named(struct symbols *symbols, uint64_t address)
 {
 	if (!symbols->named_read)
 		read_named(symbols);
 
-	struct place named = place_in(&symbols->named, address);
+	struct place named = ranges_place(&symbols->named, address);
+
+	if (!ranges_place(&symbols->plt_sections, address).range)
+		return named;
+	if (!symbols->plt_read) {
+		symbols->plt_read = true;
+		plt_read(symbols->elf, &symbols->named, &symbols->plt);
+		ranges_settle(&symbols->plt);
+	}
+
+	struct place entry = ranges_place(&symbols->plt, address);
+
+	if (entry.range)
+		return entry;
+	return (struct place){ entry.start > named.start ? NULL : named.range,
+			       MAX(named.start, entry.start), MIN(named.end, entry.end) };
+}
+
+static struct place locate(struct symbols *symbols, uint64_t address)
+{
+	struct place named = locate_named(symbols, address);
 
 	if (named.range && !named.range->unsized)
 		return named;
-	if (!symbols->unwound_read)
+	if (!symbols->unwound)
 		read_unwound(symbols);
 
-	struct place unwound = place_in(&symbols->unwound, address);
+	struct place unwound = eh_frame_place(symbols->unwound, address);
 	/* A symbol with no size reaches to the next bound, unless stripping may have hidden that.
 	 */
 	bool reaches =
@@ -277,14 +281,22 @@ bool symbols_find(struct symbols *symbols, uint64_t offset, struct symbol *out)
 	return true;
 }
 
-/* Even the shortest run needs lines from these two. NULL for any other. */
-static const char *cache_name(const struct symbols *symbols)
+/* A package's debug file changes only with the package. NULL for any other. */
+static char *cache_name(const struct symbols *symbols, const Elf *elf)
 {
-	const char *name = basename(symbols->path);
+	const struct debug_files *files = &symbols->debug;
 
-	if (strcmp(name, "libc.so.6") == 0)
-		return "libc";
-	return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 ? "loader" : NULL;
+	if (!files->separate_path ||
+	    strncmp(files->separate_path, DEBUG_ROOT "/", strlen(DEBUG_ROOT "/")) != 0)
+		return NULL;
+	return mem_format("%s.%s", basename(symbols->path), elf == files->shared ? "dwz" : "debug");
+}
+
+static bool open_dwarf(struct symbols *symbols, struct debug_data *data, Elf *elf)
+{
+	CLEANUP(freep) char *name = cache_name(symbols, elf);
+
+	return debug_data_open(data, elf, name);
 }
 
 static void read_lines(struct symbols *symbols)
@@ -293,8 +305,8 @@ static void read_lines(struct symbols *symbols)
 	Elf *elf = debug_files_dwarf(files, symbols->elf);
 
 	symbols->lines_read = true;
-	if (!elf || !debug_data_open(&symbols->dwarf, elf, cache_name(symbols)) ||
-	    (files->shared && !debug_data_open(&symbols->shared_dwarf, files->shared, NULL))) {
+	if (!elf || !open_dwarf(symbols, &symbols->dwarf, elf) ||
+	    (files->shared && !open_dwarf(symbols, &symbols->shared_dwarf, files->shared))) {
 		go_table(symbols);
 		return;
 	}

@@ -2,7 +2,8 @@
 #include "lib/base/util.h"
 #include "lib/symbols/image.h"
 
-#define DIGIT_BITS 8
+#define DIGIT_BITS 11
+#define TIE_BITS 4
 
 enum rank {
 	RANK_OBSOLETE = 1,
@@ -17,25 +18,36 @@ static bool is_obsolete(const char *name)
 	       strcmp(name, "rindex") == 0;
 }
 
-static void add_symbol(Elf *elf, const char *name, const GElf_Sym *symbol, range_list *ranges)
+/* A file, and the section that the last symbol was in, as the next mostly is. */
+struct holder {
+	Elf *elf;
+	size_t index;
+	GElf_Shdr section;
+};
+
+/* It reads few of the names, which lie all over a table of megabytes. */
+static void add_symbol(struct holder *holder, const char *name, const GElf_Sym *symbol,
+		       range_list *ranges)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
-	GElf_Shdr section;
+	const GElf_Shdr *section = &holder->section;
 
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
 		return;
-	if (symbol->st_shndx >= SHN_LORESERVE ||
-	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
-	    !(section.sh_flags & SHF_EXECINSTR))
+	if (symbol->st_shndx != holder->index &&
+	    !gelf_getshdr(elf_getscn(holder->elf, symbol->st_shndx), &holder->section))
+		holder->section.sh_flags = 0;
+	holder->index = symbol->st_shndx;
+	if (symbol->st_shndx >= SHN_LORESERVE || !(section->sh_flags & SHF_EXECINSTR))
 		return;
 	/* Assembly often leaves functions untyped. $x and .L1 only mark places. */
-	if (!name || !*name || (type == STT_NOTYPE && strchr("$.", *name)))
+	if (!name || !symbol->st_name || (type == STT_NOTYPE && strchr("$.", *name)))
 		return;
 
 	struct range range = {
 		.start = symbol->st_value,
 		.end = symbol->st_size ? symbol->st_value + symbol->st_size
-				       : section.sh_addr + section.sh_size,
+				       : section->sh_addr + section->sh_size,
 		.name = name,
 		.rank = (GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? RANK_LOCAL : 0) |
 			(type == STT_NOTYPE ? RANK_NOT_FUNCTION : 0) |
@@ -64,8 +76,26 @@ static int find_nothing(Dwfl_Module *module, void **user, const char *name, Dwar
 	return -1;
 }
 
-/* libdwfl's own lookup reads every symbol for each address, so we only have it list them. */
-Dwfl *symtab_read(Elf *elf, range_list *ranges)
+/* False if the file has no such section. */
+static bool read_table(Elf *elf, uint32_t type, range_list *ranges)
+{
+	GElf_Shdr header;
+	Elf_Data *table = elf_getdata(image_section_of_type(elf, type, &header), NULL);
+	const Elf_Data *names = table ? elf_rawdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
+	const char *text = names && names->d_size ? names->d_buf : NULL;
+	struct holder holder = { .elf = elf };
+	GElf_Sym symbol;
+
+	if (!text || text[names->d_size - 1])
+		return false;
+	for (int i = 0; gelf_getsym(table, i, &symbol); i++)
+		if (symbol.st_name < names->d_size)
+			add_symbol(&holder, text + symbol.st_name, &symbol, ranges);
+	return true;
+}
+
+/* libdwfl unpacks .gnu_debugdata, and finds the dynamic symbols of a file without sections. */
+static Dwfl *read_by_libdwfl(Elf *elf, range_list *ranges)
 {
 	static const Dwfl_Callbacks callbacks = { .find_elf = lend_file,
 						  .find_debuginfo = find_nothing };
@@ -84,19 +114,25 @@ Dwfl *symtab_read(Elf *elf, range_list *ranges)
 			dwfl_module_getsym_info(module, i, &symbol, &address, NULL, &holder, NULL);
 
 		if (name)
-			add_symbol(holder, name, &symbol, ranges);
+			add_symbol(&(struct holder){ .elf = holder }, name, &symbol, ranges);
 	}
 	return dwfl;
 }
 
-void symtab_read_dynamic(Elf *elf, range_list *ranges)
+Dwfl *symtab_read(Elf *elf, range_list *ranges)
 {
 	GElf_Shdr header;
-	Elf_Data *table = elf_getdata(image_section_of_type(elf, SHT_DYNSYM, &header), NULL);
-	GElf_Sym symbol;
 
-	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++)
-		add_symbol(elf, elf_strptr(elf, header.sh_link, symbol.st_name), &symbol, ranges);
+	if (read_table(elf, SHT_SYMTAB, ranges) ||
+	    (!image_section_named(elf, ".gnu_debugdata", &header) &&
+	     read_table(elf, SHT_DYNSYM, ranges)))
+		return NULL;
+	return read_by_libdwfl(elf, ranges);
+}
+
+void symtab_read_dynamic(Elf *elf, range_list *ranges)
+{
+	read_table(elf, SHT_DYNSYM, ranges);
 }
 
 /* The name that a programmer would write comes first: write, not __write; free, not cfree. */
@@ -106,11 +142,12 @@ static int compare_names(const char *a, const char *b)
 		       ?: COMPARE(strcspn(a, "@"), strcspn(b, "@")) ?: strcmp(a, b);
 }
 
-/* For two with one start. */
-static int compare_aliases(const void *left, const void *right)
+static int compare_ranges(const void *left, const void *right)
 {
 	const struct range *a = left, *b = right;
 
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
 	if (a->unsized != b->unsized)
 		return COMPARE(a->unsized, b->unsized);
 	if (a->rank != b->rank)
@@ -141,15 +178,18 @@ static void sort_ranges(range_list *ranges)
 
 	CLEANUP(freep) struct range *spare = mem_resize(NULL, ranges->n + 1, sizeof(*spare));
 
-	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += 2 * DIGIT_BITS) {
+	/* Functions are aligned, or nearly all: the last bits are left to the pass over ties. */
+	for (unsigned shift = TIE_BITS; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
 		sort_by_digit(ranges->at, spare, ranges->n, shift);
-		sort_by_digit(spare, ranges->at, ranges->n, shift + DIGIT_BITS);
+		SWAP(ranges->at, spare);
+		ranges->cap = ranges->n;
 	}
 	for (size_t first = 0, end = 0; first < ranges->n; first = end) {
-		while (end < ranges->n && ranges->at[end].start == ranges->at[first].start)
+		while (end < ranges->n &&
+		       !((ranges->at[end].start ^ ranges->at[first].start) >> TIE_BITS))
 			end++;
 		if (end - first > 1)
-			qsort(ranges->at + first, end - first, sizeof(*spare), compare_aliases);
+			qsort(ranges->at + first, end - first, sizeof(*spare), compare_ranges);
 	}
 }
 
@@ -192,4 +232,22 @@ size_t ranges_up_to(const range_list *ranges, uint64_t address)
 			high = middle;
 	}
 	return low;
+}
+
+struct place ranges_place(const range_list *ranges, uint64_t address)
+{
+	size_t count = ranges_up_to(ranges, address);
+	struct range *last = count ? &ranges->at[count - 1] : NULL;
+	const struct range *next = count < ranges->n ? &ranges->at[count] : NULL;
+
+	if (last && address < last->end)
+		return (struct place){ last, last->start, last->end };
+	return (struct place){ NULL, last ? last->end : 0, next ? next->start : UINT64_MAX };
+}
+
+void ranges_free(range_list *ranges)
+{
+	vec_each(range, ranges)
+		free(range->shown);
+	vec_free(ranges);
 }

@@ -36,6 +36,7 @@ struct namer {
 	/* The caller's. It spares the thread most repeats, in constant memory. */
 	struct object_offset recent[1 << RECENT_BITS];
 	pthread_t thread;
+	bool has_news;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -233,7 +234,14 @@ static void send_request(struct namer *namer, struct request request)
 	pthread_mutex_lock(&namer->lock);
 	*vec_add(&namer->queue) = request;
 	pthread_mutex_unlock(&namer->lock);
-	pthread_cond_signal(&namer->changed);
+	namer->has_news = true;
+}
+
+void namer_wake(struct namer *namer)
+{
+	if (namer->has_news)
+		pthread_cond_signal(&namer->changed);
+	namer->has_news = false;
 }
 
 int namer_object(struct namer *namer, int64_t id, const struct mapping *mapping, struct error *err)

@@ -36,5 +36,8 @@ void namer_code(struct namer *namer, const struct record_jit_code *code);
 /* Likewise a line of interpreted code, with its function and its file. */
 void namer_interpreted(struct namer *namer, const struct interpreted_line *line);
 
+/* Has the thread start on what was asked. It would within half a second anyway. */
+void namer_wake(struct namer *namer);
+
 /* Writes what is left, and frees. Fails if the stream could not be written. Accepts NULL. */
 int namer_finish(struct namer *namer, struct error *err);

@@ -126,3 +126,32 @@ def test_code_that_the_linker_dropped_lends_no_lines(compile):
                       "-ffunction-sections", "-Wl,--gc-sections")
     frames = {frame for frames in frames_in(program).values() for frame in frames}
     assert {(function, line) for function, _, line in frames} in ({("main", 0)}, {("main", 2)})
+
+
+def test_units_that_the_address_table_omits_and_nested_functions_have_lines(tmp_path):
+    (tmp_path / "main.c").write_text(
+        "int other(int (*)(int));\nint main(int n, char **words) {\n"
+        "int nested(int k) { return k + n; }\nreturn other(nested); }\n")
+    (tmp_path / "other.c").write_text("int other(int (*call)(int)) { return call(1) + 1; }\n")
+    run(["sh", "-c", "clang -g -c other.c && gcc -g main.c other.o -o main"], tmp_path)
+    found = {(function.partition(".")[0], Path(file).name, line)
+             for frames in frames_in(tmp_path / "main").values() for function, file, line in frames}
+    assert {("main", "main.c", 4), ("nested", "main.c", 3), ("other", "other.c", 1)} <= found
+
+
+def test_the_cache_keeps_only_installed_files_and_drops_the_oldest(tmp_path):
+    libc = run(["gcc", "-print-file-name=libc.so.6"], "/").stdout.strip()
+    if not frames_in(libc, 10):
+        pytest.skip("libc6-dbg is not installed")
+    build(tmp_path, *BUILDS["dwz"][:2])
+    cache = tmp_path / "scaler"
+    cache.mkdir()
+    for age, name in enumerate(["newer", "older"]):
+        with open(cache / name, "wb") as file:
+            file.truncate(127 << 20)
+        os.utime(cache / name, (0, 100 - age))
+    fresh, _, cached = (run([BUILD / "tests/print-frames", program, 100], "/",
+                            env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)}).stdout
+                        for program in (libc, tmp_path / "main", libc))
+    assert fresh == cached
+    assert sorted(os.listdir(cache)) == ["libc.so.6.debug", "newer"]

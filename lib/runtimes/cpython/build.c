@@ -121,7 +121,8 @@ struct build *build_recognise(Elf *elf, struct binary *binary, char **refusal)
 	GElf_Sym exports[EXPORTS] = { 0 };
 	const GElf_Sym *loop = &exports[EXPORT_LOOP];
 
-	defined_each(elf, SHT_DYNSYM, take_export, exports);
+	if (defined_may_export(elf, export_names[EXPORT_LOOP]))
+		defined_each(elf, SHT_DYNSYM, take_export, exports);
 	if (!loop->st_value)
 		return NULL;
 

@@ -40,7 +40,8 @@ static void *recognise(Elf *elf, struct binary *binary, char **refusal)
 
 	(void)binary;
 	(void)refusal;
-	defined_each(elf, SHT_DYNSYM, take_variable, &build);
+	if (defined_may_export(elf, variable_names[VARIABLE_STRUCTS]))
+		defined_each(elf, SHT_DYNSYM, take_variable, &build);
 	if (!build.variables[VARIABLE_STRUCTS])
 		return NULL;
 	defined_each(elf, SHT_SYMTAB, take_variable, &build);

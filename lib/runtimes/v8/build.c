@@ -93,7 +93,8 @@ struct v8_build *v8_build_recognise(Elf *elf, struct binary *binary, char **refu
 						     [DEOPT_SHARED] = 6,
 						     [DEOPT_INLINED] = 7 } };
 
-	defined_each(elf, SHT_DYNSYM, take_export, &build);
+	if (defined_may_export(elf, PREFIX "type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE"))
+		defined_each(elf, SHT_DYNSYM, take_export, &build);
 	if (!build.facts[TYPE_SHARED])
 		return NULL;
 
