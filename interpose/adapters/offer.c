@@ -35,8 +35,8 @@ static const struct offer offers[] = {
 	{ "CUDA", "libcuda.so*", "cuda", .variable = "CUDA_INJECTION64_PATH" },
 	{ "CUDA", "libcupti.so*", "cuda", .symbols = "cupti*" },
 	{ "OpenMP", "libomp.so*", "openmp", .variable = "OMP_TOOL_LIBRARIES" },
-	{ "MPI", "libmpi.so*", "mpi", .symbols = "*MPI_*" },
-	{ "MPI", "libmpich.so*", "mpi", .symbols = "*MPI_*" },
+	{ "MPI", "libmpi.so*", "mpi", .symbols = "*MPI[_X]*" },
+	{ "MPI", "libmpich.so*", "mpi", .symbols = "*MPI[_X]*" },
 };
 
 void offer_consider(struct module *module)

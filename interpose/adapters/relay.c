@@ -7,6 +7,7 @@
 #include "interpose/timing/special.h"
 
 #define PLACES 4096 /* that origins were last captured at; more take each other's room */
+#define CALLERS 8   /* calls in progress that tell origins apart */
 #define BURST 64    /* origins that are captured in a row after a quiet spell */
 
 static uint32_t intern(const char *text, bool is_warning)
@@ -44,13 +45,24 @@ static bool is_capture_due(uint64_t time)
 	return true;
 }
 
-/* A stack is dear, so in a storm a call borrows that of the last with its site, name and depth. */
+/* A binding, such as Fortran's, makes all its calls from one site, so those around it count too. */
+static uint64_t hash_of_place(const struct arena_origin *origin, uint32_t name, uintptr_t sp)
+{
+	const uint64_t odd = 0x9e3779b97f4a7c15;
+	const struct arena_frame *frame = local.top;
+	uint64_t hash = ((sp * odd + origin->site) * odd + name) * odd;
+
+	for (int i = 0; i < CALLERS && frame->sp != FRAME_FLOOR; i++, frame--)
+		hash = (hash + frame->cell) * odd;
+	return hash >> 32;
+}
+
+/* A stack is dear, so in a storm a call borrows that of the last with its sites, name and depth. */
 static void find_stack(struct arena_thread *thread, struct arena_origin *origin, uint32_t name,
 		       uintptr_t sp)
 {
 	static uint64_t places[PLACES] LARGE; /* a hash, and below it a capture's number */
-	const uint64_t odd = 0x9e3779b97f4a7c15;
-	uint64_t hash = ((sp * odd + origin->site) * odd + name) * odd >> 32;
+	uint64_t hash = hash_of_place(origin, name, sp);
 	uint64_t *place = &places[hash % PLACES], known = __atomic_load_n(place, __ATOMIC_RELAXED);
 	uint32_t age = arena->operations.last_stack - (uint32_t)known;
 	bool may_borrow = known >> 32 == hash && age < ORIGIN_STACKS / 2;

@@ -1,18 +1,22 @@
 /*
  * Names communicators and messages so that all ranks agree, without a word between them. A
- * communicator goes by its members, and by how many with those members were made before it.
+ * communicator goes by its members, its parent, and how many such were made before it.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "interpose/mpi/mpi.h"
 
 #define GROUP_BUCKETS 256
 #define CHANNELS (1U << 18) /* 4 MB, touched as it is used */
 #define CHANNEL_TRIES 16
-#define PEERS 4096 /* more share a place, which only keeps fewer sends single */
+#define PEERS 4096 /* more share a place, which only keeps fewer messages single */
+/* A late rank takes the brief messages that have piled up before the one whose sender waits. */
+#define PILED_UP 4
 
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 int own_rank;
+bool groups_are_closed;
 
 static struct group *groups[GROUP_BUCKETS];
 
@@ -48,11 +52,23 @@ uint64_t channel_match(const struct channel *channel)
 	return mix(channel->id >> 1, channel->messages);
 }
 
-uint64_t *last_send_to(int peer)
+uint64_t peer_note_send(int peer, uint64_t time)
 {
 	static uint64_t times[PEERS];
+	uint64_t last = times[peer % PEERS];
 
-	return &times[peer % PEERS];
+	times[peer % PEERS] = time;
+	return last;
+}
+
+uint64_t peer_note_receive(int peer, uint64_t time)
+{
+	static uint64_t times[PEERS][PILED_UP];
+	uint64_t *own = times[peer % PEERS], oldest = *own;
+
+	memmove(own, own + 1, (PILED_UP - 1) * sizeof(*own));
+	own[PILED_UP - 1] = time;
+	return oldest;
 }
 
 static word world_group(void)
@@ -104,7 +120,8 @@ struct group *group_of(word communicator)
 	struct group **place = place_of(communicator);
 	int is_inter = 0;
 
-	if (*place || mpi.Comm_test_inter(communicator, &is_inter))
+	if (*place || groups_are_closed || !library_has_world() ||
+	    mpi.Comm_test_inter(communicator, &is_inter))
 		return *place;
 
 	struct group *group = read_members(mpi.Comm_group, communicator);
@@ -119,19 +136,46 @@ struct group *group_of(word communicator)
 	if (group) {
 		group->handle = communicator;
 		group->users = 1;
+		group->is_inter = is_inter;
 		group->alone = !is_inter && group->size < 2;
 	}
 	return *place = group;
 }
 
-void group_add(word communicator)
+/* Threads may make them from several parents at once, but from one only in turn. */
+static void name_child(struct group *group, uint64_t members, const struct group *parent)
+{
+	uint64_t kin = mix(members, parent ? parent->id : 0);
+
+	group->id = mix(kin, ++counter_of(kin)->messages);
+}
+
+void group_add(word communicator, const struct group *parent)
 {
 	group_forget(communicator);
 
 	struct group *group = group_of(communicator);
 
 	if (group)
-		group->id = mix(group->id, ++counter_of(group->id)->messages);
+		name_child(group, group->id, parent);
+}
+
+void group_add_twin(word communicator, const struct group *parent)
+{
+	size_t ranks_size = parent->size * sizeof(int);
+	struct group *group = malloc(sizeof(*group) + ranks_size);
+
+	group_forget(communicator);
+	if (!group)
+		return;
+	*group = (struct group){ .handle = communicator,
+				 .users = 1,
+				 .size = parent->size,
+				 .alone = parent->alone,
+				 .is_inter = parent->is_inter };
+	memcpy(group->ranks, parent->ranks, ranks_size);
+	name_child(group, 0, parent);
+	*place_of(communicator) = group;
 }
 
 void group_forget(word communicator)

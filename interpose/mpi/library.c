@@ -35,7 +35,7 @@ void *library_function(const char *name)
 {
 	char symbol[64];
 
-	snprintf(symbol, sizeof(symbol), "PMPI_%s", name);
+	snprintf(symbol, sizeof(symbol), "P%s", name);
 
 	void *function = dlsym(object, symbol);
 
@@ -44,7 +44,7 @@ void *library_function(const char *name)
 	return function;
 }
 
-#define FIND(name) (mpi.name = library_function(#name))
+#define FIND(name) (mpi.name = library_function("MPI_" #name))
 
 bool library_open(void)
 {
@@ -54,18 +54,26 @@ bool library_open(void)
 	}
 	dlerror();
 	if (object && abi.handle_size == open_mpi.handle_size) {
-		communicator_of = library_function("Comm_f2c");
-		type_of = library_function("Type_f2c");
+		communicator_of = library_function("MPI_Comm_f2c");
+		type_of = library_function("MPI_Type_f2c");
 	}
 	if (object && (abi.handle_size == mpich.handle_size || (communicator_of && type_of)) &&
-	    FIND(Comm_group) && FIND(Comm_remote_group) && FIND(Comm_test_inter) &&
-	    FIND(Group_size) && FIND(Group_rank) && FIND(Group_translate_ranks) &&
-	    FIND(Group_free) && FIND(Type_size_x) && FIND(Get_elements_x) && FIND(Test_cancelled))
+	    FIND(Initialized) && FIND(Finalized) && FIND(Comm_group) && FIND(Comm_remote_group) &&
+	    FIND(Comm_test_inter) && FIND(Group_size) && FIND(Group_rank) &&
+	    FIND(Group_translate_ranks) && FIND(Group_free) && FIND(Type_size_x) &&
+	    FIND(Get_elements_x) && FIND(Test_cancelled))
 		return true;
 	scaler_host->warn(
 		"MPI's messages are not recorded: the library has the binary interface of "
 		"neither Open MPI 3 to 5 nor MPICH");
 	return false;
+}
+
+bool library_has_world(void)
+{
+	int begun = 0, ended = 0;
+
+	return !mpi.Initialized(&begun) && !mpi.Finalized(&ended) && begun && !ended;
 }
 
 word library_world(void)

@@ -10,22 +10,31 @@
 #define BUCKETS 4096
 
 static struct request *requests[BUCKETS];
-static uint64_t serials, postings;
-static size_t active, unnumbered;
+static uint64_t postings;
+static size_t unnumbered;
+
+size_t requests_active;
+uint64_t request_serials;
+
+/* A call's time is shared by what it receives, or else by what it sends. */
+static size_t sharers_with(const struct request *request, size_t count, size_t sends)
+{
+	return request->kind != ARENA_SEND ? count - sends : sends == count ? count : 0;
+}
 
 static void send_off(const struct request *request, int peer, const struct call *call,
 		     size_t sharers)
 {
 	if (call->recorded)
-		scaler_host->send(
-			&(struct arena_operation){ .origin = call->origin,
-						   .kind = request->kind,
-						   .name = request->name,
-						   .bytes = request->bytes,
-						   .self = own_rank,
-						   .peer = peer,
-						   .message = { request->match, request->posted,
-								request->previous, sharers } });
+		scaler_host->send(&(struct arena_operation){
+			.origin = call->origin,
+			.kind = request->kind,
+			.name = request->name,
+			.bytes = request->bytes,
+			.self = own_rank,
+			.peer = peer,
+			.message = { request->match, request->posted, request->previous, sharers,
+				     call->blocks } });
 }
 
 static void take_number(struct request *request, int peer)
@@ -37,35 +46,37 @@ static void take_number(struct request *request, int peer)
 	channel->messages += request->kind != ARENA_PROBE;
 }
 
-/* A send is told of at once: all that matters is when it began. */
-static void post(struct request *request, const struct call *call)
+/* A send is told of at once: all that matters to its receiver is when it began. */
+static void post(struct request *request, const struct call *call, size_t sharers)
 {
 	struct group *group = request->group;
 	int peer = group_peer(group, request->rank);
 	uint64_t time = call->recorded ? call->origin.time : scaler_host->now();
 
 	if (request->kind == ARENA_COLLECTIVE) {
-		request->match = mix(group->id, ++group->collectives);
+		/* Ranks may start persistent ones in any order, so each counts for itself. */
+		request->match = request->persistent ? mix(request->match, 1)
+						     : mix(group->id, ++group->collectives);
+		/* One side of an intercommunicator may leave before all of its own have come. */
+		request->rank &= !group->is_inter;
 		request->previous = group->last_collective;
 		group->last_collective = time;
 	} else if (request->kind == ARENA_SEND && peer >= 0) {
 		take_number(request, peer);
-		request->previous = *last_send_to(peer);
-		*last_send_to(peer) = time;
-		send_off(request, peer, call, 1);
+		request->previous = peer_note_send(peer, time);
+		send_off(request, peer, call, sharers);
 	}
 }
 
 static void post_for_later(struct request *request, const struct call *call)
 {
-	post(request, call);
-	if (request->kind == ARENA_SEND)
-		return;
+	request->posted = 0;
+	post(request, call, 1);
 	request->posted = scaler_host->now();
 	request->posting = ++postings;
 	request->active = true;
-	__atomic_add_fetch(&active, 1, __ATOMIC_RELAXED);
-	if (request->kind == ARENA_COLLECTIVE)
+	__atomic_add_fetch(&requests_active, 1, __ATOMIC_RELAXED);
+	if (request->kind != ARENA_RECEIVE)
 		return;
 	request->unnumbered = unnumbered || request->rank < 0 || request->tag == ANY_TAG;
 	if (request->unnumbered)
@@ -112,21 +123,34 @@ static void finish(struct request request, const void *status, const struct call
 		return;
 	}
 
-	const int *envelope = (const int *)((const char *)status + abi.source_at);
+	request.name = call->name;
+	if (request.kind == ARENA_SEND) {
+		request.kind = ARENA_DELIVERY;
+		request.bytes = request.previous = 0;
+		if (call->blocks)
+			send_off(&request, group_peer(request.group, request.rank), call, sharers);
+		return;
+	}
+
+	const int *envelope = request.has_no_status
+				      ? (int[]){ request.rank, request.tag }
+				      : (const int *)((const char *)status + abi.source_at);
 	int peer = group_peer(request.group, envelope[0]), cancelled = 0;
 	long long bytes = 0;
 
-	if (request.active)
+	if (request.active && !request.has_no_status)
 		mpi.Test_cancelled(status, &cancelled);
 	if (cancelled && !request.unnumbered)
 		give_back_number(&request);
 	if (cancelled || peer < 0)
 		return;
-	request.name = call->name;
 	request.tag = envelope[1];
 	if (request.unnumbered || !request.active)
 		take_number(&request, peer);
-	mpi.Get_elements_x(status, library_byte(), &bytes);
+	if (request.kind == ARENA_RECEIVE && call->recorded)
+		request.previous = peer_note_receive(peer, request.posted ?: call->origin.time);
+	if (!request.has_no_status)
+		mpi.Get_elements_x(status, library_byte(), &bytes);
 	request.bytes = bytes > 0 ? bytes : 0;
 	send_off(&request, peer, call, sharers);
 }
@@ -141,15 +165,25 @@ static bool has_partner(const struct request *request)
 	       group_peer(request->group, request->rank) >= 0;
 }
 
-void request_do(struct request request, word communicator, const struct call *call,
-		const void *status)
+void requests_do(struct request *done, size_t count, word communicator, const struct call *call,
+		 const void *status)
 {
+	size_t known = 0, sends = 0;
+
 	pthread_mutex_lock(&lock);
-	request.group = group_of(handle_of(communicator));
-	if (has_partner(&request)) {
-		post(&request, call);
-		if (request.kind != ARENA_SEND)
-			finish(request, status, call, 1);
+	for (size_t i = 0; i < count; i++) {
+		done[i].group = group_of(handle_of(communicator));
+		if (!has_partner(&done[i]))
+			continue;
+		sends += done[i].kind == ARENA_SEND;
+		done[known++] = done[i];
+	}
+	for (size_t i = 0; i < known; i++) {
+		size_t sharers = sharers_with(&done[i], known, sends);
+
+		post(&done[i], call, sharers);
+		if (done[i].kind != ARENA_SEND)
+			finish(done[i], status, call, sharers);
 	}
 	pthread_mutex_unlock(&lock);
 }
@@ -165,7 +199,7 @@ static struct request **place_of(word handle)
 
 static void deactivate(struct request *request)
 {
-	__atomic_sub_fetch(&active, request->active, __ATOMIC_RELAXED);
+	__atomic_sub_fetch(&requests_active, request->active, __ATOMIC_RELAXED);
 	unnumbered -= request->unnumbered;
 	request->active = request->unnumbered = false;
 }
@@ -182,21 +216,26 @@ static void drop(word handle)
 	free(request);
 }
 
-void request_keep(struct request request, word communicator, const struct call *call)
+void request_keep(const struct request *request, word communicator, const struct call *call)
 {
+	struct request *kept = malloc(sizeof(*kept));
+
 	pthread_mutex_lock(&lock);
-	drop(request.handle);
-	request.group = group_of(handle_of(communicator));
-
-	struct request *kept = has_partner(&request) ? malloc(sizeof(*kept)) : NULL;
-
+	drop(request->handle);
 	if (kept) {
-		*kept = request;
-		kept->serial = __atomic_add_fetch(&serials, 1, __ATOMIC_RELAXED);
+		*kept = *request;
+		kept->group = group_of(handle_of(communicator));
+	}
+	if (kept && has_partner(kept)) {
+		kept->serial = __atomic_add_fetch(&request_serials, 1, __ATOMIC_RELAXED);
 		kept->group->users++;
-		*place_of(request.handle) = kept;
+		*place_of(kept->handle) = kept;
 		if (!kept->persistent)
 			post_for_later(kept, call);
+		else if (kept->kind == ARENA_COLLECTIVE)
+			kept->match = mix(kept->group->id, ++kept->group->collectives);
+	} else {
+		free(kept);
 	}
 	pthread_mutex_unlock(&lock);
 }
@@ -219,12 +258,6 @@ void request_forget(word handle)
 	pthread_mutex_unlock(&lock);
 }
 
-bool requests_pending(uint64_t *serial)
-{
-	*serial = __atomic_load_n(&serials, __ATOMIC_RELAXED);
-	return __atomic_load_n(&active, __ATOMIC_RELAXED);
-}
-
 static int posted_earlier(const void *left, const void *right)
 {
 	uint64_t a = ((const struct completion *)left)->request->posting;
@@ -235,7 +268,7 @@ static int posted_earlier(const void *left, const void *right)
 
 void requests_complete(struct completion *done, size_t count, uint64_t serial, struct call *call)
 {
-	size_t known = 0;
+	size_t known = 0, sends = 0;
 
 	pthread_mutex_lock(&lock);
 	for (size_t i = 0; i < count; i++) {
@@ -244,16 +277,18 @@ void requests_complete(struct completion *done, size_t count, uint64_t serial, s
 		/* Another thread may already have been given the handle again. */
 		if (request && request->active && request->serial <= serial) {
 			request->serial = UINT64_MAX; /* a library may give several one handle */
+			sends += request->kind == ARENA_SEND;
 			done[known++] =
 				(struct completion){ done[i].handle, done[i].status, request };
 		}
 	}
 	if (known > 1)
 		qsort(done, known, sizeof(*done), posted_earlier);
-	if (known && !call->recorded)
+	if (known > sends && !call->recorded)
 		call->recorded = scaler_host->origin(&call->origin, call->name);
 	for (size_t i = 0; i < known; i++) {
-		finish(*done[i].request, done[i].status, call, known);
+		finish(*done[i].request, done[i].status, call,
+		       sharers_with(done[i].request, known, sends));
 		done[i].request->serial = 0;
 		deactivate(done[i].request);
 		if (!done[i].request->persistent)

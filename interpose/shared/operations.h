@@ -27,6 +27,7 @@ enum arena_operation_kind {
 	ARENA_TASK_WAIT,
 	ARENA_DEPENDENCE,
 	ARENA_CRITICAL,
+	ARENA_DELIVERY,
 };
 
 /* Where and when a thread asked for an operation. */
@@ -57,8 +58,9 @@ struct arena_operation {
 		struct {
 			uint64_t match;
 			uint64_t posted;   /* if an earlier call began it; else 0 */
-			uint64_t previous; /* when the last of its kind to that peer began, or 0 */
-			uint64_t sharers;  /* how many the call completed */
+			uint64_t previous; /* when an earlier one with that peer began, or 0 */
+			uint32_t sharers;  /* of the call's time; 0 if this has none of it */
+			uint32_t blocks;   /* whether the call waits for this */
 		} message;
 		struct {
 			uint64_t count, total, longest;

@@ -190,6 +190,7 @@ const char *reason_remedy(enum reason reason, const struct conduct *conduct)
 				      "gc.freeze() those that last.",
 	};
 	static const char *const remedies[] = {
+		/* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): each has its index */
 		[REASON_GIL] = "Only one thread runs Python at a time: use processes, or a library "
 			       "that releases the GIL.",
 		[REASON_SPINNING] = "That is waiting, not work: share the work evenly, hold locks "
@@ -199,6 +200,7 @@ const char *reason_remedy(enum reason reason, const struct conduct *conduct)
 		[REASON_DEVICE_COPIES] = "Keep data on the device, or copy while kernels run.",
 		[REASON_SMALL_KERNELS] = "Do more in each launch.",
 		[REASON_LATE_SENDER] = "Share the work evenly, or send sooner and wait later.",
+		[REASON_LATE_RECEIVER] = "Share the work evenly, or post the receive sooner.",
 		[REASON_SMALL_TASKS] = "Do more in each task: use final, if or a cut-off.",
 		[REASON_CODE_CACHE_FULL] = "Raise -XX:ReservedCodeCacheSize.",
 		[REASON_DEOPTIMIZED] =

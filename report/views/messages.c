@@ -16,7 +16,8 @@ static const struct column pair_columns[] = {
 	{ .key = "to", .title = "To", .unit = UNIT_ID },
 	{ .key = "count", .title = "Messages", .unit = UNIT_COUNT },
 	{ .key = "bytes", .title = "Bytes", .unit = UNIT_COUNT },
-	{ .key = "late_sender_ns", .title = "Late", .unit = UNIT_NS },
+	{ .key = "late_sender_ns", .title = "Sent late", .unit = UNIT_NS },
+	{ .key = "late_receiver_ns", .title = "Taken late", .unit = UNIT_NS },
 	{ 0 },
 };
 
@@ -64,6 +65,7 @@ static void add_pairs(struct page *page, const struct messages *messages)
 		table_number(table, "count", pair->count);
 		table_number(table, "bytes", pair->bytes);
 		table_lateness(table, "late_sender_ns", pair->late);
+		table_lateness(table, "late_receiver_ns", pair->late_receiver);
 	}
 }
 
@@ -90,6 +92,11 @@ static void add_calls(struct page *page, const struct messages *messages)
 	}
 }
 
+static bool awaits_receivers(const struct awaited *call)
+{
+	return 2 * call->for_receivers_ns > call->late.ns;
+}
+
 static char *lateness_words(const struct awaited *call)
 {
 	const struct culprit *culprit = &call->culprit;
@@ -98,7 +105,9 @@ static char *lateness_words(const struct awaited *call)
 	char *text =
 		mem_format("%s%s%s waits %s for late %s", call->origin.name, place ? " at " : "",
 			   place ?: "", format_ns(call->late.ns / (double)call->ranks).text,
-			   call->collective ? "arrivals" : "senders");
+			   call->collective         ? "arrivals"
+			   : awaits_receivers(call) ? "receivers"
+						    : "senders");
 
 	if (culprit->rank_share > 0)
 		words_append(&text, ", ", "%s of it for rank %" PRId64,
@@ -135,7 +144,8 @@ static void add_findings(const struct request *request, struct page *page,
 			findings_add(&findings, CAUSE_IMBALANCE, call->origin.site->callee->name,
 				     call->origin.name, edge ? edge->caller->name : NULL);
 
-		finding->reason = REASON_LATE_SENDER;
+		finding->reason =
+			awaits_receivers(call) ? REASON_LATE_RECEIVER : REASON_LATE_SENDER;
 		finding->wall_ns = wall_ns;
 		finding->text = lateness_words(call);
 		if (component_of(culprit))
@@ -164,7 +174,7 @@ static int build(const struct request *request, struct page *page, struct error 
 		page_add(page, SECTION_SENTENCE, "No message or collective of MPI was recorded.");
 	else
 		page_add(page, SECTION_SENTENCE,
-			 "Late is the time in a call before the other rank had sent or come.");
+			 "Late is the time in a call before the other rank sent, asked or came.");
 	if (messages.folded > 0)
 		page_add(page, SECTION_NOTE,
 			 "%s of them came too fast to keep singly. Their counts and bytes are "

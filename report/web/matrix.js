@@ -13,7 +13,7 @@ const SIDE_MAX = 640;
 const LABEL_PITCH = 30;
 
 /** @type {Record<string, string>} */
-const MEASURES = { late: "late_sender_ns", bytes: "bytes", messages: "count" };
+const MEASURES = { late: "late_ns", bytes: "bytes", messages: "count" };
 
 /**
  * @param {Figure} figure
@@ -39,7 +39,8 @@ function draw(figure, pairs, key) {
     figure.mark({
       describe: () => [`rank ${pair.from} to rank ${pair.to}`,
         `${counted(pair.count, "message")}, ${count(pair.bytes)} bytes`,
-        pair.late_sender_ns !== null && `${time(pair.late_sender_ns)} late`],
+        pair.late_sender_ns !== null && `sent ${time(pair.late_sender_ns)} late`,
+        pair.late_receiver_ns > 0 && `taken ${time(pair.late_receiver_ns)} late`],
     }, svg("rect", {
       x: Number(at.get(pair.to)), y: Number(at.get(pair.from)), width: cell, height: cell,
       style: `fill: var(--accent); fill-opacity: ${0.1 + (0.9 * pair[key]) / most}`,
@@ -52,6 +53,7 @@ export function rankMatrix(view) {
   const table = tableIn(view, "messages"), pairs = fieldsOf(table);
   if (!table || !pairs.length) return null;
 
+  for (const pair of pairs) pair.late_ns = pair.late_sender_ns + pair.late_receiver_ns;
   const figure = new Figure("Matrix of the messages between ranks");
   let measure = "late";
   follow(["width"], () => draw(figure, pairs, MEASURES[measure]));

@@ -15,7 +15,7 @@
 
 _Static_assert((int)ARENA_KERNEL == OPERATION_KERNEL && (int)ARENA_COPY == OPERATION_COPY &&
 		       (int)ARENA_DEVICE_WAIT == OPERATION_DEVICE_WAIT &&
-		       (int)ARENA_CRITICAL == OPERATION_CRITICAL,
+		       (int)ARENA_DELIVERY == OPERATION_DELIVERY,
 	       "");
 
 struct issuer {
@@ -121,11 +121,13 @@ static void add_message_figures(const struct run *run, const struct arena_operat
 	uint64_t start = sent->origin.time, posted = sent->message.posted ?: start;
 
 	record->match = (int64_t)(sent->message.match & INT64_MAX);
-	record->total_ns /= MAX((uint32_t)sent->message.sharers, 1);
+	record->total_ns = sent->message.sharers ? record->total_ns / sent->message.sharers : 0;
 	record->queued_ns = span_of(run, start - posted);
+	if (record->kind == OPERATION_SEND && sent->message.blocks)
+		record->call_ns = record->max_ns;
 	if (sent->message.previous)
 		record->starved_ns = span_of(run, posted - sent->message.previous);
-	else if (record->kind == OPERATION_SEND || record->kind == OPERATION_COLLECTIVE)
+	else if (record->kind != OPERATION_PROBE && record->kind != OPERATION_DELIVERY)
 		record->starved_ns = NS_PER_S; /* the first may have been awaited for any time */
 }
 

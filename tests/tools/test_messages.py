@@ -12,7 +12,7 @@ MS = 1e6
 LAUNCHERS = {
     "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1",
                 "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
-                "--mca", "mpi_yield_when_idle", "1"],
+                "--mca", "mpi_yield_when_idle", "1", "--mca", "osc", "sm"],
     "mpich": ["mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo",
               "-genv", "UCX_TLS", "self,sm"],
 }
@@ -21,11 +21,12 @@ LAUNCHERS = {
 @pytest.fixture(params=LAUNCHERS)
 def job(request, tmp_path):
     """job("chain"): builds and records the program, and gives its output."""
-    def recorded(way, ranks=3, compiler="mpicc", source="mpi_messages.c", outside=False):
+    def recorded(way, ranks=3, compiler="mpicc", source="mpi_messages.c", outside=False, flags=()):
         launcher = [*LAUNCHERS[request.param], "-n", str(ranks)]
         if not shutil.which(launcher[0]):
             pytest.skip(f"there is no {launcher[0]}")
-        run([f"{compiler}.{request.param}", "-O2", "-g", "-o", "main", PROGRAMS / source], tmp_path)
+        run([f"{compiler}.{request.param}", "-O2", "-g", *flags, "-o", "main", PROGRAMS / source],
+            tmp_path)
         command = [RECORD, "-q", *launcher] if outside else [*launcher, RECORD, "-q"]
         return run([*command, "./main", way], tmp_path).stdout
     return recorded
@@ -81,10 +82,49 @@ def test_a_storm_is_folded_but_its_one_long_wait_is_kept(job, report):
     assert report("--sql", "SELECT count(*) AS n FROM messages")["rows"][0]["n"] < 20000
 
 
-def test_fortran(job, report):
-    job("", ranks=2, compiler="mpif90", source="mpi_messages.f90")
+def test_the_rarer_calls_are_matched_too(job, report):
+    sizes = range(1, int(job("ways", ranks=2, source="mpi_rarities.c")) + 1)
+    result = report("--messages")
+    assert pairs(result)[1, 0] == (len(sizes), sum(sizes)) and not result.warns("MPI")
+    rows = report("--sql", "SELECT * FROM messages")["rows"]
+    sent = {row["bytes"]: row["time_ns"] for row in rows if row["kind"] == "send"}
+    assert {row["bytes"]: row["other_ns"] for row in rows if row["kind"] == "receive"} == sent
+    assert Counter(row["function"].partition("_")[2] for row in rows
+                   if row["kind"] == "collective" and row["other_ns"] is not None) == {
+        "Comm_idup": 2, "Comm_split": 2, "Barrier": 2, "Intercomm_merge": 2, "Barrier_init": 4,
+        "Finalize": 2}
+
+
+def test_a_send_that_waits_is_blamed_on_its_receiver(job, report):
+    job("receiver", ranks=2, source="mpi_rarities.c")
+    result = report("--messages")
+    assert result["messages"][0]["late_receiver_ns"] > 400 * MS
+    assert {(row["function"], row["blame"]["function"]) for row in result["findings"]
+            if row["reason"] == "late-receiver"} >= {("MPI_Ssend", "usleep"),
+                                                     ("MPI_Wait", "usleep")}
+
+
+def test_what_is_not_followed_is_named(job, report):
+    job("unfollowed", ranks=2, source="mpi_rarities.c")
+    result = report("--messages")
+    assert pairs(result) == {(1, 0): (1, 1)}
+    assert result.warns("one-sided") and result.warns("neighbourhood")
+
+
+def test_a_program_without_a_world_runs_as_alone(job, report):
+    output = job("session", ranks=2, source="mpi_rarities.c")
+    if not output:
+        pytest.skip("this library has no sessions")
+    assert output == "done\n" * 2 and report("--messages").warns("sessions")
+
+
+@pytest.mark.parametrize("binding", ["HEADER", "MODULE", "MODULE_F08"])
+def test_fortran(job, report, binding):
+    job("", ranks=2, compiler="mpif90", source="mpi_messages.F90", flags=[f"-D{binding}"])
     result = report("--messages")
     assert pairs(result) == {(1, 0): (3, 48)}
     assert result["messages"][0]["late_sender_ns"] > 500 * MS
     assert result["waiting_calls"][0]["function"] == "MPI_Wait"
-    assert result["waiting_calls"][0]["source"]["file"].endswith("mpi_messages.f90")
+    assert result["waiting_calls"][0]["source"]["file"].endswith("mpi_messages.F90")
+    assert sorted(row["count"] for row in result["waiting_calls"]
+                  if row["function"] == "MPI_Barrier") == [200, 600]

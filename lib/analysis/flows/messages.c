@@ -22,7 +22,7 @@ struct share {
 	struct call_sum *call;
 	struct traffic *pair; /* NULL for a collective */
 	int64_t rank;
-	bool matched;
+	bool sends, matched;
 	double late_ns, unknown_ns;
 	struct sample_of_calls brief;
 };
@@ -43,7 +43,7 @@ static struct traffic *pair_of(struct summing *s, int64_t from, int64_t to)
 
 	if (!*slot) {
 		*slot = *vec_add(&s->out->pairs) = NEW(struct traffic);
-		**slot = (struct traffic){ from, to, .late.ns = NAN };
+		**slot = (struct traffic){ from, to, .late.ns = NAN, .late_receiver.ns = NAN };
 	}
 	return *slot;
 }
@@ -51,20 +51,27 @@ static struct traffic *pair_of(struct summing *s, int64_t from, int64_t to)
 static struct share *share_of(struct summing *s, const struct operation *operation)
 {
 	const struct record_operation *sum = &operation->sum;
-	bool collective = sum->kind == OPERATION_COLLECTIVE;
+	bool collective = sum->kind == OPERATION_COLLECTIVE, sends = message_awaits_receiver(sum);
 	struct call_sum *call = origins_find(&s->out->origins, sizeof(*call), operation->name,
 					     operation->site, operation->stack);
-	const int64_t key[] = { (intptr_t)call, sum->self, collective ? -1 : sum->peer };
+	const int64_t key[] = { (intptr_t)call, sum->self, collective ? -1 : sum->peer, sends };
 	struct share **slot = (struct share **)index_slot(&s->by_peer, key, sizeof(key));
 
 	if (!*slot) {
 		*slot = *vec_add(&s->shares) = NEW(struct share);
-		**slot = (struct share){ call, collective ? NULL : pair_of(s, sum->peer, sum->self),
-					 .rank = sum->self };
+		**slot = (struct share){ call, .rank = sum->self, .sends = sends };
+		if (!collective)
+			(*slot)->pair = sends ? pair_of(s, sum->self, sum->peer)
+					      : pair_of(s, sum->peer, sum->self);
 		call->total.collective = collective;
 		call->total.late.ns = NAN;
 	}
 	return *slot;
+}
+
+static bool can_wait(const struct record_operation *sum)
+{
+	return sum->kind != OPERATION_SEND || message_awaits_receiver(sum);
 }
 
 static void add_operation(struct summing *s, const struct operation *operation, double weight)
@@ -78,12 +85,14 @@ static void add_operation(struct summing *s, const struct operation *operation, 
 
 		pair->count += weight * (double)sum->count;
 		pair->bytes += weight * (double)sum->bytes;
-		return;
 	}
+	if (!can_wait(sum))
+		return;
 
 	struct share *share = share_of(s, operation);
 
-	share->call->total.count += weight * (double)sum->count;
+	if (sum->total_ns || !share->sends)
+		share->call->total.count += weight * (double)sum->count;
 	share->call->total.total_ns += weight * (double)sum->total_ns;
 	share->matched |= operation->lane != NULL;
 	if (sum->kind == OPERATION_RECEIVE) {
@@ -111,7 +120,7 @@ static size_t add_call(struct summing *s, const struct operation *first, size_t 
 		add_operation(s, next, weight);
 		if (next->lane && (!last || next->wake_ns > last->wake_ns))
 			last = next;
-		if (next->lane || (next->sum.kind != OPERATION_SEND && !operation_is_sum(next) &&
+		if (next->lane || (can_wait(&next->sum) && !operation_is_sum(next) &&
 				   next->sum.total_ns >= BRIEF_NS))
 			known_ns += (double)next->sum.total_ns;
 	}
@@ -174,8 +183,12 @@ static void finish_shares(struct summing *s)
 		if (!share->matched && !(brief.ns > 0))
 			continue;
 		add_lateness(&call->total.late, share->late_ns, estimated_ns);
+		if (share->sends)
+			call->total.for_receivers_ns += share->late_ns + estimated_ns;
 		if (share->pair)
-			add_lateness(&share->pair->late, share->late_ns, estimated_ns);
+			add_lateness(share->sends ? &share->pair->late_receiver
+						  : &share->pair->late,
+				     share->late_ns, estimated_ns);
 		if (share->late_ns + estimated_ns > 0)
 			*index_slot(&waiters, key, sizeof(key)) = call;
 	}
@@ -188,12 +201,17 @@ static void finish_shares(struct summing *s)
 	index_free(&waiters, NULL);
 }
 
+static double lateness_of(const struct traffic *pair)
+{
+	return or_zero(pair->late.ns) + or_zero(pair->late_receiver.ns);
+}
+
 static int later_pair(const void *left, const void *right)
 {
 	const struct traffic *a = *(struct traffic *const *)left;
 	const struct traffic *b = *(struct traffic *const *)right;
 
-	return COMPARE(or_zero(b->late.ns), or_zero(a->late.ns)) ?: COMPARE(b->bytes, a->bytes)
+	return COMPARE(lateness_of(b), lateness_of(a)) ?: COMPARE(b->bytes, a->bytes)
 		       ?: COMPARE(a->from, b->from) ?: COMPARE(a->to, b->to);
 }
 

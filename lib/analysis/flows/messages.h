@@ -1,7 +1,7 @@
 /*
  * What the ranks of an MPI job sent each other, and who kept whom waiting. A call is late by the
- * time from its start until its message was sent, or until the last rank that it waited for came.
- * Figures are averaged over the selected runs, and summed over ranks.
+ * time from its start until its message was sent or asked for, or until the last rank that it
+ * waited for came. Figures are averaged over the selected runs, and summed over ranks.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct traffic {
 	int64_t from, to;
 	double count, bytes;
 	double received, received_bytes; /* stand in where the sender was not loaded */
-	struct lateness late;
+	struct lateness late, late_receiver;
 };
 
 /* What the late ranks mostly did meanwhile. */
@@ -31,13 +31,14 @@ struct culprit {
 	double share, preempted_share;
 };
 
-/* The calls of one function from one line that receive, or are collective. */
+/* The calls of one function from one line that wait for a message, or are collective. */
 struct awaited {
 	struct origin origin;
 	bool collective;
 	double count, total_ns;
 	struct lateness late;
-	size_t ranks; /* that were kept waiting in it */
+	double for_receivers_ns; /* of that */
+	size_t ranks;            /* that were kept waiting in it */
 	struct culprit culprit;
 };
 

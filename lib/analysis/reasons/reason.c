@@ -14,6 +14,7 @@ const char *reason_name(enum reason reason)
 		[REASON_DEVICE_COPIES] = "device-copies",
 		[REASON_SMALL_KERNELS] = "small-kernels",
 		[REASON_LATE_SENDER] = "late-sender",
+		[REASON_LATE_RECEIVER] = "late-receiver",
 		[REASON_SMALL_TASKS] = "small-tasks",
 		[REASON_CODE_CACHE_FULL] = "code-cache-full",
 		[REASON_DEOPTIMIZED] = "deoptimized",

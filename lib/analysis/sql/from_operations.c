@@ -3,17 +3,12 @@
 #include "lib/profile/operations.h"
 
 static const char *const kinds[OPERATION_KINDS] = {
-	[OPERATION_KERNEL] = "kernel",
-	[OPERATION_COPY] = "copy",
-	[OPERATION_SEND] = "send",
-	[OPERATION_RECEIVE] = "receive",
-	[OPERATION_PROBE] = "probe",
-	[OPERATION_COLLECTIVE] = "collective",
-	[OPERATION_REGION] = "region",
-	[OPERATION_SHARE] = "share",
-	[OPERATION_TASK] = "task",
-	[OPERATION_TASK_WAIT] = "idle",
-	[OPERATION_DEPENDENCE] = "dependence",
+	[OPERATION_KERNEL] = "kernel",     [OPERATION_COPY] = "copy",
+	[OPERATION_SEND] = "send",         [OPERATION_RECEIVE] = "receive",
+	[OPERATION_PROBE] = "probe",       [OPERATION_COLLECTIVE] = "collective",
+	[OPERATION_DELIVERY] = "delivery", [OPERATION_REGION] = "region",
+	[OPERATION_SHARE] = "share",       [OPERATION_TASK] = "task",
+	[OPERATION_TASK_WAIT] = "idle",    [OPERATION_DEPENDENCE] = "dependence",
 	[OPERATION_CRITICAL] = "span",
 };
 
@@ -34,13 +29,17 @@ static void put_message(struct database *database, const struct run *run,
 {
 	const struct record_operation *sum = &operation->sum;
 	bool has_peer = sum->kind != OPERATION_COLLECTIVE;
+	const struct thread *other =
+		message_awaits_receiver(sum) && operation->lane == operation->thread
+			? NULL
+			: operation->lane;
 
 	PUT(database, sql_time_in(run, sum->start_ns), sql_time_in(run, sum->end_ns),
 	    ID_OF(operation->thread), TEXT(kinds[sum->kind]), TEXT(operation->name),
 	    NUMBER(sum->self), NUMBER(has_peer ? (double)sum->peer : NAN), NUMBER(sum->count),
 	    NUMBER(has_peer ? (double)sum->bytes : NAN), NUMBER(sum->total_ns),
-	    operation->lane ? sql_time_in(run, operation->wake_ns) : NUMBER(NAN),
-	    ID_OF(operation->lane), ID_OF(operation->site), ID_OF(operation->stack));
+	    other ? sql_time_in(run, operation->wake_ns) : NUMBER(NAN), ID_OF(other),
+	    ID_OF(operation->site), ID_OF(operation->stack));
 }
 
 static void put_tasks(struct database *database, const struct run *run,

@@ -22,6 +22,8 @@ enum operation_kind {
 	OPERATION_TASK_WAIT,  /* idle time at a barrier or a wait for tasks, within `peer` */
 	OPERATION_DEPENDENCE, /* tasks that had to follow one of `peer`'s; it has no time */
 	OPERATION_CRITICAL,   /* its part of the longest path through an outermost region */
+
+	OPERATION_DELIVERY, /* of MPI: a wait for the end of a send that an earlier call began */
 	OPERATION_KINDS
 };
 
@@ -47,12 +49,21 @@ struct record_operation {
 };
 
 /*
- * Of these, total_ns is a share of the call, if that completed several. queued_ns is from its
- * posting to the call, and starved_ns from the last send to that peer, or the last collective.
+ * Of these, total_ns is a share of the call, if that completed several; sends have one only if it
+ * completed nothing else. queued_ns is from its posting to the call. starved_ns is from the last
+ * send to that peer, one of the last receives from it, or the last collective. A send has a call_ns
+ * if its call waits for it.
  */
 static inline bool kind_is_of_messages(int64_t kind)
 {
-	return kind >= OPERATION_SEND && kind <= OPERATION_COLLECTIVE;
+	return (kind >= OPERATION_SEND && kind <= OPERATION_COLLECTIVE) ||
+	       kind == OPERATION_DELIVERY;
+}
+
+static inline bool message_awaits_receiver(const struct record_operation *message)
+{
+	return message->kind == OPERATION_DELIVERY ||
+	       (message->kind == OPERATION_SEND && message->call_ns);
 }
 
 static inline bool kind_is_of_tasks(int64_t kind)

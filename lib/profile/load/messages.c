@@ -125,17 +125,45 @@ static void set_waker(const struct end *end, const struct end *waker)
 	end->operation->wake_ns = end->operation->sum.end_ns - MIN(early_ns, OPERATION_NS_MAX);
 }
 
+/* A send may or may not need its receiver. It did if it was in progress when that one came. */
+static void join_sender(const struct end *end, const struct end *receiver)
+{
+	struct operation *operation = end->operation;
+
+	if (arrival_of(receiver) > in_job(end, operation->sum.start_ns) &&
+	    arrival_of(receiver) <= departure_of(end)) {
+		set_waker(end, receiver);
+	} else {
+		operation->lane = operation->thread;
+		operation->wake_ns = operation->sum.start_ns;
+	}
+}
+
+static void join_message(const struct end *ends, size_t count)
+{
+	const struct end *sender = ends, *receiver = &ends[1];
+
+	for (const struct end *end = ends; end < ends + count; end++) {
+		const struct record_operation *sum = &end->operation->sum;
+
+		if (message_awaits_receiver(sum)) {
+			if (receiver->operation->sum.kind == OPERATION_RECEIVE)
+				join_sender(end, receiver);
+		} else if (sum->kind != OPERATION_SEND &&
+			   (end->clock != sender->clock ||
+			    arrival_of(sender) <= departure_of(end))) {
+			set_waker(end, sender);
+		}
+	}
+}
+
 /* A rank cannot have waited for one that came after it had left. */
 static bool join(struct end *ends, size_t count)
 {
 	const end_list list = { ends, .n = count };
 
 	if (ends->operation->sum.kind == OPERATION_SEND) {
-		for (size_t i = 1; i < count; i++)
-			if (ends[i].operation->sum.kind != OPERATION_SEND &&
-			    (ends[i].clock != ends->clock ||
-			     arrival_of(ends) <= departure_of(&ends[i])))
-				set_waker(&ends[i], ends);
+		join_message(ends, count);
 	} else if (ends->operation->sum.kind == OPERATION_COLLECTIVE) {
 		vec_sort(&list, earlier_arrival);
 		vec_each(end, &list) {
