@@ -149,10 +149,11 @@ static void put_costs(struct recorder *r)
 	const struct arena_costs *costs = &r->run.arena->costs;
 	const struct timebase *time = r->run.time;
 
-	if (r->costs_written || !costs->timed)
+	if (r->costs_written || !costs->timed->whole)
 		return;
 	r->costs_written = true;
-	RUN_PUT(&r->run, RECORD_COST, cost, .timed_ps = timebase_span(time, 1000 * costs->timed),
+	RUN_PUT(&r->run, RECORD_COST, cost,
+		.timed_ps = timebase_span(time, 1000 * costs->timed->whole),
 		.watched_ps = timebase_span(time, 1000 * costs->watched / COST_SCALE),
 		.counted_ps = timebase_span(time, 1000 * costs->counted / COST_SCALE));
 }

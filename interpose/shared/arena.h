@@ -189,6 +189,7 @@ enum frame_flags {
 	FRAME_SIGNAL_STACK = 256, /* sigaltstack(object) */
 	FRAME_VOID = 512,         /* no call of ours after all: `cell` is its parent's */
 	FRAME_DESCRIPTOR = 1024,  /* with FRAME_WAIT: `object` is an arena_descriptor() */
+	FRAME_WRAPPED = 2048,     /* timed around an ordinary call, with no return stub */
 	FRAME_TRACED = 4096,      /* it is logged, and so are the timed calls within it */
 	FRAME_REQUEST = 8192,     /* its return ends a request */
 	FRAME_FOCUS = 16384,
@@ -294,7 +295,9 @@ struct arena_trace {
 
 struct arena_log_entry {
 	uint64_t start, end, object;
-	uint32_t site, kind;
+	uint32_t site;
+	uint16_t kind;
+	uint16_t is_context; /* a wait that was one context throughout: it is a LOG_CONTEXT too */
 };
 
 #define LOG_PER_PAGE 127
@@ -339,6 +342,7 @@ struct arena_thread {
 	uint32_t log_pages, log_pages_read, log_dropped;
 	uint32_t frame_blocks[BLOCK_SIZES - BLOCK_FRAMES];
 	uint32_t frames, frame_room;
+	uint32_t shortcuts; /* a page, for the shim alone */
 	uint64_t hot_used[ARENA_HOT_COUNTERS / 64];
 
 	uint32_t context;   /* a cell */
@@ -432,7 +436,10 @@ struct arena_settings {
 
 /* What the shim adds to a call. "Inside" is the part that falls between its two clock reads. */
 struct arena_costs {
-	int64_t timed, timed_inside, probe;
+	struct timed_cost {
+		int64_t whole, inside;
+	} timed[2]; /* without FRAME_WRAPPED, and with it */
+	int64_t probe;
 	int64_t empty_probe, watched, wrapped, counted, located; /* times COST_SCALE */
 };
 

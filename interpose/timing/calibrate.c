@@ -7,6 +7,7 @@
 #include "interpose/timing/frames.h"
 #include "interpose/timing/heat.h"
 #include "interpose/timing/roles.h"
+#include "interpose/timing/shortcuts.h"
 #include "interpose/timing/sites.h"
 
 #define SAMPLES 32 /* in a round */
@@ -145,6 +146,15 @@ static int64_t excess(int64_t cost, int64_t bare)
 	return cost > bare ? cost - bare : 0;
 }
 
+static struct timed_cost time_timed_calls(enum role role, int64_t bare)
+{
+	slot->role = role;
+	struct timing timed = time_calls(SAMPLES);
+
+	return (struct timed_cost){ excess(timed.whole, bare) / COST_SCALE,
+				    excess(timed.inside, bare) / COST_SCALE };
+}
+
 static void measure_costs(void)
 {
 	slot_route(slot, slot->target);
@@ -153,7 +163,9 @@ static void measure_costs(void)
 	focus_calibrate(WAY_BARE, slot, call);
 	slot_route(slot, 0);
 	focus_calibrate(WAY_TIMED, slot, call);
-	struct timing timed = time_calls(SAMPLES);
+	struct timed_cost hooked = time_timed_calls(ROLE_PLAIN, bare);
+	/* Most such calls are for I/O, unless all are timed. */
+	struct timed_cost around = time_timed_calls(is_exact() ? ROLE_LEAF : ROLE_DESCRIPTOR, bare);
 	int64_t located = time_hot_calls(ROLE_LOCATION, WAY_COUNTED);
 	int64_t counted = time_hot_calls(ROLE_LEAF, WAY_COUNTED);
 	int64_t wrapped = time_hot_calls(ROLE_SIMPLE, WAY_WRAPPED);
@@ -162,16 +174,14 @@ static void measure_costs(void)
 
 	/* Making a call is the caller's time, as samples see it too; so an empty probe counts as 0.
 	 */
-	arena->costs =
-		(struct arena_costs){ .timed = excess(timed.whole, bare) / COST_SCALE,
-				      .timed_inside = excess(timed.inside, bare) / COST_SCALE,
-				      .probe = excess(probe, bare) / COST_SCALE,
+	arena->costs = (struct arena_costs){ .timed = { hooked, around },
+					     .probe = excess(probe, bare) / COST_SCALE,
 
-				      .empty_probe = local.thread->empty_probe,
-				      .watched = excess(watched, bare),
-				      .wrapped = excess(wrapped, bare),
-				      .counted = excess(counted, bare),
-				      .located = excess(located, bare) };
+					     .empty_probe = local.thread->empty_probe,
+					     .watched = excess(watched, bare),
+					     .wrapped = excess(wrapped, bare),
+					     .counted = excess(counted, bare),
+					     .located = excess(located, bare) };
 }
 
 void calibrate(void)

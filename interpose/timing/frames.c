@@ -6,6 +6,7 @@
 #include "interpose/timing/calibrate.h"
 #include "interpose/timing/heat.h"
 #include "interpose/timing/roles.h"
+#include "interpose/timing/shortcuts.h"
 #include "interpose/timing/sites.h"
 
 #define MAX_TAIL_CALLS 8 /* frames at one stack pointer */
@@ -188,8 +189,7 @@ static void promote_watched(struct arena_thread *thread, struct arena_frame *fra
 	}
 }
 
-/* Makes every frame timed. */
-static void promote(struct arena_thread *thread, uint64_t now)
+void frames_promote(struct arena_thread *thread, uint64_t now)
 {
 	struct arena_frame *first = local.top;
 	uint64_t start = now;
@@ -244,35 +244,34 @@ static void settle(struct arena_thread *thread, struct arena_frame *frame)
 	thread->context = frame->cell;
 }
 
-void frames_end_wait(struct arena_thread *thread, const struct arena_frame *frame, uint64_t now)
+void frames_log_wait(struct arena_thread *thread, const struct arena_frame *frame, uint64_t now)
 {
+	/* A join that finds its thread gone would have waited, had the joiner been quicker. */
+	bool is_wait = frame->flags & FRAME_DESCRIPTOR ? arena->accepting
+						       : frame->holder_at == HOLDER_IS_OBJECT;
+	bool is_context = thread->since == frame->start;
+
+	is_wait |= now - frame->start > arena->settings.brief;
+	is_wait &= !(frame->flags & FRAME_VOID);
 	if (frame->flags & FRAME_ANNOUNCED)
 		__atomic_sub_fetch(waiters_of(frame->object), 1, __ATOMIC_RELAXED);
-	/* A join that finds its thread gone would have waited, had the joiner been quicker. */
-	if (now - frame->start > arena->settings.brief || slot_of(frame)->wait == ARENA_WAIT_JOIN ||
-	    ((frame->flags & FRAME_DESCRIPTOR) && arena->accepting))
+	if (!(is_wait && is_context) && frames_must_log(thread, now))
+		frames_log_context(thread, now);
+	if (is_wait)
 		thread_log(thread, (struct arena_log_entry){ .kind = frame_wait_kind(frame),
+							     .is_context = is_context,
 							     .site = cell_at(frame->cell)->site,
 							     .start = frame->start,
 							     .end = now,
 							     .object = frame->object });
 }
 
-static void end_whole_call(struct arena_thread *thread, const struct arena_frame *frame,
-			   uint64_t now)
+static bool may_heat_up(const struct arena_frame *frame)
 {
-	const struct arena_costs *costs = &arena->costs;
-	struct arena_cell *cell = cell_at(frame->cell);
-	struct slot *slot = slot_of(frame);
+	const struct slot *slot = slot_of(frame);
 
-	cell->timed++;
-	cell->overhead += costs->timed_inside;
-	thread->overhead += costs->timed_inside;
-	if (UNLIKELY(frame->flags & FRAME_WAIT))
-		frames_end_wait(thread, frame, now);
-	else if (slot->role < ROLE_WAIT && !(arena->settings.flags & ARENA_EXACT) &&
-		 slot_mode(slot) == SLOT_TIMED)
-		heat_note_call(slot, now - frame->start, now);
+	return (frame->flags & (FRAME_WHOLE | FRAME_WAIT)) == FRAME_WHOLE &&
+	       slot->role < ROLE_WAIT && slot_mode(slot) == SLOT_TIMED && !is_exact();
 }
 
 static void end_timed(struct arena_thread *thread, struct arena_frame *frame, uint64_t now)
@@ -280,25 +279,14 @@ static void end_timed(struct arena_thread *thread, struct arena_frame *frame, ui
 	if (UNLIKELY(frame->flags & FRAME_PROVISIONAL))
 		settle(thread, frame);
 	now &= ~1ULL;
-	frames_switch_context(thread, frame[-1].cell, now);
-	thread->active[frame->edge % ACTIVE_BUCKETS]--;
-	if (UNLIKELY(frame->flags & (FRAME_VOID | FRAME_TRACED))) {
-		if (frame->flags & FRAME_TRACED)
-			trace_leave(thread, frame, now);
-		if (frame->flags & FRAME_VOID)
-			return;
-	}
-	if (frame->flags & FRAME_WHOLE)
-		end_whole_call(thread, frame, now);
-	struct arena_cell *cell = cell_at(frame->cell);
-	int64_t took = (int64_t)(now - frame->start) - (thread->overhead - frame->overhead);
-
-	if (!(frame->flags & FRAME_NESTED))
-		cell->total += took;
-	if (took > cell->longest)
-		cell->longest = took;
-	if (frame->flags & FRAME_WHOLE)
-		frames_charge(thread, arena->costs.timed - arena->costs.timed_inside);
+	frames_end_context(thread, frame, now);
+	if (UNLIKELY(frame->flags & FRAME_TRACED))
+		trace_leave(thread, frame, now);
+	if (UNLIKELY(frame->flags & FRAME_VOID))
+		return;
+	frames_add_call(thread, frame, now);
+	if (may_heat_up(frame))
+		heat_note_call(slot_of(frame), now - frame->start, now);
 }
 
 static void pop(void)
@@ -324,7 +312,7 @@ static void end_top(struct arena_thread *thread, uint64_t now)
 	struct arena_frame *frame = local.top;
 
 	if (!frame_is_timed(frame) && promotion_time(frame, now) != now)
-		promote(thread, now);
+		frames_promote(thread, now);
 	if (frame_is_timed(frame)) {
 		uint64_t since = thread->since;
 
@@ -364,7 +352,7 @@ struct arena_frame *frames_next(struct arena_thread *thread)
 static void consult_parent(struct arena_thread *thread, struct arena_frame *frame)
 {
 	if (!frame_is_timed(local.top))
-		promote(thread, arch_clock());
+		frames_promote(thread, arch_clock());
 	else if (local.top->flags & FRAME_PROVISIONAL)
 		settle(thread, local.top);
 	if (local.top->flags & FRAME_TRACED)
@@ -390,7 +378,7 @@ void frames_cut(struct arena_thread *thread)
 	uint64_t now = arch_clock() & ~1ULL;
 
 	if (!frame_is_timed(local.top))
-		promote(thread, now);
+		frames_promote(thread, now);
 	frames_switch_context(thread, thread->context, now);
 }
 

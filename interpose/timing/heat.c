@@ -138,7 +138,7 @@ static bool is_hot_and_short(const struct slot *slot, uint64_t calls, uint64_t n
 	bool frequent = window < settings->hot_window * calls / HEAT_CALLS;
 	/* On a slow machine, timing somewhat longer calls can still take 1% of the run. */
 	bool costly = slot->spent < calls * settings->stall / 4 &&
-		      window < 100 * calls * (uint64_t)arena->costs.timed;
+		      window < 100 * calls * (uint64_t)arena->costs.timed->whole;
 
 	return (brief && frequent) || costly;
 }

@@ -291,11 +291,11 @@ __attribute__((noinline)) static bool enter_joined(struct call *call)
 	return hooked;
 }
 
-bool hook_enter(struct call *call)
+enum hook_way hook_enter(struct call *call)
 {
 	if (UNLIKELY(hooks_detour))
 		return joined ? enter_joined(call) : enter_any_call(call);
-	return quick_enter(call) || enter_any_call(call);
+	return quick_enter(call) ?: enter_any_call(call);
 }
 
 /*

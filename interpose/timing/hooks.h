@@ -7,8 +7,15 @@
 extern bool hooks_detour; /* the process is joined, or the clock is forbidden */
 #pragma GCC visibility pop
 
-/* Counts a call and sets call->target. True if it is to go through the return stub call->slot. */
-bool hook_enter(struct call *call);
+/* How a call goes on. The stubs compare these with HOOK_STUB. */
+enum hook_way {
+	HOOK_PASS, /* by a jump */
+	HOOK_STUB, /* through the return stub call->slot */
+	HOOK_WRAP, /* by an ordinary call, and then hook_leave() */
+};
+
+/* Counts a call and sets call->target. */
+enum hook_way hook_enter(struct call *call);
 
 /* A call has returned. `from` is in its return stub, or is a wrapped call's return address. */
 void hook_leave(uintptr_t sp, uintptr_t from, uintptr_t result);

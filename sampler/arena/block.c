@@ -349,14 +349,18 @@ static const struct arena_log_entry *peek_log(struct block *block, struct arena 
 	return &block->log->entries[block->log_read];
 }
 
+static bool is_context(const struct arena_log_entry *entry)
+{
+	return entry->kind == LOG_CONTEXT || entry->is_context;
+}
+
 /* Reads on to the first context that lasted until `time`, if it has ended. */
 static const struct arena_log_entry *read_log(struct block *block, struct run *run, uint64_t time)
 {
 	const struct arena_log_entry *entry;
 
-	while ((entry = peek_log(block, run->arena)) &&
-	       (entry->kind != LOG_CONTEXT || entry->end < time)) {
-		if (entry->kind == LOG_CONTEXT && block->trail)
+	while ((entry = peek_log(block, run->arena)) && (!is_context(entry) || entry->end < time)) {
+		if (is_context(entry) && block->trail)
 			spans_context(block, run, *entry);
 		if (entry->kind == LOG_DESCRIPTOR_WAIT)
 			inferred_take(block, run, catalog_site(run->catalog, entry->site), entry);
@@ -384,7 +388,7 @@ static const struct arena_log_entry *read_log(struct block *block, struct run *r
 static uint32_t logged_context(struct block *block, struct run *run,
 			       const struct arena_log_entry *entry)
 {
-	block->descriptor = entry->object;
+	block->descriptor = entry->kind == LOG_WAIT ? 0 : entry->object;
 	return catalog_site(run->catalog, entry->site);
 }
 
@@ -429,6 +433,7 @@ static void recycle_memory(struct block *block, struct arena *arena)
 	while (peek_log(block, arena))
 		block->log_read++;
 	release_page(block, arena, block->log);
+	release_page(block, arena, arena_at(arena, shared->shortcuts, ARENA_PAGE));
 	release_page(block, arena, arena_at(arena, shared->trace.hot_logged, ARENA_PAGE));
 	for (size_t i = 0; shared->has_directory && i < ARRAY_SIZE(shared->directory); i++)
 		release_page(block, arena, arena_at(arena, shared->directory[i], ARENA_PAGE));

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -17,7 +18,8 @@
 #include "sampler/arena/timebase.h"
 #include "sampler/cli/options.h"
 
-#define LOGGED_NS 500
+#define LOGGED_NS 500 /* the least that the kernel takes to write a sample */
+#define ENTRY_TRIES 8
 #define BRIEF_NS (2 * NS_PER_US)
 #define STALL_NS (20 * NS_PER_US) /* longer than an interrupt */
 #define HOT_WINDOW_NS (100 * NS_PER_MS)
@@ -30,6 +32,24 @@ static bool add_patterns(FILE *out, const pattern_list *patterns, enum pattern_u
 	vec_each(pattern, patterns)
 		fprintf(out, "%c%s%c%s%c", use, pattern->object, 0, pattern->symbol, 0);
 	return fflush(out) == 0;
+}
+
+/*
+ * An interrupt enters and leaves the kernel as a system call does, which mitigations make dear.
+ * What is more than `most` may be the work of a tracer or a filter.
+ */
+static uint64_t kernel_entry_cycles(uint64_t most)
+{
+	for (int i = 0; i < ENTRY_TRIES; i++) {
+		uint64_t began = arch_clock_fenced();
+
+		getppid();
+
+		uint64_t took = arch_clock_fenced() - began;
+
+		most = MIN(most, took);
+	}
+	return most;
 }
 
 static int configure(struct arena *arena, const struct options *options,
@@ -45,6 +65,8 @@ static int configure(struct arena *arena, const struct options *options,
 		.hot_window = timebase_cycles_in(base, HOT_WINDOW_NS),
 		.tick_period = timebase_cycles_in(base, TICK_NS),
 	};
+	if (!options->syscalls) /* each of which is joined to its context */
+		arena->settings.logged += kernel_entry_cycles(arena->settings.logged);
 	arena->used = sizeof(*arena);
 	arena->entry_bytes = sizeof(struct arena_entry); /* the one at 0 stands for none */
 

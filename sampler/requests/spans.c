@@ -309,6 +309,7 @@ void spans_off_cpu(struct block *block, struct run *run, const struct record_wai
 
 void spans_context(struct block *block, struct run *run, struct arena_log_entry entry)
 {
+	entry.kind = LOG_CONTEXT;
 	entry.site = catalog_site(run->catalog, entry.site);
 	if (entry.site && !run->spans.marked)
 		*vec_add(&block->trail->entries) = entry;

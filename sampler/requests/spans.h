@@ -30,7 +30,7 @@ struct spans {
 /* An entry of a kind from LOG_CALL on. Gives the block a tracer. */
 void spans_take(struct block *block, struct run *run, const struct arena_log_entry *entry);
 
-/* A LOG_CONTEXT of a block with a trail. */
+/* A context of a block with a trail. */
 void spans_context(struct block *block, struct run *run, struct arena_log_entry entry);
 
 /* For a block whose log has been read to the end of the stretch. */

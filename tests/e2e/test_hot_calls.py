@@ -117,3 +117,20 @@ def test_thread_addresses_stay_each_threads_own(compile, record, report):
     assert record("./main").returncode == 0
     result = report()
     assert [result.call(name)["count"] for name in functions] == [2 * HOT] * len(functions)
+
+
+def test_exact_keeps_apart_more_call_sites_than_a_thread_caches(compile, record, report):
+    sites, rounds = 600, 100
+    compile("libwork.so", LIBRARY)
+    compile("main", f"""#include <string.h>
+        int work(int);
+        char *volatile text = "";
+        int main(void) {{
+            int sum = 0;
+            for (int i = 0; i < {rounds}; i++) {{ {"sum += work(0) + strlen(text);" * sites} }}
+            return sum;
+        }}""", "-lwork")
+    record("--exact", "./main")
+    rows = report("--sql", "select symbol, sum(count) as calls from calls"
+                           " where symbol in ('work', 'strlen') group by site_id")["rows"]
+    assert [row["calls"] for row in rows] == [rounds] * 2 * sites

@@ -69,9 +69,11 @@ function scaler_enter
 	str x17, [sp, #CALL_TARGET + 8]
 	mov x0, sp
 	bl hook_enter
-	tst w0, #0xff
+	cmp w0, #1 /* HOOK_STUB */
+	b.hi 2f
+	.cfi_remember_state
 	restore_call
-	b.eq 1f
+	b.lo 1f
 	ldp x17, x30, [sp, #CALL_TARGET]
 	move_sp CALL_SIZE
 	br x30
@@ -79,6 +81,23 @@ function scaler_enter
 1:	ldr x17, [sp, #CALL_TARGET]
 	move_sp CALL_SIZE
 	br x17
+	.cfi_restore_state
+2:	ldp x0, x1, [sp]
+	ldp x2, x3, [sp, #16]
+	ldp x4, x5, [sp, #32]
+	ldr x17, [sp, #CALL_TARGET]
+	blr x17
+	str x0, [sp]
+	mov x2, x0
+	ldr x1, [sp, #CALL_RECORD + 8]
+	add x0, sp, #CALL_SIZE
+	bl hook_leave
+	ldr x0, [sp]
+	ldp x29, x30, [sp, #CALL_RECORD]
+	.cfi_restore x29
+	.cfi_restore x30
+	move_sp CALL_SIZE
+	ret
 end scaler_enter
 
 /*

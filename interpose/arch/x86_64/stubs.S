@@ -12,11 +12,21 @@ function scaler_enter
 	save r11, r10, rax, r9, r8, rcx, rdx, rsi, rdi
 	mov %rsp, %rdi
 	call hook_enter
-	test %al, %al
+	cmp $1, %eax /* HOOK_STUB */
 	restore rdi, rsi, rdx, rcx, r8, r9, rax, r10, r11
 	move_sp 16
-	jnz 1f
-	jmp *TARGET(%rsp)
+	jb 2f
+	je 1f
+	move_sp -8
+	call *TARGET+8(%rsp)
+	mov %rax, (%rsp)
+	lea 8(%rsp), %rdi
+	mov (%rdi), %rsi
+	mov %rax, %rdx
+	call hook_leave
+	restore rax
+	ret
+2:	jmp *TARGET(%rsp)
 1:	move_sp 8 /* the return stub puts the return address back */
 	jmp *NEXT-8(%rsp)
 end scaler_enter
