@@ -10,6 +10,7 @@
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"
 #include "interpose/compat/environment.h"
+#include "interpose/compat/exec.h"
 #include "interpose/join/stay.h"
 #include "interpose/jvm/positions.h"
 #include "interpose/patch/patch.h"
@@ -39,17 +40,17 @@ static bool open_tables(void)
 	extern char tables_start[] __attribute__((visibility("hidden")));
 	extern char tables_end[] __attribute__((visibility("hidden")));
 
-	if (!map_blank(tables_start, tables_end - tables_start) ||
-	    SYSCALL(SYS_madvise, tables_start, (char *)(&fresh + 1) - tables_start,
-		    MADV_WIPEONFORK) < 0)
+	if (!map_blank(tables_start, tables_end - tables_start))
 		return false;
 	/* They are sparse. */
 	SYSCALL(SYS_madvise, tables_start, tables_end - tables_start, MADV_NOHUGEPAGE);
+	if (SYSCALL(SYS_madvise, tables_start, (char *)(&fresh + 1) - tables_start,
+		    MADV_WIPEONFORK) < 0)
+		return false;
 	/* A page that is read before it is written faults twice. */
 	fresh.gate = 0;
 	for (size_t i = 0; i < STUB_BUCKETS; i += ARENA_PAGE / sizeof(*stubs.first))
 		stubs.first[i] = 0;
-	stubs.at[0].next = 0;
 	return true;
 }
 
@@ -107,6 +108,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	if (!session || !begin(session, argv, (const void *)(end + 1)))
 		return;
 	capture_start(argv);
+	exec_start();
 	begin_counting(UINT64_MAX);
 }
 
@@ -131,12 +133,14 @@ static enum join_result begin_late(const char *session, const char *shim)
 	if (locks_memory())
 		return JOIN_LOCKED;
 	real_is_last |= !arena;
-	environment_set_shim(shim);
 	const ElfW(auxv_t) auxiliary[] = { { AT_PAGESZ, { REAL(getauxval)(AT_PAGESZ) } },
 					   { AT_EXECFN, { REAL(getauxval)(AT_EXECFN) } },
 					   { AT_NULL, { 0 } } };
 
-	return begin(session, (char *[]){ NULL }, auxiliary) ? JOIN_MORE : JOIN_NO_ARENA;
+	if (!begin(session, (char *[]){ NULL }, auxiliary))
+		return JOIN_NO_ARENA;
+	environment_set_shim(shim);
+	return JOIN_MORE;
 }
 
 /* JOIN_ENTRY. The recorder has it called again for as long as it answers JOIN_MORE. */

@@ -1,20 +1,33 @@
 /*
  * Each process pays for every mapping, page and page table of the shim that it touches, and again
- * at each fork. So what the shortest one needs lies together: the constants and the C code, then
- * the first stubs; and the data, then the first rows of the tables.
+ * at each fork. One fault maps the aligned 64 KiB around it. So the code that starts a process lies
+ * with the headers, and what runs later lies between the first stubs of either kind.
  */
 SECTIONS {
-	.rodata : { *(.rodata .rodata.*) }
+	.starting : {
+		*(.text.unlikely)
+		*-attach.o(.text) *-real.o(.text) *-calibrate.o(.text) *-aside.o(.text)
+		EXCLUDE_FILE(*/arena/* */base/* */compat/* */shared/* */stacks/* */timing/*
+			     *-dynamic.o *-modules.o *-slots.o *-stubs.o *-returns.o *-hot.o)
+		*(.text .text.* .rodata .rodata.*)
+		*-backtrace.o(.text) *-seccomp.o(.text)
+		. = ALIGN(64K) + 2K;
+	}
+	.returns : { *(.stubs.return) }
+	.rodata : { EXCLUDE_FILE(*-hot.o) *(.rodata .rodata.*) }
 } INSERT BEFORE .init;
 
 SECTIONS {
-	.stubs : { *(.stubs.return) *(.stubs.entry) *(.stubs.hot) }
+	.stubs : { *(.stubs.entry) *(.rodata) *(.stubs.hot) }
 } INSERT AFTER .text;
 
-/* With all of these in the file, the loader needs no mapping for .bss. */
+/*
+ * The data begin on a page of their own, and end within it. The loader then clears .bss first, and
+ * so copies the page in one fault.
+ */
 SECTIONS {
-	.variables : { *(.data .data.rel .data.rel.local) *(.bss) *(.sparse) }
-} INSERT AFTER .data;
+	.padding : { BYTE(0) . = ALIGN(CONSTANT(COMMONPAGESIZE)); }
+} INSERT AFTER .exception_ranges;
 
 /*
  * The LARGE variables get a read-only segment of their own, which start() makes writable. As part

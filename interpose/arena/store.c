@@ -81,8 +81,11 @@ static uint32_t *bucket_for(union entry_key key, const char *text, size_t size)
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15;
 	uint64_t hash = key.words[0] * odd + key.words[1];
+	size_t i = 0;
 
-	for (size_t i = 0; i < size; i++)
+	for (; i + sizeof(hash) <= size; i += sizeof(hash))
+		hash = (hash ^ hash >> 32 ^ load_word(text + i)) * odd;
+	for (; i < size; i++)
 		hash = hash * 33 + (unsigned char)text[i];
 	return &arena->buckets[(hash * odd >> 32) % ARENA_BUCKETS];
 }

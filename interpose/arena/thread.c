@@ -23,10 +23,11 @@ static struct arena_frame dummy_frames[] = { { .sp = FRAME_FLOOR }, { .sp = FRAM
 struct fresh fresh LARGE_AT(1);
 __thread struct local local = { .hot = dummy_hot, .top = dummy_frames };
 
-int32_t process_id;
+int32_t process_id CHANGING;
 
-static int32_t parent_pid;
-static uintptr_t inherited_sp; /* of the last inherited call to return; the highest if none can */
+static int32_t parent_pid CHANGING;
+/* Of the last inherited call to return; the highest if none can. */
+static uintptr_t inherited_sp CHANGING;
 static pthread_mutex_t robust_mutex;
 static const void *try_lock, *set_specific;
 static pthread_key_t end_key;

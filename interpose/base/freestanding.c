@@ -5,7 +5,11 @@
 
 void *memcpy(void *to, const void *from, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
+	size_t i = 0;
+
+	for (; i + sizeof(unaligned_word) <= size; i += sizeof(unaligned_word))
+		*(unaligned_word *)((char *)to + i) = load_word((const char *)from + i);
+	for (; i < size; i++)
 		((char *)to)[i] = ((const char *)from)[i];
 	return to;
 }
@@ -20,8 +24,11 @@ void *memset(void *to, int byte, size_t size)
 int memcmp(const void *left, const void *right, size_t size)
 {
 	const unsigned char *a = left, *b = right;
+	size_t i = 0;
 
-	for (size_t i = 0; i < size; i++)
+	while (i + sizeof(unaligned_word) <= size && load_word(a + i) == load_word(b + i))
+		i += sizeof(unaligned_word);
+	for (; i < size; i++)
 		if (a[i] != b[i])
 			return a[i] - b[i];
 	return 0;

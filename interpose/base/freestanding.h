@@ -17,8 +17,8 @@
 /* For those that every process uses. They come first, in this order, to share a page table. */
 #define LARGE_AT(rank) __attribute__((section(".bss.large." #rank)))
 
-/* For a buffer that is needed sooner, and mostly unused. It goes last, and may stay untouched. */
-#define SPARSE __attribute__((section(".sparse")))
+/* For small ones that a forked child writes. They lie on a page that it has to copy anyway. */
+#define CHANGING LARGE_AT(6)
 
 #define SYSCALL_(number, a, b, c, d, e, f, ...) \
 	arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
@@ -32,6 +32,13 @@ static inline bool map_blank(void *address, size_t size)
 	return SYSCALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE | MAP_GROWSDOWN,
 		       -1) >= 0;
+}
+
+typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
+
+static inline uint64_t load_word(const void *address)
+{
+	return *(const unaligned_word *)address;
 }
 
 /* What follows the prefix, or NULL if the text does not start with it. */

@@ -6,14 +6,33 @@
 
 bool real_is_last;
 
+static bool has_soname(const struct link_map *map, const char *soname, struct dynamic *dynamic)
+{
+	dynamic_read(map, dynamic);
+	return strcmp(dynamic->soname, soname) == 0;
+}
+
 static bool find_object(const char *soname, struct dynamic *dynamic)
 {
-	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
-		dynamic_read(map, dynamic);
-		if (strcmp(dynamic->soname, soname) == 0)
-			return true;
-	}
-	return false;
+	static const struct link_map *last_found;
+	const struct link_map *map = __atomic_load_n(&last_found, __ATOMIC_RELAXED);
+
+	if (map && has_soname(map, soname, dynamic))
+		return true;
+	for (map = _r_debug.r_map; map && !has_soname(map, soname, dynamic);)
+		map = map->l_next;
+	if (map)
+		__atomic_store_n(&last_found, map, __ATOMIC_RELAXED);
+	return map;
+}
+
+const struct link_map *real_own_map(void)
+{
+	const struct link_map *map = _r_debug.r_map;
+
+	while (map->l_ld != _DYNAMIC)
+		map = map->l_next;
+	return map;
 }
 
 void *real_from(const char *soname, const char *name)
@@ -35,14 +54,11 @@ void *real_variable(const char *soname, const char *name, size_t *size)
 
 void *real_next(const char *name)
 {
-	const struct link_map *map = _r_debug.r_map;
 	void *libcs = real_is_last ? real_from("libc.so.6", name) : NULL;
 
 	if (libcs)
 		return libcs;
-	while (map->l_ld != _DYNAMIC)
-		map = map->l_next;
-	for (map = map->l_next; map; map = map->l_next) {
+	for (const struct link_map *map = real_own_map()->l_next; map; map = map->l_next) {
 		struct dynamic dynamic;
 
 		dynamic_read(map, &dynamic);

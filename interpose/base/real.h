@@ -2,12 +2,15 @@
  */
 #pragma once
 
+#include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #pragma GCC visibility push(hidden)
 extern bool real_is_last; /* the shim was loaded after libc, into a running process */
 #pragma GCC visibility pop
+
+const struct link_map *real_own_map(void);
 
 /* The function as the object with this soname defines it, whatever interposes on it. */
 void *real_from(const char *soname, const char *name);

@@ -8,6 +8,7 @@
 #include <limits.h>
 
 #include "interpose/arena/reach.h"
+#include "interpose/base/real.h"
 #include "interpose/shared/arena.h"
 
 #define PRELOAD "LD_PRELOAD="
@@ -16,7 +17,7 @@
 #define DESCRIPTOR_PREFIX "/proc/self/fd/././"
 
 static char session_entry[REACH_ENTRY_SIZE];
-static char shim_path[PATH_MAX] SPARSE;
+static const char *shim_path = "";
 
 static char **find_last(char *const environment[], const char *prefix)
 {
@@ -47,9 +48,7 @@ static void remove_entry(char **entry)
 
 static void remember(const char *session, const char *preload)
 {
-	struct builder session_copy = BUILDER_OVER(session_entry), path = BUILDER_OVER(shim_path);
-
-	builder_add(&session_copy, session);
+	builder_add(&BUILDER_OVER(session_entry), session);
 	for (const char *at = preload; *at; at++)
 		if (*at == ':')
 			preload = at + 1;
@@ -58,7 +57,7 @@ static void remember(const char *session, const char *preload)
 	if (descriptor)
 		SYSCALL(SYS_close, text_number(descriptor));
 	else
-		builder_add(&path, preload);
+		shim_path = real_own_map()->l_name;
 }
 
 const char *environment_hide(char **environment)
@@ -88,10 +87,13 @@ const char *environment_hide(char **environment)
 
 void environment_set_shim(const char *path)
 {
+	static char copy[PATH_MAX] LARGE;
+
 	/* The loader would split it. Then no program that this one starts is handed the shim. */
-	if (!*shim_path && !*strchrnul(path, ' ') && !*strchrnul(path, ':') &&
-	    !*strchrnul(path, '$'))
-		builder_add(&BUILDER_OVER(shim_path), path);
+	if (*shim_path || *strchrnul(path, ' ') || *strchrnul(path, ':') || *strchrnul(path, '$'))
+		return;
+	builder_add(&BUILDER_OVER(copy), path);
+	__atomic_store_n(&shim_path, copy, __ATOMIC_RELEASE);
 }
 
 const char *environment_shim(void)

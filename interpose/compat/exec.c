@@ -195,19 +195,35 @@ static bool asks_loader_to_list(const char *path, char *const argv[])
 	       argv[1] && text_after(argv[1], "--list");
 }
 
+static __typeof__(execve) *real_execve(void)
+{
+	return REAL(execve);
+}
+
+static __typeof__(execvpe) *real_execvpe(void)
+{
+	return REAL(execvpe);
+}
+
+void exec_start(void)
+{
+	real_execve();
+	real_execvpe();
+}
+
 static int exec_path(const char *path, char *const argv[], char *const envp[])
 {
 	HAND_OVER(asks_loader_to_list(path, argv) ? NO_SHIM : prepare_at(AT_FDCWD, path, BY_EXEC),
 		  envp);
 
-	return REAL(execve)(path, argv, handed.entries);
+	return real_execve()(path, argv, handed.entries);
 }
 
 static int exec_search(const char *file, char *const argv[], char *const envp[])
 {
 	HAND_OVER(prepare_found(file, BY_EXEC), envp);
 
-	return REAL(execvpe)(file, argv, handed.entries);
+	return real_execvpe()(file, argv, handed.entries);
 }
 
 /* For the forms that take a list. `rest` follows its first word. */

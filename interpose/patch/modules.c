@@ -2,7 +2,7 @@
 
 #include "interpose/base/freestanding.h"
 
-struct module modules[MAX_MODULES] LARGE_AT(6);
+struct module modules[MAX_MODULES] LARGE_AT(7);
 uint32_t module_count;
 
 static struct module *modules_end(void)

@@ -5,6 +5,7 @@
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/patch/redirect.h"
+#include "interpose/patch/slots.h"
 
 #define MARK 0x5ca1e4
 
@@ -343,13 +344,26 @@ bool patch_may_be_late(const struct module *module)
 	return false;
 }
 
+/* Finding what a wrapper stands in for reads libc's symbols, which a forked child has not mapped. */
+static void bind_wrappers(const struct module *module)
+{
+	const struct module *shim = module_at((uintptr_t)bind_wrappers);
+	struct slot *first = &slots[module->first_slot];
+
+	for (struct slot *slot = first; shim && slot < first + module->slot_count; slot++)
+		if (module_has_code_at(shim, slot->target))
+			slot_bind(slot);
+}
+
 void patch_module(struct module *module)
 {
 	module->slot_count = 0;
 	module->is_patched = true;
 	if (module->is_shim || strcmp(module->dynamic.soname, ARCH_LOADER) == 0)
 		return;
-	if (!module->slot_room) {
+	bool is_new = !module->slot_room;
+
+	if (is_new) {
 		size_t wanted = patch_slots_wanted(&module->dynamic);
 
 		module->first_slot = slots_taken;
@@ -359,4 +373,11 @@ void patch_module(struct module *module)
 	}
 	patch_plt(module);
 	patch_got(module);
+	if (module == modules && !redirect_deadline)
+		bind_wrappers(module);
+	/* No other object will have its place, so the next one's slots can follow at once. */
+	if (is_new && module->permanent) {
+		slots_taken -= module->slot_room - module->slot_count;
+		module->slot_room = module->slot_count;
+	}
 }

@@ -1,6 +1,7 @@
 #include "interpose/patch/scan.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -20,6 +21,7 @@
 #include "interpose/stacks/notices.h"
 
 #define MAX_BUILD_ID 20
+#define USUAL_PATH 192 /* a longer one goes to a buffer that costs a page */
 #define MAX_SEGMENTS_KEPT 16
 #define INTERPRETER_ARGUMENTS                                              \
 	10 /* two for each of the five that the kernel lets run each other \
@@ -28,8 +30,7 @@
 static __typeof__(dl_iterate_phdr) *iterate;
 static __typeof__(_dl_find_object) *find_object;
 static const struct r_debug_extended *namespaces;
-/* The executable's path, and behind it room for intern_object(): a few bytes of one page. */
-static char executable_path[3 * PATH_MAX] LARGE_AT(2);
+static const char *executable_path;
 
 /* The rest is guarded by the loader's own lock, which dl_iterate_phdr() holds for us. */
 static uint32_t scan_number;
@@ -61,28 +62,38 @@ static const char *lasting_path(const char *path)
 	return target;
 }
 
-static void intern_object(struct module *module, const char *path)
+/* The text of the object's entry. */
+static struct builder describe(const struct module *module, const char *path, struct builder text)
 {
-	char *buffer = executable_path + strlen(executable_path) + 1;
-	struct builder text = { .text = buffer, .size = sizeof(executable_path) - PATH_MAX };
-	union entry_key key = { .words = { 0 } };
-
 	if (*path != '/') {
-		long size = SYSCALL(SYS_getcwd, buffer, PATH_MAX);
+		long size = SYSCALL(SYS_getcwd, text.text, text.size);
 
+		text.overflowed = size == -ERANGE;
 		text.used = size > 0 ? size - 1 : 0;
 		builder_add(&text, "/");
 	}
 	builder_add(&text, lasting_path(path));
 	builder_add_bytes(&text, "", 1);
-	size_t without_id = text.used;
+	add_build_id(module, &text);
+	return text;
+}
+
+static void intern_object(struct module *module, const char *path)
+{
+	static char longest[2 * PATH_MAX] LARGE;
+	char usual[USUAL_PATH + 2 * MAX_BUILD_ID];
+	struct builder text = describe(module, path, BUILDER_OVER(usual));
+	union entry_key key = { .words = { 0 } };
+
+	if (text.overflowed)
+		text = describe(module, path, BUILDER_OVER(longest));
+	size_t without_id = strlen(text.text) + 1;
 	uint32_t known = __atomic_load_n(&arena->ids[ENTRY_OBJECT], __ATOMIC_RELAXED);
 
-	add_build_id(module, &text);
 	key.object.is_shim = module->map->l_ld == _DYNAMIC; /* and no adapter */
 	if (text.used == without_id && !module->is_shim)
 		key.object.inode = (uint32_t)reach_inode(path);
-	struct arena_entry *entry = store_intern(ENTRY_OBJECT, key, buffer, text.used);
+	struct arena_entry *entry = store_intern(ENTRY_OBJECT, key, text.text, text.used);
 
 	module->object = store_id(entry);
 	/* Without a build id the file may have been rebuilt since, and be the same object to us. */
@@ -413,12 +424,15 @@ static bool may_be_script(const char *executed, char **arguments)
 /* A link's name is the one that the user knows. A script's interpreter is its first argument. */
 static void find_executable(const char *executed, char **arguments, bool has_loader)
 {
-	struct builder copy = { .text = executable_path, .size = PATH_MAX };
-	char *path = executable_path;
+	static char usual[USUAL_PATH], path[PATH_MAX] LARGE;
+	struct builder copy = BUILDER_OVER(path);
 
+	executable_path = path;
 	/* A process's folder in /proc is slow to make, and to remove. */
 	if (has_loader && is_lasting(executed) && !may_be_script(executed, arguments)) {
+		copy = strlen(executed) < sizeof(usual) ? BUILDER_OVER(usual) : copy;
 		builder_add(&copy, executed);
+		executable_path = copy.text;
 		return;
 	}
 	SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);

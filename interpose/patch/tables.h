@@ -22,9 +22,13 @@
 #define HOT_FIRST_LOCK 928       /* counted, or wrapped once contended; timed if the lock is held */
 #define HOT_FIRST_COUNT_ONLY 960 /* counts and jumps, unless a return stub is the caller */
 
-/* The last return stubs belong to the watched hot stubs, a few each. They are in no bucket. */
+/*
+ * The first return stubs belong to the watched hot stubs, a few each, and are in no bucket. The
+ * others are taken from the end, which lies next to the shim's code.
+ */
 #define OWN_STUBS 4
-#define FIRST_OWN_STUB (MAX_STUBS - (HOT_FIRST_WRAPPED - HOT_FIRST_WATCHED) * OWN_STUBS)
+#define FIRST_OWN_STUB OWN_STUBS
+#define OWN_STUBS_END (FIRST_OWN_STUB + (HOT_FIRST_WRAPPED - HOT_FIRST_WATCHED) * OWN_STUBS)
 
 /* Added to the slot's index by a hot stub that needs hook_enter() for its own purposes. */
 #define FROM_HOT_STUB 0x40000000

@@ -4,6 +4,7 @@
 #include "interpose/base/freestanding.h"
 
 uint16_t interests[ARENA_MAX_IDS] LARGE;
+bool interests_in_use;
 
 static const char polls[][16] = { "epoll_*wait*", "poll",    "ppoll",  "__*poll_chk",
 				  "select",       "pselect", "accept", "accept4" };
@@ -37,7 +38,7 @@ unsigned interest_find(uint32_t edge)
 
 bool interest_needs_timing(uint32_t edge)
 {
-	unsigned interest = interests[edge % ARENA_MAX_IDS];
+	unsigned interest = interests_in_use ? interests[edge % ARENA_MAX_IDS] : 0;
 
 	if (interest & INTEREST_FLOOD)
 		interest &= ~INTEREST_NESTED;

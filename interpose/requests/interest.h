@@ -19,6 +19,7 @@ enum interest {
 
 #pragma GCC visibility push(hidden)
 extern uint16_t interests[ARENA_MAX_IDS];
+extern bool interests_in_use; /* until then, no page of the table need be touched */
 #pragma GCC visibility pop
 
 unsigned interest_find(uint32_t edge);
@@ -32,6 +33,8 @@ static inline unsigned interest_in(uint32_t edge)
 
 static inline void interest_add(uint32_t edge, unsigned interest)
 {
+	if (!interests_in_use)
+		interests_in_use = true;
 	__atomic_or_fetch(&interests[edge % ARENA_MAX_IDS], interest, __ATOMIC_RELAXED);
 }
 

@@ -5,7 +5,7 @@
 #include "interpose/timing/special.h"
 
 /* A new program tells of its objects before its first thread has a block, and so `process_id`. */
-static int32_t own_pid;
+static int32_t own_pid CHANGING;
 
 static void post(struct arena_notice notice)
 {

@@ -138,8 +138,6 @@ static const struct names duties[] = {
 	[DUTY_LOOK_UP] = NAMES("dlsym dlvsym dlclose "),
 };
 
-typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
-
 #define EACH_BYTE 0x0101010101010101ULL
 
 /* The top bit of each byte that is 0, and perhaps of some above such a one. */
@@ -169,9 +167,9 @@ static bool is_among(struct names names, const char *symbol)
 	const uint64_t first = letters[0] * EACH_BYTE, second = first ? letters[1] * EACH_BYTE : 0;
 
 	for (const char *at = names.text; second && at < names.text + names.size; at += 8) {
-		uint64_t found = zero_bytes((*(const unaligned_word *)at ^ ' ' * EACH_BYTE) |
-					    (*(const unaligned_word *)(at + 1) ^ first) |
-					    (*(const unaligned_word *)(at + 2) ^ second));
+		uint64_t found = zero_bytes((load_word(at) ^ ' ' * EACH_BYTE) |
+					    (load_word(at + 1) ^ first) |
+					    (load_word(at + 2) ^ second));
 
 		for (; found; found &= found - 1) {
 			const char *space = at + __builtin_ctzll(found) / 8;
@@ -244,7 +242,8 @@ void role_assign(struct slot *slot, const struct module *callee, const char *sym
 	slot->duty = UNLIKELY(joined) && callee && callee->is_system && adopt_wrapper(symbol)
 			     ? DUTY_WRAP
 			     : find_duty(callee, symbol);
-	slot->duty = slot->duty ?: offer_duty(&modules[slot->module], callee, symbol);
+	if (!slot->duty && (modules[slot->module].runtime || (callee && callee->runtime)))
+		slot->duty = offer_duty(&modules[slot->module], callee, symbol);
 	slot->wait = group ? group->wait : ARENA_WAIT_NONE;
 }
 

@@ -8,11 +8,14 @@
 
 #define LONGEST_CALL 8 /* instruction, in bytes */
 
-struct stubs stubs LARGE_AT(3);
+#define MOST_STUBS (MAX_STUBS - OWN_STUBS_END)
+#define RECENT_EDGES 64
+
+struct stubs stubs LARGE_AT(2);
 struct site sites[MAX_SITES] LARGE_AT(5);
 
-static uint32_t stub_count, site_count;
-static uint32_t edge_sites[ARENA_MAX_IDS] LARGE;
+static uint32_t stub_count CHANGING, site_count CHANGING;
+static uint64_t edge_sites[RECENT_EDGES] CHANGING; /* an edge << 32, and its site */
 
 /*
  * A function that ends in a jump passes on whatever return address it was given. Generated code may
@@ -41,9 +44,10 @@ uint32_t stub_add(uintptr_t return_address, const struct slot *slot)
 
 	if (full || !may_replace(return_address, slot))
 		return 0;
-	uint32_t stub = __atomic_add_fetch(&stub_count, 1, __ATOMIC_RELAXED);
+	uint32_t count = __atomic_add_fetch(&stub_count, 1, __ATOMIC_RELAXED);
+	uint32_t stub = MAX_STUBS - count;
 
-	if (stub >= FIRST_OWN_STUB) {
+	if (count > MOST_STUBS) {
 		full = true;
 		store_trouble(TROUBLE_STUBS_FULL, modules[0].name);
 		return 0;
@@ -102,10 +106,14 @@ uint32_t site_add(uint32_t stub, const struct slot *slot, bool jumped, enum aren
 uint32_t site_of_edge(const struct slot *slot)
 {
 	uint32_t edge = slot->edge;
+	uint64_t *recent = &edge_sites[edge % RECENT_EDGES];
+	uint64_t word = __atomic_load_n(recent, __ATOMIC_RELAXED);
 
-	if (!edge_sites[edge])
-		edge_sites[edge] = intern(edge, 0, slot->wait, 0);
-	return edge_sites[edge];
+	if (word >> 32 != edge) {
+		word = (uint64_t)edge << 32 | intern(edge, 0, slot->wait, 0);
+		__atomic_store_n(recent, word, __ATOMIC_RELAXED);
+	}
+	return (uint32_t)word;
 }
 
 uint32_t site_of_root(uint32_t object)
@@ -115,11 +123,11 @@ uint32_t site_of_root(uint32_t object)
 
 void sites_forget(void)
 {
-	for (uint32_t stub = 0; stub <= stub_count && stub < FIRST_OWN_STUB; stub++)
-		stubs.at[stub].first_site = 0;
-	for (uint32_t stub = FIRST_OWN_STUB; stub < MAX_STUBS; stub++)
+	for (uint32_t count = 1; count <= stub_count && count <= MOST_STUBS; count++)
+		stubs.at[MAX_STUBS - count].first_site = 0;
+	for (uint32_t stub = 0; stub < OWN_STUBS_END; stub++)
 		if (stubs.at[stub].first_site)
 			stubs.at[stub].first_site = 0;
 	site_count = 0;
-	wipe(edge_sites, sizeof(edge_sites));
+	memset(edge_sites, 0, sizeof(edge_sites));
 }

@@ -49,8 +49,9 @@ extern struct site sites[MAX_SITES];
 /* The id of the site where the edge is called with this stub, or 0 if it is new. */
 static inline uint32_t site_find(uint32_t stub, uint32_t edge, bool jumped)
 {
-	for (uint32_t at = __atomic_load_n(&stubs.at[stub].first_site, __ATOMIC_ACQUIRE); at;
-	     at = sites[at].next)
+	/* Row 0 is empty, but on a page that may need no other touching. */
+	for (uint32_t at = stub ? __atomic_load_n(&stubs.at[stub].first_site, __ATOMIC_ACQUIRE) : 0;
+	     at; at = sites[at].next)
 		if (sites[at].edge == edge && sites[at].jumped == jumped)
 			return sites[at].id;
 	return 0;

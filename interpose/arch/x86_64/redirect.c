@@ -14,8 +14,7 @@
 #define MIRROR_STEPS 127
 #define STACK_ROOM (1UL << 30) /* for the first thread's to grow into */
 
-typedef uint32_t unaligned_word __attribute__((aligned(1), may_alias));
-typedef uint64_t unaligned_quad __attribute__((aligned(1), may_alias));
+typedef uint32_t unaligned_half __attribute__((aligned(1), may_alias));
 typedef char bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 
 /* `at` is the displacement. */
@@ -94,7 +93,7 @@ static void change_one_byte(struct redirection *r, const struct slot *slot, uint
 static void consider(struct redirection *r, uint8_t *at)
 {
 	uintptr_t next = (uintptr_t)at + 4;
-	struct slot *slot = redirect_slot_for(r, next + (int32_t)(*(unaligned_word *)at));
+	struct slot *slot = redirect_slot_for(r, next + (int32_t)(*(unaligned_half *)at));
 
 	if (!slot || !is_only_called(r, slot, at))
 		return;
@@ -112,7 +111,7 @@ static void consider(struct redirection *r, uint8_t *at)
 		word = (uintptr_t *)r->module->near_page + (slot - r->slots);
 		*word = slot_entry_stub(slot);
 	}
-	*(volatile unaligned_word *)at = (uint32_t)((uintptr_t)word - next);
+	*(volatile unaligned_half *)at = (uint32_t)((uintptr_t)word - next);
 }
 
 /* Looks at displacements from `from` to `to`, sixteen at a time. A scan may use vectors. */
@@ -138,7 +137,7 @@ __attribute__((target("sse2"))) void arch_search(struct redirection *r, uintptr_
 		for (; found; found &= found - 1) {
 			uint8_t *at = (uint8_t *)block + __builtin_ctz(found);
 
-			if ((uintptr_t)at + 4 + (int32_t)(*(unaligned_word *)at) - lowest <= span &&
+			if ((uintptr_t)at + 4 + (int32_t)(*(unaligned_half *)at) - lowest <= span &&
 			    (at[-1] & 0xc7) == 5 &&
 			    ((uintptr_t)at > r->start + 2 || at[-2] == 0xff))
 				consider(r, at);
@@ -166,9 +165,9 @@ void arch_finish_search(struct redirection *r)
 static bool jumps_straight_to(const uint8_t *at, uintptr_t target)
 {
 	if (at[0] == 0xe9)
-		return (uintptr_t)at + 5 + (int32_t)(*(const unaligned_word *)(at + 1)) == target;
+		return (uintptr_t)at + 5 + (int32_t)(*(const unaligned_half *)(at + 1)) == target;
 	return at[0] == 0xd5 && at[1] == 0 && at[2] == 0xa1 &&
-	       *(const unaligned_quad *)(at + 3) == target;
+	       *(const unaligned_word *)(at + 3) == target;
 }
 
 /*
@@ -188,7 +187,7 @@ void arch_restore_plt(const struct module *module, const ElfW(Rela) * relocation
 	if (!jumps_straight_to((const uint8_t *)at, target) ||
 	    !patch_unseal(module, at, at + sizeof(jump_and_padding)))
 		return;
-	*(volatile unaligned_quad *)at = jump_and_padding | (uint64_t)(uint32_t)(word - at - 6)
+	*(volatile unaligned_word *)at = jump_and_padding | (uint64_t)(uint32_t)(word - at - 6)
 								    << 16;
 	patch_reseal(module, at, at + sizeof(jump_and_padding));
 }
