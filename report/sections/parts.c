@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include "lib/analysis/hot/counters.h"
-#include "lib/analysis/hot/energy.h"
 #include "lib/base/secrets.h"
 #include "lib/base/util.h"
 #include "lib/profile/charge.h"
@@ -246,7 +245,6 @@ struct table *page_components(struct page *page, const struct study *study,
 {
 	const struct profile *profile = study->profile;
 	struct table *table = page_table(page, "components", component_columns);
-	double joules = energy_of_profile(profile);
 
 	table_extend(table, counter_columns);
 	table_hide(table, profile->has_calls ? "samples" : "on_cpu_ns");
@@ -271,9 +269,9 @@ struct table *page_components(struct page *page, const struct study *study,
 		table_number(table, "preempted_ns", component->preempted_ns);
 		table_number(table, "calls_in", component->calls_in);
 		table_number(table, "calls_out", component->calls_out);
-		if (!isnan(joules))
-			table_guess(table, "joules", joules * energy_share(profile, component),
-				    true);
+		if (!isnan(study->energy.joules))
+			table_guess(table, "joules",
+				    study->energy.per_cpu_ns * component->on_cpu_ns, true);
 		table_number(table, "waiting_ns", component->waiting_ns);
 		if (profile->has_samples)
 			table_number(table, "samples",

@@ -27,7 +27,6 @@ static void add_sentence(struct page *page, const struct study *study)
 {
 	const struct waits *waits = study->waits;
 	bool inferred = requests_are_inferred(study->profile);
-	CLEANUP(path_finder_release) struct path_finder finder;
 	struct table *table = page_figures(page, "requests", columns);
 	const struct wait_group *top = NULL;
 	spot_list path = { 0 };
@@ -39,9 +38,12 @@ static void add_sentence(struct page *page, const struct study *study)
 		top = top ?: group;
 		waiting_ns += waits_per_request(waits, group->wall_ns);
 	}
-	path_finder_init(&finder, study->profile);
-	if (top)
+	if (top) {
+		CLEANUP(path_finder_release) struct path_finder finder;
+
+		path_finder_init_at(&finder, study->profile, top->site);
 		wait_path(&finder, top, &path);
+	}
 
 	double top_ns = top ? waits_per_request(waits, top->wall_ns) : 0;
 	CLEANUP(freep) char *waiting = top_wait_words(waits, top_ns, &path);

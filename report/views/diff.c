@@ -4,7 +4,6 @@
 #include "lib/analysis/diff/weigh.h"
 #include "lib/analysis/hot/energy.h"
 #include "lib/analysis/pairs/pairing.h"
-#include "lib/analysis/requests/service.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/files.h"
@@ -77,7 +76,6 @@ static int input_load(struct input *input, const struct request *request, struct
 		return rc;
 	input->joules = energy_of_profile(input->profile);
 	ledgers_of_runs(input->profile, &input->runs);
-	service_add_ledgers(input->profile, &input->runs);
 	return 0;
 }
 

@@ -2,7 +2,6 @@
 #include <sys/wait.h>
 
 #include "lib/analysis/freezes/freezes.h"
-#include "lib/analysis/hot/energy.h"
 #include "lib/analysis/sizes.h"
 #include "lib/base/util.h"
 #include "lib/profile/timeline.h"
@@ -28,11 +27,12 @@ static const struct column run_columns[] = {
 	{ .key = "complete", .unit = UNIT_FLAG },  { 0 },
 };
 
-static void add_run(struct page *page, const struct profile *profile)
+static void add_run(struct page *page, const struct study *study)
 {
+	const struct profile *profile = study->profile;
 	struct table *run = page_figures(page, "run", run_columns);
 	CLEANUP(freep) char *command = command_of(profile);
-	double joules = energy_of_profile(profile);
+	double joules = study->energy.joules;
 
 	run->json_only = true;
 	table_extend(run, counter_columns);
@@ -244,7 +244,7 @@ static void add_stat(struct page *page, const struct study *study)
 	const struct profile *profile = study->profile;
 
 	page_introduce(page, profile);
-	add_run(page, profile);
+	add_run(page, study);
 	page_components(page, study, NULL);
 	page_calls(page, "calls");
 	page_stat_counts(page, profile);
@@ -275,7 +275,7 @@ static int build(const struct request *request, struct page *page, struct error 
 	page_runtime(page, &study);
 	add_trust(page, &study);
 	page_notes(page, profile, NOTE_INFO);
-	add_run(page, profile);
+	add_run(page, &study);
 	page_components(page, &study, NULL)->shown = count_notable(&study);
 	add_calls(page, &study);
 	if (!profile->edges.n && names_a_function(profile))

@@ -1,6 +1,7 @@
 /* Percentiles, tails and variance, on made-up requests. */
 #include "lib/analysis/requests/tail.h"
 #include "lib/analysis/requests/variance.h"
+#include "lib/analysis/waits/history.h"
 #include "lib/base/error.h"
 #include "tests/unit/made.h"
 #include "tests/unit/support.h"
@@ -10,6 +11,7 @@
 enum site_id {
 	WORK = 2,
 	RARE,
+	READ,
 };
 
 static int64_t next_index, now_ns;
@@ -129,6 +131,50 @@ START_TEST(shares_of_the_variance_are_covariances)
 }
 END_TEST
 
+static const struct {
+	int64_t parent_pid; /* of a second process */
+	int64_t site;       /* where that runs throughout; the first only answers */
+	int64_t request_ns, from_ns;
+	size_t requests;
+} purposes[] = {
+	{ MADE_PID - 1, WORK, 20 * MS, .requests = 2 }, /* a client beside its server */
+	{ MADE_PID, READ, 20 * MS, .requests = 2 },     /* one that the server started */
+	{ MADE_PID, WORK, 20 * MS, .requests = 0 },     /* a launcher's worker */
+	{ MADE_PID, WORK, 500 * MS, .requests = 2 },    /* one that works for the requests */
+	{ MADE_PID - 1, WORK, 1 * MS, .requests = 0 },  /* a build with a status port */
+	{ MADE_PID - 1, WORK, 6 * MS, 900 * MS, 1 },    /* a range is judged by its own time */
+};
+
+START_TEST(only_a_server_has_inferred_requests)
+{
+	int64_t took_ns = purposes[_i].request_ns;
+
+	made_run(true);
+	made_site(WORK, MADE_MAIN, MADE_LIBA, "work");
+	MADE(SITE, site, .id = READ, .caller = MADE_MAIN, .callee = MADE_LIBC, .wait_kind = WAIT_IO,
+	     .symbol = "read");
+	MADE(PROCESS, process, MADE_PID + 1, purposes[_i].parent_pid, .start_ns = made_time(0));
+	MADE(THREAD, thread, .id = 2, .pid = MADE_PID + 1, .tid = MADE_PID + 1,
+	     .start_ns = made_time(0), .name = "second");
+	for (int64_t end_ns = 500 * MS; end_ns <= 1000 * MS; end_ns += 500 * MS) {
+		made_epoch(end_ns);
+		made_calls(1, READ, 1, 0);
+		made_calls(2, purposes[_i].site, 1, 500 * MS);
+		MADE(ITERATION, iteration, .thread = 1, .count = 1, .kind = ITERATION_INFERRED,
+		     .start_ns = made_time(end_ns - took_ns), .end_ns = made_time(end_ns),
+		     .total_ns = took_ns);
+	}
+	MADE(RUN_END, run_end, made_time(1000 * MS), .user_ns = 1000 * MS);
+
+	struct profile *profile =
+		made_load(&(struct load_options){ .selection.from_ns = purposes[_i].from_ns });
+	CLEANUP(history_freep) struct history *history = history_new(profile);
+
+	ck_assert_uint_eq(profile->runs.at[0]->timeline->iterations.n, purposes[_i].requests);
+	ck_assert_int_eq(history_goal(history), purposes[_i].requests ? GOAL_REQUESTS : GOAL_RUN);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("tail");
@@ -138,6 +184,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, millions_of_values_are_rounded_within_a_percent);
 	tcase_add_test(tests, kept_requests_stand_for_their_weight);
 	tcase_add_test(tests, shares_of_the_variance_are_covariances);
+	tcase_add_loop_test(tests, only_a_server_has_inferred_requests, 0, ARRAY_SIZE(purposes));
 	suite_add_tcase(suite, tests);
 	return suite;
 }

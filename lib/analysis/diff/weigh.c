@@ -1,6 +1,7 @@
 #include "lib/analysis/diff/weigh.h"
 
 #include "lib/analysis/diff/rows.h"
+#include "lib/analysis/diff/service.h"
 #include "lib/analysis/pairs/alone.h"
 #include "lib/analysis/pairs/pairing.h"
 #include "lib/analysis/scaling/serial_time.h"
@@ -128,25 +129,9 @@ static void leave_out_company(struct ledger *ledger, const struct profile *profi
 	ledger->together = true;
 }
 
-void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct selection *selection)
+static void add_time_alone(struct ledger *ledger, const struct profile *profile,
+			   const struct history *history)
 {
-	profile_select(profile, selection);
-
-	/* What sharing a device cost is unknown. */
-	bool replayable = profile->source == SOURCE_RECORDING && profile->has_switches &&
-			  !profile->partial && !profile->attached && !profile->job.parts.n &&
-			  !(profile->coverage < 1) &&
-			  !profile_find_component(profile, COMPONENT_DEVICE);
-	CLEANUP(history_freep)
-	struct history *history = profile->has_calls || replayable ? history_new(profile) : NULL;
-	struct ledger *ledger = *vec_add(ledgers) = profile->has_calls
-							    ? weighed_ledger(profile, history)
-							    : ledger_of_profile(profile, NULL);
-
-	make_up_for_pauses(ledger, profile);
-	if (!replayable)
-		return;
-
 	struct alone alone = alone_of(history);
 
 	ledger->alone_ns = alone.wall_ns;
@@ -155,9 +140,37 @@ void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct sel
 		leave_out_company(ledger, profile);
 }
 
+static struct ledger *ledger_of_selected(struct profile *profile, bool per_request)
+{
+	/* What sharing a device cost is unknown. */
+	bool replayable = profile->source == SOURCE_RECORDING && profile->has_switches &&
+			  !profile->partial && !profile->attached && !profile->job.parts.n &&
+			  !(profile->coverage < 1) &&
+			  !profile_find_component(profile, COMPONENT_DEVICE);
+	CLEANUP(history_freep)
+	struct history *history = profile->has_calls || replayable ? history_new(profile) : NULL;
+	struct ledger *ledger = profile->has_calls ? weighed_ledger(profile, history)
+						   : ledger_of_profile(profile, NULL);
+
+	make_up_for_pauses(ledger, profile);
+	if (replayable)
+		add_time_alone(ledger, profile, history);
+	if (per_request && history)
+		service_add_ledgers(ledger, profile, history);
+	return ledger;
+}
+
+void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct selection *selection)
+{
+	profile_select(profile, selection);
+	*vec_add(ledgers) = ledger_of_selected(profile, false);
+}
+
 void ledgers_of_runs(struct profile *profile, struct side_runs *runs)
 {
 	endings_list(profile, profile->loaded.run, runs);
-	vec_each(ended, &runs->ended)
-		ledgers_add(&runs->ledgers, profile, &(struct selection){ .run = ended->number });
+	vec_each(ended, &runs->ended) {
+		profile_select(profile, &(struct selection){ .run = ended->number });
+		*vec_add(&runs->ledgers) = ledger_of_selected(profile, true);
+	}
 }

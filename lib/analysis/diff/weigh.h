@@ -7,7 +7,8 @@
 /* Appends the ledger of a part of the profile, and leaves that part selected. */
 void ledgers_add(ledger_list *ledgers, struct profile *profile, const struct selection *selection);
 
-/* Lists the loaded runs, each with its ledger. They point into the profile. */
+/* Lists the loaded runs, each with its ledger and those of its mean request. They point into the
+ * profile. */
 void ledgers_of_runs(struct profile *profile, struct side_runs *runs);
 
 struct wait_group;

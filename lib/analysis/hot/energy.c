@@ -37,11 +37,11 @@ double energy_of_profile(const struct profile *profile)
 	return joules > 0 ? joules / (double)profile->selected_runs : NAN;
 }
 
-double energy_share(const struct profile *profile, const struct component *component)
+struct energy energy_measure(const struct profile *profile)
 {
-	double all_ns = 0;
+	double joules = energy_of_profile(profile), all_ns = 0;
 
-	profile_each(each, &profile->components)
-		all_ns += each->on_cpu_ns;
-	return component->on_cpu_ns / all_ns;
+	profile_each(component, &profile->components)
+		all_ns += component->on_cpu_ns;
+	return (struct energy){ joules, joules / all_ns };
 }

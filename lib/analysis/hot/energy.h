@@ -10,5 +10,9 @@ double energy_of_run(const struct run *run);
  * --together. */
 double energy_of_profile(const struct profile *profile);
 
-/* A component's part of that, by its time on the CPU. */
-double energy_share(const struct profile *profile, const struct component *component);
+struct energy {
+	double joules;     /* that figure */
+	double per_cpu_ns; /* by which components share it */
+};
+
+struct energy energy_measure(const struct profile *profile);

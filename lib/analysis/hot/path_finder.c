@@ -26,13 +26,15 @@ static void vote(struct path_finder *finder, const void *subject, const struct s
 		*leader = ballot;
 }
 
-void path_finder_init(struct path_finder *finder, const struct profile *profile)
+void path_finder_init_at(struct path_finder *finder, const struct profile *profile,
+			 const struct site *site)
 {
 	spot_list path = { 0 };
 
 	*finder = (struct path_finder){ .profile = profile };
 	vec_each(charge, &profile->charges) {
-		if (charge->function->component == profile->shim || !(charge->ns > 0))
+		if (charge->function->component == profile->shim || !(charge->ns > 0) ||
+		    (site && charge->call != site))
 			continue;
 		path_of_charge(charge, &path);
 
@@ -46,6 +48,11 @@ void path_finder_init(struct path_finder *finder, const struct profile *profile)
 			vote(finder, charge->call->edge, own, charge);
 	}
 	vec_free(&path);
+}
+
+void path_finder_init(struct path_finder *finder, const struct profile *profile)
+{
+	path_finder_init_at(finder, profile, NULL);
 }
 
 void path_finder_release(struct path_finder *finder)

@@ -10,6 +10,9 @@ struct path_finder {
 };
 
 void path_finder_init(struct path_finder *finder, const struct profile *profile);
+/* One that knows only the time at this site, unless that is NULL. */
+void path_finder_init_at(struct path_finder *finder, const struct profile *profile,
+			 const struct site *site);
 void path_finder_release(struct path_finder *finder);
 
 /*

@@ -88,12 +88,19 @@ void requests_init(struct requests *requests, const struct profile *profile)
 	}
 }
 
-bool requests_are_inferred(const struct profile *profile)
+const struct timeline *requests_timeline(const struct profile *profile)
 {
 	profile_each(run, &profile->selected)
 		if (run->timeline->iterations.n)
-			return run->timeline->iteration_kind == ITERATION_INFERRED;
-	return false;
+			return run->timeline;
+	return NULL;
+}
+
+bool requests_are_inferred(const struct profile *profile)
+{
+	const struct timeline *timeline = requests_timeline(profile);
+
+	return timeline && timeline->iteration_kind == ITERATION_INFERRED;
 }
 
 const struct span *requests_find(const struct profile *profile, int64_t index)

@@ -40,6 +40,9 @@ struct requests {
 
 void requests_init(struct requests *requests, const struct profile *profile);
 
+/* Of the first selected run that has requests or other iterations; NULL if none has. */
+const struct timeline *requests_timeline(const struct profile *profile);
+
 bool requests_are_inferred(const struct profile *profile);
 
 /* The kept request with this index, or REQUEST_SLOWEST; NULL if there is none. */

@@ -16,6 +16,7 @@ void study_init(struct study *study, const struct profile *profile)
 	study->phases = phases_analyse(study->history);
 	study->allocator = allocator_measure(study->history, study->waits);
 	conduct_measure(profile, &study->conduct);
+	study->energy = energy_measure(profile);
 }
 
 void study_release(struct study *study)

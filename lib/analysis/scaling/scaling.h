@@ -1,6 +1,7 @@
 /* What keeps a program from scaling: in one recording, or from one thread count to another. */
 #pragma once
 
+#include "lib/analysis/hot/energy.h"
 #include "lib/analysis/scaling/serial_time.h"
 #include "lib/analysis/waits/allocator.h"
 
@@ -12,6 +13,7 @@ struct study {
 	struct phases *phases;
 	struct allocator allocator;
 	struct conduct conduct;
+	struct energy energy;
 };
 
 void study_init(struct study *study, const struct profile *profile);

@@ -1,6 +1,7 @@
 /* Collects a history from the timeline. */
 #include <sys/param.h>
 
+#include "lib/analysis/requests/requests.h"
 #include "lib/analysis/waits/model.h"
 
 /* An interval of the timeline, in a track's time. */
@@ -336,14 +337,16 @@ struct history *history_new(const struct profile *profile)
 		occupancy_measure(track);
 		imbalance_judge(history, track);
 		critical_path_follow(track);
-		request_path_follow(history, track);
 	}
 	return history;
 }
 
 enum goal history_goal(const struct history *history)
 {
-	return history->serves ? GOAL_REQUESTS : GOAL_RUN;
+	const struct timeline *timeline = requests_timeline(history->profile);
+
+	return timeline && timeline->iteration_kind != ITERATION_PROGRESS ? GOAL_REQUESTS
+									  : GOAL_RUN;
 }
 
 static void free_lane(struct lane *lane)

@@ -137,12 +137,12 @@ struct lane {
 	double running_ns, preempted_ns; /* the second is part of the first */
 	double idle_ns;                  /* in single waits, other than for a lock */
 	bool worker;                     /* it does a real share of the work */
-	bool serves_device; /* a driver's thread, whose work a device's lanes stand for */
+	bool serves_device;          /* a driver's thread, whose work a device's lanes stand for */
+	VEC(struct backlog) backlog; /* only within request_path_follow */
 
 	/* Only until the history is finished. */
 	period_list off_cpu; /* the waits that the kernel saw */
 	VEC(struct cut) releases;
-	VEC(struct backlog) backlog;
 	VEC(struct stay) interval_stays; /* without samples */
 };
 
@@ -205,7 +205,6 @@ struct history {
 	VEC(struct track *) tracks;
 	VEC(struct activity *) activities;
 	double runs; /* what sums are divided by */
-	bool serves; /* see history_goal() */
 
 	size_t first_thread;      /* of the selected runs */
 	VEC(struct lane *) lanes; /* by their thread's index, from that; NULL where it has none */
@@ -310,8 +309,8 @@ void imbalance_judge(const struct history *history, struct track *track);
 /* critical_path.c: gives each period its effect on wall time */
 void critical_path_follow(struct track *track);
 
-/* request_path.c: and its effect on requests */
-void request_path_follow(struct history *history, const struct track *track);
+/* request_path.c: and its effect on requests, once an analysis has that goal */
+void request_path_follow(const struct history *history, const struct track *track);
 
 /* votes.c: the heaviest of several candidates, each a pair of pointers */
 struct vote {

@@ -86,32 +86,6 @@ static double spent_until(const struct lane *lane, double time)
 	return after ? spent_by(&lane->backlog.at[after - 1], time) : 0;
 }
 
-/*
- * While there are requests, they and the processes that answer them outweigh the work of all the
- * others. Those of an MPI launcher do not.
- */
-static bool lives_to_serve(const struct track *track)
-{
-	struct index *servers = NULL;
-	double from = INFINITY, to = -INFINITY, balance_ns = 0;
-
-	profile_each(lane, &track->lanes) {
-		if (!lane->backlog.n)
-			continue;
-		*index_slot(&servers, &lane->thread->pid, sizeof(int64_t)) = lane;
-		from = fmin(from, lane->backlog.at[0].time);
-		to = fmax(to, lane->backlog.at[lane->backlog.n - 1].time);
-		balance_ns += lane->backlog.at[lane->backlog.n - 1].before_ns;
-	}
-	profile_each(tick, &track->ticks)
-		if (tick->time >= from && tick->time <= to)
-			balance_ns += index_find(servers, &tick->lane->thread->pid, sizeof(int64_t))
-					      ? tick->ns
-					      : -tick->ns;
-	index_free(&servers, NULL);
-	return balance_ns >= 0;
-}
-
 /* A wait for work elsewhere costs nothing: the work does. */
 static double stalled_share(const struct period *period)
 {
@@ -176,7 +150,7 @@ static void charge_waits(const struct history *history, const struct track *trac
 									*part_for(summed, sum))));
 }
 
-void request_path_follow(struct history *history, const struct track *track)
+void request_path_follow(const struct history *history, const struct track *track)
 {
 	const struct timeline *timeline = track->run->timeline;
 
@@ -186,9 +160,6 @@ void request_path_follow(struct history *history, const struct track *track)
 	profile_each(lane, &track->lanes)
 		integrate(lane);
 	charge_waits(history, track);
-	history->serves |=
-		timeline->iteration_kind == ITERATION_REQUEST ||
-		(timeline->iteration_kind == ITERATION_INFERRED && lives_to_serve(track));
 	profile_each(lane, &track->lanes)
 		vec_free(&lane->backlog);
 }

@@ -395,6 +395,9 @@ struct waits *waits_analyse(const struct history *history, enum goal goal)
 	struct tallying tallying = { history, waits, .graph.waits = waits };
 
 	set_goal(waits, history, goal);
+	if (goal == GOAL_REQUESTS)
+		profile_each(track, &history->tracks)
+			request_path_follow(history, track);
 	waits->sites = mem_zeroed(history->profile->sites.n + 1, sizeof(*waits->sites));
 	each_lane(lane, history)
 	{

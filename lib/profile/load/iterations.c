@@ -5,15 +5,13 @@
 #include "lib/base/util.h"
 #include "lib/formats/recording/latency.h"
 #include "lib/profile/load/loader.h"
+#include "lib/profile/load/serving.h"
 
 #define SPAN_PARTS_MAX (1 << 20) /* rows, and steps likewise */
 #define SPAN_WEIGHT_MAX (1LL << 40)
 /* Past these, a run's iterations are grouped, and its commonest spans thinned. */
 #define ITERATIONS_MAX (1 << 19)
 #define SPAN_BYTES_MAX ((size_t)96 << 20)
-/* Of its CPU time: a program that answers for less, such as a build with a status port, is no
- * server. */
-#define SERVING_MIN 0.01
 
 static void add_latency(struct loader *loader, const struct record_latency *bucket)
 {
@@ -178,14 +176,9 @@ void iterations_flush(struct loader *loader)
 
 void iterations_end_run(struct loader *loader)
 {
-	const struct run *run = loader->run;
-	double served_ns = 0;
-
 	iterations_flush(loader);
-	vec_each(iteration, &run->timeline->iterations)
-		served_ns += (double)iteration->record.total_ns;
-	if (run->timeline->iteration_kind == ITERATION_INFERRED &&
-	    served_ns < SERVING_MIN * ((double)run->end.user_ns + (double)run->end.system_ns))
+	if (loader->run->timeline->iteration_kind == ITERATION_INFERRED &&
+	    !serving_is_its_purpose(loader->run))
 		forget_inferred(loader);
 }
 

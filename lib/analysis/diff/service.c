@@ -1,8 +1,9 @@
-#include "lib/analysis/requests/service.h"
+#include "lib/analysis/diff/service.h"
 
 #include <sys/param.h>
 
 #include "lib/analysis/diff/weigh.h"
+#include "lib/analysis/requests/requests.h"
 #include "lib/analysis/waits/waits.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
@@ -21,9 +22,9 @@ static void add_server(struct index **servers, const struct thread *thread)
 }
 
 /* From the start of the first request to the end of the last, in the threads that serve. */
-static void select_service(struct profile *profile, size_t number)
+static void select_service(struct profile *profile)
 {
-	struct selection selection = { INT64_MAX, .run = number, serves };
+	struct selection selection = { INT64_MAX, .run = profile->selection.run, serves };
 	struct index *servers = NULL;
 
 	profile_each(part, &profile->selected) {
@@ -73,39 +74,18 @@ static struct ledger *ledger_of_request(const struct profile *profile, const str
 	return ledger;
 }
 
-/* Of the selected runs, one that has requests; or NULL. */
-static const struct run *serving_run(const struct profile *profile)
+void service_add_ledgers(struct ledger *whole, struct profile *profile,
+			 const struct history *history)
 {
-	profile_each(run, &profile->selected)
-		if (run->timeline->iterations.n)
-			return run;
-	return NULL;
-}
+	const struct timeline *timeline = requests_timeline(profile);
 
-static void add_ledgers(struct ledger *whole, struct profile *profile, size_t number)
-{
-	profile_select(profile, &(struct selection){ .run = number });
-
-	const struct run *run = serving_run(profile);
-
-	if (!run)
+	if (!timeline)
 		return;
-	CLEANUP(history_freep) struct history *history = history_new(profile);
 	CLEANUP(waits_freep) struct waits *waits = waits_analyse(history, GOAL_REQUESTS);
 
-	select_service(profile, number);
-	whole->iteration_kind = run->timeline->iteration_kind;
+	select_service(profile);
+	whole->iteration_kind = timeline->iteration_kind;
 	whole->per_request[BASIS_LATENCY] = ledger_of_request(profile, waits, true);
 	if (whole->iteration_kind != ITERATION_PROGRESS)
 		whole->per_request[BASIS_COST] = ledger_of_request(profile, waits, false);
-}
-
-void service_add_ledgers(struct profile *profile, const struct side_runs *runs)
-{
-	bool any = false;
-
-	profile_each(run, &profile->runs)
-		any |= run->timeline->iterations.n > 0;
-	for (size_t i = 0; any && i < runs->ledgers.n; i++)
-		add_ledgers(runs->ledgers.at[i], profile, runs->ended.at[i].number);
 }
