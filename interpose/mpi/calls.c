@@ -56,17 +56,18 @@ static int transmit(const struct function *f, word *a)
 }
 
 /* The source; the communicator; the status; and a flag that says whether there was a message. */
-static int take(const struct function *f, word *a, enum arena_operation_kind kind, size_t sends)
+static int take(const struct function *f, word *a, enum arena_operation_kind kind, bool sends)
 {
 	_Alignas(word) char status[STATUS_SIZE_MAX];
 	bool polls = f->at[3] != NONE;
 	struct call call = polls ? (struct call){ 0 } : call_begin(f, true);
+	word asked = a[f->at[2]], filled = asked == abi.no_status ? (word)status : asked;
 
-	if (a[f->at[2]] == abi.no_status)
-		a[f->at[2]] = (word)status;
+	a[f->at[2]] = filled;
 
 	int rc = pass_on(f, a);
 
+	a[f->at[2]] = asked;
 	if (rc)
 		return call_failed(rc);
 	if (polls && !*(int *)a[f->at[3]])
@@ -74,29 +75,30 @@ static int take(const struct function *f, word *a, enum arena_operation_kind kin
 	if (polls)
 		call = call_begin(f, false);
 
-	struct request done[2];
+	struct request taken = receive_of(f, a[f->at[0]], ANY_TAG);
 
+	taken.kind = kind;
 	if (sends)
-		done[0] = send_of(f, a);
-	done[sends] = receive_of(f, a[f->at[0]], ANY_TAG);
-	done[sends].kind = kind;
-	requests_do(done, 1 + sends, a[f->at[1]], &call, (void *)a[f->at[2]]);
+		requests_do((struct request[]){ send_of(f, a), taken }, 2, a[f->at[1]], &call,
+			    (void *)filled);
+	else
+		requests_do(&taken, 1, a[f->at[1]], &call, (void *)filled);
 	return rc;
 }
 
 static int receive(const struct function *f, word *a)
 {
-	return take(f, a, ARENA_RECEIVE, 0);
+	return take(f, a, ARENA_RECEIVE, false);
 }
 
 static int probe(const struct function *f, word *a)
 {
-	return take(f, a, ARENA_PROBE, 0);
+	return take(f, a, ARENA_PROBE, false);
 }
 
 static int exchange(const struct function *f, word *a)
 {
-	return take(f, a, ARENA_RECEIVE, 1);
+	return take(f, a, ARENA_RECEIVE, true);
 }
 
 /* Whether it sends; and whether it is persistent. */
