@@ -57,25 +57,37 @@ AS_IF([test ! -r "$D3"], [missing="$missing node-d3"])
 AS_IF([test -n "$missing"],
       [AC_MSG_ERROR([missing dependencies; on Debian: apt-get install$missing])])
 
-# An adapter needs only its runtime's headers, and is left out without them.
+# SCALER_ADAPTER(CONDITIONAL, OPTION, RUNTIME, TYPE, HEADER, REMEDY)
+# An adapter needs only its runtime's headers. It is left out without them, unless it was asked for.
 adapters=" MPI" lacking=
 AC_DEFUN([SCALER_ADAPTER],
-         [AC_CHECK_TYPE([$3], [have=yes adapters="$adapters $2"],
-                        [have=no lacking="$lacking $2 ($5)"], [[@%:@include <$4>]])
+         [AC_ARG_WITH([$2], [AS_HELP_STRING([--with-$2], [require the adapter for $3; by default it
+                                            is built if its headers are found])])
+          have=no
+          AS_IF([test "$with_$2" != no], [AC_CHECK_TYPE([$4], [have=yes], [], [[@%:@include <$5>]])])
+          AS_CASE([$have,$with_$2],
+                  [yes,*], [adapters="$adapters $3"],
+                  [*,no], [lacking="$lacking $3 (--without-$2)"],
+                  [*,], [lacking="$lacking $3 ($6)"
+                         AC_MSG_WARN([no usable $5, so what $3 does will not be recorded ($6)])],
+                  [AC_MSG_ERROR([--with-$2 needs a usable $5 ($6)])])
           AM_CONDITIONAL([HAVE_$1], [test "$have" = yes])])
-SCALER_ADAPTER([OPENCL], [OpenCL], [pfn_clInitLayer], [CL/cl_layer.h], [opencl-c-headers])
+SCALER_ADAPTER([OPENCL], [opencl], [OpenCL], [pfn_clInitLayer], [CL/cl_layer.h],
+               [install opencl-c-headers])
 AC_ARG_VAR([CUPTI_CFLAGS], [the flags that find cuda.h and cupti_activity.h, of CUDA 12 or later])
 cuda=${CUDA_HOME:-/usr/local/cuda}
 : "${CUPTI_CFLAGS=-isystem $cuda/include -isystem $cuda/extras/CUPTI/include}"
 users_cppflags=$CPPFLAGS CPPFLAGS="$CPPFLAGS $CUPTI_CFLAGS"
-SCALER_ADAPTER([CUPTI], [CUDA], [CUpti_ActivityKernel9], [cupti_activity.h], [set CUDA_HOME])
+SCALER_ADAPTER([CUPTI], [cuda], [CUDA], [CUpti_ActivityKernel9], [cupti_activity.h],
+               [set CUDA_HOME])
 AC_ARG_VAR([OMPT_CPPFLAGS], [the flags that find omp-tools.h, of OpenMP 5.1 or later])
 # Debian keeps it among clang's own headers, which must not come before the compiler's.
 for header in /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h; do
   AS_IF([test -r "$header"], [: "${OMPT_CPPFLAGS=-idirafter ${header%/*}}"])
 done
 CPPFLAGS="$users_cppflags $OMPT_CPPFLAGS"
-SCALER_ADAPTER([OMPT], [OpenMP], [ompt_callback_error_t], [omp-tools.h], [libomp-dev])
+SCALER_ADAPTER([OMPT], [openmp], [OpenMP], [ompt_callback_error_t], [omp-tools.h],
+               [install libomp-dev])
 CPPFLAGS=$users_cppflags
 
 AC_PROG_CPP
