@@ -24,17 +24,17 @@ struct offer {
 	char title[16];
 	char runtime[24]; /* a glob for its soname */
 	char file[16];    /* between OWN_FILE_PREFIX and ".so" */
+	char headers[24]; /* that it cannot be built without */
 	char variable[24];
 	bool is_list;     /* the variable may name several tools, between colons */
-	char symbols[16]; /* without a variable: a glob. They must take no floating-point argument.
-			   */
+	char symbols[16]; /* a glob. They must take no floating-point argument. */
 };
 
 static const struct offer offers[] = {
-	{ "OpenCL", "libOpenCL*", "opencl", "OPENCL_LAYERS", .is_list = true },
-	{ "CUDA", "libcuda.so*", "cuda", .variable = "CUDA_INJECTION64_PATH" },
-	{ "CUDA", "libcupti.so*", "cuda", .symbols = "cupti*" },
-	{ "OpenMP", "libomp.so*", "openmp", .variable = "OMP_TOOL_LIBRARIES" },
+	{ "OpenCL", "libOpenCL*", "opencl", "opencl-c-headers", "OPENCL_LAYERS", true, "cl[A-Z]*" },
+	{ "CUDA", "libcuda.so*", "cuda", "CUPTI's headers", .variable = "CUDA_INJECTION64_PATH" },
+	{ "CUDA", "libcupti.so*", "cuda", "CUPTI's headers", .symbols = "cupti*" },
+	{ "OpenMP", "libomp.so*", "openmp", "libomp-dev", .variable = "OMP_TOOL_LIBRARIES" },
 	{ "MPI", "libmpi.so*", "mpi", .symbols = "*MPI[_X]*" },
 	{ "MPI", "libmpich.so*", "mpi", .symbols = "*MPI[_X]*" },
 };
@@ -85,6 +85,17 @@ static void warn(const struct offer *offer, const char *cause, const char *detai
 	relay_warn(text);
 }
 
+static void warn_of_lack(const struct offer *offer, const char *file)
+{
+	char text[NOTE_SIZE];
+	struct builder detail = BUILDER_OVER(text);
+
+	builder_add(&detail, file);
+	builder_add(&detail, *offer->headers ? "; build it again with " : "; install it again");
+	builder_add(&detail, offer->headers);
+	warn(offer, "this Scaler lacks ", text);
+}
+
 /* It is beside the shim, which may have been loaded through the recorder's descriptor. */
 static bool find_file(const struct offer *offer, struct builder *path)
 {
@@ -105,8 +116,7 @@ static bool find_file(const struct offer *offer, struct builder *path)
 	    SYSCALL(SYS_faccessat, AT_FDCWD, shim, R_OK) < 0)
 		warn(offer, "it cannot load a library from Scaler's folder", "");
 	else if (SYSCALL(SYS_faccessat, AT_FDCWD, path->text, R_OK) < 0)
-		warn(offer, "Scaler was built without its headers, and so lacks ",
-		     text_base_name(path->text));
+		warn_of_lack(offer, text_base_name(path->text));
 	else
 		return true;
 	return false;

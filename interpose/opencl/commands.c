@@ -237,32 +237,6 @@ static cl_int clWaitForEvents_(cl_uint count, const cl_event *events)
 
 void commands_install(cl_icd_dispatch *layer)
 {
-#define INSTALL(function) layer->function = function##_
-	INSTALL(clEnqueueNDRangeKernel);
-	INSTALL(clEnqueueTask);
-	INSTALL(clEnqueueNativeKernel);
-	INSTALL(clEnqueueReadBuffer);
-	INSTALL(clEnqueueWriteBuffer);
-	INSTALL(clEnqueueCopyBuffer);
-	INSTALL(clEnqueueFillBuffer);
-	INSTALL(clEnqueueReadBufferRect);
-	INSTALL(clEnqueueWriteBufferRect);
-	INSTALL(clEnqueueCopyBufferRect);
-	INSTALL(clEnqueueReadImage);
-	INSTALL(clEnqueueWriteImage);
-	INSTALL(clEnqueueCopyImage);
-	INSTALL(clEnqueueCopyImageToBuffer);
-	INSTALL(clEnqueueCopyBufferToImage);
-	INSTALL(clEnqueueFillImage);
-	INSTALL(clEnqueueMapBuffer);
-	INSTALL(clEnqueueMapImage);
-	INSTALL(clEnqueueUnmapMemObject);
-	INSTALL(clEnqueueMigrateMemObjects);
-	INSTALL(clEnqueueSVMMemcpy);
-	INSTALL(clEnqueueSVMMemFill);
-	INSTALL(clEnqueueSVMMap);
-	INSTALL(clEnqueueSVMUnmap);
-	INSTALL(clEnqueueSVMMigrateMem);
-	INSTALL(clFinish);
-	INSTALL(clWaitForEvents);
+#define INSTALL(function) layer->function = function##_;
+	COMMAND_FUNCTIONS(INSTALL)
 }

@@ -1,7 +1,7 @@
 /*
- * The adapter for OpenCL: a layer of the ICD loader. It turns profiling on for each queue, gives
- * each kernel and copy an event, and reads the events' times once they have ended. It sets no
- * callback, for which some drivers start a thread. The program sees none of this.
+ * The adapter for OpenCL: a layer of the ICD loader, or else its stand-in. It turns profiling on
+ * for each queue, gives each kernel and copy an event, and reads the events' times once they have
+ * ended. It sets no callback, for which some drivers start a thread. The program sees none of this.
  */
 #pragma once
 
@@ -48,4 +48,33 @@ bool pending_any(void);
 bool pending_holds(const struct queue *queue, cl_event event);
 
 /* commands.c */
+#define COMMAND_FUNCTIONS(X)          \
+	X(clEnqueueNDRangeKernel)     \
+	X(clEnqueueTask)              \
+	X(clEnqueueNativeKernel)      \
+	X(clEnqueueReadBuffer)        \
+	X(clEnqueueWriteBuffer)       \
+	X(clEnqueueCopyBuffer)        \
+	X(clEnqueueFillBuffer)        \
+	X(clEnqueueReadBufferRect)    \
+	X(clEnqueueWriteBufferRect)   \
+	X(clEnqueueCopyBufferRect)    \
+	X(clEnqueueReadImage)         \
+	X(clEnqueueWriteImage)        \
+	X(clEnqueueCopyImage)         \
+	X(clEnqueueCopyImageToBuffer) \
+	X(clEnqueueCopyBufferToImage) \
+	X(clEnqueueFillImage)         \
+	X(clEnqueueMapBuffer)         \
+	X(clEnqueueMapImage)          \
+	X(clEnqueueUnmapMemObject)    \
+	X(clEnqueueMigrateMemObjects) \
+	X(clEnqueueSVMMemcpy)         \
+	X(clEnqueueSVMMemFill)        \
+	X(clEnqueueSVMMap)            \
+	X(clEnqueueSVMUnmap)          \
+	X(clEnqueueSVMMigrateMem)     \
+	X(clFinish)                   \
+	X(clWaitForEvents)
+
 void commands_install(cl_icd_dispatch *layer);

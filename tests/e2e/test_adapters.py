@@ -47,7 +47,7 @@ def test_a_build_without_an_adapter_says_what_it_lacks(compile, bare_recorder, t
     compile("libOpenCL-asker.so", ASKER, "-Wl,-soname,libOpenCL-asker.so")
     compile("main", "void ask(void); int main() { ask(); }", "-lOpenCL-asker")
     assert run([bare_recorder, "./main"], tmp_path).stdout == "none\n"
-    assert read_profile(tmp_path).warns("lacks libscaler-opencl.so")
+    assert read_profile(tmp_path).warns("lacks libscaler-opencl.so; build it again with opencl-c")
 
     (bare_recorder.parent / "libscaler-opencl.so").touch()
     answer = run([bare_recorder, "./main"], tmp_path, env=os.environ | {"OPENCL_LAYERS": "own.so"})
@@ -226,6 +226,19 @@ def test_opencl_shows_the_program_what_it_asked_for(opencl_run):
     _, alone, recorded = opencl_run
     assert alone.stdout.count("times -7\n") == 3
     assert recorded.stdout == alone.stdout
+
+
+def test_an_opencl_loader_without_layers_gives_as_much(opencl_run, record, report, tmp_path):
+    folder, alone, _ = opencl_run
+    loader = Path(re.search(r"libOpenCL.so.1 => (\S+)", run(["ldd", "main"], folder).stdout)[1])
+    (tmp_path / loader.name).write_bytes(loader.read_bytes().replace(b"_LAYERS", b"_NOTHIN"))
+    environment = {"LD_LIBRARY_PATH": str(tmp_path), "POCL_CACHE_DIR": str(folder / "cache")}
+    assert record(folder / "main", env=os.environ | environment).stdout == alone.stdout
+
+    def operations(view):
+        return sorted((row["name"], row["count"], row["source"]["line"])
+                      for row in view["kernels"] + view["copies"])
+    assert operations(report("--devices")) == operations(read_profile(folder, "--devices"))
 
 
 def test_opencl_waits_are_for_the_device_and_not_for_the_drivers_threads(opencl_run):
