@@ -121,6 +121,8 @@ static void drain(struct recorder *r, int64_t until_ns)
 		unwinder_begin_round(r->run.unwinder);
 		runtimes_begin_round(r->run.runtimes);
 	}
+	if (r->run.spans.marked || r->run.spans.focus_calls) /* each has few samples to spare */
+		events_keep_all(r->events);
 	if (r->events)
 		events_drain(r->events, until_ns, take_item, r);
 	captures_catch_up(r->captures, until_ns);

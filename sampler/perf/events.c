@@ -14,6 +14,7 @@
 #include "sampler/perf/event_presets.h"
 #include "sampler/perf/event_set.h"
 #include "sampler/perf/rings.h"
+#include "sampler/perf/thinning.h"
 #include "sampler/perf/tracefs.h"
 
 #define FREQUENCY_MAX 100000
@@ -47,7 +48,8 @@ struct events {
 	struct perf_event *written; /* each event, as perf.data describes it */
 	struct record_event_total *totals;
 	char *presets_used;
-	bool verbose;
+	bool verbose, thins;
+	struct thinning thinning;
 	uint64_t lost, throttles, reached[STACK_STITCHED + 1];
 	struct burden burden;
 	VEC(struct running_process) running;
@@ -170,6 +172,7 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 					  "host; --sched=always records them"));
 	sampling.pausable = options->pausable;
 	events->admit = options->admit;
+	events->thins = !options->frequency;
 	if (options->running)
 		list_threads(events, options->running);
 	if (options->running && !events->set.threads.n)
@@ -201,6 +204,7 @@ void events_close(struct events *events)
 	vec_each(process, &events->running)
 		vec_free(&process->threads);
 	vec_free(&events->running);
+	thinning_free(&events->thinning);
 	free(events->written);
 	free(events->totals);
 	free(events->presets_used);
@@ -311,6 +315,20 @@ static void make_plain(struct events *events, struct perf_item *item, uint16_t m
 	plain->header = (struct perf_event_header){ PERF_RECORD_SAMPLE, misc, size };
 }
 
+void events_keep_all(struct events *events)
+{
+	if (events)
+		events->thins = false;
+}
+
+static bool is_left_out(struct events *events, struct perf_item *item)
+{
+	if (item->kind == PERF_KIND_EXIT)
+		thinning_forget(&events->thinning, item->tid);
+	return events->thins && item->kind == PERF_KIND_SAMPLE && item->event == EVENTS_CLOCK &&
+	       !thinning_keep(&events->thinning, item);
+}
+
 static void take_record(const void *record, size_t ring, void *context)
 {
 	const struct perf_event_header *header = record;
@@ -318,7 +336,7 @@ static void take_record(const void *record, size_t ring, void *context)
 	struct perf_item item;
 
 	if (!perf_decode(events->decoder, record, &item) || item.kind == PERF_KIND_OTHER ||
-	    (events->admit && !events->admit(&item, events->context)))
+	    is_left_out(events, &item) || (events->admit && !events->admit(&item, events->context)))
 		return;
 	if (events->unwinder)
 		unwinder_follow(events->unwinder, &item);
@@ -504,6 +522,12 @@ struct events_summary events_finish(struct events *events)
 	note_unwatched(set);
 	note_burden(set, events->burden);
 	note_reach(events);
+	if (events->thinning.left_out && events->verbose)
+		event_set_note(
+			set, NOTE_INFO,
+			mem_format("%ju samples of long threads were left out, and those kept "
+				   "weigh more; -F keeps all",
+				   (uintmax_t)events->thinning.left_out));
 	if (events->throttles)
 		event_set_note(set, NOTE_WARNING,
 			       mem_format("the kernel paused sampling %ju times because it was too "

@@ -21,7 +21,7 @@ struct unwinder;
 #define EVENTS_DEFAULT_FREQUENCY 997
 
 struct events_options {
-	unsigned frequency;        /* of clock samples, in Hz; 0 for the default */
+	unsigned frequency;        /* of clock samples, in Hz; 0 for the default, with thinning.h */
 	const char *list;          /* events and presets to add, with commas between; may be NULL */
 	const char *cpus;          /* as cpus_choose takes them; NULL for the cpuset */
 	struct unwinder *unwinder; /* to give clock samples a call chain; NULL for none */
@@ -75,6 +75,9 @@ struct tracepoints *events_tracepoints(const struct events *events);
  */
 void events_drain(struct events *events, uint64_t until_ns,
 		  void (*take)(const struct perf_item *item, void *context), void *context);
+
+/* From now on no sample is left out, as if a frequency had been given. Accepts NULL. */
+void events_keep_all(struct events *events);
 
 /* Starts the events on running processes, and hands over their threads and maps as of time_ns. */
 void events_attach(struct events *events, int64_t time_ns,

@@ -215,7 +215,7 @@ static void find_factors(struct attribution *attribution)
 
 static void sum_hits(struct attribution *attribution)
 {
-	double samples = 0, sampled_ns = 0;
+	double squares = 0, sampled_ns = 0;
 
 	each_stay(stay, attribution)
 	{
@@ -226,18 +226,19 @@ static void sum_hits(struct attribution *attribution)
 				continue;
 			stay->samples += hit->clock.samples;
 			stay->sampled_ns += hit->clock.sum;
+			squares += hit->clock.squares;
 			profile_each(part, &hit->in_kernel) {
 				hit->kernel_sampled_ns += part->clock.sum;
-				samples += part->clock.samples;
+				squares += part->clock.squares;
 			}
 			stay->kernel_sampled_ns += hit->kernel_sampled_ns;
 		}
 		stay_life->sampled |=
 			(stay->samples > 0 || stay->kernel_sampled_ns > 0) && !stay_is_unseen(stay);
-		samples += stay->samples;
 		sampled_ns += stay->sampled_ns + stay->kernel_sampled_ns;
 	}
-	attribution->period_ns = fraction(sampled_ns, samples);
+	/* Where periods differ, chance goes by their mean over time, and not over samples. */
+	attribution->period_ns = fraction(squares, sampled_ns);
 }
 
 static int earlier_life(const void *a, const void *b)

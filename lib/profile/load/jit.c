@@ -120,8 +120,8 @@ void jit_note_unnamed(struct loader *loader)
 {
 	struct profile *profile = loader->profile;
 	const struct component *jit = profile_find_component(profile, COMPONENT_JIT);
-	double unnamed = jit ? jit->unknown->tally.of[PERF_MEANS_CLOCK].samples : 0;
-	double all = profile->tally.of[PERF_MEANS_CLOCK].samples;
+	double unnamed = jit ? jit->unknown->tally.of[PERF_MEANS_CLOCK].sum : 0;
+	double all = profile->tally.of[PERF_MEANS_CLOCK].sum;
 
 	if (unnamed > NOTABLE_SHARE * all)
 		profile_note(profile, NOTE_WARNING,
