@@ -246,14 +246,16 @@ static bool say_spread(struct page *page, const struct hot_paths *paths)
 	if (!paths->trunk.function)
 		return false;
 
-	CLEANUP(freep) char *name = spot_words(&paths->trunk);
+	const struct function *trunk = paths->trunk.function;
+	CLEANUP(freep)
+	char *name = spot_words(&(struct spot){ trunk->name, .component = trunk->component });
 
-	table_text(table, "function", paths->trunk.function);
-	table_text(table, "component", paths->trunk.component->name);
-	table_number(table, "share", paths->trunk_ns / paths->total_ns);
+	table_text(table, "function", trunk->name);
+	table_text(table, "component", trunk->component->name);
+	table_number(table, "share", paths->trunk.ns / paths->total_ns);
 	if (flat)
 		page_add(page, SECTION_SENTENCE, "No function stands out; %.0f%% is under %s.",
-			 100 * paths->trunk_ns / paths->total_ns, name);
+			 100 * paths->trunk.ns / paths->total_ns, name);
 	return flat;
 }
 

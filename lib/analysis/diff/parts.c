@@ -1,10 +1,13 @@
 /* Follows a row's time down to the functions and lines of the user's own code. */
 #include "lib/analysis/diff/rows.h"
+#include "lib/analysis/hot/trunk.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/symbols/symbols.h"
 
-/* Of the growth. With only half, a helper such as an iterator would hide the loop that calls it. */
+/*
+ * Of the growth. With only half, a helper such as an iterator would hide the loop that calls it:
+ * calls within an object are not counted, so nothing tells a slower helper from a busier one.
+ */
 #define UNDER_MIN 0.75
 
 /* A row's entry in the run of a side where that has its middle time; NULL if it has none there. */
@@ -85,36 +88,12 @@ void row_path(const struct sides *sides, const row_list *rows, const struct row 
 		path_of_charge(&entry->longest[blocked], path);
 }
 
-/* The growth of a function with all that it calls. */
-struct subtree {
-	double ns;
-	const struct entry *last; /* so that recursion counts once */
-};
-
-static struct subtree *subtree_of(struct index **subtrees, const struct spot *spot)
-{
-	void **slot = index_pair_slot(subtrees, spot->function, spot->component);
-
-	return *slot = *slot ?: NEW(struct subtree);
-}
-
 /* A function is taken to be reached as its longest charge was. */
-static void path_of_part(const struct entry *part, spot_list *path)
-{
-	path->n = 0;
-	if (part->longest[false].function)
-		path_of_charge(&part->longest[false], path);
-}
-
-/* An outer function has at least the growth of an inner one, so the least that will do is
- * innermost. */
 const char *row_under(const struct sides *sides, const struct row *row)
 {
 	const struct entry *entry = typical(sides->of[AFTER], row, MEASURE_CPU);
-	struct index *subtrees = NULL;
-	spot_list path = { 0 };
-	const char *best = NULL;
-	double all_ns = 0, least_ns = INFINITY;
+	twig_list twigs = { 0 };
+	double all_ns = 0;
 
 	if (!entry)
 		return NULL;
@@ -122,29 +101,12 @@ const char *row_under(const struct sides *sides, const struct row *row)
 		double ns = fmax(0, shift_growth(sides_entry(sides, part, MEASURE_CPU)));
 
 		all_ns += ns;
-		path_of_part(part, &path);
-		vec_each(spot, &path) {
-			struct subtree *subtree = subtree_of(&subtrees, spot);
-
-			*subtree = (struct subtree){ subtree->ns + (subtree->last == part ? 0 : ns),
-						     part };
-		}
+		*vec_add(&twigs) = (struct twig){ part->longest[false].stack, ns };
 	}
-	profile_each(part, &entry->parts) {
-		path_of_part(part, &path);
-		vec_each(spot, &path) {
-			double ns = subtree_of(&subtrees, spot)->ns;
+	const struct function *function = trunk_find(&twigs, UNDER_MIN * all_ns).function;
 
-			if (ns > UNDER_MIN * all_ns && ns < least_ns && spot->function &&
-			    !symbols_is_nameless(spot->function)) {
-				best = spot->function;
-				least_ns = ns;
-			}
-		}
-	}
-	index_free(&subtrees, free);
-	vec_free(&path);
-	return best;
+	vec_free(&twigs);
+	return function ? function->name : NULL;
 }
 
 /* One function of the user's own, over all rows. */

@@ -4,7 +4,6 @@
 #include "lib/analysis/waits/waits.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
-#include "lib/symbols/symbols.h"
 
 struct member {
 	const struct charge *charge;
@@ -150,47 +149,15 @@ static int longer(const void *first, const void *second)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->order, b->order);
 }
 
-static bool function_is_telling(const struct function *function)
-{
-	struct spot spot = { function->name, .component = function->component, function->file };
-
-	return function != function->component->unknown && !symbols_is_nameless(function->name) &&
-	       path_own_spot(&(spot_list){ &spot, 1, 1 });
-}
-
-/* A function's time with all that it calls. */
-struct bough {
-	double ns;
-	const struct charge *last; /* so that recursion counts once */
-};
-
-/* Of the functions that pass half the time, an outer one has at least what an inner one has. */
 static void find_trunk(struct hot_paths *paths, const struct profile *profile,
 		       const struct waits *waits)
 {
-	CLEANUP(freep) struct bough *boughs = mem_zeroed(profile->functions.n, sizeof(*boughs));
+	twig_list twigs = { 0 };
 
-	vec_each(charge, &profile->charges) {
-		for (const struct stack *at = charge->stack; at; at = at->caller) {
-			struct bough *bough = &boughs[stack_function(at)->index];
-
-			bough->ns += bough->last == charge ? 0 : waits_weight_ns(waits, charge);
-			bough->last = charge;
-		}
-	}
-	vec_each(charge, &profile->charges) {
-		const struct stack *at = charge->stack;
-
-		while (at && (2 * boughs[stack_function(at)->index].ns <= paths->total_ns ||
-			      !function_is_telling(stack_function(at))))
-			at = at->caller;
-		if (!at ||
-		    (paths->trunk_ns && paths->trunk_ns <= boughs[stack_function(at)->index].ns))
-			continue;
-		paths->trunk =
-			(struct spot){ stack_function(at)->name, .component = stack_component(at) };
-		paths->trunk_ns = boughs[stack_function(at)->index].ns;
-	}
+	vec_each(charge, &profile->charges)
+		*vec_add(&twigs) = (struct twig){ charge->stack, waits_weight_ns(waits, charge) };
+	paths->trunk = trunk_find(&twigs, paths->total_ns / 2);
+	vec_free(&twigs);
 }
 
 static void find_process(struct hot_paths *paths, const struct profile *profile,

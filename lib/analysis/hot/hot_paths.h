@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/analysis/hot/paths.h"
+#include "lib/analysis/hot/trunk.h"
 
 struct waits;
 
@@ -22,11 +23,8 @@ struct hot_path {
 struct hot_paths {
 	VEC(struct hot_path) list; /* longest first */
 	double total_ns;
-	/* The innermost function of the user's own that most of all that is under; may be unnamed.
-	 */
-	struct spot trunk;
-	double trunk_ns;
-	char *process; /* that has most of it, if its program ran in others too; or NULL */
+	struct trunk trunk; /* of all that */
+	char *process;      /* that has most of it, if its program ran in others too; or NULL */
 };
 
 /* Where the user has no code of their own on a path, its innermost frame stands in. */
