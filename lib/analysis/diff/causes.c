@@ -15,8 +15,9 @@
 #define UNEVEN_MIN 0.25  /* of the change, for a wait for peers to be an imbalance */
 #define UNSEEN_MIN 0.2   /* likewise, for what is unexplained to be more than noise */
 
-#define KERNEL_SHARE_MIN 0.4 /* of added CPU time, for the kernel to be its cause */
-#define PARALLEL_MIN 1.1     /* CPUs in use, for a program to have parallelism to lose */
+#define KERNEL_SHARE_MIN 0.4  /* of added CPU time, for the kernel to be its cause */
+#define WRAPPER_SHARE_MIN 0.1 /* likewise in a system call's wrapper, which the vDSO may answer */
+#define PARALLEL_MIN 1.1      /* CPUs in use, for a program to have parallelism to lose */
 
 static double clamp(double value, double a, double b)
 {
@@ -63,7 +64,7 @@ static bool is_kernel_time(const struct inquiry *q, const struct row *row, doubl
 				   : shift_growth(sides_shift(q->sides, system_time, NULL));
 
 	/* The kernel's entry and exit mask the timer, so their samples land in the wrapper. */
-	return kernel_ns >= (is_system_call(row) ? TENTATIVE_MIN : KERNEL_SHARE_MIN) * grown_ns;
+	return kernel_ns >= (is_system_call(row) ? WRAPPER_SHARE_MIN : KERNEL_SHARE_MIN) * grown_ns;
 }
 
 static enum cause cause_of_work(const struct inquiry *q, const struct row *row)
