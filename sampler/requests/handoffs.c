@@ -82,30 +82,27 @@ static void end(struct handoffs *handoffs, struct run *run, struct open_request 
 		const struct handoff *handoff)
 {
 	uint64_t latest = request->start;
-	size_t used = 0;
 
 	stop_holding(handoffs, request);
+	handoffs->ending.n = 0;
 	for (size_t i = 0; i < request->legs.n; i++) {
-		struct detail leg = request->legs.at[i];
+		struct detail *leg = &request->legs.at[i];
 
-		if (request->claims.at[i] == LEG_LAPSED && leg.thread != handoff->thread) {
-			detail_release(&leg);
+		if (request->claims.at[i] == LEG_LAPSED && leg->thread != handoff->thread)
 			continue;
-		}
-		detail_clip(&leg, request->claims.at[i] == LEG_IMPLIED ? latest : request->start);
-		leg.end = MAX(leg.end, leg.start);
-		latest = MAX(latest, leg.end);
-		request->damaged |= leg.damaged;
-		request->legs.at[used++] = leg;
+		detail_clip(leg, request->claims.at[i] == LEG_IMPLIED ? latest : request->start);
+		leg->end = MAX(leg->end, leg->start);
+		latest = MAX(latest, leg->end);
+		request->damaged |= leg->damaged;
+		*vec_add(&handoffs->ending) = leg;
 	}
-	request->legs.n = used;
 	spans_end_request(run,
 			  (struct record_span){ .thread = handoff->thread,
 						.flags = SPAN_HAS_ID,
 						.id = (int64_t)handoff->id,
 						.overhead_ns = request->overhead_ns },
-			  request->start, handoff->time, request->legs.at,
-			  request->damaged ? 0 : used);
+			  request->start, handoff->time, handoffs->ending.at,
+			  request->damaged ? 0 : handoffs->ending.n);
 	forget(handoffs, request);
 }
 
@@ -171,4 +168,5 @@ void handoffs_release(struct handoffs *handoffs)
 	vec_each(handoff, &handoffs->waiting)
 		detail_release(&handoff->leg);
 	vec_free(&handoffs->waiting);
+	vec_free(&handoffs->ending);
 }

@@ -27,6 +27,7 @@ struct handoff {
 struct handoffs {
 	VEC(struct handoff) waiting;
 	struct open_request *open;
+	VEC(struct detail *) ending; /* the legs that count, of the request that is being ended */
 	size_t held_bytes, order;
 	int64_t unmatched; /* ends with no beginning */
 	int64_t forgotten; /* beginnings whose id was used again, or that were crowded out */

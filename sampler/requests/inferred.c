@@ -158,22 +158,19 @@ static void take_reply(struct run *run, const struct transfer *transfer,
 	struct inferrer *inferrer = &run->spans.inferrer;
 	struct trail *trail = transfer->trail;
 	struct detail *first = &inferrer->first_legs[connection->first_leg];
+	struct detail *last = &inferrer->last_leg;
 
 	if (at_hand(trail) && trail->read_end > connection->read_end)
 		put_down(run, trail, transfer->start);
-	trail_cut(trail, run, transfer->end, &inferrer->last_leg);
-	detail_clip(&inferrer->last_leg, connection->read_end);
+	trail_cut(trail, run, transfer->end, last);
+	detail_clip(last, connection->read_end);
 
-	struct detail legs[] = { *first, inferrer->last_leg };
-	size_t count =
-		1 + (first->start == connection->read_end && first->thread == legs[1].thread);
+	struct detail *legs[] = { first, last };
+	size_t count = 1 + (first->start == connection->read_end && first->thread == last->thread);
 
 	spans_end_request(
-		run, (struct record_span){ .thread = legs[1].thread, .flags = SPAN_INFERRED },
-		connection->read_end, transfer->end, legs + 2 - count, legs[1].damaged ? 0 : count);
-	/* Folding them may have moved their memory. */
-	*first = legs[0];
-	inferrer->last_leg = legs[1];
+		run, (struct record_span){ .thread = last->thread, .flags = SPAN_INFERRED },
+		connection->read_end, transfer->end, legs + 2 - count, last->damaged ? 0 : count);
 }
 
 static void pair(struct run *run, const struct transfer *transfer)

@@ -64,13 +64,15 @@ static int earlier_step(const void *first, const void *second)
 }
 
 struct kept *kept_add(kept_list *list, struct run *run, const struct record_span *span,
-		      uint64_t start, struct detail *details, size_t count)
+		      uint64_t start, struct detail *const *details, size_t count)
 {
 	struct kept *kept = *vec_add(list) = NEW(struct kept);
 
 	kept->span = *span;
 	kept->span.flags |= count ? 0 : SPAN_BARE;
-	for (struct detail *detail = details; detail < details + count; detail++) {
+	for (size_t i = 0; i < count; i++) {
+		struct detail *detail = details[i];
+
 		detail_fold(detail, run);
 		add_rows(kept, run->time, detail);
 		vec_each(step, &detail->steps)
@@ -82,10 +84,10 @@ struct kept *kept_add(kept_list *list, struct run *run, const struct record_span
 	for (size_t i = 0; i < count && !(span->flags & SPAN_FOCUS); i++)
 		add_step(kept, run->time,
 			 (struct record_step){
-				 .thread = details[i].thread,
+				 .thread = details[i]->thread,
 				 .kind = STEP_LEG,
-				 .offset_ns = (int64_t)details[i].start,
-				 .duration_ns = (int64_t)(details[i].end - details[i].start) },
+				 .offset_ns = (int64_t)details[i]->start,
+				 .duration_ns = (int64_t)(details[i]->end - details[i]->start) },
 			 start);
 	vec_sort(&kept->steps, earlier_step);
 	return kept;

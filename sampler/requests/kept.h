@@ -28,7 +28,7 @@ typedef VEC(struct kept *) kept_list;
 
 /* Appends a span, made from these details. `start` is its start in cycles. */
 struct kept *kept_add(kept_list *list, struct run *run, const struct record_span *span,
-		      uint64_t start, struct detail *details, size_t count);
+		      uint64_t start, struct detail *const *details, size_t count);
 
 /* Writes them, and empties the list. */
 void kept_write(kept_list *list, struct run *run);

@@ -54,7 +54,7 @@ static void set_times(struct record_span *span, const struct run *run, uint64_t 
 }
 
 void spans_end_request(struct run *run, struct record_span span, uint64_t start, uint64_t end,
-		       struct detail *legs, size_t count)
+		       struct detail *const *legs, size_t count)
 {
 	struct spans *spans = &run->spans;
 
@@ -88,7 +88,7 @@ static void end_own_request(struct tracer *tracer, struct run *run, uint32_t sit
 			  (struct record_span){ .thread = leg->thread,
 						.site = site,
 						.overhead_ns = tracer->overhead_ns },
-			  leg->start, leg->end, leg, !leg->damaged);
+			  leg->start, leg->end, &leg, !leg->damaged);
 }
 
 static void hand_over(struct block *block, struct run *run, uint64_t id, enum leg_claim claim,
@@ -220,8 +220,8 @@ static void end_focus(struct tracer *tracer, struct run *run, const struct arena
 	}
 	if (!span.weight)
 		return;
-	const struct kept *kept =
-		kept_add(&spans->focused, run, &span, call->start, &focused->detail, whole);
+	const struct kept *kept = kept_add(&spans->focused, run, &span, call->start,
+					   &(struct detail *){ &focused->detail }, whole);
 
 	spans->focus_records += (int64_t)(1 + kept->rows.n + kept->steps.n);
 }

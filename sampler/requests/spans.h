@@ -38,7 +38,7 @@ void spans_off_cpu(struct block *block, struct run *run, const struct record_wai
 
 /* Counts a request, and may keep it if it has legs. Fills in the span's times and weight. */
 void spans_end_request(struct run *run, struct record_span span, uint64_t start, uint64_t end,
-		       struct detail *legs, size_t count);
+		       struct detail *const *legs, size_t count);
 
 /* Writes those that have ended. Every log has been read up to `end_ns`. */
 void spans_write(struct run *run, int64_t end_ns);
