@@ -9,6 +9,7 @@ include_HEADERS = include/scaler.h
 
 include interpose/Makemodule.am
 include lib/Makemodule.am
+include command/Makemodule.am
 include sampler/Makemodule.am
 include report/Makemodule.am
 include tests/Makemodule.am

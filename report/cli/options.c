@@ -3,7 +3,7 @@
 #include <argp.h>
 #include <fnmatch.h>
 
-#include "config.h"
+#include "command/help.h"
 #include "lib/analysis/overview/traces/trace.h"
 #include "lib/base/util.h"
 #include "report/page/format.h"
@@ -24,8 +24,6 @@ enum key {
 	KEY_ALIGN,
 	KEY_COLOUR,
 	KEY_NO_PAGER,
-	KEY_USAGE,
-	KEY_VERSION,
 	KEY_VIEW_FLAGS /* and on, one for each flag of each view */
 };
 
@@ -72,9 +70,7 @@ static const struct argp_option common_options[] = {
 	{ "color", KEY_COLOUR, "WHEN", 0, "auto, always or never", 0 },
 	{ "no-pager", KEY_NO_PAGER, NULL, 0, "never start $PAGER", 0 },
 	{ "quiet", 'q', NULL, 0, "no progress bar", 0 },
-	{ "help", 'h', NULL, 0, "show this help", -1 },
-	{ "usage", KEY_USAGE, NULL, 0, "show the options in brief", -1 },
-	{ "version", KEY_VERSION, NULL, 0, "show the version", -1 },
+	HELP_OPTIONS(-1),
 	{ .doc = "Views (default: the summary):", .group = 2 },
 };
 
@@ -296,6 +292,7 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 {
 	struct options *options = ((struct parser *)state->input)->options;
 
+	help_answer(key, state, "scaler-report");
 	switch (key) {
 	case 'i':
 		*vec_add(&options->request.inputs) = value;
@@ -359,15 +356,6 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 	case 'q':
 		options->quiet = true;
 		break;
-	case 'h':
-		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
-		break;
-	case KEY_USAGE:
-		argp_state_help(state, stdout, ARGP_HELP_USAGE | ARGP_HELP_EXIT_OK);
-		break;
-	case KEY_VERSION:
-		puts("scaler-report " PACKAGE_VERSION);
-		exit(EXIT_SUCCESS);
 	case ARGP_KEY_ARG:
 		*vec_add(&options->request.operands) = value;
 		break;

@@ -1,25 +1,13 @@
 /* scaler-top: runs scaler-record, and shows its recording as that grows, or once. */
 #include <locale.h>
-#include <signal.h>
 
+#include "command/signals.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "report/top/dump.h"
 #include "report/top/heading.h"
 #include "report/top/live.h"
 #include "report/top/screen.h"
-
-/* So that a shell's loop ends too. */
-static void die_of(int number)
-{
-	sigset_t only;
-
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	signal(number, SIG_DFL);
-	raise(number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-}
 
 int main(int argc, char **argv)
 {
@@ -39,6 +27,6 @@ int main(int argc, char **argv)
 	watch_stop(&watch);
 	watch_release(&watch);
 	if (watch.interrupt)
-		die_of(watch.interrupt);
+		signal_suffer(watch.interrupt); /* so that a shell's loop ends too */
 	return status;
 }

@@ -1,9 +1,8 @@
-#include "config.h"
-
 #include "report/top/options.h"
 
 #include <argp.h>
 
+#include "command/help.h"
 #include "lib/base/duration.h"
 #include "lib/base/util.h"
 #include "lib/profile/load/follow.h"
@@ -18,8 +17,6 @@
 enum long_option {
 	OPTION_DUMP = 256,
 	OPTION_JSON,
-	OPTION_USAGE,
-	OPTION_VERSION,
 	OPTION_PASSED, /* and those after it, to the recorder */
 };
 
@@ -40,9 +37,7 @@ static const struct argp_option table[] = {
 	{ "wait-all", OPTION_PASSED + 3, .doc = "go on until every descendant has ended" },
 	{ "max-size", OPTION_PASSED + 4, "SIZE", .doc = "keep the recording within SIZE (64M)" },
 	{ .doc = "Messages:" },
-	{ "help", 'h', .doc = "show this help" },
-	{ "usage", OPTION_USAGE, .doc = "show the options in brief" },
-	{ "version", OPTION_VERSION, .doc = "show the version" },
+	HELP_OPTIONS(0),
 	{ 0 },
 };
 
@@ -102,6 +97,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct top_options *options = state->input;
 
+	help_answer(key, state, "scaler-top");
 	switch (key) {
 	case OPTION_DUMP:
 		options->dump = true;
@@ -115,14 +111,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case 'w':
 		options->window_ns = parse_time(value, state);
 		return 0;
-	case 'h':
-	case OPTION_USAGE:
-		argp_help(state->root_argp, stdout,
-			  key == 'h' ? ARGP_HELP_STD_HELP : ARGP_HELP_USAGE, state->name);
-		exit(EXIT_SUCCESS);
-	case OPTION_VERSION:
-		puts("scaler-top " PACKAGE_VERSION);
-		exit(EXIT_SUCCESS);
 	case ARGP_KEY_ARGS:
 		options->command = state->argv + state->next;
 		return 0;

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "command/signals.h"
 #include "lib/base/error.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
@@ -235,24 +236,11 @@ int launch_failure_status(int code)
 	return code == -ENOEXEC ? EXIT_CANNOT_RUN : EXIT_RECORDER;
 }
 
-/* Has a signal take its default action on the recorder. */
-static void suffer(int number)
-{
-	sigset_t only;
-
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	signal(number, SIG_DFL);
-	raise(number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	sigprocmask(SIG_BLOCK, &only, NULL);
-}
-
 /* The shell waits for the recorder, so that is where it must see the program stop. */
 static void stop_with(pid_t program, int number)
 {
 	witness_watch(program);
-	suffer(number);
+	signal_suffer(number);
 	witness_watch(0);
 }
 
@@ -325,7 +313,7 @@ static void handle_signal(struct launch *launch, const struct signalfd_siginfo *
 	else if (asks_to_end(number))
 		launch->result.abandoned = true;
 	else if (number == SIGTSTP)
-		suffer(number);
+		signal_suffer(number);
 }
 
 /* The count of its I/O is gone once it is waited for. */
@@ -391,7 +379,7 @@ static bool adopted_has_ended(struct launch *launch)
 	while (read(signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		launch->result.interrupted |= asks_to_end((int)info.ssi_signo);
 		if (info.ssi_signo == SIGTSTP)
-			suffer(SIGTSTP);
+			signal_suffer(SIGTSTP);
 	}
 	launch->result.unseen_exit =
 		poll(launch->adopted.at, launch->adopted.n, 0) == (int)launch->adopted.n;
@@ -458,7 +446,7 @@ void launch_exit(int status)
 	witness_stop();
 	/* Unlike RLIMIT_CORE, this also holds where cores go to a pipe. */
 	prctl(PR_SET_DUMPABLE, 0);
-	suffer(WTERMSIG(status));
+	signal_suffer(WTERMSIG(status));
 	/* The first process of a PID namespace cannot signal itself to death. */
 	_exit(SHELL_SIGNAL_BASE + WTERMSIG(status));
 }

@@ -8,7 +8,8 @@ import pytest
 from harness import TOP
 
 PAGES = [TOP / "README", TOP / "DEVELOPERS.md", *sorted((TOP / "docs").rglob("*.md"))]
-FOLDERS = ("docs", "include", "interpose", "lib", "report", "sampler", "scripts", "tests")
+FOLDERS = ("command", "docs", "include", "interpose", "lib", "report", "sampler", "scripts",
+           "tests")
 # The views that need an argument, or have other keys with one.
 USES = {
     "--annotate": [["--annotate=shop_serve"]],
