@@ -37,7 +37,7 @@ SECTIONS {
 SECTIONS {
 	.tables ALIGN(CONSTANT(MAXPAGESIZE)) (READONLY) : AT(ADDR(.tables) + CONSTANT(MAXPAGESIZE)) {
 		HIDDEN(tables_start = .);
-		*(SORT(.bss.large.*))
+		*(SORT(.bss.large.[12])) *-heat.o(.bss.large) *(SORT(.bss.large.*))
 		*(.bss.large)
 		. = ALIGN(CONSTANT(MAXPAGESIZE));
 		HIDDEN(tables_end = .);

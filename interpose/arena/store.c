@@ -79,15 +79,9 @@ struct arena_entry *store_entry(enum entry_kind kind, uint32_t id)
 
 static uint32_t *bucket_for(union entry_key key, const char *text, size_t size)
 {
-	const uint64_t odd = 0x9e3779b97f4a7c15;
-	uint64_t hash = key.words[0] * odd + key.words[1];
-	size_t i = 0;
+	uint64_t hash = hash_bytes(hash_word(hash_word(0, key.words[0]), key.words[1]), text, size);
 
-	for (; i + sizeof(hash) <= size; i += sizeof(hash))
-		hash = (hash ^ hash >> 32 ^ load_word(text + i)) * odd;
-	for (; i < size; i++)
-		hash = hash * 33 + (unsigned char)text[i];
-	return &arena->buckets[(hash * odd >> 32) % ARENA_BUCKETS];
+	return &arena->buckets[(hash >> 32) % ARENA_BUCKETS];
 }
 
 static uint32_t find(uint32_t offset, enum entry_kind kind, union entry_key key, const char *text,
@@ -107,7 +101,7 @@ static uint32_t find(uint32_t offset, enum entry_kind kind, union entry_key key,
 
 static uint32_t add(enum entry_kind kind, union entry_key key, const char *text, size_t size)
 {
-	size_t bytes = (sizeof(struct arena_entry) + size + 8) & ~(size_t)7;
+	size_t bytes = (offsetof(struct arena_entry, text) + size + 8) & ~(size_t)7;
 
 	if (arena->entry_bytes + bytes > ARENA_ENTRY_BYTES || arena->ids[kind] >= ARENA_MAX_IDS)
 		return 0;

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "arch.h"
@@ -39,6 +40,22 @@ typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
 static inline uint64_t load_word(const void *address)
 {
 	return *(const unaligned_word *)address;
+}
+
+/* Its high bits are the best. */
+static inline uint64_t hash_word(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15;
+}
+
+uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t size);
+
+/* Differs once the file has been changed or replaced. */
+static inline uint64_t file_hash(const struct stat *status)
+{
+	uint64_t hash = hash_word(hash_word(0, status->st_dev), status->st_ino);
+
+	return hash_word(hash_word(hash, status->st_ctim.tv_sec), status->st_ctim.tv_nsec);
 }
 
 /* What follows the prefix, or NULL if the text does not start with it. */

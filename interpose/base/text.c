@@ -80,6 +80,17 @@ bool text_matches_symbol(const char *glob, const char *symbol)
 	return text_matches(glob, symbol) || text_matches(glob, text_source_name(symbol));
 }
 
+uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t size)
+{
+	uint64_t rest = 0;
+
+	for (; size >= sizeof(rest); bytes += sizeof(rest), size -= sizeof(rest))
+		hash = hash_word(hash, load_word(bytes));
+	while (size--)
+		rest = rest << 8 | (uint8_t)*bytes++;
+	return hash_word(hash, rest);
+}
+
 void builder_add_bytes(struct builder *builder, const char *bytes, size_t count)
 {
 	if (count >= builder->size - builder->used) {

@@ -80,6 +80,12 @@ static struct next prepare(enum trouble trouble, const char *path, enum start st
 	return next;
 }
 
+static enum trouble check(int folder, const char *path)
+{
+	return arena ? eligible_check_again(folder, path, &arena->good_loader)
+		     : eligible_check(folder, path);
+}
+
 /* The arguments are those of execveat(). */
 static struct next prepare_at(int folder, const char *path, enum start start)
 {
@@ -92,7 +98,7 @@ static struct next prepare_at(int folder, const char *path, enum start start)
 		if (SYSCALL(SYS_readlinkat, AT_FDCWD, link, target, sizeof(target) - 1) < 0)
 			builder_add(&BUILDER_OVER(target), "a program");
 	}
-	return prepare(eligible_check(folder, path), *path ? path : target, start);
+	return prepare(check(folder, path), *path ? path : target, start);
 }
 
 static const char *search_path(void)
@@ -119,7 +125,7 @@ static struct next prepare_found(const char *file, enum start start)
 		builder_add_bytes(&builder, folder, end - folder);
 		builder_add(&builder, builder.used ? "/" : "");
 		builder_add(&builder, file);
-		enum trouble trouble = *path ? eligible_check(AT_FDCWD, path) : TROUBLES;
+		enum trouble trouble = *path ? check(AT_FDCWD, path) : TROUBLES;
 
 		if (trouble != TROUBLES || !*end)
 			return prepare(trouble, file, start);

@@ -12,10 +12,10 @@ struct module {
 	const ElfW(Phdr) * segments;
 	size_t segment_count;
 	const struct link_map *map, *scope; /* scope: the first object of its namespace */
-	const char *name;                   /* base name as loaded */
+	const char *path, *name;            /* as loaded, and its base name */
 	uint32_t soname_hash;
 	uint32_t object;
-	uint64_t *scanned;         /* in the object's entry; NULL if that has no build id */
+	uint64_t identity;         /* a hash of its path and build id; 0 if it has none */
 	struct module *next_added; /* by the same scan */
 	uint32_t first_slot, slot_room, slot_count; /* the first two outlast the object */
 	uintptr_t near_page, near_size;             /* for redirect_calls() */

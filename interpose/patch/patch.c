@@ -4,6 +4,7 @@
 
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
+#include "interpose/patch/plans.h"
 #include "interpose/patch/redirect.h"
 #include "interpose/patch/slots.h"
 
@@ -200,7 +201,40 @@ static bool is_bound_to_itself(const struct module *module, const ElfW(Rela) * r
 struct lazy_binding {
 	uintptr_t start, end;
 	bool possible, unsealed;
+	struct plan plan; /* those that do not bind the object to itself */
 };
+
+/* Which those are depends on every start-up object, and takes a look at every symbol. */
+static struct plan plan_imports(const struct module *module)
+{
+	const struct dynamic *dynamic = &module->dynamic;
+	uint64_t key = module - modules + 1;
+
+	for (const struct module *other = modules; key && other->permanent; other++)
+		key = other->identity || other->is_shim ? hash_word(key, other->identity) : 0;
+	struct plan plan = plan_recall(key);
+
+	if (plan.numbers || !key)
+		return plan;
+	plan_begin(key);
+	for (size_t i = 0; i < dynamic->plt_relocation_count; i++)
+		if (ELF64_R_TYPE(dynamic->plt_relocations[i].r_info) == ARCH_JUMP_SLOT &&
+		    !binds_itself(module, &dynamic->plt_relocations[i]))
+			plan_add(i);
+	plan_publish(PLAN_OF_RUN);
+	return plan_recall(key);
+}
+
+/* The relocation at a step of the plan, or without one of the table. NULL if it is no jump slot. */
+static ElfW(Rela) * jump_slot_at(const struct dynamic *dynamic, struct plan plan, size_t step)
+{
+	size_t index = plan.numbers ? plan.numbers[step] : step;
+
+	if (index >= dynamic->plt_relocation_count ||
+	    ELF64_R_TYPE(dynamic->plt_relocations[index].r_info) != ARCH_JUMP_SLOT)
+		return NULL;
+	return &dynamic->plt_relocations[index];
+}
 
 static bool open_relocations(const struct module *module, struct lazy_binding *lazy)
 {
@@ -220,7 +254,7 @@ static void patch_jump_slot(struct module *module, ElfW(Rela) * relocation,
 	uintptr_t *word = word_of(module, relocation), bound = *word;
 
 	if (module_has_code_at(module, *word)) {
-		if (!lazy->possible || binds_itself(module, relocation) ||
+		if (!lazy->possible || (!lazy->plan.numbers && binds_itself(module, relocation)) ||
 		    is_bound_to_itself(module, relocation))
 			return;
 		bound = loaders_function(module, dynamic->strings +
@@ -253,19 +287,28 @@ static void patch_plt(struct module *module)
 				     .possible = dynamic->plt_got && dynamic->plt_got[2] };
 	uintptr_t low = UINTPTR_MAX, high = 0;
 
-	for (const ElfW(Rela) *relocation = first; relocation < end; relocation++) {
+	if (lazy.possible && module->permanent && !redirect_deadline)
+		lazy.plan = plan_imports(module);
+	size_t steps = lazy.plan.numbers ? lazy.plan.count : dynamic->plt_relocation_count;
+
+	for (size_t step = 0; step < steps; step++) {
+		const ElfW(Rela) *relocation = jump_slot_at(dynamic, lazy.plan, step);
+
+		if (!relocation)
+			continue;
 		uintptr_t word = (uintptr_t)word_of(module, relocation);
 
-		if (ELF64_R_TYPE(relocation->r_info) != ARCH_JUMP_SLOT)
-			continue;
 		low = word < low ? word : low;
 		high = word >= high ? word + sizeof(word) : high;
 	}
 	if (!high || !patch_unseal(module, low, high))
 		return;
-	for (ElfW(Rela) *relocation = first; relocation < end; relocation++)
-		if (ELF64_R_TYPE(relocation->r_info) == ARCH_JUMP_SLOT)
+	for (size_t step = 0; step < steps; step++) {
+		ElfW(Rela) *relocation = jump_slot_at(dynamic, lazy.plan, step);
+
+		if (relocation)
 			patch_jump_slot(module, relocation, &lazy);
+	}
 	if (lazy.unsealed)
 		patch_reseal(module, lazy.start, lazy.end);
 	patch_reseal(module, low, high);
@@ -364,7 +407,7 @@ void patch_module(struct module *module)
 	bool is_new = !module->slot_room;
 
 	if (is_new) {
-		size_t wanted = patch_slots_wanted(&module->dynamic);
+		size_t wanted = module->permanent ? MAX_SLOTS : patch_slots_wanted(&module->dynamic);
 
 		module->first_slot = slots_taken;
 		module->slot_room =
@@ -375,7 +418,7 @@ void patch_module(struct module *module)
 	patch_got(module);
 	if (module == modules && !redirect_deadline)
 		bind_wrappers(module);
-	/* No other object will have its place, so the next one's slots can follow at once. */
+	/* No other object will have its place, so it keeps only the slots that it uses. */
 	if (is_new && module->permanent) {
 		slots_taken -= module->slot_room - module->slot_count;
 		module->slot_room = module->slot_count;

@@ -7,12 +7,16 @@
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/patch/follow.h"
+#include "interpose/patch/plans.h"
 #include "interpose/patch/sections.h"
 
 #define NEAR_TRIES 64
 #define CHUNK (2UL << 20)         /* of code, searched at a time */
 #define SHORT_CHUNK (128UL << 10) /* likewise, between looks at the clock */
 #define PAGE_OF_FILE (1UL << 61)  /* in /proc/self/pagemap: mapped, and as it is in the file */
+
+/* A plan has the offset in the code of each place that changes, and with this bit of each that cannot. */
+#define GIVEN_UP (1U << 31)
 
 uint64_t redirect_deadline;
 
@@ -71,6 +75,7 @@ void redirect_give_up(const struct redirection *r, const struct slot *slot)
 {
 	const struct dynamic *dynamic = &r->module->dynamic;
 
+	plan_add((r->place - r->module->text) | GIVEN_UP);
 	store_trouble_with(TROUBLE_ADDRESS_TAKEN, r->module->name,
 			   dynamic->strings + dynamic->symbols[slot->symbol].st_name);
 }
@@ -87,10 +92,10 @@ bool redirect_is_only_called(const struct redirection *r, const struct slot *slo
 	return fate == FATE_CALLED;
 }
 
-bool redirect_prepare(struct redirection *r, const void *at, size_t near_bytes)
+bool redirect_prepare(struct redirection *r, size_t near_bytes)
 {
 	r->changed++;
-	places_add(&r->places, (uintptr_t)at - r->module->text);
+	plan_add(r->place - r->module->text);
 	if (!r->failed && near_bytes && !r->module->near_page && !map_near(r->module, near_bytes)) {
 		store_trouble(TROUBLE_SEALED, r->module->name);
 		r->failed = true;
@@ -148,23 +153,51 @@ static uint32_t search_segment(struct redirection *r)
 	return from < r->end ? from - r->module->text : 0;
 }
 
-static void redirect_place(uint32_t offset, void *context)
+static void follow_plan(struct redirection *r, struct plan plan)
 {
-	struct redirection *r = context;
+	for (uint32_t i = 0; i < plan.count; i++) {
+		uint32_t number = plan.numbers[i];
+		uintptr_t place = r->module->text + (number & ~GIVEN_UP);
 
-	arch_search(r, r->module->text + offset, r->module->text + offset + 1);
+		if (!(r->recalled && (number & GIVEN_UP)))
+			arch_search(r, place, place + 1);
+	}
+}
+
+/* A search that may be cut short has nothing to share. */
+static uint64_t key_in_run(const struct redirection *r)
+{
+	const struct module *module = r->module;
+	uint64_t key = hash_word(module->identity, module->text_size);
+
+	if (!module->identity || module->text_size >= GIVEN_UP || redirect_deadline)
+		return 0;
+	for (size_t i = 0; i < r->count; i++)
+		key = hash_word(key, (uintptr_t)r->slots[i].home - module->start);
+	return key;
+}
+
+/* Between runs a file may be changed and keep its build id, and the shim may learn to find more. */
+static uint64_t lasting_key(const struct module *module, uint64_t key)
+{
+	const struct module *shim = module_at((uintptr_t)lasting_key);
+	struct stat status = { 0 };
+
+	if (!key || module->text_size <= CHUNK || !shim || !shim->identity ||
+	    SYSCALL(SYS_newfstatat, AT_FDCWD, module->path, &status) < 0)
+		return 0;
+	return hash_word(hash_word(key, shim->identity), file_hash(&status));
 }
 
 void redirect_calls(struct module *module, struct slot *first, size_t count)
 {
-	struct redirection r = { .module = module,
-				 .slots = first,
-				 .count = count,
-				 .places = places_begin(module, first, count) };
-
+	struct redirection r = { .module = module, .slots = first, .count = count };
+	uint64_t key = key_in_run(&r), lasting = lasting_key(module, key);
+	struct plan plan = plan_recall(lasting ?: key);
 	uint32_t searched = 0;
 
-	r.recalled = places_recall(&r.places);
+	r.recalled = plan.numbers && plan.kind != PLAN_KEPT;
+	plan_begin(r.recalled ? 0 : lasting ?: key);
 	for (size_t i = 0; i < module->segment_count && !searched; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];
 
@@ -177,10 +210,10 @@ void redirect_calls(struct module *module, struct slot *first, size_t count)
 		r.start = module->dynamic.bias + segment->p_vaddr;
 		r.end = r.start + segment->p_filesz;
 		r.unsealed = false;
-		if (!r.recalled && segment->p_filesz > CHUNK)
+		if (!plan.numbers && segment->p_filesz > CHUNK)
 			sections_narrow_to_code(module, &r.start, &r.end);
-		if (r.recalled)
-			places_each(&r.places, redirect_place, &r);
+		if (plan.numbers)
+			follow_plan(&r, plan);
 		else
 			searched = search_segment(&r);
 		if (r.unsealed)
@@ -189,7 +222,7 @@ void redirect_calls(struct module *module, struct slot *first, size_t count)
 	module->searched = searched;
 	for (size_t i = 0; searched && i < count; i++)
 		got_words[first + i - slots] = first[i].home;
-	places_publish(&r.places);
+	plan_publish(lasting && !plan.numbers ? PLAN_LASTING : PLAN_OF_RUN);
 	arch_finish_search(&r);
 }
 

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "interpose/patch/patch.h"
-#include "interpose/patch/places.h"
 
 /* The slots are in order of `home`, which is that word. It sets each `home` anew. */
 void redirect_calls(struct module *module, struct slot *first, size_t count);
@@ -32,7 +31,7 @@ struct redirection {
 	bool unsealed, failed;
 	bool recalled;        /* the places are from a process that has proved them */
 	uintptr_t start, end; /* of the segment in hand */
-	struct places places;
+	uintptr_t place;      /* in hand, likewise: arch_search() of this one byte finds it again */
 	size_t changed;
 };
 
@@ -56,4 +55,4 @@ bool redirect_is_only_called(const struct redirection *r, const struct slot *slo
 			     const uint8_t *next, unsigned reg);
 
 /* Makes the code writable, and maps the object's near_page if it needs one. False if refused. */
-bool redirect_prepare(struct redirection *r, const void *at, size_t near_bytes);
+bool redirect_prepare(struct redirection *r, size_t near_bytes);

@@ -78,8 +78,9 @@ static struct builder describe(const struct module *module, const char *path, st
 	return text;
 }
 
-static void intern_object(struct module *module, const char *path)
+static void intern_object(struct module *module)
 {
+	const char *path = module->path;
 	static char longest[2 * PATH_MAX] LARGE;
 	char usual[USUAL_PATH + 2 * MAX_BUILD_ID];
 	struct builder text = describe(module, path, BUILDER_OVER(usual));
@@ -93,11 +94,9 @@ static void intern_object(struct module *module, const char *path)
 	key.object.is_shim = module->map->l_ld == _DYNAMIC; /* and no adapter */
 	if (text.used == without_id && !module->is_shim)
 		key.object.inode = (uint32_t)reach_inode(path);
-	struct arena_entry *entry = store_intern(ENTRY_OBJECT, key, text.text, text.used);
-
-	module->object = store_id(entry);
+	module->object = store_id(store_intern(ENTRY_OBJECT, key, text.text, text.used));
 	/* Without a build id the file may have been rebuilt since, and be the same object to us. */
-	module->scanned = entry && text.used > without_id ? &entry->scanned : NULL;
+	module->identity = text.used > without_id ? hash_bytes(0, text.text, text.used) : 0;
 	if (module->object > known && !module->is_shim)
 		reach_show_file(path);
 }
@@ -127,8 +126,9 @@ static uintptr_t measure(struct module *module)
 }
 
 /* Of the free entries, the one whose slots fit best; so reloading uses up nothing. */
-static struct module *free_module(size_t slots_wanted)
+static struct module *free_module(const struct dynamic *dynamic)
 {
+	size_t slots_wanted = scan_number > 1 ? patch_slots_wanted(dynamic) : 0;
 	struct module *best = NULL;
 
 	for (struct module *module = modules; module < modules + module_count; module++)
@@ -164,7 +164,7 @@ static void add_module(const struct link_map *map, const struct link_map *scope,
 	struct dynamic dynamic;
 
 	dynamic_read(map, &dynamic);
-	struct module *module = free_module(patch_slots_wanted(&dynamic));
+	struct module *module = free_module(&dynamic);
 
 	if (!module) {
 		store_trouble(TROUBLE_OBJECTS_FULL, modules[0].name);
@@ -177,6 +177,7 @@ static void add_module(const struct link_map *map, const struct link_map *scope,
 	module->segment_count = segment_count;
 	module->map = map;
 	module->scope = scope;
+	module->path = path;
 	module->name = text_base_name(path);
 	module->soname_hash = dynamic_hash(*dynamic.soname ? dynamic.soname : module->name).hash;
 	module->seen = scan_number;
@@ -187,7 +188,7 @@ static void add_module(const struct link_map *map, const struct link_map *scope,
 	module->searched = 0;
 	uintptr_t size = measure(module);
 
-	intern_object(module, path);
+	intern_object(module);
 	__atomic_store_n(&module->size, size, __ATOMIC_RELEASE);
 	if (module == modules + module_count)
 		__atomic_store_n(&module_count, module_count + 1, __ATOMIC_RELEASE);
@@ -327,12 +328,11 @@ void scan_forget(void)
 static void catch_up(struct module *module)
 {
 	if (module->is_outdated) {
-		intern_object(module, *module->map->l_name ? module->map->l_name : executable_path);
+		intern_object(module);
 		if (module->is_patched)
 			restore_stubs(module);
 		module->is_outdated = false;
 	}
-	module->scanned = NULL; /* a search that is cut short has nothing to share */
 	if (!module->is_patched)
 		patch_module(module);
 	else if (module->searched)

@@ -31,13 +31,18 @@ void slot_route(struct slot *slot, uintptr_t code)
 		__atomic_store_n(slot->home, code ? code : slot_entry_stub(slot), __ATOMIC_RELEASE);
 }
 
-uint32_t edge_intern(uint32_t caller, uint32_t callee, const char *symbol)
+struct arena_entry *edge_entry(uint32_t caller, uint32_t callee, const char *symbol)
 {
 	union entry_key key = { .words = { 0 } };
 
 	key.edge.caller = caller;
 	key.edge.callee = callee;
-	return store_id(store_intern(ENTRY_EDGE, key, symbol, strlen(symbol)));
+	return store_intern(ENTRY_EDGE, key, symbol, strlen(symbol));
+}
+
+uint32_t edge_intern(uint32_t caller, uint32_t callee, const char *symbol)
+{
+	return store_id(edge_entry(caller, callee, symbol));
 }
 
 /*

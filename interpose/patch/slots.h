@@ -23,5 +23,8 @@ void slot_confirm(struct slot *slot);
 /* Sends the slot's calls to this code; 0 sends them to hook_enter() again. */
 void slot_route(struct slot *slot, uintptr_t code);
 
+/* NULL if the arena has no room. */
+struct arena_entry *edge_entry(uint32_t caller, uint32_t callee, const char *symbol);
+
 /* The id of an edge, or 0 if the arena has no room. */
 uint32_t edge_intern(uint32_t caller, uint32_t callee, const char *symbol);

@@ -33,11 +33,12 @@
 #include "interpose/shared/captures.h"
 #include "interpose/shared/door.h"
 #include "interpose/shared/operations.h"
+#include "interpose/shared/plans.h"
 #include "interpose/shared/troubles.h"
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 11 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 12 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
@@ -123,11 +124,9 @@ struct arena_entry {
 	uint16_t kind;
 	uint16_t proved_hot; /* of an edge, in the last process to judge it */
 	union entry_key key;
-	union {
-		struct arena_strays strays;
-		uint64_t scanned; /* what redirect_calls() has learnt of an object */
-	};
-	char text[]; /* and a NUL */
+	struct arena_strays strays;
+	uint32_t traits; /* of an edge: what roles.c has made of its symbol, with a checksum */
+	char text[];     /* and a NUL */
 };
 
 /* ---- What a thread owns. */
@@ -457,6 +456,7 @@ struct arena {
 	struct arena_counts counted_costs[WAYS]; /* times COST_SCALE */
 	uint32_t filtered;                       /* a program has set a seccomp filter */
 	uint32_t calibrated;
+	uint64_t good_loader; /* for eligible_check_again() */
 	char token[ARENA_TOKEN_SIZE];
 
 	_Alignas(64) uint64_t free[BLOCK_SIZES]; /* a block, and above it a count of changes */
@@ -475,6 +475,7 @@ struct arena {
 	struct arena_operations operations;
 
 	/* One fault maps a page's neighbours too, so what every process reads comes first. */
+	uint32_t plans[PLAN_BUCKETS];
 	uint32_t buckets[ARENA_BUCKETS];
 	char patterns[ARENA_PATTERN_BYTES];
 	char trace_patterns[ARENA_PATTERN_BYTES];

@@ -13,5 +13,8 @@
  */
 enum trouble eligible_check(int folder, const char *path);
 
+/* The same, but sooner if the program's loader is the one that the word was last set for. */
+enum trouble eligible_check_again(int folder, const char *path, uint64_t *good_loader);
+
 /* Likewise, by the limits on memory that a program would inherit from this process. */
 enum trouble eligible_limits(void);

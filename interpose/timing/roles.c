@@ -5,6 +5,7 @@
 #include "interpose/compat/sanitizer.h"
 #include "interpose/join/adopt.h"
 #include "interpose/join/stay.h"
+#include "interpose/patch/slots.h"
 
 /* Globs that begin with two plain letters, each between spaces. A word may be read at any of them.
  */
@@ -223,16 +224,61 @@ static unsigned requested(const char *patterns, const struct module *callee, con
 	return strongest;
 }
 
-void role_assign(struct slot *slot, const struct module *callee, const char *symbol)
+/* What the lists above say of a function. */
+union traits {
+	struct {
+		uint32_t role : 5, wait : 3, duty : 5, sum : 19;
+	};
+	uint32_t word;
+};
+
+_Static_assert(ROLE_IGNORED < 1 << 5 && ARENA_WAIT_SLEEP < 1 << 3 && DUTY_WRAP < 1 << 5, "");
+
+static union traits find_traits(const struct module *callee, const char *symbol)
 {
 	const struct group *group = find_group(anywhere, COUNT_OF(anywhere), symbol);
+
+	if (!group && callee && callee->is_system)
+		group = find_group(in_glibc, COUNT_OF(in_glibc), text_source_name(symbol));
+	return (union traits){ .role = group ? group->role : ROLE_PLAIN,
+			       .wait = group ? group->wait : ARENA_WAIT_NONE,
+			       .duty = find_duty(callee, symbol) };
+}
+
+/* They decide how a call is made, so damage must not pass for them. The sum is never 0. */
+static union traits sealed(union traits traits, const struct arena_entry *edge)
+{
+	traits.sum = 0;
+	traits.sum = hash_word(hash_word(1, (char *)edge - arena->entries), traits.word) >> 45 | 1;
+	return traits;
+}
+
+/* Searching the lists is most of the work of a first call, so one process does it for the rest. */
+static union traits recall_traits(const struct slot *slot, const struct module *callee,
+				  const char *symbol)
+{
+	struct arena_entry *edge = edge_entry(modules[slot->module].object, callee->object, symbol);
+
+	if (!edge || !callee->object)
+		return find_traits(callee, symbol);
+	union traits traits = { .word = __atomic_load_n(&edge->traits, __ATOMIC_RELAXED) };
+
+	if (traits.word == sealed(traits, edge).word)
+		return traits;
+	traits = sealed(find_traits(callee, symbol), edge);
+	__atomic_store_n(&edge->traits, traits.word, __ATOMIC_RELAXED);
+	return traits;
+}
+
+void role_assign(struct slot *slot, const struct module *callee, const char *symbol)
+{
 	enum pattern_use use = requested(arena->patterns, callee, symbol);
 
 	if (!use && sanitizer_needs_callers() && !requested(arena->trace_patterns, callee, symbol))
 		use = PATTERN_COUNT_ONLY;
-	if (!group && callee && callee->is_system)
-		group = find_group(in_glibc, COUNT_OF(in_glibc), text_source_name(symbol));
-	enum role role = group ? group->role : ROLE_PLAIN;
+	union traits traits = callee && use != PATTERN_IGNORE ? recall_traits(slot, callee, symbol)
+							      : find_traits(callee, symbol);
+	enum role role = traits.role;
 
 	if (use == PATTERN_IGNORE)
 		role = ROLE_IGNORED;
@@ -241,10 +287,10 @@ void role_assign(struct slot *slot, const struct module *callee, const char *sym
 	slot->role = role;
 	slot->duty = UNLIKELY(joined) && callee && callee->is_system && adopt_wrapper(symbol)
 			     ? DUTY_WRAP
-			     : find_duty(callee, symbol);
+			     : traits.duty;
 	if (!slot->duty && (modules[slot->module].runtime || (callee && callee->runtime)))
 		slot->duty = offer_duty(&modules[slot->module], callee, symbol);
-	slot->wait = group ? group->wait : ARENA_WAIT_NONE;
+	slot->wait = traits.wait;
 }
 
 struct lock_test role_lock_test(enum role role)

@@ -164,6 +164,7 @@ static void consider(struct redirection *r, const uint32_t *adrp)
 	struct base base;
 	bool copied = r->module->near_page;
 
+	r->place = (uintptr_t)adrp;
 	base.at = adrp;
 	base.page = page_of(adrp);
 	base.count = 0;
@@ -173,7 +174,7 @@ static void consider(struct redirection *r, const uint32_t *adrp)
 		add_other_loads(r, &base);
 	for (size_t i = 0; base.refused && i < base.count; i++)
 		redirect_give_up(r, base.slots[i]);
-	if (!base.count || base.refused || !redirect_prepare(r, adrp, got_end(r) - got_start(r)))
+	if (!base.count || base.refused || !redirect_prepare(r, got_end(r) - got_start(r)))
 		return;
 	if (!copied)
 		copy_got(r);

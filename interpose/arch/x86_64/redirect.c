@@ -84,7 +84,7 @@ static void change_one_byte(struct redirection *r, const struct slot *slot, uint
 		store_trouble(TROUBLE_SEALED, r->module->name);
 		r->failed = true;
 	}
-	if (!redirect_prepare(r, at, 0))
+	if (!redirect_prepare(r, 0))
 		return;
 	*(uintptr_t *)((uintptr_t)slot->home + mirror_distance(r)) = slot_entry_stub(slot);
 	__atomic_store_n(&at[3], at[3] + mirror_distance(r) / MIRROR_STEP, __ATOMIC_RELEASE);
@@ -95,6 +95,7 @@ static void consider(struct redirection *r, uint8_t *at)
 	uintptr_t next = (uintptr_t)at + 4;
 	struct slot *slot = redirect_slot_for(r, next + (int32_t)(*(unaligned_half *)at));
 
+	r->place = (uintptr_t)at;
 	if (!slot || !is_only_called(r, slot, at))
 		return;
 	if (UNLIKELY(r->module->is_mirrored || may_be_running())) {
@@ -103,7 +104,7 @@ static void consider(struct redirection *r, uint8_t *at)
 	}
 	bool far = !redirect_reaches(r->module, (uintptr_t)r->slots);
 
-	if (!redirect_prepare(r, at, far ? r->count * sizeof(uintptr_t) : 0))
+	if (!redirect_prepare(r, far ? r->count * sizeof(uintptr_t) : 0))
 		return;
 	uintptr_t *word = &slot->dispatch;
 
