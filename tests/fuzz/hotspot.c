@@ -4,27 +4,10 @@
  */
 #include "lib/runtimes/hotspot/hotspot.h"
 
-#include <sys/param.h>
-
-#include "lib/base/cursor.h"
 #include "lib/base/util.h"
+#include "tests/fuzz/process.h"
 
-#define BASE 0x10000
 #define FRAMES_MAX 8
-
-static struct cursor memory;
-
-static size_t read_input(uint32_t tid, uint64_t address, void *out, size_t size)
-{
-	uint64_t offset = address - BASE;
-
-	(void)tid;
-	if (offset >= memory.left)
-		return 0;
-	memset(out, 0, size);
-	memcpy(out, memory.at + offset, MIN(size, memory.left - offset));
-	return size;
-}
 
 static bool read_stack(struct memory *stack, uint64_t address, size_t size, uint64_t *value)
 {

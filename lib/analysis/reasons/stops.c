@@ -1,6 +1,7 @@
 #include "lib/analysis/reasons/stops.h"
 
 #include "lib/analysis/hot/paths.h"
+#include "lib/base/bisect.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 
@@ -112,22 +113,6 @@ void stops_for_collector(const struct profile *profile, struct conduct *out)
 	vec_free(&stops);
 }
 
-/* The first that starts after an instant of a process. */
-static size_t first_after(const stop_list *stops, const struct stop *instant)
-{
-	size_t low = 0, high = stops->n;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (by_process_and_start(&stops->at[middle], instant) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 struct contest {
 	stop_list waits, releases;
 	struct index *lines; /* a double: the samples of each that held the lock */
@@ -162,8 +147,8 @@ static bool holds_gil_against_others(const struct contest *contest, const struct
 				     const struct sample *sample)
 {
 	const struct stop now = { run_time(run, sample->time_ns), .pid = sample->thread->pid };
-	size_t begun = first_after(&contest->waits, &now);
-	size_t next = first_after(&contest->releases, &now);
+	size_t begun = bisect(&contest->waits, &now, by_process_and_start);
+	size_t next = bisect(&contest->releases, &now, by_process_and_start);
 
 	return begun && contest->waits.at[begun - 1].pid == now.pid &&
 	       contest->waits.at[begun - 1].end > now.start && next < contest->releases.n &&

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+#include "lib/base/bisect.h"
 #include "lib/base/util.h"
 #include "lib/base/vec.h"
 
@@ -79,21 +80,6 @@ static int compare_places(const void *left, const void *right)
 	return COMPARE(a->address, b->address);
 }
 
-static size_t count_up_to(const struct code_map *map, const struct entry *key)
-{
-	size_t low = 0, high = map->entries.n;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_places(&map->entries.at[middle], key) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static bool is_better(const struct entry *entry, const struct entry *best, int64_t time_ns)
 {
 	bool past = entry->time_ns <= time_ns;
@@ -118,7 +104,7 @@ static const struct entry *find_own(const struct code_map *map, int64_t pid, uin
 				     .size_bits = __builtin_ctzll(groups),
 				     .address = address };
 
-		for (size_t i = count_up_to(map, &key); i--;) {
+		for (size_t i = bisect(&map->entries, &key, compare_places); i--;) {
 			const struct entry *entry = &map->entries.at[i];
 
 			if (entry->pid != pid || entry->size_bits != key.size_bits ||

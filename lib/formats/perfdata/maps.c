@@ -138,17 +138,7 @@ static struct file *get_file(struct maps *maps, const char *path, const char *bu
 /* The index of the first range that ends after the address. */
 static size_t first_after(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->ranges.n;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (space->ranges.at[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_upto(&space->ranges, .end, address);
 }
 
 /* The process's space, made its own. */
