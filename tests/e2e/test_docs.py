@@ -45,11 +45,8 @@ def test_every_link_leads_somewhere():
             if not target.exists() or (heading and heading not in headings(target))] == []
 
 
-def test_links_lead_from_the_readme_to_every_page():
-    reached = [PAGES[0]]
-    for page in reached:
-        reached += {target for target, _ in links(page) if target in PAGES} - set(reached)
-    assert set(PAGES) - set(reached) == set()
+def test_the_readme_links_to_every_page():
+    assert set(PAGES[1:]) - {target for target, _ in links(PAGES[0])} == set()
 
 
 def test_every_path_that_the_manual_names_exists():

@@ -32,6 +32,16 @@ def test_a_map_that_the_user_asked_for_is_kept(record, report, tmp_path):
     assert sampled(report, "hotLoop") > 0.5
 
 
+@pytest.mark.parametrize("mapped", [False, True])
+def test_names_survive_a_killed_runtime(record, report, tmp_path, mapped):
+    (tmp_path / "a.js").write_text(NODE + "process.kill(process.pid, 9);")
+    command = ["--jit", "node", "--perf-basic-prof"] if mapped else ["node"]
+    pid = int(record(*command, "a.js", status=-9).stdout)
+    if mapped:
+        Path(f"/tmp/perf-{pid}.map").unlink()
+    assert sampled(report, "hotLoop") > 0.5
+
+
 def test_the_environment_is_as_without_it(record):
     assert record("--jit", "env").stdout == record("env").stdout
 
