@@ -76,7 +76,7 @@ static void clean(const int *by)
 
 static void *take_for_ever(void *unused)
 {
-	__attribute__((cleanup(clean))) int by = 1;
+	__attribute__((cleanup(clean), unused)) int by = 1;
 
 	while (take(ends[0]) > 0)
 		;
