@@ -266,30 +266,45 @@ void block_tally(struct block *block, struct run *run, int64_t now_ns)
 	}
 }
 
+static bool was_ready(const struct block *block, const struct run *run,
+		      const struct ready_call *call)
+{
+	return run->has_perf && block->woken_ns < call->start_ns &&
+	       call->start_ns >= run->resumed_ns && call->duration_ns < READY_GRAIN_NS;
+}
+
 static void add_wait(struct block *block, struct run *run, uint32_t site,
 		     const struct arena_log_entry *entry)
 {
-	struct record_wait record = { .thread = block->thread,
-				      .site = site,
-				      .start_ns = timebase_ns_at(run->time, entry->start),
-				      .duration_ns = span_to(run, entry->start, entry->end),
-				      .object = (int64_t)entry->object };
-
-	if (entry->kind == LOG_DESCRIPTOR_WAIT) {
-		record.object = (int32_t)entry->object;
-		/* The kernel tells which calls blocked, and only those are worth a look. */
-		record.name = run->has_perf ? descriptors_known(block, entry->object)
-					    : descriptors_name(block, run, entry->object);
-	}
-
-	/* A signal to a process goes to its first thread, if that will take it. */
+	bool has_descriptor = entry->kind == LOG_DESCRIPTOR_WAIT;
 	enum wait_kind kind = catalog_wait_kind(run->catalog, site);
-	bool interruptible = block->pid == block->tid && entry->kind == LOG_WAIT &&
-			     (kind == WAIT_IO || kind == WAIT_SLEEP);
+	struct ready_call call = { block->thread, site, timebase_ns_at(run->time, entry->start),
+				   span_to(run, entry->start, entry->end),
+				   has_descriptor ? (int32_t)entry->object
+						  : (int64_t)entry->object };
 
-	if (site)
-		*vec_add(&run->waits.waits) =
-			(struct wait){ record, block->pid, interruptible ? block->shared->pid : 0 };
+	if (kind == WAIT_IO && was_ready(block, run, &call)) {
+		*vec_add(&run->waits.ready) = call;
+		return;
+	}
+	if (!site)
+		return;
+
+	struct wait *wait = vec_add(&run->waits.waits);
+
+	wait->record.thread = call.thread;
+	wait->record.site = site;
+	wait->record.start_ns = call.start_ns;
+	wait->record.duration_ns = call.duration_ns;
+	wait->record.object = call.object;
+	wait->pid = block->pid;
+	/* The kernel tells which calls blocked, and only those are worth a look. */
+	if (has_descriptor)
+		wait->record.name = run->has_perf ? descriptors_known(block, entry->object)
+						  : descriptors_name(block, run, entry->object);
+	/* A signal to a process goes to its first thread, if that will take it. */
+	else if (block->pid == block->tid && (kind == WAIT_IO || kind == WAIT_SLEEP))
+		wait->signalled_as = block->shared->pid;
 }
 
 bool block_awaits_release(struct block *block, const struct run *run)

@@ -25,6 +25,7 @@ struct block {
 
 	struct arena_log_page *log;
 	uint32_t log_read;
+	int64_t woken_ns;          /* as its task's, which is set once the log is read up to then */
 	uint32_t depth;            /* where the top frame last was */
 	uint64_t descriptor;       /* of the call that block_context_at() last found, or 0 */
 	struct index *descriptors; /* their names */

@@ -52,7 +52,7 @@ void pausing_trim(struct run *run)
 
 	if (run->paused) {
 		keep_open_calls(&run->rows);
-		run->waits.waits.n = run->waits.off_cpu.n = 0;
+		run->waits.waits.n = run->waits.off_cpu.n = run->waits.ready.n = 0;
 	}
 	if (!run->resumed_ns)
 		return;

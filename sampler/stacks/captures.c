@@ -116,18 +116,23 @@ static void take_call(struct run *run, const struct task *task, const struct are
 		      const struct pending *pending)
 {
 	struct found_stack found = { .thread = task->record.id,
+				     .site = catalog_site(run->catalog, capture->site),
 				     .start_ns = timebase_ns_at(run->time, capture->start),
 				     .end_ns = pending->time_ns,
 				     .is_drawn = capture->flags & CAPTURE_DRAWN };
 	uint64_t chain[1 + UNWIND_FRAMES_MAX + RUNTIMES_GROWTH];
 
-	if (!run->unwinder || (!(capture->flags & CAPTURE_WAIT) && task->woken_ns < found.start_ns))
+	/* I/O that did not block is no fair example of that which did. */
+	bool must_block = !(capture->flags & CAPTURE_WAIT) ||
+			  (run->has_perf && found.is_drawn &&
+			   catalog_wait_kind(run->catalog, found.site) == WAIT_IO);
+
+	if (!run->unwinder || (must_block && task->woken_ns < found.start_ns))
 		return;
 
 	struct perf_sample sample = make_sample(run, task, capture, pending).sample;
 	size_t frames = 0;
 
-	found.site = catalog_site(run->catalog, capture->site);
 	if (!sample.frames || sample.chain[0] == sample.ip || !found.site)
 		return;
 	chain[frames++] = capture->callee ?: sample.chain[0] - 1;

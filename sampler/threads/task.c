@@ -162,6 +162,8 @@ void task_switch_in(struct task *task, struct run *run, int64_t time_ns)
 		add_wait(task, run, site, time_ns, look);
 	if (task->off_ns && !task->preempted)
 		task->woken_ns = time_ns;
+	if (task->block)
+		task->block->woken_ns = task->woken_ns;
 	blocked_hand_over(task, run, time_ns);
 	task->off_ns = 0;
 	task->stirred = true;

@@ -312,6 +312,7 @@ void waits_write(struct waits *waits, int64_t keep_ns, struct stream *stream)
 {
 	struct sums sums = { 0 };
 
+	ready_sift(waits);
 	sift_calls(waits, &sums);
 	sift_off_cpu(waits, &sums);
 	vec_each(wait, &waits->waits)
@@ -329,5 +330,6 @@ void waits_free(struct waits *waits)
 {
 	vec_free(&waits->waits);
 	vec_free(&waits->wakes);
+	vec_free(&waits->ready);
 	vec_free(&waits->off_cpu);
 }

@@ -8,6 +8,7 @@
 
 #include "lib/base/vec.h"
 #include "lib/formats/recording/records.h"
+#include "sampler/threads/ready.h"
 
 struct stream;
 
@@ -31,6 +32,7 @@ struct wait {
 struct waits {
 	VEC(struct wait) waits;
 	VEC(struct wake) wakes;
+	ready_list ready;
 	VEC(struct record_wait) off_cpu; /* those that the kernel saw */
 	size_t budget;        /* of waits in an epoch, and of times off the CPU likewise */
 	int64_t forgotten_ns; /* the wakes before this are gone */

@@ -101,6 +101,44 @@ START_TEST(a_wait_that_lasts_to_the_end_is_not_summed)
 }
 END_TEST
 
+static void add_ready(int64_t thread, int64_t from_ns, int64_t to_ns)
+{
+	for (int64_t ns = from_ns; ns < to_ns; ns += 100)
+		*vec_add(&waits.ready) = (struct ready_call){ thread, 1, ns, 50, 3 };
+}
+
+static void assert_calls_start_at(const int64_t *starts, size_t expected)
+{
+	size_t calls = 0;
+
+	waits.budget = 100;
+	waits_write(&waits, 0, NULL);
+	for (size_t i = 0; i < count; i++) {
+		if (written[i].wait.uncalled)
+			continue;
+		ck_assert_uint_lt(calls, expected);
+		ck_assert_int_eq(written[i].wait.start_ns, starts[calls++]);
+	}
+	ck_assert_uint_eq(calls, expected);
+}
+
+START_TEST(ready_calls_are_thinned_but_bound_each_gap)
+{
+	add_ready(1, 0, 1500000);
+	add_ready(1, 9000000, 9001000);
+	assert_calls_start_at((int64_t[]){ 0, 999900, 1499900, 9000000, 9000900 }, 5);
+}
+END_TEST
+
+START_TEST(the_ready_call_that_may_have_woken_another_thread_is_kept)
+{
+	add_ready(1, 0, 10000);
+	*vec_add(&waits.off_cpu) = (struct record_wait){ 2, 2, 1000, 3270, .uncalled = true };
+	*vec_add(&waits.off_cpu) = (struct record_wait){ 1, 3, 6060, 30, .uncalled = true };
+	assert_calls_start_at((int64_t[]){ 0, 4200, 9900 }, 3);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("wakes");
@@ -111,6 +149,8 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_wait_that_lasts_to_the_end_is_not_summed);
 	tcase_add_test(tests, a_late_join_finds_its_thread_once);
 	tcase_add_test(tests, a_storm_keeps_its_longest_waits_and_sums_the_rest);
+	tcase_add_test(tests, ready_calls_are_thinned_but_bound_each_gap);
+	tcase_add_test(tests, the_ready_call_that_may_have_woken_another_thread_is_kept);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

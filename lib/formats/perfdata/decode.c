@@ -72,9 +72,14 @@ void perf_decoder_add(struct perf_decoder *d, const struct perf_event *event)
 	*vec_add(&d->attrs) = event->attr;
 }
 
+/* Few are set, and plain x86-64 has no instruction for this. */
 static size_t bits_in(uint64_t mask)
 {
-	return __builtin_popcountll(mask);
+	size_t count = 0;
+
+	for (; mask; mask &= mask - 1)
+		count++;
+	return count;
 }
 
 static uint64_t word_at(struct fields f, size_t index)
