@@ -13,6 +13,7 @@ _scaler_value() {
 	local choices
 	case $2 in
 	*WHEN*) choices='auto always never' ;;
+	*SCOPE*) choices='auto threads cgroup machine' ;;
 	*FORMAT*) choices=$("$1" --export help 2>/dev/null | tr -d ,) ;;
 	*EVENT*) choices=$("$1" --list-events 2>/dev/null | sed -nE 's/^  (\S+).*/\1/p') ;;
 	*PID*) choices=$(cd /proc && echo [0-9]*) ;;

@@ -285,6 +285,7 @@ static int open_events(struct recorder *r, struct error *err)
 					 .runtimes = r->run.runtimes,
 					 .admit = admit_item,
 					 .sched = options->sched,
+					 .scope = options->scope,
 					 .verbose = options->verbose,
 					 .syscalls = options->syscalls,
 					 .pausable = options->paused || options->duty_ns ||

@@ -35,6 +35,7 @@ enum long_option {
 	OPTION_SYMBOLIZE,
 	OPTION_JIT,
 	OPTION_SCHED,
+	OPTION_SCOPE,
 	OPTION_SYSCALLS,
 	OPTION_LIST_EVENTS,
 	OPTION_CHECK,
@@ -114,6 +115,9 @@ static const struct argp_option table[] = {
 	{ "jit", OPTION_JIT, .doc = "name generated code from perf maps and jitdumps" },
 	{ "cpus", OPTION_CPUS, "LIST",
 	  .doc = "open events on these CPUs, not on the cpuset: 0-3,8, affinity or all" },
+	{ "scope", OPTION_SCOPE, "SCOPE",
+	  .doc = "open events on the program's threads or, as root, on its cgroup or the machine; "
+		 "auto takes the cgroup if there are over 16 CPUs" },
 	{ "no-counters", OPTION_NO_COUNTERS,
 	  .doc = "open no hardware counter that -e does not name; a VM makes them costly" },
 	{ "no-perf", OPTION_NO_PERF, .doc = "open no perf events: samples come from timers" },
@@ -195,6 +199,20 @@ static enum sched_mode parse_sched(const char *text, const struct argp_state *st
 	if (strcmp(text, "auto") != 0)
 		argp_error(state, "--sched takes auto, always or never, not '%s'", text);
 	return SCHED_AUTO;
+}
+
+static enum scope_kind parse_scope(const char *text, const struct argp_state *state)
+{
+	static const char *const names[] = { [SCOPE_THREADS] = "threads",
+					     [SCOPE_CGROUP] = "cgroup",
+					     [SCOPE_MACHINE] = "machine",
+					     [SCOPE_AUTO] = "auto" };
+
+	for (enum scope_kind kind = 0; kind < ARRAY_SIZE(names); kind++)
+		if (!strcmp(text, names[kind]))
+			return kind;
+	argp_error(state, "--scope takes auto, threads, cgroup or machine, not '%s'", text);
+	return SCOPE_AUTO;
 }
 
 static void add_pattern(pattern_list *patterns, const char *text, const struct argp_state *state)
@@ -293,6 +311,7 @@ static void check_together(const struct options *options, const struct argp_stat
 {
 	const char *sampling = options->events                  ? "-e"
 			       : options->cpus                  ? "--cpus"
+			       : options->scope != SCOPE_AUTO   ? "--scope"
 			       : options->syscalls              ? "--syscalls"
 			       : options->sched == SCHED_ALWAYS ? "--sched=always"
 			       : options->jit                   ? "--jit"
@@ -430,6 +449,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_CPUS:
 		options->cpus = value;
 		return 0;
+	case OPTION_SCOPE:
+		options->scope = parse_scope(value, state);
+		return 0;
 	case OPTION_SCHED:
 		options->sched = parse_sched(value, state);
 		return 0;
@@ -475,6 +497,7 @@ void options_parse(int argc, char **argv, struct options *out)
 
 	*out = (struct options){ .output = DEFAULT_OUTPUT, .command = argv + argc };
 	out->sched = SCHED_AUTO;
+	out->scope = SCOPE_AUTO;
 	out->warm_ups = -1;
 	argp_err_exit_status = EXIT_RECORDER;
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, NULL, out);

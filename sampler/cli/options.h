@@ -7,6 +7,7 @@
 #include "lib/base/vec.h"
 #include "sampler/launch/running.h"
 #include "sampler/output/control.h"
+#include "sampler/perf/scope.h"
 #include "sampler/perf/tracepoints.h"
 
 /* OBJECT:SYMBOL, as two globs for fnmatch that name a callee. Neither is empty. */
@@ -43,6 +44,7 @@ struct options {
 	char *pair;          /* what the two recordings of a --baseline have in common; else NULL */
 	bool is_partner;     /* this recorder is the baseline's, under --together */
 	enum sched_mode sched;
+	enum scope_kind scope;
 	bool syscalls, check, check_counters;
 	VEC(char *) given; /* each option in its long form, for the recording: "--frequency=99" */
 	char **command;    /* ends in NULL; empty only with list_events or check */

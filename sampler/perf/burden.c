@@ -20,7 +20,7 @@ char *burden_warning(struct burden burden, uint64_t cpu_ns)
 		return NULL;
 	return mem_format(
 		"an estimated %ju%% of the CPU time is the kernel's work on %ju perf events, "
-		"at each new thread and context switch; name fewer CPUs with --cpus, or "
-		"give --no-counters",
+		"at each new thread and context switch; record as root with --scope=cgroup, "
+		"name fewer CPUs with --cpus, or give --no-counters",
 		(uintmax_t)MIN(100 * spent_ns / cpu_ns, 99), (uintmax_t)burden.events);
 }

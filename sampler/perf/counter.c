@@ -13,15 +13,22 @@
 /* Events are scheduled one after another, so their running times differ a little. */
 #define WHOLE_PPM 999000
 
-int counter_open_one(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd)
+static int open_with(const struct perf_event_attr *attr, int target, int cpu, int leader_fd,
+		     unsigned long flags)
 {
 	struct perf_event_attr sized = *attr;
 
 	sized.size = sizeof(sized);
 
-	long fd = syscall(SYS_perf_event_open, &sized, pid, cpu, leader_fd, PERF_FLAG_FD_CLOEXEC);
+	long fd = syscall(SYS_perf_event_open, &sized, target, cpu, leader_fd,
+			  PERF_FLAG_FD_CLOEXEC | flags);
 
 	return fd < 0 ? -errno : (int)fd;
+}
+
+int counter_open_one(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd)
+{
+	return open_with(attr, pid, cpu, leader_fd, 0);
 }
 
 struct perf_event_attr counter_user_attr(struct perf_event_attr attr, const struct core_pmu *kind)
@@ -74,8 +81,9 @@ static int open_row(struct counter *c, struct counter_place place, pid_t tid)
 		if (place.only && !cpu_list_has(place.only, *cpu))
 			continue;
 
-		int fd = counter_open_one(&c->attr, tid, *cpu,
-					  place.leader ? place.leader->fds[index] : -1);
+		int fd = open_with(&c->attr, place.cgroup ? *place.cgroup : tid, *cpu,
+				   place.leader ? place.leader->fds[index] : -1,
+				   place.cgroup ? PERF_FLAG_PID_CGROUP : 0);
 
 		if (fd == -ESRCH && !first) /* the thread has just ended */
 			continue;

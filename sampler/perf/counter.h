@@ -27,6 +27,7 @@ struct counter_place {
 	const cpu_list *only;         /* NULL for all */
 	const struct counter *leader; /* NULL for none */
 	const tid_list *threads;      /* if it lists any, those of a running `pid` */
+	const int *cgroup; /* with a `pid` of -1: NULL, or the folder of one to keep to */
 };
 
 /* One descriptor, or -errno. */

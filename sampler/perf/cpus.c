@@ -121,6 +121,27 @@ static bool add_ranges(cpu_list *list, char *ranges)
 	return any;
 }
 
+/* The controller is in version 2 unless version 1 has it. Beside version 1, that has a subfolder.
+ */
+char *cpus_perf_cgroup(const struct cpus *cpus, pid_t pid)
+{
+	CLEANUP(freep) char *hierarchy = line_after("perf_event\t", "%s/proc/cgroups", cpus->root);
+	long number = strtol(hierarchy, NULL, 10);
+	CLEANUP(freep)
+	char *start = number ? mem_format("%ld:perf_event:", number) : mem_string("0::");
+	CLEANUP(freep) char *path = line_after(start, "%s/proc/%d/cgroup", cpus->root, pid);
+	CLEANUP(freep)
+	char *unified = mem_format("%s/sys/fs/cgroup/unified/cgroup.procs", cpus->root);
+
+	if (!*path || !strncmp(path, "/..", 3))
+		return NULL;
+	return mem_format("%s/sys/fs/cgroup%s%s", cpus->root,
+			  number                       ? "/perf_event"
+			  : access(unified, F_OK) == 0 ? "/unified"
+						       : "",
+			  path);
+}
+
 /* From the nearest of its cgroups that has the controller. Version 1 is not looked at. */
 static bool add_cpuset_of(cpu_list *list, const char *root, pid_t pid)
 {

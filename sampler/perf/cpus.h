@@ -46,6 +46,9 @@ long cpus_pmu_number(const struct cpus *cpus, const struct core_pmu *pmu, const 
 /* The sysctl kernel.NAME. */
 long cpus_setting(const struct cpus *cpus, const char *name, long otherwise);
 
+/* The folder of the cgroup that perf events know a process by, for the caller to free; or NULL. */
+char *cpus_perf_cgroup(const struct cpus *cpus, pid_t pid);
+
 /* The bytes of a CPU's data cache at a level, from 1; 0 if that is not known. */
 size_t cpus_cache_size(const struct cpus *cpus, int cpu, int level);
 

@@ -20,6 +20,9 @@
 /* Each hardware sample is an interrupt, and there are at least four such events. */
 #define HARDWARE_RATE_DIVISOR 4
 
+/* These totals stay exact while the sampled events take turns. Every PMU has a counter more. */
+#define PINNED_TALLIES_MAX 4
+
 #define MISSING "no counters or context switches, and samples only by timers: "
 
 int event_refusal(int code, struct error *err)
@@ -72,20 +75,71 @@ static struct perf_event_attr common_attr(struct perf_event_attr what, const str
 	return attr;
 }
 
+/* Opens an event of the program's wherever the scope puts it. */
+static int open_in_scope(const struct event_set *set, struct counter *counter,
+			 struct perf_event_attr attr, struct counter_place place)
+{
+	place.threads = &set->threads;
+	if (set->scope.kind != SCOPE_THREADS && attr.type != PERF_TYPE_TRACEPOINT) {
+		attr.inherit = attr.enable_on_exec = 0;
+		attr.disabled = set->threads.n > 0;
+		attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE;
+		place.pid = -1;
+		place.cgroup = set->scope.kind == SCOPE_CGROUP ? &set->scope.cgroup : NULL;
+	}
+	return counter_open(counter, &attr, place);
+}
+
+static size_t count_pinned(const struct event_set *set)
+{
+	size_t count = 0;
+
+	vec_each(event, &set->events)
+		count += event->tally.attr.pinned;
+	return count;
+}
+
+/* An event that only counts needs no ring, and so no copy for each CPU. */
+static int open_tally(const struct event_set *set, struct open_event *event,
+		      const struct perf_event_attr *sampled, pid_t pid)
+{
+	struct perf_event_attr attr = { .type = sampled->type,
+					.config = sampled->config,
+					.config1 = sampled->config1,
+					.config2 = sampled->config2 };
+	cpu_list any = { &(int){ -1 }, 1, 0 };
+
+	attr = common_attr(attr, NULL, sampled->read_format);
+	attr.pinned = attr.type != PERF_TYPE_SOFTWARE && count_pinned(set) < PINNED_TALLIES_MAX;
+	return counter_open(&event->tally, &attr,
+			    (struct counter_place){ pid, &any, .threads = &set->threads });
+}
+
+const struct counter *event_counting(const struct open_event *event)
+{
+	return event->tally.n_fds ? &event->tally : &event->counter;
+}
+
+static void close_event(struct open_event *event)
+{
+	counter_close(&event->counter);
+	counter_close(&event->tally);
+	free(event->name);
+}
+
 /* Takes over the name, even on failure. */
 static int add_event(struct event_set *set, char *name, unsigned weight,
 		     const struct perf_event_attr *attr, struct counter_place place)
 {
 	struct open_event event = { .name = name, .weight = weight };
+	int rc = open_in_scope(set, &event.counter, *attr, place);
 
-	place.threads = &set->threads;
-	int rc = counter_open(&event.counter, attr, place);
-
+	if (!rc && attr->inherit && !event.counter.attr.inherit)
+		rc = open_tally(set, &event, attr, place.pid);
 	if (!rc && set->rings)
 		rc = counter_share_rings(&event.counter, set->ring_owners.at);
 	if (rc < 0) {
-		counter_close(&event.counter);
-		free(name);
+		close_event(&event);
 		return rc;
 	}
 	*vec_add(&set->events) = event;
@@ -94,12 +148,8 @@ static int add_event(struct event_set *set, char *name, unsigned weight,
 
 void event_set_truncate(struct event_set *set, size_t first)
 {
-	while (set->events.n > first) {
-		struct open_event *event = &set->events.at[--set->events.n];
-
-		counter_close(&event->counter);
-		free(event->name);
-	}
+	while (set->events.n > first)
+		close_event(&set->events.at[--set->events.n]);
 }
 
 static void ask_for_sideband(struct perf_event_attr *attr)
@@ -120,12 +170,12 @@ static int open_sideband(struct event_set *set, pid_t pid)
 {
 	struct counter *clock = &set->events.at[0].counter, *sideband = &set->sideband;
 	struct perf_event_attr attr = dummy_attr(set);
-	struct counter_place place = { pid, &set->cpus.allowed, .threads = &set->threads };
+	struct counter_place place = { .pid = pid, .cpus = &set->cpus.allowed };
 
 	ask_for_sideband(&attr);
 	attr.build_id = clock->attr.build_id;
 
-	int rc = counter_open(sideband, &attr, place)
+	int rc = open_in_scope(set, sideband, attr, place)
 			 ?: counter_share_rings(sideband, set->ring_owners.at);
 
 	clock->ids = mem_resize(clock->ids, clock->n_ids + sideband->n_ids, sizeof(*clock->ids));
@@ -302,8 +352,8 @@ static int open_member(struct event_set *set, struct group group, size_t index, 
 	struct perf_event_attr attr = member_attr(set, group, index, s.frequency);
 	struct counter leader = set->events.at[set->events.n - MAX(index, 1)].counter;
 	struct counter_place place = { s.pid, &set->cpus.allowed,
-				       group.pmu ? &group.pmu->cpus : NULL, index ? &leader : NULL,
-				       NULL };
+				       group.pmu ? &group.pmu->cpus : NULL,
+				       .leader = index ? &leader : NULL };
 	char *name = group.pmu && set->cpus.hybrid
 			     ? mem_format("%s/%s/", group.pmu->name, event->name)
 			     : mem_string(event->name);
@@ -497,5 +547,6 @@ void event_set_close(struct event_set *set)
 		free((char *)note->text);
 	vec_free(&set->events);
 	vec_free(&set->notes);
+	scope_close(&set->scope);
 	cpus_free(&set->cpus);
 }

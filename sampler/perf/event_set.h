@@ -5,6 +5,7 @@
 #include "sampler/perf/counter.h"
 #include "sampler/perf/event_plan.h"
 #include "sampler/perf/ring_plan.h"
+#include "sampler/perf/scope.h"
 
 struct error;
 struct rings;
@@ -13,11 +14,14 @@ struct open_event {
 	char *name;
 	unsigned weight;
 	struct counter counter;
+	struct counter
+		tally; /* if that is on whole CPUs: the program's own count, inherited once */
 	struct counter_reading at_pause, in_pauses;
 };
 
 struct event_set {
 	struct cpus cpus;
+	struct scope scope;
 	struct rings *rings; /* in the order of cpus.all */
 	struct ring_plan ring_plan;
 	VEC(int) ring_owners;
@@ -52,13 +56,17 @@ struct sampling {
 /* Whether this user's samples may fall in the kernel. */
 bool may_sample_kernel(void);
 
-/* `set` is zeroed but for its cpus. Fails only if the clock does. Close it in either case. */
+/* `set` is zeroed but for its cpus and scope. Fails only if the clock does. Close it in either
+ * case. */
 int event_set_open(struct event_set *set, const event_plan *plan, struct sampling sampling,
 		   struct error *err);
 
 /* `attr` has what is particular to it. A pid of -1 is the whole machine. Takes over the name. */
 int event_set_add_tracepoint(struct event_set *set, char *name, const struct perf_event_attr *attr,
 			     pid_t pid);
+
+/* The counter that has the program's total. */
+const struct counter *event_counting(const struct open_event *event);
 
 /* Closes the events from `first` on. */
 void event_set_truncate(struct event_set *set, size_t first);

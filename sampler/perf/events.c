@@ -13,14 +13,13 @@
 #include "sampler/perf/burden.h"
 #include "sampler/perf/event_presets.h"
 #include "sampler/perf/event_set.h"
+#include "sampler/perf/family.h"
 #include "sampler/perf/rings.h"
 #include "sampler/perf/thinning.h"
+#include "sampler/perf/totals.h"
 #include "sampler/perf/tracefs.h"
 
 #define FREQUENCY_MAX 100000
-
-/* Descriptors are started, stopped and read one after another, so their times differ a little. */
-#define UNWATCHED_PERCENT_LEAST 1
 
 /* A record has under 64 KiB. The kernel copies only as much as the stack holds. */
 #define STACK_COPY_SIZE (63 << 10)
@@ -41,6 +40,7 @@ struct running_process {
 
 struct events {
 	struct event_set set;
+	struct family *family; /* NULL if the events are on threads */
 	struct tracepoints *tracepoints;
 	struct perf_decoder *decoder;
 	struct unwinder *unwinder; /* NULL without stacks */
@@ -131,6 +131,24 @@ static void list_threads(struct events *events, const tid_list *processes)
 	}
 }
 
+/* Whoever names CPUs may leave the cgroup, and ranks would each take all of the others' samples. */
+static int choose_scope(struct events *events, const struct events_options *options,
+			const event_plan *plan, struct error *err)
+{
+	bool is_unfit = options->scope == SCOPE_AUTO && (options->cpus || options->recorders > 1);
+
+	return scope_open(&events->set.scope, is_unfit ? SCOPE_THREADS : options->scope,
+			  &events->set.cpus, plan, options->running, err);
+}
+
+static void find_family(struct events *events, pid_t pid)
+{
+	events->family = family_new(events->running.n ? 0 : pid, events->set.ring_owners.n);
+	vec_each(process, &events->running)
+		vec_each(tid, &process->threads)
+			family_add(events->family, process->pid, *tid);
+}
+
 int events_open(pid_t pid, const struct events_options *options, struct events **out,
 		struct error *err)
 {
@@ -177,6 +195,8 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 		list_threads(events, options->running);
 	if (options->running && !events->set.threads.n)
 		return error_set(err, -ESRCH, "process %d has ended", pid);
+	if (choose_scope(events, options, &plan, err) < 0)
+		return -EINVAL;
 	events->presets_used = event_plan_presets(&plan);
 
 	int rc = event_set_open(&events->set, &plan, sampling, err);
@@ -185,6 +205,8 @@ int events_open(pid_t pid, const struct events_options *options, struct events *
 		return rc;
 	events->tracepoints = tracepoints_open(&events->set, pid, sched, options->syscalls);
 	describe_events(events);
+	if (events->set.scope.kind != SCOPE_THREADS)
+		find_family(events, pid);
 	if (samples_kernel(events) && !(events->kernel_start = kallsyms_start()))
 		event_set_note(
 			&events->set, NOTE_INFO,
@@ -204,6 +226,7 @@ void events_close(struct events *events)
 	vec_each(process, &events->running)
 		vec_free(&process->threads);
 	vec_free(&events->running);
+	family_free(events->family);
 	thinning_free(&events->thinning);
 	free(events->written);
 	free(events->totals);
@@ -321,8 +344,10 @@ void events_keep_all(struct events *events)
 		events->thins = false;
 }
 
-static bool is_left_out(struct events *events, struct perf_item *item)
+static bool is_left_out(struct events *events, struct perf_item *item, size_t ring)
 {
+	if (events->family && !family_admits(events->family, item, ring))
+		return true;
 	if (item->kind == PERF_KIND_EXIT)
 		thinning_forget(&events->thinning, item->tid);
 	return events->thins && item->kind == PERF_KIND_SAMPLE && item->event == EVENTS_CLOCK &&
@@ -336,7 +361,8 @@ static void take_record(const void *record, size_t ring, void *context)
 	struct perf_item item;
 
 	if (!perf_decode(events->decoder, record, &item) || item.kind == PERF_KIND_OTHER ||
-	    is_left_out(events, &item) || (events->admit && !events->admit(&item, events->context)))
+	    is_left_out(events, &item, ring) ||
+	    (events->admit && !events->admit(&item, events->context)))
 		return;
 	if (events->unwinder)
 		unwinder_follow(events->unwinder, &item);
@@ -396,10 +422,13 @@ static void take_synthetic(struct perf_item *item, void *context)
 /* The scheduler's tracepoints, which are the whole machine's, are switched by their governor. */
 static void enable_all(struct events *events, bool on)
 {
-	vec_each(event, &events->set.events)
-		if (event->counter.attr.inherit &&
-		    (on || event != events->set.events.at || events->set.sideband.n_fds))
+	vec_each(event, &events->set.events) {
+		if (!event_counting(event)->attr.inherit)
+			continue;
+		if (on || event != events->set.events.at || events->set.sideband.n_fds)
 			counter_enable(&event->counter, on);
+		counter_enable(&event->tally, on);
+	}
 }
 
 void events_attach(struct events *events, int64_t time_ns,
@@ -419,7 +448,8 @@ void events_pause(struct events *events, bool paused)
 	if (paused)
 		enable_all(events, false);
 	vec_each(event, &events->set.events) {
-		struct counter_reading now = counter_read(&event->counter, &event->counter);
+		struct counter_reading now =
+			counter_read(event_counting(event), event_counting(event));
 
 		if (!paused) {
 			event->in_pauses.count += now.count - event->at_pause.count;
@@ -430,60 +460,6 @@ void events_pause(struct events *events, bool paused)
 	if (!paused)
 		enable_all(events, true);
 	tracepoints_hold(events->tracepoints, paused);
-}
-
-/* Returns how many of the event's records the kernel says it dropped. */
-static uint64_t read_total(struct event_set *set, size_t index, struct record_event_total *total)
-{
-	const struct open_event *event = &set->events.at[index];
-	const struct counter *c = &event->counter, *clock = &set->events.at[EVENTS_CLOCK].counter;
-	/* A software event never waits for the PMU, unless its group does. */
-	bool always_on = c->attr.type == PERF_TYPE_SOFTWARE && c->attr.sample_period &&
-			 !(c->attr.read_format & PERF_FORMAT_GROUP);
-	uint64_t due_ns = always_on ? 0 : counter_read(clock, c).running_ns;
-	struct counter_reading reading = counter_read(c, c);
-
-	due_ns -= MIN(due_ns, set->events.at[EVENTS_CLOCK].in_pauses.running_ns);
-	reading.running_ns -= event->in_pauses.running_ns;
-	reading.count = (reading.count - event->in_pauses.count) * event->weight;
-	total->name = event->name;
-	counter_scale(reading, due_ns, &total->count, &total->running_ppm);
-	if (!total->running_ppm)
-		event_set_note(set, NOTE_WARNING,
-			       mem_format("%s was not counted: the PMU never had room for it; ask "
-					  "for fewer events%s",
-					  event->name, event_set_room_advice(set)));
-	return reading.lost;
-}
-
-/* A cpuset can change during the run, a program can leave it, and a CPU can come online. */
-static void note_unwatched(struct event_set *set)
-{
-	const struct counter *clock = &set->events.at[EVENTS_CLOCK].counter;
-	uint64_t ran_ns = counter_enabled_ns(clock);
-	uint64_t missed_ns = ran_ns - MIN(ran_ns, counter_read(clock, clock).running_ns);
-
-	if (missed_ns >= clock->attr.sample_period &&
-	    missed_ns * 100 >= ran_ns * UNWATCHED_PERCENT_LEAST)
-		event_set_note(
-			set, NOTE_WARNING,
-			mem_format("%.0f%% of the CPU time has no samples or context switches, so "
-				   "times on and off the CPU may be wrong: the program left its "
-				   "first cpuset, or --cpus; record with --cpus=all",
-				   100.0 * (double)missed_ns / (double)ran_ns));
-}
-
-static void note_burden(struct event_set *set, struct burden burden)
-{
-	const struct counter *clock = &set->events.at[EVENTS_CLOCK].counter;
-
-	vec_each(event, &set->events)
-		burden.events += event->counter.attr.inherit ? event->counter.n_cpus : 0;
-
-	char *warning = burden_warning(burden, counter_read(clock, clock).running_ns);
-
-	if (warning)
-		event_set_note(set, NOTE_WARNING, warning);
 }
 
 static void note_reach(struct events *events)
@@ -517,10 +493,11 @@ struct events_summary events_finish(struct events *events)
 		if (event->counter.attr.type == PERF_TYPE_TRACEPOINT)
 			lost += counter_read(&event->counter, &event->counter).lost;
 		else
-			lost += read_total(set, event - set->events.at, &events->totals[totals++]);
+			lost += event_total_read(set, event - set->events.at,
+						 &events->totals[totals++]);
 	}
-	note_unwatched(set);
-	note_burden(set, events->burden);
+	event_set_note_unwatched(set, events->family);
+	event_set_note_burden(set, events->burden);
 	note_reach(events);
 	if (events->thinning.left_out && events->verbose)
 		event_set_note(

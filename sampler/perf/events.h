@@ -7,6 +7,7 @@
 #include "lib/formats/perfdata/event.h"
 #include "lib/formats/recording/records.h"
 #include "sampler/launch/running.h"
+#include "sampler/perf/scope.h"
 #include "sampler/perf/tracepoints.h"
 
 struct error;
@@ -30,6 +31,7 @@ struct events_options {
 	 * context. */
 	bool (*admit)(const struct perf_item *item, void *context);
 	enum sched_mode sched;
+	enum scope_kind scope;
 	bool syscalls;
 	bool verbose;
 	bool pausable; /* make a pause cost the program nothing, for one more event */

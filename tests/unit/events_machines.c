@@ -332,6 +332,40 @@ START_TEST(events_open_where_the_program_can_run)
 }
 END_TEST
 
+static const struct {
+	const char *cpus;
+	bool privileged;
+	size_t inherited;
+} hosts[] = {
+	{ "0-15", true, 96 }, { "0-16", true, 6 }, { "0-255", true, 6 }, { "0-31", false, 192 }
+};
+
+START_TEST(what_a_thread_inherits_stops_growing_where_cpus_may_be_watched)
+{
+	CLEANUP(freep) char *membership = mem_format("/proc/%d/cgroup", getpid());
+	struct machine machine = zen5;
+	size_t inherited = 0;
+
+	machine.cpus = hosts[_i].cpus;
+	machine.traces = hosts[_i].privileged;
+	cpus_read(&set.cpus, machine_boot(&machine), 0);
+	machine_file(membership, "0::/job\n");
+	machine_file("/sys/fs/cgroup/job/cgroup.procs", "");
+	ck_assert_int_eq(event_plan_make(&plan, NULL, true, &set.cpus, &err), 0);
+	ck_assert_int_eq(scope_open(&set.scope, SCOPE_AUTO, &set.cpus, &plan, NULL, &err), 0);
+	ck_assert_int_eq(
+		event_set_open(&set, &plan, (struct sampling){ .pid = 1, .frequency = 99 }, &err),
+		0);
+	ck_assert_uint_eq(set.events.n, 6);
+	vec_each(event, &set.events) {
+		ck_assert_uint_eq(event->counter.n_ids, set.cpus.allowed.n);
+		inherited +=
+			event->counter.attr.inherit * event->counter.n_ids + event->tally.n_ids;
+	}
+	ck_assert_uint_eq(inherited, hosts[_i].inherited);
+}
+END_TEST
+
 START_TEST(chosen_cpus_replace_the_cpuset)
 {
 	struct machine machine = alder_lake;
@@ -518,6 +552,8 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, the_last_rank_gets_as_much_locked_memory_as_the_first, 0,
 			    getpagesize() == 4 * KIB ? ARRAY_SIZE(jobs) : 2);
 	tcase_add_loop_test(tests, a_group_that_the_watchdog_would_keep_out_is_split, 0, 2);
+	tcase_add_loop_test(tests, what_a_thread_inherits_stops_growing_where_cpus_may_be_watched,
+			    0, ARRAY_SIZE(hosts));
 	tcase_add_test(tests, chosen_cpus_replace_the_cpuset);
 	tcase_add_loop_test(tests, focused_calls_are_counted_on_each_kind_of_core, 0,
 			    ARRAY_SIZE(focuses));

@@ -212,6 +212,8 @@ long __wrap_syscall(long number, ...)
 	event.pid = va_arg(arguments, int);
 	event.cpu = va_arg(arguments, int);
 	event.leader = va_arg(arguments, int);
+	if (va_arg(arguments, unsigned long) & PERF_FLAG_PID_CGROUP)
+		event.pid = -1;
 	va_end(arguments);
 	errno = refusal(&event.attr, event.pid, event.cpu, event.leader);
 
