@@ -3,7 +3,6 @@
 #include "interpose/base/freestanding.h"
 
 #define MAX_NUMBERS (1U << 20)
-#define PLAN_ROOM (ARENA_ENTRY_BYTES / 2) /* the entries have the greater need */
 
 static uint32_t draft[MAX_NUMBERS] LARGE;
 static uint32_t drafted;
@@ -22,8 +21,7 @@ struct plan plan_recall(uint64_t key)
 {
 	uint32_t at = __atomic_load_n(&arena->plans[key % PLAN_BUCKETS], __ATOMIC_ACQUIRE);
 
-	/* They are counted, since a damaged list may be a ring. */
-	for (int left = PLAN_BUCKETS; key && left && at && at < PLAN_ROOM; left--) {
+	for (int left = PLAN_CHAIN; key && left && at && at < PLAN_ROOM; left--) {
 		const struct arena_plan *plan = (const void *)(arena->entries + (at & -8U));
 		uint32_t count = plan->count;
 

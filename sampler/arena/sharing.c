@@ -13,6 +13,7 @@
 #include <sys/un.h>
 
 #include "lib/base/error.h"
+#include "sampler/arena/kept_plans.h"
 #include "sampler/arena/porter.h"
 #include "sampler/arena/ticker.h"
 #include "sampler/arena/timebase.h"
@@ -69,6 +70,8 @@ static int configure(struct arena *arena, const struct options *options,
 		arena->settings.logged += kernel_entry_cycles(arena->settings.logged);
 	arena->used = sizeof(*arena);
 	arena->entry_bytes = sizeof(struct arena_entry); /* the one at 0 stands for none */
+	if (options_use_shim(options))
+		kept_plans_load(arena);
 
 	FILE *out = fmemopen(arena->patterns, sizeof(arena->patterns) - 2, "w");
 
@@ -178,8 +181,10 @@ int sharing_open(struct sharing *sharing, const struct options *options, const c
 void sharing_close(struct sharing *sharing)
 {
 	porter_stop(sharing->porter);
-	if (sharing->arena)
+	if (sharing->arena) {
+		kept_plans_save(sharing->arena);
 		munmap(sharing->arena, arena_mapped);
+	}
 	fd_closep(&sharing->memory);
 	fd_closep(&sharing->socket);
 	free(sharing->session);
