@@ -111,6 +111,12 @@ def waiter(waiter_program, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def opencl():
+    if not (BUILD / "libscaler-opencl.so").exists():
+        pytest.skip("this build lacks OpenCL's headers")
+
+
+@pytest.fixture(scope="session")
 def cuda_folder(tmp_path_factory):
     if not (BUILD / "libscaler-cuda.so").exists():
         pytest.skip("this build lacks CUDA's headers")

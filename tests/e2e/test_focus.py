@@ -81,7 +81,7 @@ def test_a_pattern_that_matches_nothing_is_reported(record, report, report_text)
     assert "no call of absent" in report_text("--focus=absent", status=1).stderr
 
 
-def test_opencl_host_waits_in_finish(sampling, compile, record, report, tmp_path):
+def test_opencl_host_waits_in_finish(sampling, opencl, compile, record, report, tmp_path):
     compile("main", "opencl.c", "-lOpenCL")
     environment = {**os.environ, "POCL_CACHE_DIR": str(tmp_path / "cache")}
     alone = run(["./main"], tmp_path, env=environment).stdout
