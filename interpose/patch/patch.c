@@ -387,7 +387,8 @@ bool patch_may_be_late(const struct module *module)
 	return false;
 }
 
-/* Finding what a wrapper stands in for reads libc's symbols, which a forked child has not mapped. */
+/* Finding what a wrapper stands in for reads libc's symbols, which a forked child has not mapped.
+ */
 static void bind_wrappers(const struct module *module)
 {
 	const struct module *shim = module_at((uintptr_t)bind_wrappers);

@@ -168,9 +168,9 @@ static bool is_among(struct names names, const char *symbol)
 	const uint64_t first = letters[0] * EACH_BYTE, second = first ? letters[1] * EACH_BYTE : 0;
 
 	for (const char *at = names.text; second && at < names.text + names.size; at += 8) {
-		uint64_t found = zero_bytes((load_word(at) ^ ' ' * EACH_BYTE) |
-					    (load_word(at + 1) ^ first) |
-					    (load_word(at + 2) ^ second));
+		uint64_t found =
+			zero_bytes((load_word(at) ^ ' ' * EACH_BYTE) | (load_word(at + 1) ^ first) |
+				   (load_word(at + 2) ^ second));
 
 		for (; found; found &= found - 1) {
 			const char *space = at + __builtin_ctzll(found) / 8;

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
+#include "lib/profile/wait_kinds.h"
 
 /* The parts that a sum is spread in. */
 #define ROUNDS 8
@@ -23,6 +24,23 @@ double operation_share(const struct run *run, const struct operation *operation)
 		return 0;
 	return operation_is_sum(operation) ? timeline_share(run, sum->start_ns, sum->end_ns, 0)
 					   : time_in_range(run, sum->start_ns);
+}
+
+/* Only a count of 0 lets a rank leave the others early, which is too rare to plan for. */
+bool operation_is_meeting(const struct operation *operation)
+{
+	return operation->sum.kind == OPERATION_COLLECTIVE && !operation->sum.queued_ns &&
+	       (operation->sum.peer ||
+		name_matches(operation->name,
+			     GLOBS("*MPI_All*", "*MPI_Reduce_scatter*", "*MPI_Finalize")));
+}
+
+bool run_passes_messages(const struct run *run)
+{
+	vec_each(operation, &run->timeline->operations)
+		if (kind_is_of_messages(operation->sum.kind))
+			return true;
+	return false;
 }
 
 static void add_stint(const struct run *run, stint_list *stints, const struct operation *operation,

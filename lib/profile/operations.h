@@ -9,6 +9,9 @@
 /* No real instant or duration reaches this, so a few of them can be added. */
 #define OPERATION_NS_MAX ((int64_t)1 << 60)
 
+/* Longer operations always stay single, so only briefer ones say anything of the sums. */
+#define OPERATION_BRIEF_NS 1000000
+
 /* A stretch of a device's lane that one operation has. */
 struct stint {
 	const struct operation *operation;
@@ -37,6 +40,11 @@ void operations_link(const struct run *run, link_list *links);
 
 /* The share of it that counts in the selection. A single one counts wholly or not at all. */
 double operation_share(const struct run *run, const struct operation *operation);
+
+/* Whether it is a call that each of its parties can leave only once all have come. */
+bool operation_is_meeting(const struct operation *operation);
+
+bool run_passes_messages(const struct run *run);
 
 /*
  * How far the job's clock is ahead of a part's, which may be NULL. Where there are messages, they

@@ -7,6 +7,7 @@
 #include "lib/base/secrets.h"
 #include "lib/base/util.h"
 #include "lib/profile/charge.h"
+#include "lib/profile/operations.h"
 #include "report/page/arrange.h"
 #include "report/page/format.h"
 #include "report/page/names.h"
@@ -183,7 +184,11 @@ void page_introduce(struct page *page, const struct profile *profile)
 
 void page_parts_apart(struct page *page, const struct profile *profile)
 {
-	if (profile->job.parts.n > 1)
+	bool joined = true;
+
+	profile_each(run, &profile->selected)
+		joined &= run_passes_messages(run);
+	if (profile->job.parts.n > 1 && !joined)
 		page_add(page, SECTION_WARNING,
 			 "This analysis cannot follow one part's effect on another, and sums over "
 			 "all %zu; "

@@ -35,6 +35,7 @@ static const struct column launch_columns[] = {
 	{ .key = "device", .title = "Device", .unit = UNIT_NAME, .spare = 2 },
 	{ .key = "count", .title = "Count", .unit = UNIT_COUNT },
 	{ .key = "total_ns", .title = "Total", .unit = UNIT_NS },
+	{ .key = "awaited_ns", .title = "Awaited", .unit = UNIT_NS, .spare = 3 },
 	{ .key = "mean_ns", .title = "Mean", .unit = UNIT_NS, .spare = 3 },
 	{ .key = "max_ns", .title = "Longest", .unit = UNIT_NS, .spare = 5 },
 	{ .key = "mean_queued_ns", .title = "Queued", .unit = UNIT_NS, .spare = 4 },
@@ -110,6 +111,7 @@ static void add_launches(struct page *page, const struct devices *devices, enum 
 		table_text(table, "device", launch->device);
 		table_number(table, "count", launch->count);
 		table_number(table, "total_ns", launch->total_ns);
+		table_number(table, "awaited_ns", launch->awaited_ns);
 		table_number(table, "mean_ns", launch->total_ns / launch->count);
 		table_number(table, "max_ns", launch->max_ns);
 		table_number(table, "mean_queued_ns", launch->queued_ns / launch->count);
@@ -243,7 +245,9 @@ static int build(const struct request *request, struct page *page, struct error 
 	}
 	page_add(page, SECTION_SENTENCE,
 		 "Times are the device's own. Queued is the mean time from a launch to its start. "
-		 "Starved is the time between its work in which none had been issued.");
+		 "Starved is the time between its work in which none had been issued. Awaited is "
+		 "its "
+		 "part of the host's waiting.");
 	if (devices.folded > 0)
 		page_add(page, SECTION_NOTE,
 			 "%s of them came too fast to keep singly. Their sums are exact, but their "

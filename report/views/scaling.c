@@ -104,13 +104,16 @@ static void say_figures(struct page *page, const struct study *study, bool compa
 	const struct phases *phases = study->phases;
 	double wall_ns = recorded_ns(study->profile);
 	double runnable = phases->runnable_ns / wall_ns;
+	CLEANUP(freep)
+	char *cpus =
+		mem_format(", on %s CPU%s", format_count(phases->cpus).text, plural(phases->cpus));
 
 	page_add(page, SECTION_SENTENCE,
-		 "On average %s threads run, on %s CPU%s: one alone for %s of the time, several "
+		 "On average %s threads run%s: one alone for %s of the time, several "
 		 "for %s, "
 		 "none for %s.",
-		 format_ratio(phases->mean_running_threads).text, format_count(phases->cpus).text,
-		 plural(phases->cpus), format_share(phases->serial_ns / wall_ns).text,
+		 format_ratio(phases->mean_running_threads).text, isnan(phases->cpus) ? "" : cpus,
+		 format_share(phases->serial_ns / wall_ns).text,
 		 format_share(phases->parallel_ns / wall_ns).text,
 		 format_share(phases->idle_ns / wall_ns).text);
 	if (phases->lone_process && phases->serial_ns > CROWDED_SHARE * wall_ns)

@@ -190,13 +190,15 @@ static bool threads_mostly_wait(const struct study *study)
 	       2 * waiting_ns > profile->thread_ns - study->waits->idle_ns;
 }
 
-/* No table of the summary has a device's time. */
-static void add_device_wait(struct page *page, const struct study *study)
+/* No table of the summary has a device's time, or says whom a rank waits for. */
+static void add_distant_wait(struct page *page, const struct study *study)
 {
 	const struct wait_group *first = study->waits->groups.n ? study->waits->groups.at[0] : NULL;
 	double share = first ? first->wall_ns / recorded_ns(study->profile) : 0;
 
-	if (first && share > EFFECT_MIN && first->kind == WAIT_DEVICE) {
+	if (first && share > EFFECT_MIN &&
+	    (first->kind == WAIT_DEVICE ||
+	     (first->kind == WAIT_MESSAGE && first->blame.component))) {
 		CLEANUP(freep) char *words = wait_words(first);
 
 		page_add(page, SECTION_SENTENCE, "%s: %s of the run.", words,
@@ -269,7 +271,7 @@ static int build(const struct request *request, struct page *page, struct error 
 			 format_count(left_at_locks(profile)).text, plural(left_at_locks(profile)));
 
 	page_service(page, &study);
-	add_device_wait(page, &study);
+	add_distant_wait(page, &study);
 	const char *hottest = page_hot_paths(page, &study);
 
 	page_runtime(page, &study);

@@ -110,6 +110,12 @@ def test_what_if_shortens_a_kernel_until_another_stream_is_the_limit(cuda, repor
     assert gain_ms("*:scale=100") == pytest.approx(0, abs=25)
 
 
+def test_a_wait_is_shared_among_the_kernels_that_ran_during_it(cuda, report):
+    cuda("streams", 5, 40000)
+    blur, scale = (row["awaited_ns"] for row in report("--devices")["kernels"])
+    assert 0 < scale <= 5 * 10.1 * MS and 2 * scale < blur <= 5 * 30.5 * MS
+
+
 def test_a_device_has_a_lane_for_each_kernel_at_once(cuda, report_text):
     cuda("streams", 5, 40000)
     events = device_events(report_text)

@@ -28,7 +28,7 @@ def job(request, tmp_path):
         run([f"{compiler}.{request.param}", "-O2", "-g", *flags, "-o", "main", PROGRAMS / source],
             tmp_path)
         command = [RECORD, "-q", *launcher] if outside else [*launcher, RECORD, "-q"]
-        return run([*command, "./main", way], tmp_path).stdout
+        return run([*command, "./main", *way.split()], tmp_path).stdout
     return recorded
 
 
@@ -128,3 +128,18 @@ def test_fortran(job, report, binding):
     assert result["waiting_calls"][0]["source"]["file"].endswith("mpi_messages.F90")
     assert sorted(row["count"] for row in result["waiting_calls"]
                   if row["function"] == "MPI_Barrier") == [200, 600]
+
+
+@pytest.mark.parametrize("way, call, reason, outside", [
+    ("recv", "MPI_Recv", "late-sender", True), ("barrier", "MPI_Barrier", "late-sender", False),
+    ("test", "MPI_Test", "late-sender", False), ("iprobe", "MPI_Iprobe", "late-sender", False),
+    ("send", "MPI_Send", "late-receiver", False)])
+def test_the_other_views_pass_from_rank_to_rank(job, report, way, call, reason, outside):
+    job(f"{way} 10 1000 50000", ranks=2, source="mpi_lateness.c", outside=outside)
+    waits = report("--waits")
+    wait, = (row for row in waits["waits"] if (row["function"], row["reason"]) == (call, reason))
+    assert wait["blame"]["function"] == "beta" and not waits.warns("one part's effect")
+    assert report("--messages")["waiting_calls"][0]["late_ns"] > 300 * MS
+    late, early = (report("--what-if", f"main:{name}=100") for name in ("beta", "alpha"))
+    assert late["wall_ns"] - late["predicted_wall_ns"] > 300 * MS
+    assert early["wall_ns"] - early["predicted_wall_ns"] < 100 * MS

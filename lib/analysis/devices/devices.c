@@ -92,13 +92,19 @@ static struct launch_sum *launch_at_line(struct summing *s, const struct operati
 	return *slot;
 }
 
-static void add_launch(struct summing *s, const struct operation *operation, double share)
+static struct launch_sum *launch_of(struct summing *s, const struct operation *operation)
 {
-	const struct record_operation *figures = &operation->sum;
 	const void *key[] = { operation->function, operation->lane->device, operation->site,
 			      operation->stack };
 	void **slot = index_slot(&s->by_origin, key, sizeof(key));
-	struct launch_sum *sum = *slot = *slot ?: launch_at_line(s, operation);
+
+	return *slot = *slot ?: launch_at_line(s, operation);
+}
+
+static void add_launch(struct summing *s, const struct operation *operation, double share)
+{
+	const struct record_operation *figures = &operation->sum;
+	struct launch_sum *sum = launch_of(s, operation);
 	struct launch_total *total = &sum->total;
 	struct device_total *device = &device_of(s, operation->lane)->total;
 
@@ -177,6 +183,9 @@ static void add_busy_time(struct summing *s, const struct run *run)
 
 	operations_lay(run, &stints);
 	vec_sort(&stints, earlier_stint);
+
+	CLEANUP(freep) double *awaited_ns = devices_share_waits(run, &stints);
+
 	vec_each(stint, &stints) {
 		const struct thread *lane = stint->operation->lane;
 		struct use *use = use_of(s, lane);
@@ -184,6 +193,9 @@ static void add_busy_time(struct summing *s, const struct run *run)
 
 		device_of(s, lane)->total.busy_ns += (double)MAX(ns, 0) / s->history->runs;
 		use->busy_until_ns = MAX(use->busy_until_ns, stint->end_ns);
+		if (operation_share(run, stint->operation) > 0)
+			launch_of(s, stint->operation)->total.awaited_ns +=
+				awaited_ns[stint - stints.at] / s->history->runs;
 	}
 	vec_free(&stints);
 }
@@ -252,7 +264,7 @@ void devices_analyse(struct devices *devices, const struct history *history)
 {
 	struct summing s = { history, .out = devices };
 
-	profile_each(track, &history->tracks)
+	profile_each(track, &history->parts)
 		add_track(&s, track);
 	profile_each(launch, &devices->launches) {
 		struct votes *origins = &((struct launch_sum *)launch)->origins;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/analysis/waits/waits.h"
+#include "lib/profile/operations.h"
 
 /* One kernel, or one kind of copy, that one line issued to one device. */
 struct launch_total {
@@ -13,7 +14,8 @@ struct launch_total {
 	const struct site *site;
 	spot_list path; /* that issued the most of its time */
 	double count, total_ns, max_ns, queued_ns, call_ns;
-	double bytes; /* NAN if unknown */
+	double awaited_ns; /* its part of the time in which the host waited for devices */
+	double bytes;      /* NAN if unknown */
 };
 
 struct device_total {
@@ -54,6 +56,9 @@ void devices_analyse(struct devices *devices, const struct history *history);
 void devices_find_troubles(struct devices *devices, const struct profile *profile,
 			   const struct waits *waits);
 void devices_release(struct devices *devices);
+
+/* That part, for each of a run's stints. An array for the caller to free. */
+double *devices_share_waits(const struct run *run, const stint_list *stints);
 
 /* A stretch of a lane, for a picture: one operation, or several that are too brief to draw. */
 struct lane_block {

@@ -66,7 +66,7 @@ static void ask(struct blaming *b, struct inquiry *q, const struct thread *threa
 	if (!lane || !lane->track)
 		return;
 
-	double from = track_time(lane->track, from_ns), to = track_time(lane->track, to_ns);
+	double from = track_time(lane->part, from_ns), to = track_time(lane->part, to_ns);
 
 	for (size_t i = count_upto(&lane->sums, .end, from);
 	     i < lane->sums.n && lane->sums.at[i].start < to; i++) {

@@ -5,9 +5,6 @@
 #include "lib/analysis/waits/model.h"
 #include "lib/profile/operations.h"
 
-/* Longer calls always stay single, so only briefer ones say anything of the sums. */
-#define BRIEF_NS NS_PER_MS
-
 struct sample_of_calls {
 	double ns, late_ns;
 };
@@ -23,7 +20,7 @@ struct share {
 	struct traffic *pair; /* NULL for a collective */
 	int64_t rank;
 	bool sends, matched;
-	double late_ns, unknown_ns;
+	double late_ns, polled_ns, unknown_ns;
 	struct sample_of_calls brief;
 };
 
@@ -99,7 +96,7 @@ static void add_operation(struct summing *s, const struct operation *operation, 
 		share->pair->received += weight * (double)sum->count;
 		share->pair->received_bytes += weight * (double)sum->bytes;
 	}
-	if (!operation->lane && (operation_is_sum(operation) || sum->total_ns < BRIEF_NS))
+	if (!operation->lane && (operation_is_sum(operation) || sum->total_ns < OPERATION_BRIEF_NS))
 		share->unknown_ns += weight * (double)sum->total_ns;
 }
 
@@ -121,7 +118,7 @@ static size_t add_call(struct summing *s, const struct operation *first, size_t 
 		if (next->lane && (!last || next->wake_ns > last->wake_ns))
 			last = next;
 		if (next->lane || (can_wait(&next->sum) && !operation_is_sum(next) &&
-				   next->sum.total_ns >= BRIEF_NS))
+				   next->sum.total_ns >= OPERATION_BRIEF_NS))
 			known_ns += (double)next->sum.total_ns;
 	}
 	if (!last)
@@ -136,7 +133,7 @@ static size_t add_call(struct summing *s, const struct operation *first, size_t 
 					   (double)length_ns;
 
 	share->late_ns += weight * late_ns;
-	if (length_ns < BRIEF_NS) {
+	if (length_ns < OPERATION_BRIEF_NS) {
 		share->brief.ns += known_ns;
 		share->brief.late_ns += late_ns;
 		share->call->brief.ns += known_ns;
@@ -163,6 +160,33 @@ static void add_run(struct summing *s, const struct run *run, double runs)
 	}
 }
 
+/* The history knows where a loop that polled began, before the call that ended it. */
+static void add_polling(struct summing *s, const struct lane *lane, double runs)
+{
+	vec_each(period, &lane->periods) {
+		const struct operation *call = period->late_ns > 0 ? period->operation : NULL;
+
+		if (!call || period->kind != WAIT_MESSAGE ||
+		    !operation_share(lane->part->run, call))
+			continue;
+
+		double polled_ns = track_time(lane->part, call->sum.start_ns) - period->start;
+		double late_ns = fmin(polled_ns, period->late_ns);
+		int64_t start_ns = call->sum.start_ns - (int64_t)polled_ns;
+
+		if (polled_ns <= 0)
+			continue;
+
+		struct share *share = share_of(s, call);
+
+		share->call->total.total_ns += polled_ns / runs;
+		share->polled_ns += late_ns / runs;
+		*vec_add(&s->delays) =
+			(struct delay){ call->thread, call->lane, start_ns,
+					start_ns + (int64_t)late_ns, &share->call->total };
+	}
+}
+
 static void add_lateness(struct lateness *into, double measured_ns, double estimated_ns)
 {
 	into->ns = or_zero(into->ns) + measured_ns + estimated_ns;
@@ -178,6 +202,9 @@ static void finish_shares(struct summing *s)
 		struct sample_of_calls brief = share->brief.ns > 0 ? share->brief : call->brief;
 		double estimated_ns =
 			brief.ns > 0 ? share->unknown_ns * brief.late_ns / brief.ns : 0;
+
+		estimated_ns += share->polled_ns;
+
 		const int64_t key[] = { (intptr_t)call, share->rank };
 
 		if (!share->matched && !(brief.ns > 0))
@@ -232,6 +259,7 @@ void messages_analyse(struct messages *messages, const struct history *history)
 
 	profile_each(run, &profile->selected)
 		add_run(&s, run, history->runs);
+	each_lane(lane, history) add_polling(&s, lane, history->runs);
 	finish_shares(&s);
 	blame_delays(&s.delays, history, ranks);
 	profile_each(pair, &messages->pairs) {

@@ -39,12 +39,11 @@ static double without_strangers(const void *context, const struct lane *lane,
 	const struct trial *trial = context;
 	const struct window *window = piece->window;
 
-	(void)lane;
 	if (!window)
 		return trial->charged;
 
 	double ran = 1 - window->waiting - window->preempted;
-	double queued = (1 - replay_own_share(trial->replay)) * window->preempted;
+	double queued = (1 - replay_own_share(trial->replay, lane)) * window->preempted;
 
 	return ran > 0 ? trial->charged * ran / (ran + queued) : 0;
 }

@@ -25,7 +25,7 @@ static void add_steps(struct phases *phases, const struct track *track, double w
 		phases->runnable_ns += weight * lane->running_ns;
 	}
 	phases->workers = fmax(phases->workers, track->workers);
-	phases->cpus = isfinite(track->cpus) ? track->cpus : NAN;
+	phases->cpus = isfinite(track->cpus) && !track->parts.n ? track->cpus : NAN;
 }
 
 static void add_tick(struct lone_time *time, const struct tick *tick, double ns)
@@ -157,7 +157,8 @@ struct phases *phases_analyse(const struct history *history)
 	double wall_ns = recorded_ns(history->profile);
 
 	phases->sites = mem_zeroed(history->profile->sites.n + 1, sizeof(*phases->sites));
-	/* The ranks of a job are tracks of one run, and are averaged here as repeats are. */
+	/* Parts that pass no messages are tracks of one run, and are averaged here as repeats are.
+	 */
 	profile_each(track, &history->tracks)
 		add_steps(phases, track, 1 / (double)history->tracks.n);
 	add_activities(phases, history);

@@ -1,6 +1,7 @@
 /*
  * The run lasts as long as its main thread. Each wait of that thread is passed on to whoever ended
- * it, for as long as it lasted, and so on down. A wait that this never reaches delayed nothing.
+ * it, for as long as it lasted, and so on down. A wait that this never reaches delayed nothing. A
+ * job lasts as long as its last rank.
  */
 #include "lib/analysis/waits/model.h"
 
@@ -146,6 +147,21 @@ static void charge_own_locks(const struct lane *lane, const struct period *perio
 static void follow(struct lane *lane, double from, double to, const struct chain *chain,
 		   struct passage *passage);
 
+/* The last in which a peer kept it waiting, and came between the two times; or NULL. */
+static const struct period *last_late(const struct lane *lane, double from, double to,
+				      const struct chain *chain)
+{
+	for (size_t i = lane->has_peers ? count_upto(&lane->periods, .start, to) : 0;
+	     i-- > 0 && lane->periods.at[i].end > from;) {
+		const struct period *period = &lane->periods.at[i];
+
+		if (period->late_ns > 0 && period->wake > from && period->wake < to &&
+		    !chain_has_lane(chain, period->waker))
+			return period;
+	}
+	return NULL;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): at most CHAIN_MAX deep */
 static struct passage pass_on(struct lane *lane, double from, double to, const struct chain *chain)
 {
@@ -155,6 +171,12 @@ static struct passage pass_on(struct lane *lane, double from, double to, const s
 	for (int i = 0; from < to && i < CHAIN_MAX; i++) {
 		if (!lane || chain_has_lane(chain, lane))
 			break;
+		/* No peer is the main one, so the path stays with the one that was late. */
+		for (const struct period *late; (late = last_late(lane, from, to, chain));) {
+			follow(lane, late->wake, fmin(to, lane->end), chain, &passage);
+			to = late->wake;
+			lane = late->waker;
+		}
 		follow(lane, fmax(from, lane->start), fmin(to, lane->end), chain, &passage);
 		to = fmin(to, lane->start);
 		lane = lane->creator;
@@ -203,10 +225,12 @@ static void charge(struct lane *lane, struct period *period, struct lane *next, 
 		period->wall_ns += chain_has_lock(outer, period->site)
 					   ? 0
 					   : occupancy_spare(lane->track, from, to);
+	else if (period_is_for_a_peer(period))
+		period->wall_ns += to - (period->waker ? wake : from);
 	else if (period->relayed)
 		period->wall_ns += relayed_effect(period, behind, to - from);
 	else if (watches)
-		period->wall_ns += next->thread->pid == lane->thread->pid ? behind.slack_ns : 0;
+		period->wall_ns += lanes_share_a_process(next, lane) ? behind.slack_ns : 0;
 	else if (next && period_is_handoff(period))
 		period->wall_ns += (period_is_parked(period) ? 0 : behind.slack_ns) +
 				   occupancy_spare(lane->track, wake, to);
@@ -273,6 +297,8 @@ static void charge_sums(const struct lane *lane, const struct window *window)
 			sum->wall_ns = 0;
 		else if (sum->exclusive)
 			sum->wall_ns *= fmax(0, fmin(1, lane->track->cpus - others));
+		else if (period_is_for_a_peer(sum))
+			sum->wall_ns *= sum->late_ns > 0 ? 1 - sum->late_ns / sum->ns : 1;
 		else if (sum->relayed)
 			sum->wall_ns *= fmax(
 				0, 1 - lane_running_share(sum->waker, window->start, window->end) /
@@ -302,4 +328,5 @@ void critical_path_follow(struct track *track)
 	profile_each(lane, &track->lanes)
 		vec_each(window, &lane->windows)
 			charge_sums(lane, window);
+	lateness_weigh(track);
 }

@@ -1,7 +1,6 @@
 /*
  * Makes a track's operations a part of its history. A device's lane works through its stints, and
- * before each waits for the thread that issued it. A call that waits for a device is one period,
- * however the driver waits within it.
+ * before each waits for the thread that issued it. A call that waits for a device is one period.
  */
 #include "lib/analysis/waits/model.h"
 #include "lib/profile/operations.h"
@@ -9,22 +8,10 @@
 /* In a stint, at most: a wait that covers only a part of it should still find one. */
 #define TICKS_MAX 8
 
-/* Time in which a thread waited for devices: throughout, or if it is a sum, now and then. */
-struct spell {
-	double start, end;
-	const struct site *site;
-};
-
-struct waiter {
-	VEC(struct spell) singles, sums; /* each in order, and apart */
-};
-
 struct joining {
 	struct history *history;
 	struct track *track;
-	struct index *lanes;    /* by a device's thread */
-	struct waiter *waiters; /* by a lane's index */
-	struct index *servants; /* the roots of the threads that end a driver's own waits */
+	struct index *lanes; /* by a device's thread */
 };
 
 static double clamped_time(const struct track *track, int64_t ns)
@@ -46,8 +33,12 @@ static struct lane *device_lane(struct joining *j, const struct thread *thread)
 
 	if (!*slot) {
 		*slot = NEW(struct lane);
-		**slot = (struct lane){ thread, track, .index = track->actors.n,
-					.start = track->start, .end = track->start };
+		**slot = (struct lane){ thread,
+					track,
+					track,
+					.index = track->actors.n,
+					.start = track->start,
+					.end = track->start };
 		*vec_add(&track->actors) = *slot;
 	}
 	return *slot;
@@ -133,37 +124,9 @@ static void add_device_lanes(struct joining *j)
 	vec_free(&stints);
 }
 
-/* A thread's sums each have one interval. */
-static void add_summed_wait(const struct joining *j, struct lane *lane,
-			    const struct operation *wait, struct period period)
-{
-	const struct run *run = j->track->run;
-	const struct record_operation *sum = &wait->sum;
-
-	period.summed = true;
-	for (size_t i = count_upto(&run->timeline->intervals, .end_ns, sum->start_ns);
-	     i < run->timeline->intervals.n &&
-	     run->timeline->intervals.at[i].start_ns < sum->end_ns;
-	     i++) {
-		const struct interval *interval = &run->timeline->intervals.at[i];
-		double share = overlap((double)sum->start_ns, (double)sum->end_ns,
-				       fmax((double)interval->start_ns, (double)run->from_ns),
-				       fmin((double)interval->end_ns, (double)run->to_ns)) /
-			       (double)(sum->end_ns - sum->start_ns);
-
-		period.start = track_time(j->track, interval->start_ns);
-		period.end = track_time(j->track, interval->end_ns);
-		period.count = share * (double)sum->count;
-		period.ns = share * (double)sum->total_ns;
-		if (share > 0)
-			*vec_add(&lane->sums) = period;
-	}
-}
-
 static void add_wait(struct joining *j, struct lane *lane, const struct operation *wait)
 {
 	const void *key[] = { wait->lane, NULL };
-	struct waiter *waiter = &j->waiters[lane->index];
 	struct period period = { .start = track_time(j->track, wait->sum.start_ns),
 				 .end = track_time(j->track, wait->sum.end_ns),
 				 .count = 1,
@@ -171,132 +134,26 @@ static void add_wait(struct joining *j, struct lane *lane, const struct operatio
 				 .kind = WAIT_DEVICE,
 				 .site = wait->site,
 				 .stack = wait->stack,
+				 .operation = wait,
 				 .waker = index_find(j->lanes, key, sizeof(key)) };
-	__typeof__(waiter->sums) *spells =
-		operation_is_sum(wait) ? &waiter->sums : &waiter->singles;
-	struct spell *last = spells->n ? &spells->at[spells->n - 1] : NULL;
 
 	period.outside = !period.waker;
-	if (last && period.start < last->end)
-		last->end = fmax(last->end, period.end);
-	else
-		*vec_add(spells) = (struct spell){ period.start, period.end, wait->site };
 	if (operation_is_sum(wait)) {
-		add_summed_wait(j, lane, wait, period);
+		spells_add_sum(lane, period);
 		return;
 	}
 	period.wake = track_time(j->track, wait->wake_ns);
 	*vec_add(&lane->periods) = period;
 }
 
-#define SPELL_OVER(spells, from, to)                                                        \
-	({                                                                                  \
-		size_t begun_ = count_upto(spells, .start, to);                             \
-		begun_ && (spells)->at[begun_ - 1].end > (from) ? &(spells)->at[begun_ - 1] \
-								: NULL;                     \
-	})
-
-static const struct spell *single_around(const struct waiter *waiter, const struct period *period)
-{
-	double middle = (period->start + period->end) / 2;
-
-	return period->summed ? NULL : SPELL_OVER(&waiter->singles, middle, middle);
-}
-
-/* The sites at which the driver itself waits, and the threads that it waits for. */
-static void learn_inner(struct joining *j, const struct waiter *waiter, const period_list *periods)
-{
-	vec_each(period, periods) {
-		const struct spell *around = single_around(waiter, period);
-		const struct site *root = period->waker ? period->waker->root : NULL;
-
-		if (!around || period->kind == WAIT_DEVICE)
-			continue;
-		j->history->inner[period->site->index].outer = around->site;
-		if (root && !root->callee->executable && period->kind != WAIT_LOCK)
-			*index_pair_slot(&j->servants, root->callee, NULL) = j;
-	}
-}
-
-/* Where either is a sum, only the site tells. */
-static bool is_inner(const struct joining *j, const struct waiter *waiter,
-		     const struct period *period)
-{
-	const struct spell *around = SPELL_OVER(&waiter->singles, period->start, period->end);
-
-	if (period->kind == WAIT_DEVICE)
-		return false;
-	if (period->kind == WAIT_PREEMPTED)
-		return around && around->site == period->site && period->site->edge;
-	return single_around(waiter, period) ||
-	       (j->history->inner[period->site->index].outer &&
-		((period->summed && around) ||
-		 SPELL_OVER(&waiter->sums, period->start, period->end)));
-}
-
-static void drop_inner(const struct joining *j, const struct waiter *waiter, period_list *periods)
-{
-	size_t kept = 0;
-
-	vec_each(period, periods)
-		if (!is_inner(j, waiter, period))
-			periods->at[kept++] = *period;
-		else if (period->kind != WAIT_PREEMPTED)
-			j->history->inner[period->site->index].ns += period->ns;
-	periods->n = kept;
-}
-
-/* Samples of spinning in a summed wait are no work. Those in a single one become a part of it. */
-static void drop_spinning(const struct joining *j, const struct waiter *waiter, struct lane *lane)
-{
-	size_t kept = 0;
-
-	vec_each(tick, &lane->ticks) {
-		const struct spell *sum = SPELL_OVER(&waiter->sums, tick->time, tick->time);
-		bool is_within =
-			sum && tick->site && tick->site->edge &&
-			(tick->site == sum->site || j->history->inner[tick->site->index].outer);
-
-		if (!is_within || SPELL_OVER(&waiter->singles, tick->time, tick->time))
-			lane->ticks.at[kept++] = *tick;
-	}
-	lane->ticks.n = kept;
-}
-
-static void settle_waiters(struct joining *j)
-{
-	profile_each(lane, &j->track->lanes) {
-		learn_inner(j, &j->waiters[lane->index], &lane->periods);
-		learn_inner(j, &j->waiters[lane->index], &lane->off_cpu);
-	}
-	profile_each(lane, &j->track->lanes) {
-		struct waiter *waiter = &j->waiters[lane->index];
-		const void *key[] = { lane->root ? lane->root->callee : NULL, NULL };
-
-		if (!waiter->singles.n && !waiter->sums.n) {
-			lane->serves_device = index_find(j->servants, key, sizeof(key));
-			continue;
-		}
-		drop_inner(j, waiter, &lane->periods);
-		drop_inner(j, waiter, &lane->off_cpu);
-		drop_inner(j, waiter, &lane->sums);
-		drop_spinning(j, waiter, lane);
-		vec_sort(&lane->sums, period_order);
-		vec_free(&waiter->singles);
-		vec_free(&waiter->sums);
-	}
-}
-
 void devices_join(struct history *history, struct track *track)
 {
+	struct joining j = { history, .track = track };
+
 	profile_each(lane, &track->lanes)
 		*vec_add(&track->actors) = lane;
-	if (!track->main || !track->run->timeline->operations.n)
+	if (!track->main)
 		return;
-
-	CLEANUP(freep) struct waiter *waiters = mem_zeroed(track->lanes.n, sizeof(*waiters));
-	struct joining j = { history, track, .waiters = waiters };
-
 	add_device_lanes(&j);
 	vec_each(operation, &track->run->timeline->operations) {
 		struct lane *lane = host_lane(&j, operation->thread);
@@ -306,7 +163,5 @@ void devices_join(struct history *history, struct track *track)
 		    operation->sum.start_ns < track->run->to_ns)
 			add_wait(&j, lane, operation);
 	}
-	settle_waiters(&j);
 	index_free(&j.lanes, NULL);
-	index_free(&j.servants, NULL);
 }

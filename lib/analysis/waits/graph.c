@@ -64,7 +64,7 @@ static void add_to_link(struct graph *graph, const struct lane *lane, const stru
 	struct wait_link *link = *slot;
 
 	link->waiter = lane->thread;
-	link->waker = period->waker ? period->waker->thread : NULL;
+	link->waker = period->waker && period->waker != lane ? period->waker->thread : NULL;
 	link->group = group;
 	link->count += period->count;
 	link->blocked_ns += period->ns;

@@ -13,7 +13,8 @@ struct place {
 
 static double run_time(const struct track *track, int64_t ns)
 {
-	return (double)(int64_t)((uint64_t)ns - (uint64_t)track->run->start.start_ns);
+	return (double)(int64_t)((uint64_t)ns - (uint64_t)track->run->start.start_ns) +
+	       track->lead_ns;
 }
 
 double track_time(const struct track *track, int64_t ns)
@@ -37,7 +38,7 @@ double track_time_in_job(const struct track *track, double time)
 	if (last)
 		time += last->ns_before +
 			last->ns * fmin(1, (time - last->track_start) / recorded_ns);
-	return time + (double)track->run->offset_ns;
+	return time - track->lead_ns + (double)track->run->offset_ns;
 }
 
 struct lane *history_lane(const struct history *history, const struct thread *thread)
@@ -70,7 +71,7 @@ static struct lane *selected_lane(const struct place *place, const struct thread
 	struct lane *lane = lane_of(place->history, thread);
 
 	if (!lane->track) {
-		lane->track = place->track;
+		lane->part = lane->track = place->track;
 		*vec_add(&lane->track->lanes) = lane;
 	}
 	return lane;
@@ -95,15 +96,17 @@ static struct stay *stay_of(struct history *history, struct lane *lane, const st
 	return *slot;
 }
 
-static void add_pause(struct track *track, const struct interval *interval)
+/* `clock` is the part that the interval is of. */
+static void add_pause(struct track *track, const struct track *clock,
+		      const struct interval *interval)
 {
 	const struct pause *last = track->pauses.n ? &track->pauses.at[track->pauses.n - 1] : NULL;
-	double start = run_time(track, interval->start_ns);
-	struct pause pause = { fmax(start, track->start), run_time(track, interval->end_ns),
+	double start = run_time(clock, interval->start_ns);
+	struct pause pause = { fmax(start, clock->start), run_time(clock, interval->end_ns),
 			       .ns_before = last ? last->ns_before + last->ns : 0 };
 
 	if (interval->paused_ns <= 0 || pause.end <= pause.start ||
-	    interval->start_ns >= track->run->to_ns)
+	    interval->start_ns >= clock->run->to_ns)
 		return;
 	pause.ns = (pause.end - pause.start) * fmin(1, interval->paused_ns / (pause.end - start));
 	pause.track_start = pause.start - pause.ns_before;
@@ -238,9 +241,6 @@ static void add_interval(struct history *history, struct track *track,
 {
 	const struct run *run = track->run;
 	struct call_figures part;
-
-	add_pause(track, interval);
-
 	const struct place place = { history, track, track_time(track, interval->start_ns),
 				     track_time(track, interval->end_ns) };
 
@@ -261,22 +261,39 @@ static void add_interval(struct history *history, struct track *track,
 	}
 }
 
-static void add_track(struct history *history, const struct run *run)
+static void add_parts(struct history *history)
 {
 	const struct selection *selection = &history->profile->selection;
-	struct track *track = *vec_add(&history->tracks) = NEW(struct track);
 
-	track->run = run;
-	track->start = fmax(0, (double)selection->from_ns - (double)run->offset_ns);
-	track->end =
-		selection->to_ns ? (double)selection->to_ns - (double)run->offset_ns : INFINITY;
-	track->cpus = run->start.cpus > 0 ? (double)run->start.cpus : INFINITY;
-	vec_each(interval, &run->timeline->intervals)
-		if (interval->end_ns > run->from_ns)
-			add_interval(history, track, interval);
+	profile_each(run, &history->profile->selected) {
+		struct track *part = *vec_add(&history->parts) = NEW(struct track);
+
+		*vec_add(&history->tracks) = part;
+		part->run = run;
+		part->cpus = run->start.cpus > 0 ? (double)run->start.cpus : INFINITY;
+	}
+	ranks_align(history);
+	profile_each(part, &history->parts) {
+		double zero = part->lead_ns - (double)part->run->offset_ns;
+
+		part->start = fmax(part->lead_ns, zero + (double)selection->from_ns);
+		part->end = selection->to_ns ? zero + (double)selection->to_ns : INFINITY;
+	}
 }
 
-static int earlier_lane(const void *left, const void *right)
+static void fill_part(struct history *history, struct track *part)
+{
+	const struct track *clock = part->first_rank ?: part;
+
+	vec_each(interval, &clock->run->timeline->intervals)
+		if (interval->end_ns > clock->run->from_ns)
+			add_pause(part, clock, interval);
+	vec_each(interval, &part->run->timeline->intervals)
+		if (interval->end_ns > part->run->from_ns)
+			add_interval(history, part, interval);
+}
+
+int lane_order(const void *left, const void *right)
 {
 	const struct lane *a = *(struct lane *const *)left, *b = *(struct lane *const *)right;
 
@@ -299,7 +316,7 @@ static void bound_track(const struct history *history, struct track *track)
 		lane->creator =
 			creator && creator->track == track && creator != lane ? creator : NULL;
 	}
-	vec_sort(&track->lanes, earlier_lane);
+	vec_sort(&track->lanes, lane_order);
 	for (size_t i = 0; i < track->lanes.n; i++) {
 		track->lanes.at[i]->index = i;
 		if (!i || track->lanes.at[i]->thread->tid == track->run->start.pid)
@@ -318,21 +335,30 @@ struct history *history_new(const struct profile *profile)
 		if (run->threads.n)
 			history->first_thread =
 				MIN(history->first_thread, run->threads.at[0]->index);
-	profile_each(run, &profile->selected)
-		add_track(history, run);
 	history->inner = mem_zeroed(profile->sites.n + 1, sizeof(*history->inner));
-	profile_each(track, &history->tracks) {
-		bound_track(history, track);
-		devices_join(history, track);
+	add_parts(history);
+	profile_each(part, &history->parts) {
+		fill_part(history, part);
+		bound_track(history, part);
+	}
+	profile_each(part, &history->parts) {
+		devices_join(history, part);
+		peers_join(history, part);
+		if (part->run->timeline->operations.n)
+			spells_settle(history, part);
 	}
 	periods_settle(history);
-	profile_each(track, &history->tracks) {
-		ticks_gather(track);
-		wakers_find(track);
-		pieces_cut(track);
+	profile_each(part, &history->parts) {
+		ticks_gather(part);
+		wakers_find(part);
 	}
+	ranks_join(history);
+	profile_each(track, &history->tracks)
+		pieces_cut(track);
 	ticks_settle(history);
 	profile_each(track, &history->tracks) {
+		profile_each(part, &track->parts)
+			occupancy_measure(part);
 		ticks_gather(track);
 		occupancy_measure(track);
 		imbalance_judge(history, track);
@@ -357,9 +383,22 @@ static void free_lane(struct lane *lane)
 	vec_free(&lane->pieces);
 	vec_free(&lane->ticks);
 	vec_free(&lane->stays);
+	vec_free(&lane->needs);
 	vec_free(&lane->off_cpu);
 	vec_free(&lane->interval_stays);
 	free(lane);
+}
+
+static void free_track(struct track *track)
+{
+	vec_free(&track->parts);
+	vec_free(&track->actors);
+	vec_free(&track->lanes);
+	vec_free(&track->steps);
+	vec_free(&track->ticks);
+	vec_free(&track->handovers);
+	vec_free(&track->pauses);
+	free(track);
 }
 
 void history_free(struct history *history)
@@ -372,19 +411,16 @@ void history_free(struct history *history)
 	profile_each(track, &history->tracks) {
 		for (size_t i = track->lanes.n; i < track->actors.n; i++)
 			free_lane(track->actors.at[i]);
-		vec_free(&track->actors);
-		vec_free(&track->lanes);
-		vec_free(&track->steps);
-		vec_free(&track->ticks);
-		vec_free(&track->handovers);
-		vec_free(&track->pauses);
-		free(track);
+		profile_each(part, &track->parts)
+			free_track(part);
+		free_track(track);
 	}
 	index_free(&history->stays, free);
 	index_free(&history->activity_index, free);
 	vec_free(&history->activities);
 	vec_free(&history->lanes);
 	vec_free(&history->tracks);
+	vec_free(&history->parts);
 	free(history->inner);
 	free(history);
 }

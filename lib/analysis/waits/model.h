@@ -1,6 +1,6 @@
 /*
  * A history's insides, for the files of this folder. Times are nanoseconds from the start of their
- * run, as doubles: exact for a hundred days, and no input can overflow them.
+ * run or job, as doubles: exact for a hundred days, and no input can overflow them.
  */
 #pragma once
 
@@ -36,6 +36,12 @@ struct period {
 	struct lane *straggler; /* of a join: the thread that its row of joins waits for */
 	double since;           /* the end of the thread's last wait, other than for a lock */
 
+	const struct operation *operation; /* if an adapter told of it; one of them, in a sum */
+	double late_ns;                    /* of a wait for a peer: the part before that one came */
+	uint32_t first_need, needs;        /* of its lane's */
+	float hidden; /* of a sum: the waker's critical work beside its own thread's, over late_ns
+		       */
+
 	bool summed;
 	bool uncalled;  /* the kernel saw it, not the shim */
 	bool guessed;   /* its waker was inferred */
@@ -58,6 +64,12 @@ struct period {
 
 typedef VEC(struct period) period_list;
 
+/* Something else that a wait could not have ended without. */
+struct need {
+	const struct lane *lane;
+	double time;
+};
+
 /* Why no other thread ran. */
 enum solitude {
 	IN_COMPANY,
@@ -77,6 +89,7 @@ struct tick {
 	const struct site *peers_wait; /* where a peer waited for this work to end, or NULL */
 	float running;                 /* threads at that time */
 	float uneven;                  /* the share of `ns` that even shares would have saved */
+	float awaited;                 /* the share of it for which another rank waited */
 	uint8_t solitude;
 	bool critical; /* the end of the run waited for it */
 };
@@ -123,6 +136,7 @@ struct backlog {
 struct lane {
 	const struct thread *thread;
 	struct track *track;
+	const struct track *part; /* of its own run, with its clock; `track` itself outside a job */
 	struct lane *creator;
 	size_t index; /* among its track's actors */
 	double start, end;
@@ -134,9 +148,11 @@ struct lane {
 	VEC(struct piece) pieces;
 	VEC(struct tick) ticks;
 	VEC(struct stay *) stays;
+	VEC(struct need) needs;
 	double running_ns, preempted_ns; /* the second is part of the first */
 	double idle_ns;                  /* in single waits, other than for a lock */
 	bool worker;                     /* it does a real share of the work */
+	bool has_peers;              /* it is one of the ranks of a job, or of a team's threads */
 	bool serves_device;          /* a driver's thread, whose work a device's lanes stand for */
 	VEC(struct backlog) backlog; /* only within request_path_follow */
 
@@ -177,9 +193,13 @@ struct pause {
 	double track_start;
 };
 
-/* One run. */
+/* One run; or all the ranks of a job, whose own runs are its parts. */
 struct track {
-	const struct run *run;
+	const struct run *run; /* NULL for a job */
+	VEC(struct track *) parts;
+	struct track *first_rank; /* of a part's job; its pauses are taken for all */
+	size_t index;             /* among those parts */
+	double lead_ns;           /* from the job's start to its run's */
 	double start, end;
 	double cpus;
 	double workers,
@@ -194,7 +214,7 @@ struct track {
 	VEC(struct handover) handovers; /* only until the wakers are found */
 };
 
-/* The waits at a site that are a part of waits for a device, and so have no period. */
+/* The waits at a site that are a part of waits for a device or a peer, and so have no period. */
 struct inner_waits {
 	const struct site *outer; /* NULL if there are none */
 	double ns;
@@ -203,6 +223,7 @@ struct inner_waits {
 struct history {
 	const struct profile *profile;
 	VEC(struct track *) tracks;
+	VEC(struct track *) parts; /* one for each selected run, in a job or not */
 	VEC(struct activity *) activities;
 	double runs; /* what sums are divided by */
 
@@ -225,6 +246,22 @@ struct history {
 static inline double overlap(double start, double end, double from, double to)
 {
 	return fmax(0, fmin(end, to) - fmax(start, from));
+}
+
+static inline double piece_running_ns(const struct piece *piece)
+{
+	return (piece->end - piece->start) * (piece->window ? 1 - piece->window->waiting : 1);
+}
+
+static inline bool lanes_share_a_process(const struct lane *a, const struct lane *b)
+{
+	return a->part == b->part && a->thread->pid == b->thread->pid;
+}
+
+/* Its runtime told what it was for: another rank, or another thread of its team. */
+static inline bool period_is_for_a_peer(const struct period *period)
+{
+	return period->operation && period->kind != WAIT_DEVICE;
 }
 
 /* A wait for what another thread will hand over, which that thread's work explains. */
@@ -250,7 +287,8 @@ static inline bool period_is_parked(const struct period *period)
 	       (period->kind == WAIT_FUTEX || period_polls(period));
 }
 
-/* history.c */
+/* history.c. The clocks are a part's. */
+int lane_order(const void *left, const void *right);
 double track_time(const struct track *track, int64_t ns);
 double track_time_in_job(const struct track *track, double time); /* with the pauses put back */
 struct lane *history_lane(const struct history *history, const struct thread *thread); /* or NULL */
@@ -264,6 +302,17 @@ bool component_is_runtime(const struct component *component); /* it waits for ot
 /* devices.c: lists the actors, with the devices' lanes, and adds the waits for those */
 void devices_join(struct history *history, struct track *track);
 
+/* peers.c: adds the waits for other ranks */
+void peers_join(const struct history *history, const struct track *part);
+
+/* spells.c: takes out what lies within either kind. A sum goes to each interval that it spans. */
+void spells_add_sum(struct lane *lane, struct period period);
+void spells_settle(struct history *history, const struct track *part);
+
+/* ranks.c: gives each part its `lead_ns`; and later makes the tracks */
+void ranks_align(const struct history *history);
+void ranks_join(struct history *history);
+
 /* periods.c: turns what was collected into a lane's periods, and sums */
 void periods_settle(struct history *history);
 struct period *lane_period_at(const struct lane *lane, double time); /* or NULL */
@@ -272,7 +321,8 @@ int period_order(const void *left, const void *right);
 /* wakers.c: completes the periods' wakers, and tells locks and meetings by how they are used */
 void wakers_find(struct track *track);
 
-/* joins.c, handovers.c and goroutines.c: parts of that */
+/* ranks.c, joins.c, handovers.c and goroutines.c: parts of that */
+void ranks_find_launchers(const struct track *part);
 void joins_find(struct track *track);
 void handovers_find(struct track *track);
 void goroutines_find_wakers(const struct track *track);
@@ -308,6 +358,9 @@ void imbalance_judge(const struct history *history, struct track *track);
 
 /* critical_path.c: gives each period its effect on wall time */
 void critical_path_follow(struct track *track);
+
+/* lateness.c: a part of that, for the time before a peer came */
+void lateness_weigh(const struct track *track);
 
 /* request_path.c: and its effect on requests, once an analysis has that goal */
 void request_path_follow(const struct history *history, const struct track *track);

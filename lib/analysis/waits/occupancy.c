@@ -35,7 +35,8 @@ static void find_workers(struct track *track)
 		weighed += on_cpu(lane) * busy_share(lane);
 	}
 	profile_each(lane, &track->lanes)
-		lane->worker = busy_share(lane) * running_ns >= WORKER_SHARE * weighed;
+		lane->worker =
+			lane->has_peers || busy_share(lane) * running_ns >= WORKER_SHARE * weighed;
 }
 
 static void add_change(change_list *changes, double start, double end, struct change change)

@@ -17,9 +17,9 @@ static void add_window(const struct history *history, const struct thread *threa
 	if (!lane || !lane->track)
 		return;
 	*vec_add(&lane->backlog) =
-		(struct backlog){ track_time(lane->track, start_ns), .open = weight };
+		(struct backlog){ track_time(lane->part, start_ns), .open = weight };
 	*vec_add(&lane->backlog) =
-		(struct backlog){ track_time(lane->track, end_ns), .open = -weight };
+		(struct backlog){ track_time(lane->part, end_ns), .open = -weight };
 }
 
 /* One with an id moves between threads, and says when. */

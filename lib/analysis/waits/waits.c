@@ -19,8 +19,8 @@ struct ballot {
 	const struct lane *last_lane;
 	double total_ns, woken_ns, guessed_ns, handoff_ns, exclusive_ns; /* over all runs */
 	double uneven_ns, chained_ns, critical_ns, relayed_ns;
-	double spun_ns;      /* of total_ns */
-	double wakerless_ns; /* of its effect */
+	double spun_ns, told_ns, for_receivers_ns; /* of total_ns; the second is by an adapter */
+	double wakerless_ns;                       /* of its effect */
 };
 
 struct tallying {
@@ -141,7 +141,7 @@ static void ask_ticks(struct ballot *ballot, const struct lane *waker, struct qu
 			  question.weight * waker->ticks.at[i].ns * (double)stride);
 }
 
-/* A relayed wait that is behind another stands for what its own waker did, and so on down. */
+/* Behind another wait, a relayed one or a peer's stands for what its waker did, and so on down. */
 /* NOLINTNEXTLINE(misc-no-recursion): at most CHAIN_MAX deep */
 static void ask_lane(struct tallying *tallying, struct ballot *ballot, const struct lane *waker,
 		     struct question question)
@@ -152,23 +152,34 @@ static void ask_lane(struct tallying *tallying, struct ballot *ballot, const str
 	size_t stride = end > first ? (end - first - 1) / question.most + 1 : 1;
 
 	ask_ticks(ballot, waker, question);
-	for (size_t i = first; i < end && !waker->thread->device; i += stride) {
+	for (size_t i = first; i < end; i += stride) {
 		const struct period *wait = &periods->at[i];
 		struct ballot *behind = ballot_of(tallying, wait);
+		bool passes = wait->relayed || wait->late_ns > 0;
 		struct question next = { fmax(question.from, wait->start),
-					 fmin(question.to, wait->relayed ? wait->wake : wait->end),
+					 fmin(question.to, passes ? wait->wake : wait->end),
 					 question.weight * (double)stride,
 					 MAX(1, question.most / (end - first)),
 					 question.depth + 1 };
 
 		if (next.from >= next.to)
 			continue;
-		if (wait->relayed && next.depth < CHAIN_MAX)
+		if (passes && next.depth < CHAIN_MAX)
 			ask_lane(tallying, ballot, wait->waker, next);
 		else if (behind != ballot)
 			votes_add(&ballot->behind, behind, NULL,
 				  next.weight * (next.to - next.from));
 	}
+}
+
+/* A call that waits for a device is for all that ran meanwhile, on whichever lane. */
+static void ask_devices(struct ballot *ballot, const struct lane *last, struct question question)
+{
+	const struct track *part = last->part;
+
+	for (size_t i = part->lanes.n; i < part->actors.n; i++)
+		if (lanes_share_a_process(part->actors.at[i], last))
+			ask_ticks(ballot, part->actors.at[i], question);
 }
 
 static void ask_waker(struct tallying *tallying, struct ballot *ballot, const struct period *period)
@@ -183,14 +194,20 @@ static void ask_waker(struct tallying *tallying, struct ballot *ballot, const st
 	ballot->woken_ns += period->ns;
 	ballot->guessed_ns += period->guessed ? period->ns : 0;
 	ballot->relayed_ns += period->relayed ? period->ns : 0;
-	if (period->summed)
-		ask_ticks(ballot, period->waker,
-			  (struct question){ period->start, period->end,
-					     period->ns / fmax(period->end - period->start, 1),
-					     .most = ASKED });
+
+	struct question question = { period->start, period->wake, 1, .most = ASKED };
+
+	if (period->summed) {
+		question.to = period->end;
+		question.weight = (period_is_for_a_peer(period) ? period->late_ns : period->ns) /
+				  fmax(period->end - period->start, 1);
+	}
+	if (period->waker->thread->device)
+		ask_devices(ballot, period->waker, question);
+	else if (period->summed)
+		ask_ticks(ballot, period->waker, question);
 	else
-		ask_lane(tallying, ballot, period->waker,
-			 (struct question){ period->start, period->wake, 1, .most = ASKED });
+		ask_lane(tallying, ballot, period->waker, question);
 }
 
 static double longest_of(const struct history *history, const struct lane *lane,
@@ -214,6 +231,8 @@ static void add_poll(struct tallying *tallying, struct ballot *ballot, const str
 /* A spin lock's wait is spinning even while its thread is preempted. Others may go on to sleep. */
 static double spun_ns(const struct period *period)
 {
+	if (period_is_for_a_peer(period))
+		return period->kind == WAIT_MESSAGE ? period->ns : period->spinning_ns;
 	if (period->site->role == ROLE_SPIN && site_waits(period->site))
 		return period->kind == WAIT_PREEMPTED ? 0 : period->ns;
 	return period->uncalled && (period->site->role == ROLE_SPIN ||
@@ -240,7 +259,15 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	group->threads += ballot->last_lane != lane;
 	ballot->last_lane = lane;
 	ballot->exclusive_ns += period->exclusive ? period->ns : 0;
-	ballot->handoff_ns += period->watches || period_is_handoff(period) ? period->ns : 0;
+	group->late_ns += period->late_ns / runs;
+	if (period_is_for_a_peer(period) && period->kind == WAIT_MESSAGE) {
+		ballot->handoff_ns += period->late_ns;
+		ballot->told_ns += period->waker || period->outside ? period->ns : 0;
+		if (message_awaits_receiver(&period->operation->sum))
+			ballot->for_receivers_ns += period->late_ns;
+	} else if (period->watches || period_is_handoff(period)) {
+		ballot->handoff_ns += period->ns;
+	}
 	ballot->spun_ns += spun_ns(period);
 	ballot->critical_ns += period->critical_ns;
 	ballot->chained_ns +=
@@ -260,7 +287,7 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	if (period->stack &&
 	    (goes_by_stack(period) || (period->site->blocks_in == WAIT_IO && !period->name)))
 		add_poll(tallying, ballot, period);
-	if (period->kind == WAIT_DEVICE)
+	if (period->operation && period->stack)
 		votes_add(&ballot->stacks, period->stack, NULL, period->ns);
 	site->for_device |= period->kind == WAIT_DEVICE && period->site->edge;
 	ballot->wakerless_ns += period->waker || period_culprit(period) ? 0 : effect_ns;
@@ -272,8 +299,17 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 		graph_add(&tallying->graph, lane, period, group);
 }
 
+static bool is_for_the_late(const struct wait_group *group)
+{
+	return 2 * group->late_ns > group->blocked_ns;
+}
+
 static enum cause cause_of(const struct ballot *ballot)
 {
+	if (is_for_the_late(&ballot->group))
+		return CAUSE_IMBALANCE;
+	if (2 * ballot->told_ns > ballot->total_ns) /* then it is the transfer */
+		return CAUSE_IO_WAIT;
 	switch (ballot->group.kind) {
 	case WAIT_FILE:
 	case WAIT_SOCKET:
@@ -319,8 +355,10 @@ static void decide(struct ballot *ballot, double runs, enum goal goal)
 	group->site = ballot->sites.best.first;
 	group->waiter = group->waiter ?: group->site->function;
 	group->stack = ballot->stacks.best.first;
-	group->purpose =
-		group->kind == WAIT_DEVICE ? NULL : poll_purpose(group->site, group->stack);
+	group->purpose = group->kind == WAIT_DEVICE || group->kind == WAIT_MESSAGE ||
+					 group->kind == WAIT_BARRIER
+				 ? NULL
+				 : poll_purpose(group->site, group->stack);
 	group->threads = (size_t)ceil((double)group->threads / runs);
 	group->guessed = 2 * ballot->guessed_ns > ballot->woken_ns;
 	group->handoff = 2 * ballot->handoff_ns > ballot->total_ns;
@@ -335,6 +373,12 @@ static void decide(struct ballot *ballot, double runs, enum goal goal)
 		group->reason = reason_of_role(ROLE_SPIN, false);
 	if (group->kind == WAIT_DEVICE)
 		group->reason = REASON_DEVICE_SYNC;
+	if (group->kind == WAIT_MESSAGE && is_for_the_late(group))
+		group->reason = 2 * ballot->for_receivers_ns > group->late_ns * runs
+					? REASON_LATE_RECEIVER
+					: REASON_LATE_SENDER;
+	else if (2 * ballot->told_ns > ballot->total_ns)
+		group->reason = REASON_NONE;
 	group->blame = (struct blame){ ballot->culprits.best.first, ballot->culprits.best.second };
 	if (work && (!is_telling(ballot, group->blame) ||
 		     (!group->blame.function && work->component == group->blame.component)))
@@ -376,7 +420,7 @@ static void set_goal(struct waits *waits, const struct history *history, enum go
 {
 	double count = 0, total_ns = 0, wall_ns = 0;
 
-	profile_each(track, &history->tracks) {
+	profile_each(track, &history->parts) {
 		wall_ns += track->end - track->start;
 		vec_each(iteration, &track->run->timeline->iterations) {
 			count += (double)iteration->record.count;
@@ -396,7 +440,7 @@ struct waits *waits_analyse(const struct history *history, enum goal goal)
 
 	set_goal(waits, history, goal);
 	if (goal == GOAL_REQUESTS)
-		profile_each(track, &history->tracks)
+		profile_each(track, &history->parts)
 			request_path_follow(history, track);
 	waits->sites = mem_zeroed(history->profile->sites.n + 1, sizeof(*waits->sites));
 	each_lane(lane, history)
@@ -405,10 +449,15 @@ struct waits *waits_analyse(const struct history *history, enum goal goal)
 			add_period(&tallying, lane, period);
 		vec_each(sum, &lane->sums)
 			add_period(&tallying, lane, sum);
-		vec_each(tick, &lane->ticks)
-			if (tick->critical && tick->site)
-				waits->sites[tick->site->index].running_wall_ns +=
-					tick->ns / history->runs;
+		vec_each(tick, &lane->ticks) {
+			struct site_waits *site =
+				tick->site ? &waits->sites[tick->site->index] : NULL;
+
+			if (!site)
+				continue;
+			site->running_wall_ns += tick->critical ? tick->ns / history->runs : 0;
+			site->awaited_ns += tick->awaited * tick->ns / history->runs;
+		}
 	}
 	profile_each(group, &waits->groups)
 		decide((struct ballot *)group, history->runs, goal);
@@ -426,12 +475,12 @@ static struct wait_member member_of(struct waits *waits, const struct lane *lane
 	return (struct wait_member){
 		&ballot_of(&(struct tallying){ .waits = waits }, period)->group,
 		lane->thread,
-		period->waker ? period->waker->thread : NULL,
+		period->waker && period->waker != lane ? period->waker->thread : NULL,
 		period->site,
 		period->stack,
 		period->object,
-		track_time_in_job(lane->track, period->start),
-		track_time_in_job(lane->track, period->end),
+		track_time_in_job(lane->part, period->start),
+		track_time_in_job(lane->part, period->end),
 		period->count,
 		period->ns,
 		period_effect(waits, period),

@@ -30,6 +30,7 @@ struct wait_group {
 
 	double count, blocked_ns, max_ns; /* blocked_ns includes spinning_ns */
 	double spinning_ns;
+	double late_ns; /* of blocked_ns, the time before the rank or the peer had come */
 	double wall_ns; /* the effect on wall time: 0 for an idle worker */
 	size_t threads;
 
@@ -76,6 +77,7 @@ struct site_waits {
 	double blocked_wall_ns, preempted_wall_ns;
 	double blocked_active_ns, preempted_active_ns; /* what is not idle */
 	double running_wall_ns; /* its time on the CPU that the end of the run waited for */
+	double awaited_ns;      /* ... and that another rank waited for */
 	bool for_device;        /* it is a call that waits for one, spinning or not */
 	/* The call that waits for a device, by way of this share of its time blocked; or NULL. */
 	const struct site *outer;

@@ -74,7 +74,8 @@ static void find_barrier_parties(struct track *track)
 
 	profile_each(lane, &track->lanes)
 		vec_each(period, &lane->periods)
-			if (period->kind == WAIT_BARRIER && !period->uncalled && !period->open)
+			if (period->kind == WAIT_BARRIER && !period->uncalled && !period->open &&
+			    !period->operation)
 				*vec_add(&arrivals) = (struct placed){ lane, period };
 	vec_sort(&arrivals, by_object);
 	for (size_t i = 0, count; i < arrivals.n; i += count) {
@@ -148,6 +149,13 @@ static void find_locks(struct track *track)
 
 static void check_waker(const struct lane *lane, struct period *period)
 {
+	if (period_is_for_a_peer(period)) {
+		period->wake = fmin(period->wake, period->end);
+		period->late_ns = period->summed  ? period->late_ns
+				  : period->waker ? fmax(0, period->wake - period->start)
+						  : 0;
+		return;
+	}
 	if (period->waker && (period->waker == lane || period->waker->track != lane->track))
 		period->waker = NULL;
 	period->meeting = period->waker && is_meeting(period);
@@ -158,7 +166,7 @@ static void check_waker(const struct lane *lane, struct period *period)
  */
 static bool is_relayed(const struct lane *lane, const struct period *period)
 {
-	if (!period->waker || period->exclusive || period->kind == WAIT_DEVICE)
+	if (!period->waker || period->exclusive || period->operation)
 		return false;
 	return (wait_is_io(period->kind) && !period->uninterruptible) || period->is_spare ||
 	       (period->waker->thread->pid != lane->thread->pid &&
@@ -171,6 +179,7 @@ void wakers_find(struct track *track)
 	joins_find(track);
 	handovers_find(track);
 	goroutines_find_wakers(track);
+	ranks_find_launchers(track);
 	profile_each(lane, &track->lanes) {
 		vec_each(period, &lane->periods)
 			check_waker(lane, period);

@@ -21,11 +21,6 @@ static struct count *kind_of(struct index **kinds, const struct piece *piece)
 	return *slot ? *slot : (*slot = NEW(struct count));
 }
 
-static double running_in(const struct piece *piece)
-{
-	return (piece->end - piece->start) * (piece->window ? 1 - piece->window->waiting : 1);
-}
-
 static void fit(const struct lane *lane, double saved_ns, double most, float *shares)
 {
 	for (int round = 0; round < ROUNDS; round++) {
@@ -33,7 +28,7 @@ static void fit(const struct lane *lane, double saved_ns, double most, float *sh
 
 		for (size_t i = 0; i < lane->pieces.n; i++)
 			*(shares[i] >= (float)most && round ? &full_ns : &open_ns) +=
-				shares[i] * running_in(&lane->pieces.at[i]);
+				shares[i] * piece_running_ns(&lane->pieces.at[i]);
 		if (open_ns <= 0)
 			return;
 		for (size_t i = 0; i < lane->pieces.n; i++)

@@ -7,7 +7,6 @@ struct actor {
 	size_t piece;
 	double done_until; /* in the recording's time */
 	double owed_ns; /* waits known only as sums, which come after the work that they were in */
-	double due;     /* its key in a heap */
 	struct actor *next_at_gate;
 };
 
@@ -17,44 +16,93 @@ struct gate {
 	struct actor *waiting;
 };
 
-typedef VEC(struct actor *) actor_heap;
+/* When an actor goes on; or without one, when a pool's first is done, unless that has changed. */
+struct alarm {
+	double due;
+	struct actor *actor;
+	struct pool *pool;
+	size_t version;
+};
+
+typedef VEC(struct alarm) alarm_heap;
+
+/* The threads that are at work on one part's CPUs. */
+struct pool {
+	double cpus;
+	alarm_heap working; /* by the `served` at which each is done */
+	double served; /* the CPU time that a thread would have had by `since`, from the start */
+	double since;
+	size_t version;
+};
 
 struct stage {
 	const struct replay *replay;
 	const struct speeds *speeds;
 	struct gate *gates;
-	actor_heap working;  /* by the `served` at which each is done */
-	actor_heap sleeping; /* by time */
-	double now;
-	double served; /* the CPU time that a thread would have had, working from the start */
-	double end;
+	struct pool *pools;
+	alarm_heap alarms;
+	double now, end;
 	size_t finished;
 };
 
-static void heap_push(actor_heap *heap, struct actor *actor, double due)
+static void heap_push(alarm_heap *heap, struct alarm alarm)
 {
 	size_t at = heap->n;
 
 	vec_add(heap);
-	actor->due = due;
-	for (; at && heap->at[(at - 1) / 2]->due > due; at = (at - 1) / 2)
+	for (; at && heap->at[(at - 1) / 2].due > alarm.due; at = (at - 1) / 2)
 		heap->at[at] = heap->at[(at - 1) / 2];
-	heap->at[at] = actor;
+	heap->at[at] = alarm;
 }
 
-static struct actor *heap_pop(actor_heap *heap)
+static struct alarm heap_pop(alarm_heap *heap)
 {
-	struct actor *first = heap->at[0], *last = heap->at[--heap->n];
+	struct alarm first = heap->at[0], last = heap->at[--heap->n];
 	size_t at = 0;
 
 	for (size_t child = 1; child < heap->n; at = child, child = 2 * at + 1) {
-		child += child + 1 < heap->n && heap->at[child + 1]->due < heap->at[child]->due;
-		if (heap->at[child]->due >= last->due)
+		child += child + 1 < heap->n && heap->at[child + 1].due < heap->at[child].due;
+		if (heap->at[child].due >= last.due)
 			break;
 		heap->at[at] = heap->at[child];
 	}
 	heap->at[at] = last;
 	return first;
+}
+
+static void sleep_until(struct stage *stage, struct actor *actor, double time)
+{
+	heap_push(&stage->alarms, (struct alarm){ time, .actor = actor });
+}
+
+static double pool_rate(const struct pool *pool)
+{
+	return fmin(1, pool->cpus / fmax(1, (double)pool->working.n));
+}
+
+static void pool_catch_up(struct pool *pool, double now)
+{
+	pool->served += (now - pool->since) * pool_rate(pool);
+	pool->since = now;
+}
+
+static void pool_set_alarm(struct stage *stage, struct pool *pool)
+{
+	pool->version++;
+	if (pool->working.n)
+		heap_push(&stage->alarms,
+			  (struct alarm){ stage->now + (pool->working.at[0].due - pool->served) /
+							       pool_rate(pool),
+					  .pool = pool, pool->version });
+}
+
+static void start_work(struct stage *stage, struct actor *actor, double work_ns)
+{
+	struct pool *pool = &stage->pools[actor->lane->part->index];
+
+	pool_catch_up(pool, stage->now);
+	heap_push(&pool->working, (struct alarm){ pool->served + work_ns, .actor = actor });
+	pool_set_alarm(stage, pool);
 }
 
 static double wait_speed(const struct stage *stage, const struct lane *lane,
@@ -86,14 +134,13 @@ static double take_work(const struct stage *stage, struct actor *actor)
 	const struct lane *lane = actor->lane;
 	const struct speeds *speeds = stage->speeds;
 	double until = actor->cue->time, work_ns = 0;
+	double own_share = replay_own_share(stage->replay, lane);
 
 	for (; actor->piece < lane->pieces.n; actor->piece++) {
 		const struct piece *piece = &lane->pieces.at[actor->piece];
 		const struct window *window = piece->window;
 		double ns = overlap(piece->start, piece->end, actor->done_until, until);
-		double share =
-			window ? 1 - window->waiting - stage->replay->own_share * window->preempted
-			       : 1;
+		double share = window ? 1 - window->waiting - own_share * window->preempted : 1;
 
 		work_ns += ns * share * (speeds ? speeds->work(speeds->context, lane, piece) : 1);
 		if (window && ns > 0)
@@ -114,7 +161,7 @@ static void arrive(struct stage *stage, struct gate *gate)
 		struct actor *actor = gate->waiting;
 
 		gate->waiting = actor->next_at_gate;
-		heap_push(&stage->sleeping, actor, stage->now);
+		sleep_until(stage, actor, stage->now);
 	}
 }
 
@@ -125,7 +172,7 @@ static double pass_wait(struct stage *stage, struct actor *actor)
 	const struct period *period = cue->period;
 	double speed = wait_speed(stage, actor->lane, period);
 
-	if (cue->kind == CUE_DELAY || speed != 1)
+	if (cue->kind == CUE_DELAY || (speed != 1 && !period_is_for_a_peer(period)))
 		return stage->now + speed * period->ns;
 
 	struct gate *gate = &stage->gates[cue->gate];
@@ -137,8 +184,8 @@ static double pass_wait(struct stage *stage, struct actor *actor)
 	}
 	/* A call that did not have to wait took its time all the same. */
 	if (period && period->wake <= period->start)
-		return stage->now + cue->latency;
-	return fmax(stage->now, gate->opened + cue->latency);
+		return stage->now + speed * cue->latency;
+	return fmax(stage->now, gate->opened + speed * cue->latency);
 }
 
 /* Takes the actor as far as it gets at this instant. */
@@ -149,15 +196,15 @@ static void advance(struct stage *stage, struct actor *actor)
 		double work_ns = take_work(stage, actor), resume = stage->now;
 
 		if (work_ns > 0 && actor->lane->thread->device) {
-			heap_push(&stage->sleeping, actor, stage->now + work_ns);
+			sleep_until(stage, actor, stage->now + work_ns);
 			return;
 		}
 		if (work_ns > 0) {
-			heap_push(&stage->working, actor, stage->served + work_ns);
+			start_work(stage, actor, work_ns);
 			return;
 		}
 		if (actor->owed_ns > 0) {
-			heap_push(&stage->sleeping, actor, stage->now + actor->owed_ns);
+			sleep_until(stage, actor, stage->now + actor->owed_ns);
 			actor->owed_ns = 0;
 			return;
 		}
@@ -173,24 +220,26 @@ static void advance(struct stage *stage, struct actor *actor)
 			return;
 		actor->cue++;
 		if (resume > stage->now) {
-			heap_push(&stage->sleeping, actor, resume);
+			sleep_until(stage, actor, resume);
 			return;
 		}
 	}
 }
 
+/* NULL if the next alarm is out of date. */
 static struct actor *next_actor(struct stage *stage)
 {
-	double rate = fmin(1, stage->replay->track->cpus / fmax(1, (double)stage->working.n));
-	double done = stage->working.n
-			      ? stage->now + (stage->working.at[0]->due - stage->served) / rate
-			      : INFINITY;
-	bool wakes = !stage->working.n || (stage->sleeping.n && stage->sleeping.at[0]->due <= done);
-	double then = fmax(stage->now, wakes ? stage->sleeping.at[0]->due : done);
+	struct alarm alarm = heap_pop(&stage->alarms);
 
-	stage->served += (then - stage->now) * rate;
-	stage->now = then;
-	return heap_pop(wakes ? &stage->sleeping : &stage->working);
+	if (!alarm.actor && alarm.version != alarm.pool->version)
+		return NULL;
+	stage->now = fmax(stage->now, alarm.due);
+	if (!alarm.actor) {
+		pool_catch_up(alarm.pool, stage->now);
+		alarm.actor = heap_pop(&alarm.pool->working).actor;
+		pool_set_alarm(stage, alarm.pool);
+	}
+	return alarm.actor;
 }
 
 double replay_run(const struct replay *replay, const struct speeds *speeds)
@@ -198,18 +247,28 @@ double replay_run(const struct replay *replay, const struct speeds *speeds)
 	const struct track *track = replay->track;
 	CLEANUP(freep) struct actor *actors = mem_zeroed(track->actors.n + 1, sizeof(*actors));
 	CLEANUP(freep) struct gate *gates = mem_zeroed(replay->gates.n + 1, sizeof(*gates));
-	struct stage stage = { replay, speeds, gates, .now = track->start, .end = track->start };
+	CLEANUP(freep) struct pool *pools = mem_zeroed(replay->supplies.n, sizeof(*pools));
+	struct stage stage = {
+		replay, speeds, gates, pools, .now = track->start, .end = track->start
+	};
 
+	for (size_t i = 0; i < replay->supplies.n; i++)
+		pools[i].cpus = replay->supplies.at[i].cpus;
 	for (size_t i = 0; i < replay->gates.n; i++)
 		gates[i] = (struct gate){ .missing = replay->gates.at[i], .opened = track->start };
 	for (size_t i = 0; i < track->actors.n; i++) {
 		actors[i] =
 			(struct actor){ .lane = track->actors.at[i], .cue = replay->cues[i].at };
-		heap_push(&stage.sleeping, &actors[i], track->start);
+		sleep_until(&stage, &actors[i], track->start);
 	}
-	while (stage.working.n || stage.sleeping.n)
-		advance(&stage, next_actor(&stage));
-	vec_free(&stage.working);
-	vec_free(&stage.sleeping);
+	while (stage.alarms.n) {
+		struct actor *actor = next_actor(&stage);
+
+		if (actor)
+			advance(&stage, actor);
+	}
+	for (size_t i = 0; i < replay->supplies.n; i++)
+		vec_free(&pools[i].working);
+	vec_free(&stage.alarms);
 	return stage.finished == track->actors.n ? stage.end : NAN;
 }

@@ -1,6 +1,6 @@
 /*
  * Runs a track's threads again on paper. Each does its pieces of work in their order, and each wait
- * lasts until what ended it has happened again. Threads share the CPUs equally.
+ * lasts until what ended it has happened again. A part's threads share its CPUs equally.
  */
 #pragma once
 
@@ -10,7 +10,9 @@
 struct speeds {
 	const void *context;
 	double (*work)(const void *context, const struct lane *lane, const struct piece *piece);
-	/* For a period with a waker, anything but 1 replaces the dependency by that fixed length.
+	/*
+	 * For a period with a waker, anything but 1 replaces the dependency by that fixed length.
+	 * One for a peer keeps the dependency, and this is of the time after that.
 	 */
 	double (*wait)(const void *context, const struct lane *lane, const struct period *period);
 };
@@ -22,7 +24,7 @@ struct replay *replay_new(const struct track *track);
 /* When the run ends. `speeds` may be NULL. NAN if the dependencies contradict each other. */
 double replay_run(const struct replay *replay, const struct speeds *speeds);
 
-/* Of the time that its threads were preempted, the share that they caused each other. */
-double replay_own_share(const struct replay *replay);
+/* Of the time that the threads of a lane's part were preempted, what they caused each other. */
+double replay_own_share(const struct replay *replay, const struct lane *lane);
 
 void replay_free(struct replay *replay);

@@ -105,7 +105,7 @@ static void add_other_lanes(struct replay *replay, const struct lane *lane,
 		const struct lane *other = track->actors.at[i];
 		size_t ended = count_upto(&other->pieces, .end, period->wake);
 
-		if (other != period->waker && other->thread->pid == lane->thread->pid && ended &&
+		if (other != period->waker && lanes_share_a_process(other, lane) && ended &&
 		    other->pieces.at[ended - 1].end > period->start)
 			add_arrival(replay, other, other->pieces.at[ended - 1].end, gate);
 	}
@@ -137,6 +137,8 @@ static void add_period(struct writer *writer, const struct lane *lane, const str
 		cue.latency = period->end - fmax(period->start, period->wake);
 	}
 	add_cue(replay, lane, cue);
+	for (size_t i = period->first_need; i < period->first_need + period->needs; i++)
+		add_arrival(replay, lane->needs.at[i].lane, lane->needs.at[i].time, cue.gate);
 	if (period->waker && is_signalled(period))
 		add_pool(writer, lane, period, cue.gate);
 	if (period->waker && period->kind == WAIT_DEVICE && !lane->thread->device)
@@ -158,7 +160,7 @@ static void add_needed(struct replay *replay, const struct lane *lane)
 static void add_lane(struct writer *writer, const struct lane *lane)
 {
 	struct replay *replay = writer->replay;
-	const struct lane *main = lane->track->main;
+	const struct lane *main = lane->part->main;
 	struct cue birth = { lane->start, CUE_AWAIT, .gate = add_gate(replay) };
 
 	if (lane->serves_device) {
@@ -239,7 +241,11 @@ struct replay *replay_new(const struct track *track)
 
 	replay->track = track;
 	replay->cues = mem_zeroed(track->actors.n + 1, sizeof(*replay->cues));
-	replay->own_share = find_own_share(track);
+	for (size_t i = 0; !i || i < track->parts.n; i++) {
+		const struct track *part = track->parts.n ? track->parts.at[i] : track;
+
+		*vec_add(&replay->supplies) = (struct supply){ part->cpus, find_own_share(part) };
+	}
 	list_idlers(&writer, track);
 	profile_each(lane, &track->actors)
 		add_lane(&writer, lane);
@@ -250,9 +256,9 @@ struct replay *replay_new(const struct track *track)
 	return replay;
 }
 
-double replay_own_share(const struct replay *replay)
+double replay_own_share(const struct replay *replay, const struct lane *lane)
 {
-	return replay->own_share;
+	return replay->supplies.at[lane->part->index].own_share;
 }
 
 void replay_free(struct replay *replay)
@@ -261,5 +267,6 @@ void replay_free(struct replay *replay)
 		vec_free(&replay->cues[i]);
 	free(replay->cues);
 	vec_free(&replay->gates);
+	vec_free(&replay->supplies);
 	free(replay);
 }

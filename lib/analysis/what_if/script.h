@@ -24,9 +24,15 @@ struct cue {
 
 typedef VEC(struct cue) cue_list;
 
+/* The CPUs that the threads of one part share. */
+struct supply {
+	double cpus;
+	double own_share; /* of being preempted, what those threads caused */
+};
+
 struct replay {
 	const struct track *track;
-	cue_list *cues;    /* by the index of a lane */
-	VEC(size_t) gates; /* how many arrivals open each */
-	double own_share;  /* of being preempted, what the run's own threads caused */
+	cue_list *cues;              /* by the index of a lane */
+	VEC(size_t) gates;           /* how many arrivals open each */
+	VEC(struct supply) supplies; /* by the index of a part */
 };

@@ -30,6 +30,7 @@ struct trial {
 	/* Of the track being replayed, by lane. */
 	float **pieces;     /* the share of each that is saved */
 	double *lane_saved; /* likewise, of all its work */
+	double **before;    /* of a lane with peers, as from add_up() */
 	double saved_ns;    /* over all tracks */
 	bool cuts_waits;
 };
@@ -55,10 +56,36 @@ static double wait_saved(const struct trial *trial, const struct period *period)
 				       period->site->function == trial->group->site->function
 			       ? trial->share
 			       : 0;
+	if (trial->savings && period_is_for_a_peer(period))
+		return period->kind == WAIT_MESSAGE ? savings_at(trial->savings, period->site) : 0;
 	if (!trial->savings || period->meeting || period->kind == WAIT_JOIN)
 		return 0;
 	return period->waker ? savings_direct(trial->savings, period->site)
 			     : savings_at(trial->savings, period->site);
+}
+
+/* The share of a lane's work that is saved while a sum lasts. */
+static double saved_beside(const struct trial *trial, const struct lane *lane,
+			   const struct period *sum)
+{
+	const double *before = trial->before[lane->index];
+	size_t first = count_upto(&lane->pieces, .end, sum->start);
+	size_t end = count_upto(&lane->pieces, .start, sum->end);
+
+	if (!before || first >= end)
+		return 0;
+	return (before[2 * end] - before[2 * first]) /
+	       fmax(1, before[2 * end + 1] - before[2 * first + 1]);
+}
+
+/* It waits less for a quicker peer, and longer where its own work no longer hides the peer's. */
+static double summed_lateness(const struct trial *trial, const struct lane *lane,
+			      const struct period *sum)
+{
+	double peer = saved_beside(trial, sum->waker, sum);
+
+	return sum->late_ns *
+	       fmax(0, 1 - peer + sum->hidden * (saved_beside(trial, lane, sum) - peer));
 }
 
 static double wait_speed(const void *context, const struct lane *lane, const struct period *period)
@@ -66,8 +93,11 @@ static double wait_speed(const void *context, const struct lane *lane, const str
 	const struct trial *trial = context;
 	double saved = wait_saved(trial, period);
 
-	(void)lane;
-	/* Summed waits are taken to shrink as the work of the thread that ends them does. */
+	if (period->summed && period->late_ns > 0)
+		return (summed_lateness(trial, lane, period) +
+			(1 - saved) * (period->ns - period->late_ns)) /
+		       period->ns;
+	/* Other summed waits are taken to shrink as the work of the thread that ends them does. */
 	if (saved == 0 && period->summed && period->waker)
 		saved = trial->lane_saved[period->waker->index];
 	return 1 - saved;
@@ -109,6 +139,20 @@ static double sampled_saving(const struct trial *trial, const struct lane *lane)
 	return all > 0 ? lane->running_ns * saved / all : 0;
 }
 
+/* For each piece and for the end, two figures: the work saved before it, and all the work. */
+static double *add_up(const struct lane *lane, const float *shares)
+{
+	double *before = mem_zeroed(2 * (lane->pieces.n + 1), sizeof(*before));
+
+	for (size_t i = 0; i < lane->pieces.n; i++) {
+		double ns = piece_running_ns(&lane->pieces.at[i]);
+
+		before[2 * i + 2] = before[2 * i] + shares[i] * ns;
+		before[2 * i + 3] = before[2 * i + 1] + ns;
+	}
+	return before;
+}
+
 static void prepare_lane(struct trial *trial, const struct lane *lane)
 {
 	double saved_ns = trial->savings ? timed_saving(trial->savings, lane) : NAN;
@@ -122,10 +166,13 @@ static void prepare_lane(struct trial *trial, const struct lane *lane)
 			       trial->pieces[lane->index]);
 		trial->lane_saved[lane->index] = saved_ns / lane->running_ns;
 		trial->saved_ns += saved_ns;
+		if (lane->has_peers)
+			trial->before[lane->index] = add_up(lane, trial->pieces[lane->index]);
 	}
 	vec_each(period, &lane->periods) {
-		trial->saved_ns += period->ns * wait_saved(trial, period);
-		trial->cuts_waits |= period->waker && wait_saved(trial, period) > 0;
+		trial->saved_ns += (period->ns - period->late_ns) * wait_saved(trial, period);
+		trial->cuts_waits |= period->waker && !period_is_for_a_peer(period) &&
+				     wait_saved(trial, period) > 0;
 	}
 }
 
@@ -138,6 +185,8 @@ static double track_gain(const struct rehearsal *rehearsal, struct trial *trial)
 	float **pieces = trial->pieces = mem_zeroed(track->actors.n + 1, sizeof(float *));
 	CLEANUP(freep)
 	double *saved = trial->lane_saved = mem_zeroed(track->actors.n + 1, sizeof(*saved));
+	CLEANUP(freep)
+	double **before = trial->before = mem_zeroed(track->actors.n + 1, sizeof(double *));
 	double lasted_ns = 0;
 
 	profile_each(lane, &track->actors) {
@@ -148,8 +197,11 @@ static double track_gain(const struct rehearsal *rehearsal, struct trial *trial)
 
 	double end = replay_run(rehearsal->replay, &speeds);
 
-	for (size_t i = 0; i < track->actors.n; i++)
+	for (size_t i = 0; i < track->actors.n; i++) {
 		free(pieces[i]);
+		free(before[i]);
+	}
+	trial->before = NULL;
 	trial->pieces = NULL;
 	trial->lane_saved = NULL;
 	return rehearsal->end == track->start
@@ -266,18 +318,22 @@ void what_if_rank(const struct what_if *what_if, const struct waits *waits,
 static void add_doubt(struct doubts *doubts, struct votes *sites, const struct period *period)
 {
 	bool for_a_thread = wait_is_for_a_thread(period->kind) || period->kind == WAIT_UNKNOWN ||
-			    period->kind == WAIT_PIPE;
+			    period->kind == WAIT_PIPE || period->kind == WAIT_MESSAGE;
 	double *doubt = NULL;
 
 	if (period->summed)
-		doubt = for_a_thread || period->waker ? &doubts->summed : NULL;
+		doubt = (for_a_thread && !period->outside) || period->waker ? &doubts->summed
+									    : NULL;
 	else if (period->guessed)
 		doubt = &doubts->guessed;
 	else if (!period->waker && (period->watches || (for_a_thread && !period->outside)))
 		doubt = &doubts->unexplained;
 	if (doubt) {
-		*doubt += period->critical_ns;
-		votes_add(sites, period->site, NULL, period->critical_ns);
+		double ns = period->summed ? fmax(period->critical_ns, period->wall_ns)
+					   : period->critical_ns;
+
+		*doubt += ns;
+		votes_add(sites, period->site, NULL, ns);
 	}
 }
 
@@ -301,7 +357,7 @@ struct doubts what_if_doubts(const struct what_if *what_if)
 		profile_each(lane, &rehearsal->track->lanes)
 			vec_each(window, &lane->windows)
 				doubts.crowded += window->critical_ns * window->preempted *
-						  (1 - replay_own_share(rehearsal->replay));
+						  (1 - replay_own_share(rehearsal->replay, lane));
 	votes_free(&sites);
 	return (struct doubts){ fmin(1, doubts.unexplained / wall_ns),
 				fmin(1, doubts.guessed / wall_ns), fmin(1, doubts.summed / wall_ns),

@@ -1,0 +1,83 @@
+/*
+ * Two ranks: mpi_lateness WAY ROUNDS ALPHA BETA. In each round rank 0 runs alpha and rank 1 beta,
+ * for so many microseconds, and then rank 0 waits for rank 1 in the way named. With "turns" the two
+ * never run at once.
+ */
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define WORLD MPI_COMM_WORLD
+
+static char large[1 << 18];
+
+static inline __attribute__((always_inline)) void run_for(double us)
+{
+	struct timespec now;
+	double end = 0;
+
+	do {
+		for (volatile int i = 0; i < 2000; i++)
+			;
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		end = end ?: (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3 + us;
+	} while ((double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3 < end);
+}
+
+__attribute__((noipa)) static void alpha(double us)
+{
+	run_for(us);
+}
+
+__attribute__((noipa)) static void beta(double us)
+{
+	run_for(us); /* BETA */
+}
+
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of these ways */
+static void await(const char *way)
+{
+	MPI_Request request;
+	int done = 0;
+
+	if (!strcmp(way, "test")) {
+		MPI_Irecv(large, 1, MPI_CHAR, 1, 0, WORLD, &request);
+		while (!done)
+			MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+	} else if (!strcmp(way, "send")) {
+		MPI_Send(large, sizeof(large), MPI_CHAR, 1, 0, WORLD);
+	} else {
+		while (!done && !strcmp(way, "iprobe"))
+			MPI_Iprobe(1, 0, WORLD, &done, MPI_STATUS_IGNORE);
+		MPI_Recv(large, 1, MPI_CHAR, 1, 0, WORLD, MPI_STATUS_IGNORE);
+	}
+}
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+int main(int argc, char **argv)
+{
+	const char *way = argv[1];
+	bool turns = !strcmp(way, "turns");
+	int rank;
+
+	MPI_Init(&argc, &argv);
+	MPI_Comm_rank(WORLD, &rank);
+	for (long round = strtol(argv[2], NULL, 10); round > 0; round--) {
+		if (turns && rank)
+			MPI_Recv(large, 1, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+		(rank ? beta : alpha)(strtod(argv[3 + rank], NULL));
+		if (turns && !rank)
+			MPI_Send(large, 1, MPI_CHAR, 1, 0, WORLD);
+		if (!strcmp(way, "barrier"))
+			MPI_Barrier(WORLD);
+		else if (!rank)
+			await(way);
+		else if (!strcmp(way, "send"))
+			MPI_Recv(large, sizeof(large), MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+		else
+			MPI_Send(large, 1, MPI_CHAR, 0, 0, WORLD);
+	}
+	return MPI_Finalize();
+}
