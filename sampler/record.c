@@ -127,7 +127,7 @@ static void drain(struct recorder *r, int64_t until_ns)
 		events_drain(r->events, until_ns, take_item, r);
 	captures_catch_up(r->captures, until_ns);
 	tasks_catch_up(r->tasks, until_ns);
-	operations_collect(&r->run, r->tasks);
+	operations_collect(&r->run, r->tasks, until_ns);
 	tracing_catch_up(r->run.tracing, until_ns);
 	jit_poll(r->jit);
 	namer_wake(r->run.namer);

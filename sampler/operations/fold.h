@@ -4,9 +4,7 @@
 #include "lib/base/vec.h"
 #include "lib/formats/recording/records.h"
 
-struct stream;
-
 typedef VEC(struct record_operation) operation_list;
 
-/* Writes them, singly or as sums. It reorders the list. */
-void fold_operations(operation_list *list, struct stream *stream);
+/* Leaves each single, or puts it in a sum. What it leaves can be folded again, with later ones. */
+void fold_operations(operation_list *list);

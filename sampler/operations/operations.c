@@ -4,14 +4,15 @@
 
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
+#include "lib/formats/recording/stream.h"
 #include "sampler/operations/devices.h"
-#include "sampler/operations/fold.h"
 #include "sampler/threads/task.h"
 #include "sampler/threads/tasks.h"
 
 /* A writer that takes longer over one operation was killed or stopped, and is passed over. */
 #define STUCK_NS NS_PER_S
 #define CYCLES_MAX (1ULL << 52) /* weeks */
+#define CROWD 2048              /* more are folded at once, while the cache still holds them */
 
 _Static_assert((int)ARENA_KERNEL == OPERATION_KERNEL && (int)ARENA_COPY == OPERATION_COPY &&
 		       (int)ARENA_DEVICE_WAIT == OPERATION_DEVICE_WAIT &&
@@ -72,14 +73,6 @@ static void read_ring(struct run *run, bool is_final)
 		own->stuck_ns = 0;
 	}
 	__atomic_store_n(&shared->read, own->read, __ATOMIC_RELEASE);
-}
-
-void operations_collect(struct run *run, struct tasks *tasks)
-{
-	read_ring(run, false);
-	if (run->operations.pending.n)
-		for (const struct task *task = tasks_first(tasks); task; task = task->hh.next)
-			operations_note_thread(run, task);
 }
 
 static int64_t label_of(struct run *run, uint32_t name)
@@ -169,27 +162,44 @@ static bool translate(struct run *run, const struct arena_operation *sent, opera
 	return true;
 }
 
-void operations_write(struct run *run, int64_t end_ns)
+/* The captures of stacks have been read only up to that time. */
+static void digest(struct run *run, int64_t until_ns)
 {
-	struct operations *operations = &run->operations;
-	operation_list records = { 0 };
+	struct operations *own = &run->operations;
 	device_work_list work = { 0 };
 	size_t kept = 0;
 
-	vec_each(sent, &operations->pending) {
-		/* The captures of its stack are read only up to then. */
-		if (timebase_ns_at(run->time, sent->sent) > end_ns)
-			operations->pending.at[kept++] = *sent;
+	vec_each(sent, &own->pending) {
+		if (timebase_ns_at(run->time, sent->sent) > until_ns)
+			own->pending.at[kept++] = *sent;
 		else
-			operations->lost += !translate(run, sent, &records, &work);
+			own->lost += !translate(run, sent, &own->records, &work);
 	}
-	operations->pending.n = kept;
-	devices_place(&operations->devices, &work);
+	own->pending.n = kept;
+	devices_place(&own->devices, &work);
 	vec_each(done, &work)
-		*vec_add(&records) = done->record;
-	fold_operations(&records, run->stream);
-	vec_free(&records);
+		*vec_add(&own->records) = done->record;
 	vec_free(&work);
+	fold_operations(&own->records);
+}
+
+void operations_collect(struct run *run, struct tasks *tasks, int64_t until_ns)
+{
+	read_ring(run, false);
+	if (run->operations.pending.n)
+		for (const struct task *task = tasks_first(tasks); task; task = task->hh.next)
+			operations_note_thread(run, task);
+	if (run->operations.pending.n > CROWD)
+		digest(run, until_ns);
+}
+
+void operations_write(struct run *run, int64_t end_ns)
+{
+	digest(run, end_ns);
+	vec_each(record, &run->operations.records)
+		stream_put(run->stream,
+			   &(struct record){ .kind = RECORD_OPERATION, .operation = *record });
+	run->operations.records.n = 0;
 }
 
 void operations_finish(struct run *run)
@@ -218,6 +228,7 @@ void operations_finish(struct run *run)
 void operations_free(struct operations *operations)
 {
 	vec_free(&operations->pending);
+	vec_free(&operations->records);
 	vec_free(&operations->labels);
 	index_free(&operations->issuers, free);
 	index_free(&operations->devices, free);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/shared/arena.h"
-#include "lib/base/vec.h"
+#include "sampler/operations/fold.h"
 
 struct run;
 struct task;
@@ -11,6 +11,7 @@ struct tasks;
 /* All zeroes is an empty one. */
 struct operations {
 	VEC(struct arena_operation) pending;
+	operation_list records; /* of this epoch, so far */
 	uint64_t read;
 	int64_t stuck_ns; /* since when the next in the ring has been half written; or 0 */
 	uint64_t lost;
@@ -20,8 +21,8 @@ struct operations {
 	struct index *devices;
 };
 
-/* Empties the ring. Call it once the tasks have caught up. */
-void operations_collect(struct run *run, struct tasks *tasks);
+/* Empties the ring. Call it once the tasks and the captures have caught up to this time. */
+void operations_collect(struct run *run, struct tasks *tasks, int64_t until_ns);
 
 /* The task's block is about to go, though its operations may be yet to come. */
 void operations_note_thread(struct run *run, const struct task *task);
