@@ -215,10 +215,8 @@ def test_a_program_that_wants_cupti_gets_it(cuda, report, report_text):
 
 
 @pytest.fixture(scope="session")
-def opencl_run(tmp_path_factory):
+def opencl_run(opencl, tmp_path_factory):
     """The folder of a recording on PoCL; what the program printed alone, and while recorded."""
-    if not (BUILD / "libscaler-opencl.so").exists():
-        pytest.skip("this build lacks OpenCL's headers")
     folder = tmp_path_factory.mktemp("opencl")
     environment = os.environ | {"POCL_CACHE_DIR": str(folder / "cache")}
     compile_source(folder, "main", "opencl_queues.c", "-lOpenCL")

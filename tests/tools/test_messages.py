@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from collections import Counter
 
 import pytest
@@ -143,3 +144,24 @@ def test_the_other_views_pass_from_rank_to_rank(job, report, way, call, reason, 
     late, early = (report("--what-if", f"main:{name}=100") for name in ("beta", "alpha"))
     assert late["wall_ns"] - late["predicted_wall_ns"] > 300 * MS
     assert early["wall_ns"] - early["predicted_wall_ns"] < 100 * MS
+
+
+PYTHON_JOB = """from mpi4py import MPI
+import time
+if MPI.COMM_WORLD.rank:
+    time.sleep(0.5)
+    MPI.COMM_WORLD.send("late", dest=0)
+else:
+    print(MPI.COMM_WORLD.recv(source=1))
+"""
+
+
+def test_a_library_that_python_loads_is_followed(report, tmp_path):
+    pytest.importorskip("mpi4py")
+    (tmp_path / "job.py").write_text(PYTHON_JOB)
+    command = [*LAUNCHERS["openmpi"], "-n", "2", RECORD, "-q", sys.executable, "job.py"]
+    assert run(command, tmp_path).stdout == "late\n"
+    result = report("--messages")
+    first = result["waiting_calls"][0]
+    assert pairs(result)[1, 0][0] == 1
+    assert (first["function"], first["where"], first["late_rank"]) == ("MPI_Mprobe", "job.py:7", 1)
