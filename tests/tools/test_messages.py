@@ -148,6 +148,7 @@ def test_the_other_views_pass_from_rank_to_rank(job, report, way, call, reason, 
 
 PYTHON_JOB = """from mpi4py import MPI
 import time
+MPI.COMM_WORLD.Barrier()
 if MPI.COMM_WORLD.rank:
     time.sleep(0.5)
     MPI.COMM_WORLD.send("late", dest=0)
@@ -162,6 +163,6 @@ def test_a_library_that_python_loads_is_followed(report, tmp_path):
     command = [*LAUNCHERS["openmpi"], "-n", "2", RECORD, "-q", sys.executable, "job.py"]
     assert run(command, tmp_path).stdout == "late\n"
     result = report("--messages")
-    first = result["waiting_calls"][0]
+    call, = (row for row in result["waiting_calls"] if row["function"] == "MPI_Mprobe")
     assert pairs(result)[1, 0][0] == 1
-    assert (first["function"], first["where"], first["late_rank"]) == ("MPI_Mprobe", "job.py:7", 1)
+    assert (call["where"], call["late_rank"]) == ("job.py:8", 1)
