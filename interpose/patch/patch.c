@@ -4,11 +4,12 @@
 
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
+#include "interpose/join/stay.h"
 #include "interpose/patch/plans.h"
 #include "interpose/patch/redirect.h"
-#include "interpose/patch/slots.h"
 
 #define MARK 0x5ca1e4
+#define SMALL_SEGMENT (512U << 10) /* sooner protected whole than split and joined again */
 
 struct slot slots[MAX_SLOTS] LARGE_AT(4);
 uintptr_t page_size;
@@ -42,8 +43,16 @@ static bool protect(const struct module *module, uintptr_t start, uintptr_t end,
 {
 	int protection = protection_at(module, start);
 
+	const ElfW(Phdr) *segment = module_segment(module, start);
+
 	if (protection & PROT_WRITE)
 		return true;
+	/* Only before the program has run, and so may have protected a part in its own way. */
+	if (module->permanent && !joined && segment && segment->p_flags == PF_R &&
+	    segment->p_memsz <= SMALL_SEGMENT) {
+		start = module->dynamic.bias + segment->p_vaddr;
+		end = start + segment->p_memsz;
+	}
 	while (is_relro(module, start) && !is_relro(module, end - 1))
 		end = (end - 1) & -page_size;
 	start &= -page_size;
@@ -128,15 +137,20 @@ static uintptr_t *word_of(const struct module *module, const ElfW(Rela) * reloca
 	return (uintptr_t *)(module->dynamic.bias + relocation->r_offset);
 }
 
-/* A slot for the relocation, or NULL if its calls are none of ours. */
+static bool is_ours(const struct dynamic *dynamic, const ElfW(Rela) * relocation)
+{
+	const ElfW(Sym) *symbol = symbol_of(dynamic, relocation);
+
+	return arch_may_intercept(symbol) && !is_runtime_glue(dynamic->strings + symbol->st_name);
+}
+
+/* A slot for the relocation, or NULL if it has no function or there is no room. */
 static struct slot *add_slot(struct module *module, const ElfW(Rela) * relocation)
 {
-	const ElfW(Sym) *symbol = symbol_of(&module->dynamic, relocation);
 	uint32_t index = module->first_slot + module->slot_count;
 	uintptr_t *word = word_of(module, relocation);
 
-	if (!*word || !arch_may_intercept(symbol) ||
-	    is_runtime_glue(module->dynamic.strings + symbol->st_name))
+	if (!*word)
 		return NULL;
 	if (module->slot_count == module->slot_room) {
 		store_trouble(TROUBLE_SLOTS_FULL, module->name);
@@ -177,10 +191,12 @@ static bool binds_itself(const struct module *module, const ElfW(Rela) * relocat
  * Libc's lazy imports are nearly all the loader's own functions, which have one version and no
  * IFUNC. With those bound here, its relocations need not be copied into every process.
  */
-static uintptr_t loaders_function(struct module *module, const char *name)
+static uintptr_t loaders_function(struct module *module, const ElfW(Rela) * relocation)
 {
-	const struct module *callee =
-		module->permanent && module->is_system ? module_defining(module, name) : NULL;
+	if (!module->permanent || !module->is_system)
+		return 0;
+	const char *name = module->dynamic.strings + symbol_of(&module->dynamic, relocation)->st_name;
+	const struct module *callee = module_defining(module, name);
 
 	if (!callee || strcmp(callee->dynamic.soname, ARCH_LOADER) != 0)
 		return 0;
@@ -201,7 +217,7 @@ static bool is_bound_to_itself(const struct module *module, const ElfW(Rela) * r
 struct lazy_binding {
 	uintptr_t start, end;
 	bool possible, unsealed;
-	struct plan plan; /* those that do not bind the object to itself */
+	struct plan plan; /* those that are ours, and do not bind the object to itself */
 };
 
 /* Which those are depends on every start-up object, and takes a look at every symbol. */
@@ -219,7 +235,8 @@ static struct plan plan_imports(const struct module *module)
 	plan_begin(key);
 	for (size_t i = 0; i < dynamic->plt_relocation_count; i++)
 		if (ELF64_R_TYPE(dynamic->plt_relocations[i].r_info) == ARCH_JUMP_SLOT &&
-		    !binds_itself(module, &dynamic->plt_relocations[i]))
+		    !binds_itself(module, &dynamic->plt_relocations[i]) &&
+		    is_ours(dynamic, &dynamic->plt_relocations[i]))
 			plan_add(i);
 	plan_publish(PLAN_OF_RUN);
 	return plan_recall(key);
@@ -253,12 +270,13 @@ static void patch_jump_slot(struct module *module, ElfW(Rela) * relocation,
 	const struct dynamic *dynamic = &module->dynamic;
 	uintptr_t *word = word_of(module, relocation), bound = *word;
 
+	if (!lazy->plan.numbers && !is_ours(dynamic, relocation))
+		return;
 	if (module_has_code_at(module, *word)) {
 		if (!lazy->possible || (!lazy->plan.numbers && binds_itself(module, relocation)) ||
 		    is_bound_to_itself(module, relocation))
 			return;
-		bound = loaders_function(module, dynamic->strings +
-							 symbol_of(dynamic, relocation)->st_name);
+		bound = loaders_function(module, relocation);
 		if (!bound && !open_relocations(module, lazy))
 			return;
 	}
@@ -342,7 +360,7 @@ static void patch_got(struct module *module)
 			continue;
 		uintptr_t address = *word_of(module, relocation);
 
-		if (!address || module_has_code_at(module, address))
+		if (!address || module_has_code_at(module, address) || !is_ours(dynamic, relocation))
 			continue;
 		/* A symbol of no type may be data. */
 		if (ELF64_ST_TYPE(symbol_of(dynamic, relocation)->st_info) == STT_NOTYPE &&
@@ -387,18 +405,6 @@ bool patch_may_be_late(const struct module *module)
 	return false;
 }
 
-/* Finding what a wrapper stands in for reads libc's symbols, which a forked child has not mapped.
- */
-static void bind_wrappers(const struct module *module)
-{
-	const struct module *shim = module_at((uintptr_t)bind_wrappers);
-	struct slot *first = &slots[module->first_slot];
-
-	for (struct slot *slot = first; shim && slot < first + module->slot_count; slot++)
-		if (module_has_code_at(shim, slot->target))
-			slot_bind(slot);
-}
-
 void patch_module(struct module *module)
 {
 	module->slot_count = 0;
@@ -417,8 +423,6 @@ void patch_module(struct module *module)
 	}
 	patch_plt(module);
 	patch_got(module);
-	if (module == modules && !redirect_deadline)
-		bind_wrappers(module);
 	/* No other object will have its place, so it keeps only the slots that it uses. */
 	if (is_new && module->permanent) {
 		slots_taken -= module->slot_room - module->slot_count;

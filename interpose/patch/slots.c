@@ -139,14 +139,31 @@ void slot_confirm(struct slot *slot)
 	settle(slot, callee);
 }
 
-bool slot_bind(struct slot *slot)
+static void learn(struct slot *slot, const struct slot *canonical)
 {
-	struct slot *canonical = behind_canonical_entry(slot);
-
 	if (slot_mode(slot) == SLOT_UNBOUND && !is_resolved(canonical ? canonical : slot))
 		guess(slot);
 	/* After the guess, which must not outlast another thread's answer. */
 	slot_confirm(slot);
+}
+
+/* Learning an exec's callee reads libc's symbols, which every child would have to map anew. */
+static void learn_for_children(const struct module *parent)
+{
+	struct slot *first = &slots[parent->first_slot];
+
+	for (struct slot *slot = first; slot < first + parent->slot_count; slot++)
+		if (slot_mode(slot) == SLOT_UNBOUND && text_after(slot_name(slot), "exec"))
+			learn(slot, behind_canonical_entry(slot));
+}
+
+bool slot_bind(struct slot *slot)
+{
+	struct slot *canonical = behind_canonical_entry(slot);
+
+	if (slot_mode(slot) == SLOT_UNBOUND && strcmp(slot_name(slot), "fork") == 0)
+		learn_for_children(&modules[slot->module]);
+	learn(slot, canonical);
 	if (slot_mode(slot) != SLOT_PROVISIONAL)
 		return slot_mode(slot) != SLOT_PASSED;
 	/* Only a call through the executable's slot can resolve that. It is not counted there. */

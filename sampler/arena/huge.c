@@ -1,9 +1,7 @@
 #include "sampler/arena/huge.h"
 
 #include <sys/mman.h>
-#include <sys/param.h>
 
-#include "interpose/shared/huge_page.h"
 #include "lib/base/util.h"
 #include "sampler/arena/sharing.h"
 
@@ -16,7 +14,7 @@
 #define TRIES 4 /* the kernel gives up if it finds a page in use */
 
 /* The header with the first entries, and the first blocks. Each adds to a process's resident size. */
-static const size_t starts[] = { 0, roundup(sizeof(struct arena), ARENA_HUGE_PAGE) };
+static const size_t starts[] = { 0, HUGE_BLOCKS };
 
 #define VIEW_SIZE ((ARRAY_SIZE(starts) + 1) * ARENA_HUGE_PAGE)
 

@@ -5,7 +5,13 @@
  */
 #pragma once
 
+#include <sys/param.h>
+
 #include "interpose/shared/arena.h"
+#include "interpose/shared/huge_page.h"
+
+/* Where blocks should begin, if there is room to spare. */
+#define HUGE_BLOCKS roundup(sizeof(struct arena), ARENA_HUGE_PAGE)
 
 struct huge {
 	unsigned processes;
