@@ -1,5 +1,3 @@
-#include "config.h"
-
 #include "sampler/cli/options.h"
 
 #include <argp.h>
@@ -7,6 +5,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 
+#include "command/help.h"
 #include "lib/base/percent.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/records.h"
@@ -54,8 +53,6 @@ enum long_option {
 	OPTION_PAUSE,
 	OPTION_RESUME,
 	OPTION_STOP,
-	OPTION_USAGE,
-	OPTION_VERSION,
 };
 
 static const struct argp_option table[] = {
@@ -133,9 +130,7 @@ static const struct argp_option table[] = {
 	  .doc = "try the hardware counters on programs whose counts are known" },
 	{ "quiet", 'q', .doc = "print only errors" },
 	{ "verbose", 'v', .doc = "print notes too" },
-	{ "help", 'h', .doc = "show this help" },
-	{ "usage", OPTION_USAGE, .doc = "show the options in brief" },
-	{ "version", OPTION_VERSION, .doc = "show the version" },
+	HELP_OPTIONS(0),
 	{ 0 },
 };
 
@@ -397,6 +392,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	bool *flag = switch_of(options, key);
 
 	note_given(options, key, value);
+	help_answer(key, state, "scaler-record");
 	switch (key) {
 	case 'o':
 		options->output = value;
@@ -468,14 +464,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_PROGRESS:
 		set_iteration(options, key, value, state);
 		return 0;
-	case 'h':
-	case OPTION_USAGE:
-		argp_help(state->root_argp, stdout,
-			  key == 'h' ? ARGP_HELP_STD_HELP : ARGP_HELP_USAGE, state->name);
-		exit(EXIT_SUCCESS);
-	case OPTION_VERSION:
-		puts("scaler-record " PACKAGE_VERSION);
-		exit(EXIT_SUCCESS);
 	case ARGP_KEY_ARGS:
 		options->command = state->argv + state->next;
 		return 0;
