@@ -5,6 +5,8 @@
 #include "lib/base/util.h"
 #include "lib/unwind/stitch.h"
 
+#define FIRST_PLACES 128
+
 static struct process *find(struct processes *processes, uint32_t pid)
 {
 	struct process *process;
@@ -29,7 +31,7 @@ struct process *processes_get(struct processes *processes, uint32_t pid)
 static void free_process(struct process *process)
 {
 	histories_free(&process->histories);
-	vec_free(&process->words);
+	free(process->words);
 	free(process);
 }
 
@@ -57,8 +59,11 @@ static void follow_fork(struct processes *processes, const struct perf_item *ite
 	if (!parent)
 		return;
 	child->layout = parent->layout;
-	vec_each(word, &parent->words)
-		*vec_add(&child->words) = *word;
+	child->n_words = parent->n_words;
+	child->places = parent->places;
+	if (parent->words)
+		child->words = memcpy(mem_resize(NULL, parent->places, sizeof(struct word)),
+				      parent->words, parent->places * sizeof(struct word));
 }
 
 static void follow_exit(struct processes *processes, const struct perf_item *item)
@@ -90,26 +95,46 @@ void processes_free(struct processes *processes)
 	TABLE_FREE(processes->by_pid, free_process);
 }
 
+/* Where the word is, or else where it would go. */
+static struct word *place_of(const struct process *process, uint64_t address)
+{
+	for (size_t at = table_hash(&address, sizeof(address));; at++) {
+		struct word *place = &process->words[at & (process->places - 1)];
+
+		if (!place->address || place->address == address)
+			return place;
+	}
+}
+
+static void grow_words(struct process *process)
+{
+	CLEANUP(freep) struct word *old = process->words;
+	size_t places = process->places;
+
+	process->places = places ? 2 * places : FIRST_PLACES;
+	process->words = mem_zeroed(process->places, sizeof(*old));
+	for (size_t i = 0; old && i < places; i++)
+		if (old[i].address)
+			*place_of(process, old[i].address) = old[i];
+}
+
 void process_add_word(struct process *process, struct word word)
 {
-	size_t place = count_upto(&process->words, .address, word.address);
+	if (4 * process->n_words >= 3 * process->places)
+		grow_words(process);
 
-	if (place && process->words.at[place - 1].address == word.address) {
-		place--;
-	} else {
-		vec_add(&process->words);
-		memmove(process->words.at + place + 1, process->words.at + place,
-			(process->words.n - 1 - place) * sizeof(word));
-	}
-	process->words.at[place] = word;
+	struct word *place = place_of(process, word.address);
+
+	process->n_words += !place->address;
+	*place = word;
 }
 
 bool process_word(struct process *process, uint64_t address, uint64_t *value)
 {
-	size_t place = count_upto(&process->words, .address, address);
+	const struct word *known = process->words ? place_of(process, address) : NULL;
 
-	if (place && process->words.at[place - 1].address == address) {
-		*value = process->words.at[place - 1].value;
+	if (known && known->address) {
+		*value = known->value;
 		return true;
 	}
 	if (process_read(process->pid, address, value, sizeof(*value)) != sizeof(*value) || !*value)

@@ -15,7 +15,9 @@ struct word {
 struct process {
 	uint32_t pid, other_threads;
 	uint32_t layout; /* processes with the same number have the same code at each address */
-	VEC(struct word) words;    /* sorted */
+	struct word
+		*words; /* a hash table with `places`, a power of two; a free one has address 0 */
+	size_t n_words, places;
 	struct history *histories; /* of its threads' stacks */
 	UT_hash_handle hh;
 };
