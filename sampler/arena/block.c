@@ -246,7 +246,7 @@ static void tally_hot(struct block *block, struct run *run)
 
 void block_tally(struct block *block, struct run *run, int64_t now_ns)
 {
-	uint64_t now = timebase_cycles_at(run->time, now_ns);
+	uint64_t now = timebase_cycles_at(run->time, now_ns), since = block->since;
 
 	vec_each(row, &block->open_calls)
 		rows_add(&run->rows, row, -1);
@@ -254,10 +254,14 @@ void block_tally(struct block *block, struct run *run, int64_t now_ns)
 	 */
 	do {
 		list_open_calls(block, run, now);
-		tally_cells(block, run);
+		block->is_still &= block->since == since;
+		if (!block->is_still)
+			tally_cells(block, run);
 	} while (block_has_moved(block) && span_to(run, block->since, now) > LONG_INTERVAL_NS &&
 		 LOAD(block->shared->since) > block->since);
-	tally_hot(block, run);
+	if (!block->is_still)
+		tally_hot(block, run);
+	block->is_still = false;
 	vec_each(row, &block->open_calls) {
 		if (!catalog_is_call(run->catalog, row->site))
 			*row = (struct record_calls){ .site = row->site,
@@ -466,6 +470,38 @@ static void recycle_memory(struct block *block, struct arena *arena)
 	each_hot(i, shared)
 		shared->hot[i] = (struct arena_hot){ 0 };
 	arena_release(arena, memset(shared, 0, bytes_in_use(shared)), BLOCK_THREAD);
+}
+
+void block_unmap(struct arena_thread *shared, size_t first)
+{
+	uintptr_t page = getpagesize(), start = (uintptr_t)shared;
+	size_t from = roundup(start + first * ARENA_PAGE, page) - start;
+
+	if (from + page <= sizeof(*shared))
+		madvise((char *)shared + from, (sizeof(*shared) - from) / page * page,
+			MADV_DONTNEED);
+}
+
+/* A copy, since the allocator could make little use of a block's end. */
+#define SHRINK(vec)                                                                 \
+	do {                                                                        \
+		size_t size = (vec)->n * sizeof(*(vec)->at);                        \
+		void *roomy = (vec)->at;                                            \
+		if (size && (vec)->n < (vec)->cap) {                                \
+			(vec)->at = memcpy(mem_resize(NULL, size, 1), roomy, size); \
+			(vec)->cap = (vec)->n;                                      \
+			free(roomy);                                                \
+		}                                                                   \
+	} while (0)
+
+void block_rest(struct block *block)
+{
+	vec_each(page, &block->pages)
+		SHRINK(&page->cells);
+	SHRINK(&block->pages);
+	SHRINK(&block->hot_counts);
+	SHRINK(&block->open_calls);
+	block_unmap(block->shared, 1); /* the first page is read at every look */
 }
 
 void block_free(struct block *block, struct arena *arena, bool recycle)

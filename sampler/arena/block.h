@@ -22,6 +22,8 @@ struct block {
 	VEC(struct hot_copy) hot_counts; /* in order */
 	calls_list open_calls; /* to be taken back, since the calls will end and be counted whole */
 	uint64_t since;
+	bool is_still; /* for the length of a block_tally(): the thread has not run since the last
+			*/
 
 	struct arena_log_page *log;
 	uint32_t log_read;
@@ -59,6 +61,12 @@ void block_end_waits(struct block *block, struct run *run, int64_t end_ns);
  * Reads the log up to there, into run->waits.
  */
 uint32_t block_context_at(struct block *block, struct run *run, int64_t time_ns);
+
+/* Takes the least memory until the next block_tally(): for one of very many. */
+void block_rest(struct block *block);
+
+/* Drops its pages, from the `first` on, from this process alone. Reading brings them back. */
+void block_unmap(struct arena_thread *shared, size_t first);
 
 /* With `recycle`, which is only for a dead thread, its memory goes back to the shims. */
 void block_free(struct block *block, struct arena *arena, bool recycle);

@@ -13,6 +13,10 @@
 #define FEW_TASKS 256
 #define IDLE_EPOCHS 8
 
+/* Of more than this, most of each block is kept out of our memory between looks. */
+#define MANY_TASKS 2048
+#define RESTED_AT_ONCE 256
+
 #define GRACE_NS NS_PER_S /* for the kernel to finish with the block of a task that has gone */
 #define MAX_BLOCKS (ARENA_SIZE / sizeof(struct arena_thread))
 
@@ -33,6 +37,7 @@ struct tasks {
 	VEC(struct arena_thread *) born;
 	size_t attached;
 	VEC(struct retired) retired;
+	VEC(struct task *) written; /* and yet to rest */
 	size_t epochs, passes;
 	struct queues queues;
 	struct huge huge;
@@ -65,12 +70,40 @@ static struct task *add_task(struct tasks *tasks, uint32_t pid, uint32_t tid, in
 	return task;
 }
 
+static bool are_many(const struct tasks *tasks)
+{
+	return HASH_COUNT(tasks->by_tid) + tasks->retired.n > MANY_TASKS;
+}
+
+static void recycle(struct tasks *tasks, int64_t now_ns)
+{
+	size_t kept = 0;
+
+	vec_each(retired, &tasks->retired) {
+		struct arena_thread *shared = retired->block->shared;
+
+		if (!block_is_dead(retired->block) && now_ns < retired->safe_ns) {
+			tasks->retired.at[kept++] = *retired;
+			continue;
+		}
+		block_free(retired->block, tasks->run->arena, true);
+		if (are_many(tasks))
+			block_unmap(shared, 0);
+	}
+	tasks->retired.n = kept;
+}
+
 static void retire(struct tasks *tasks, struct task *task, int64_t end_ns, bool gone)
 {
-	if (task->block)
-		*vec_add(&tasks->retired) =
-			(struct retired){ .block = task_detach(task, tasks->run, end_ns),
-					  .safe_ns = gone ? end_ns + GRACE_NS : INT64_MAX };
+	if (!task->block)
+		return;
+
+	struct block *block = task_detach(task, tasks->run, end_ns);
+
+	*vec_add(&tasks->retired) = (struct retired){ block, gone ? end_ns + GRACE_NS : INT64_MAX };
+	/* One drain may see them all end. */
+	if (are_many(tasks) && tasks->retired.n % RESTED_AT_ONCE == 0)
+		recycle(tasks, end_ns);
 }
 
 /* With the arena full, a shim has no block to show that it ran. */
@@ -151,7 +184,8 @@ void tasks_collect(struct tasks *tasks)
 		*vec_add(&tasks->born) = shared;
 		if (shared->pid == shared->tid)
 			huge_note_process(&tasks->huge, arena);
-		next = shared->next_born;
+		/* A write maps this page alone, and a read would map all around it. */
+		next = __atomic_exchange_n(&shared->next_born, 0, __ATOMIC_RELAXED);
 	}
 	for (size_t last = tasks->born.n; first + 1 < last; first++, last--) {
 		shared = tasks->born.at[first];
@@ -390,19 +424,6 @@ void tasks_take(struct tasks *tasks, const struct perf_item *item, uint32_t obje
 		take_for_task(tasks, task, item, object);
 }
 
-static void recycle(struct tasks *tasks, int64_t now_ns)
-{
-	size_t kept = 0;
-
-	vec_each(retired, &tasks->retired) {
-		if (block_is_dead(retired->block) || now_ns >= retired->safe_ns)
-			block_free(retired->block, tasks->run->arena, true);
-		else
-			tasks->retired.at[kept++] = *retired;
-	}
-	tasks->retired.n = kept;
-}
-
 void tasks_catch_up(struct tasks *tasks, int64_t time_ns)
 {
 	struct run *run = tasks->run;
@@ -425,6 +446,36 @@ void tasks_catch_up(struct tasks *tasks, int64_t time_ns)
 	recycle(tasks, time_ns);
 }
 
+/* In batches, since reading one block makes the kernel map its neighbours' pages too. */
+static void rest_written(struct tasks *tasks)
+{
+	for (size_t i = 0; i < tasks->written.n; i++) {
+		struct task *task = tasks->written.at[i];
+
+		block_rest(task->block);
+		vec_free(&task->off_cpu);
+	}
+	tasks->written.n = 0;
+}
+
+static void write_task(struct tasks *tasks, struct task *task, int64_t end_ns)
+{
+	struct block *block = task->block;
+	bool is_still = block && task->off_ns && !task->stirred && !block_has_moved(block);
+
+	if (block)
+		block->is_still = is_still;
+	task_write(task, tasks->run, end_ns);
+	if (!block || !are_many(tasks))
+		return;
+	if (is_still)
+		vec_free(&task->off_cpu);
+	else
+		*vec_add(&tasks->written) = task;
+	if (tasks->written.n == RESTED_AT_ONCE)
+		rest_written(tasks);
+}
+
 void tasks_write(struct tasks *tasks, int64_t end_ns)
 {
 	bool all = ++tasks->epochs % IDLE_EPOCHS == 0 || HASH_COUNT(tasks->by_tid) <= FEW_TASKS;
@@ -437,8 +488,9 @@ void tasks_write(struct tasks *tasks, int64_t end_ns)
 		}
 		task->seen_dead = task->block && block_is_dead(task->block) && all;
 		if (all || task->stirred || (task->block && block_has_moved(task->block)))
-			task_write(task, tasks->run, end_ns);
+			write_task(tasks, task, end_ns);
 	}
+	rest_written(tasks);
 }
 
 struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
@@ -460,6 +512,7 @@ struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
 	summary.held_millicpus = queues_held_millicpus(&tasks->queues);
 	peers_free(TAKE(tasks->run->peers));
 	vec_free(&tasks->retired);
+	vec_free(&tasks->written);
 	vec_free(&tasks->born);
 	huge_free(&tasks->huge);
 	free(tasks);

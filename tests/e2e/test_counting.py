@@ -127,3 +127,36 @@ def test_later_process_takes_up_what_proved_hot(compile, record, report, first, 
     pid = record("sh", "-c", f"./main {first}; echo $$; exec ./main 500").stdout.strip()
     call = report("--pid", pid).call("next")
     assert (call["count"], call["timing"]) == (500, timing)
+
+
+def test_the_calls_of_thousands_of_sleeping_threads_are_all_counted(actor, compile, record, report):
+    compile("crowd", """#include <pthread.h>
+        #include <unistd.h>
+        long step_once(long);
+        static pthread_barrier_t all;
+        static void *work(void *unused) {
+            for (int round = 0; round < 2; round++) {
+                for (int i = 0; i < 10; i++)
+                    step_once(i);
+                pthread_barrier_wait(&all);
+            }
+            return unused;
+        }
+        int main(void) {
+            static pthread_t threads[2500];
+            pthread_attr_t small;
+            pthread_attr_init(&small);
+            pthread_attr_setstacksize(&small, 1 << 18);
+            pthread_barrier_init(&all, NULL, 2501);
+            for (int i = 0; i < 2500; i++)
+                if (pthread_create(&threads[i], &small, work, NULL))
+                    return 1;
+            usleep(900000);
+            pthread_barrier_wait(&all);
+            usleep(200000);
+            pthread_barrier_wait(&all);
+            for (int i = 0; i < 2500; i++)
+                pthread_join(threads[i], NULL);
+        }""", "-lstep")
+    record("./crowd")
+    assert report().count("step_once") == 2500 * 20
