@@ -120,7 +120,7 @@ static void grow_words(struct process *process)
 
 void process_add_word(struct process *process, struct word word)
 {
-	if (4 * process->n_words >= 3 * process->places)
+	if (!process->words || 4 * process->n_words >= 3 * process->places)
 		grow_words(process);
 
 	struct word *place = place_of(process, word.address);

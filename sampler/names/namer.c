@@ -19,7 +19,7 @@
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
 #define LINES_SLICE_NS (10 * NS_PER_MS) /* between looks at whether a CPU is spare */
 #define LINES_REST 20 /* times as long as they took, which keeps them to 5% of one that is not */
-#define CROWDED_NS (30 * NS_PER_MS) /* likewise, when none was */
+#define CROWDED_NS (30 * NS_PER_MS) /* likewise, when none was, or no line was left */
 
 /* Hands the thread an object's symbols, JIT code or an interpreted line; or else asks for a name.
  */
@@ -48,7 +48,7 @@ struct namer {
 	struct stream *stream;
 	struct object_names objects;
 	struct kernel_names kernel;
-	int64_t crowded_until_ns;
+	int64_t next_look_ns;
 	int64_t rested_ns; /* when lines may next take a CPU that is not spare */
 };
 
@@ -118,16 +118,18 @@ static int64_t write_some_lines(struct namer *namer, int64_t deadline_ns)
 
 	if (namer->objects.lined == namer->objects.unlined.n)
 		return deadline_ns;
-	if (now_ns < namer->crowded_until_ns)
-		return namer->crowded_until_ns;
+	if (now_ns < namer->next_look_ns)
+		return namer->next_look_ns;
 	if (!(__atomic_load_n(&namer->endless, __ATOMIC_RELAXED) && end_ns >= namer->rested_ns) &&
 	    !has_spare_cpu())
-		return namer->crowded_until_ns = now_ns + CROWDED_NS;
+		return namer->next_look_ns = now_ns + CROWDED_NS;
 
 	int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	while (object_names_write_lines(&namer->objects) && clock_ns(CLOCK_MONOTONIC) < end_ns)
 		continue;
+	if (namer->objects.lined == namer->objects.unlined.n) /* more are to gather first */
+		namer->next_look_ns = now_ns + CROWDED_NS;
 	namer->rested_ns = end_ns + LINES_REST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 	return 0;
 }
