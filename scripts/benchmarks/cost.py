@@ -32,8 +32,9 @@ TOOLS: dict[str, list[str]] = {
     "perf-dwarf": [*PERF, "--call-graph", "dwarf", "--"],
     "again": [],
     # No recorder, but as many events as one has on a host of so many CPUs: six for each.
-    "cpus-16": ["./inherit", "96"],
-    "cpus-256": ["./inherit", "1536"],
+    "cpus-16": ["./inherit", "96", "0"],
+    "cpus-256": ["./inherit", "1536", "0"],
+    "cgroup-256": ["./inherit", "6", "1536"],  # with --scope=cgroup
 }
 # Each has one more of Scaler's parts than the last. One sample a second is as good as none.
 STEPS: dict[str, list[str]] = {
