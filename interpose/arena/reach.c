@@ -28,7 +28,7 @@ enum {
 static char fields[FIELDS][FIELD_SIZE];
 static bool sockets_forbidden;
 
-bool reach_begin(const char *session)
+SELDOM bool reach_begin(const char *session)
 {
 	for (int i = 0; i < FIELDS; i++) {
 		struct builder field = BUILDER_OVER(fields[i]);
@@ -139,7 +139,7 @@ static long receive_descriptor(long socket, int flags)
 	return fd;
 }
 
-static long ask_recorder(uint32_t door, enum arena_wish wish, int flags)
+static SELDOM long ask_recorder(uint32_t door, enum arena_wish wish, int flags)
 {
 	struct sockaddr_un unnamed = { .sun_family = AF_UNIX };
 	struct timeval patience = { .tv_sec = PATIENCE_S };
@@ -160,7 +160,7 @@ static long ask_recorder(uint32_t door, enum arena_wish wish, int flags)
 	return fd;
 }
 
-long reach_open_arena(void)
+SELDOM long reach_open_arena(void)
 {
 	char path[3 * FIELD_SIZE];
 	long fd = find_in_proc(BUILDER_OVER(path))
@@ -192,7 +192,7 @@ static bool wait_on(uint32_t *word, uint32_t value)
 }
 
 /* False if there is no free place for the knock. */
-static bool knock_and_wait(union door_knock knock)
+static SELDOM bool knock_and_wait(union door_knock knock)
 {
 	for (union door_knock *place = arena->doors.knocks;
 	     place < arena->doors.knocks + DOOR_KNOCKS; place++) {
@@ -214,7 +214,7 @@ static bool knock_and_wait(union door_knock knock)
 }
 
 /* Makes the socket a door, and asks the recorder to take it. Returns its number, or 0. */
-static uint32_t offer_door(long socket)
+static SELDOM uint32_t offer_door(long socket)
 {
 	struct stat status = { 0 };
 
@@ -242,7 +242,7 @@ uint64_t reach_inode(const char *path)
 	return status.st_ino;
 }
 
-void reach_show_file(const char *path)
+SELDOM void reach_show_file(const char *path)
 {
 	const struct door_knocks *doors = &arena->doors;
 	struct stat status = { 0 };
@@ -263,7 +263,7 @@ void reach_show_file(const char *path)
 	SYSCALL(SYS_close, fd);
 }
 
-static bool is_attended(uint32_t door)
+static SELDOM bool is_attended(uint32_t door)
 {
 	long socket = open_socket();
 	bool attended = socket >= 0 && address_socket(SYS_connect, socket, door);

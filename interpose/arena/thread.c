@@ -49,7 +49,7 @@ static void at_thread_end(void *unused)
 	thread_stamp_end();
 }
 
-void threads_init(void)
+SELDOM void threads_init(void)
 {
 	pthread_mutexattr_t attributes;
 

@@ -60,7 +60,7 @@ static void remember(const char *session, const char *preload)
 		shim_path = real_own_map()->l_name;
 }
 
-const char *environment_hide(char **environment)
+SELDOM const char *environment_hide(char **environment)
 {
 	char **session = find_last(environment, ARENA_VARIABLE "=");
 	char **preload = find_last(environment, PRELOAD);
@@ -85,7 +85,7 @@ const char *environment_hide(char **environment)
 	return text_after(session_entry, ARENA_VARIABLE "=");
 }
 
-void environment_set_shim(const char *path)
+SELDOM void environment_set_shim(const char *path)
 {
 	static char copy[PATH_MAX] LARGE;
 
@@ -172,7 +172,7 @@ void builder_add_quoted(struct builder *command, const char *word)
 	builder_add(command, "'");
 }
 
-void environment_assign(struct builder *command, char *const environment[], struct passage passage)
+SELDOM void environment_assign(struct builder *command, char *const environment[], struct passage passage)
 {
 	const char *users = users_preload(environment);
 

@@ -43,7 +43,7 @@ const ElfW(Phdr) * module_header(const struct module *module, uint32_t type)
 	return NULL;
 }
 
-const void *module_note(const struct module *module, const char *name, uint32_t type, size_t *size)
+SELDOM const void *module_note(const struct module *module, const char *name, uint32_t type, size_t *size)
 {
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];
@@ -109,7 +109,7 @@ struct module *module_defining(struct module *caller, const char *symbol)
 	return NULL;
 }
 
-void modules_find_permanent(void)
+SELDOM void modules_find_permanent(void)
 {
 	for (struct module *module = modules, *last = modules; module <= last; module++) {
 		module->permanent = true;
