@@ -1,6 +1,5 @@
 #include "interpose/arena/attach.h"
 
-#include <link.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -8,21 +7,6 @@
 #include "interpose/arena/reach.h"
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
-#include "interpose/join/stay.h"
-#include "interpose/shared/huge_page.h"
-
-#define NEARBY (1UL << 32) /* a prelinked object, or the vDSO, may be anywhere */
-
-/* Just below the loaded objects, where the kernel would put it, but aligned for huge pages. */
-static uintptr_t good_place(uint32_t size)
-{
-	uintptr_t lowest = (uintptr_t)good_place;
-
-	for (const struct link_map *map = _r_debug.r_map->l_next; map; map = map->l_next)
-		if (map->l_addr < lowest && lowest - map->l_addr < NEARBY)
-			lowest = map->l_addr;
-	return (lowest - size) & -ARENA_HUGE_PAGE;
-}
 
 /* Returns the address, or a negative number. */
 static long map_arena(uint32_t size)
@@ -46,7 +30,7 @@ static long map_arena(uint32_t size)
 
 	if (fd < 0)
 		return fd;
-	long address = SYSCALL(SYS_mmap, joined ? 0 : good_place(size), size, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+	long address = SYSCALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
 
 	SYSCALL(SYS_close, fd);
 	return address;

@@ -13,7 +13,6 @@
 #include <sys/un.h>
 
 #include "lib/base/error.h"
-#include "sampler/arena/huge.h"
 #include "sampler/arena/kept_plans.h"
 #include "sampler/arena/porter.h"
 #include "sampler/arena/ticker.h"
@@ -69,7 +68,7 @@ static int configure(struct arena *arena, const struct options *options,
 	};
 	if (!options->syscalls) /* each of which is joined to its context */
 		arena->settings.logged += kernel_entry_cycles(arena->settings.logged);
-	arena->used = arena_mapped == ARENA_SIZE ? HUGE_BLOCKS : sizeof(*arena);
+	arena->used = sizeof(*arena);
 	arena->entry_bytes = sizeof(struct arena_entry); /* the one at 0 stands for none */
 	if (options_use_shim(options))
 		kept_plans_load(arena);

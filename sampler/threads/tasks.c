@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "lib/base/util.h"
-#include "sampler/arena/huge.h"
 #include "sampler/perf/events.h"
 #include "sampler/threads/peers.h"
 #include "sampler/threads/task.h"
@@ -40,7 +39,6 @@ struct tasks {
 	VEC(struct task *) written; /* and yet to rest */
 	size_t epochs, passes;
 	struct queues queues;
-	struct huge huge;
 	struct tasks_summary summary;
 };
 
@@ -182,8 +180,6 @@ void tasks_collect(struct tasks *tasks)
 
 	while ((shared = arena_at(arena, next, sizeof(*shared))) && tasks->born.n < MAX_BLOCKS) {
 		*vec_add(&tasks->born) = shared;
-		if (shared->pid == shared->tid)
-			huge_note_process(&tasks->huge, arena);
 		/* A write maps this page alone, and a read would map all around it. */
 		next = __atomic_exchange_n(&shared->next_born, 0, __ATOMIC_RELAXED);
 	}
@@ -514,7 +510,6 @@ struct tasks_summary tasks_finish(struct tasks *tasks, int64_t end_ns)
 	vec_free(&tasks->retired);
 	vec_free(&tasks->written);
 	vec_free(&tasks->born);
-	huge_free(&tasks->huge);
 	free(tasks);
 	return summary;
 }
