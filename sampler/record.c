@@ -494,8 +494,10 @@ static void put_end(struct recorder *r, struct record_run_end end)
 
 	end.status = result->status;
 	end.ending = ending_of(r);
-	if (end.ending == ENDING_AWAITED)
+	if (end.ending == ENDING_AWAITED) {
 		account_to_record(&result->account, &end);
+		account_leave_out(r->run.arena->searches, &end);
+	}
 	stream_put(r->run.stream, &(struct record){ .kind = RECORD_RUN_END, .run_end = end });
 }
 

@@ -21,7 +21,8 @@
 /* For small ones that a forked child writes. They lie on a page that it has to copy anyway. */
 #define CHANGING LARGE_AT(6)
 
-/* For a function that a forked child hardly runs. It leaves room for those it does; see tables.ld. */
+/* For a function that a forked child hardly runs. It leaves room for those it does; see tables.ld.
+ */
 #define SELDOM __attribute__((cold))
 
 #define SYSCALL_(number, a, b, c, d, e, f, ...) \

@@ -172,7 +172,8 @@ void builder_add_quoted(struct builder *command, const char *word)
 	builder_add(command, "'");
 }
 
-SELDOM void environment_assign(struct builder *command, char *const environment[], struct passage passage)
+SELDOM void environment_assign(struct builder *command, char *const environment[],
+			       struct passage passage)
 {
 	const char *users = users_preload(environment);
 

@@ -43,7 +43,8 @@ const ElfW(Phdr) * module_header(const struct module *module, uint32_t type)
 	return NULL;
 }
 
-SELDOM const void *module_note(const struct module *module, const char *name, uint32_t type, size_t *size)
+SELDOM const void *module_note(const struct module *module, const char *name, uint32_t type,
+			       size_t *size)
 {
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];

@@ -195,7 +195,8 @@ static uintptr_t loaders_function(struct module *module, const ElfW(Rela) * relo
 {
 	if (!module->permanent || !module->is_system)
 		return 0;
-	const char *name = module->dynamic.strings + symbol_of(&module->dynamic, relocation)->st_name;
+	const char *name =
+		module->dynamic.strings + symbol_of(&module->dynamic, relocation)->st_name;
 	const struct module *callee = module_defining(module, name);
 
 	if (!callee || strcmp(callee->dynamic.soname, ARCH_LOADER) != 0)
@@ -360,7 +361,8 @@ static void patch_got(struct module *module)
 			continue;
 		uintptr_t address = *word_of(module, relocation);
 
-		if (!address || module_has_code_at(module, address) || !is_ours(dynamic, relocation))
+		if (!address || module_has_code_at(module, address) ||
+		    !is_ours(dynamic, relocation))
 			continue;
 		/* A symbol of no type may be data. */
 		if (ELF64_ST_TYPE(symbol_of(dynamic, relocation)->st_info) == STT_NOTYPE &&
@@ -414,7 +416,8 @@ void patch_module(struct module *module)
 	bool is_new = !module->slot_room;
 
 	if (is_new) {
-		size_t wanted = module->permanent ? MAX_SLOTS : patch_slots_wanted(&module->dynamic);
+		size_t wanted =
+			module->permanent ? MAX_SLOTS : patch_slots_wanted(&module->dynamic);
 
 		module->first_slot = slots_taken;
 		module->slot_room =

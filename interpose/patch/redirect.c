@@ -6,6 +6,7 @@
 
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
+#include "interpose/patch/expense.h"
 #include "interpose/patch/follow.h"
 #include "interpose/patch/plans.h"
 #include "interpose/patch/sections.h"
@@ -15,7 +16,8 @@
 #define SHORT_CHUNK (128UL << 10) /* likewise, between looks at the clock */
 #define PAGE_OF_FILE (1UL << 61)  /* in /proc/self/pagemap: mapped, and as it is in the file */
 
-/* A plan has the offset in the code of each place that changes, and with this bit of each that cannot. */
+/* A plan has the offset in the code of each place that changes, and with this bit of each that
+ * cannot. */
 #define GIVEN_UP (1U << 31)
 
 uint64_t redirect_deadline;
@@ -114,8 +116,8 @@ static void release_chunk(long pagemap, uintptr_t start, uintptr_t end)
 	static uint64_t pages[CHUNK / 4096] LARGE;
 
 	start &= -page_size;
-	long size = SYSCALL(SYS_pread64, pagemap, pages, (end - start) / page_size * sizeof(*pages),
-			    start / page_size * sizeof(*pages));
+	long size = expense_read(pagemap, pages, (end - start) / page_size * sizeof(*pages),
+				 start / page_size * sizeof(*pages));
 	size_t count = size > 0 ? size / sizeof(*pages) : 0;
 
 	for (size_t first = 0, last = 0; first < count; first = ++last) {
@@ -125,6 +127,19 @@ static void release_chunk(long pagemap, uintptr_t start, uintptr_t end)
 			SYSCALL(SYS_madvise, start + first * page_size, (last - first) * page_size,
 				MADV_DONTNEED);
 	}
+}
+
+/* Following a register reads the unwind tables, which lie behind the code, and code elsewhere. */
+static void release_rest(long pagemap, const struct redirection *r)
+{
+	const ElfW(Phdr) *tables = module_header(r->module, PT_GNU_EH_FRAME);
+	uintptr_t bias = r->module->dynamic.bias, end = r->end;
+	const ElfW(Phdr) *last = tables ? module_segment(r->module, bias + tables->p_vaddr) : NULL;
+
+	if (last && !(last->p_flags & PF_W))
+		end = MAX(end, bias + last->p_vaddr + last->p_filesz);
+	for (uintptr_t from = r->start & -page_size; from < end; from += CHUNK)
+		release_chunk(pagemap, from, MIN(from + CHUNK, end));
 }
 
 /* Returns how far into the object's code it got, or 0 if that was the segment's end. */
@@ -148,6 +163,8 @@ static uint32_t search_segment(struct redirection *r)
 		if (redirect_deadline && arch_clock() > redirect_deadline)
 			break;
 	}
+	if (pagemap >= 0 && !redirect_deadline)
+		release_rest(pagemap, r);
 	if (pagemap >= 0)
 		SYSCALL(SYS_close, pagemap);
 	return from < r->end ? from - r->module->text : 0;
@@ -183,6 +200,10 @@ static uint64_t lasting_key(const struct module *module, uint64_t key)
 	const struct module *shim = module_at((uintptr_t)lasting_key);
 	struct stat status = { 0 };
 
+	/* A filter may forbid expense_begin(), and a count of system calls must not vary by the
+	 * run. */
+	if (arena->filtered || (arena->settings.flags & (ARENA_JOINED | ARENA_SYSCALLS)))
+		return 0;
 	if (!key || module->text_size <= CHUNK || !shim || !shim->identity ||
 	    SYSCALL(SYS_newfstatat, AT_FDCWD, module->path, &status) < 0)
 		return 0;
@@ -197,6 +218,8 @@ void redirect_calls(struct module *module, struct slot *first, size_t count)
 	uint32_t searched = 0;
 
 	r.recalled = plan.numbers && plan.kind != PLAN_KEPT;
+	if (lasting && !r.recalled)
+		expense_begin();
 	plan_begin(r.recalled ? 0 : lasting ?: key);
 	for (size_t i = 0; i < module->segment_count && !searched; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];
@@ -223,6 +246,8 @@ void redirect_calls(struct module *module, struct slot *first, size_t count)
 	for (size_t i = 0; searched && i < count; i++)
 		got_words[first + i - slots] = first[i].home;
 	plan_publish(lasting && !plan.numbers ? PLAN_LASTING : PLAN_OF_RUN);
+	if (lasting && !r.recalled)
+		expense_end();
 	arch_finish_search(&r);
 }
 

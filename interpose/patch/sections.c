@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "interpose/base/freestanding.h"
+#include "interpose/patch/expense.h"
 
 #define BYTES_COMPARED 1024 /* they hold the program headers, and mostly the build id */
 
@@ -14,7 +15,7 @@ static bool is_file_of(long fd, const struct module *module)
 
 	return first && !first->p_offset && (first->p_flags & PF_R) &&
 	       first->p_filesz >= sizeof(bytes) &&
-	       SYSCALL(SYS_pread64, fd, bytes, sizeof(bytes), 0) == sizeof(bytes) &&
+	       expense_read(fd, bytes, sizeof(bytes), 0) == sizeof(bytes) &&
 	       memcmp(bytes, (const void *)module->start, sizeof(bytes)) == 0;
 }
 
@@ -26,7 +27,7 @@ static void narrow(long fd, const struct module *module, uintptr_t *start, uintp
 	for (size_t i = 0; i < header->e_shnum; i++) {
 		ElfW(Shdr) section = { 0 };
 
-		if (SYSCALL(SYS_pread64, fd, &section, sizeof(section),
+		if (expense_read(fd, &section, sizeof(section),
 			    header->e_shoff + i * sizeof(section)) != sizeof(section))
 			return;
 		uintptr_t address = module->dynamic.bias + section.sh_addr;

@@ -38,7 +38,7 @@
 
 #define ARENA_SIZE (512U << 20)
 #define ARENA_PAGE 4096U
-#define ARENA_LAYOUT 12 /* a shim from another build must not attach */
+#define ARENA_LAYOUT 13 /* a shim from another build must not attach */
 
 /*
  * A program is handed the shim by two entries at the end of its environment: LD_PRELOAD, and this
@@ -470,6 +470,7 @@ struct arena {
 
 	/* Some process takes connections, so a brief read or write may be part of a request. */
 	uint32_t accepting;
+	struct arena_searches searches;
 	struct arena_captures captures;
 	struct door_knocks doors;
 	struct arena_operations operations;

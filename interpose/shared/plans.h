@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 #define PLAN_BUCKETS 256 /* chosen by the key */
-#define PLAN_CHAIN 256 /* the most that are followed from one, since a damaged list may be a ring */
+#define PLAN_CHAIN 256 /* the most that are followed from one, since a damaged list may be a ring \
+			*/
 #define PLAN_ROOM (12U << 20) /* half of the entries', which have the greater need */
 
 enum plan_kind {
@@ -22,6 +23,12 @@ struct arena_plan {
 	uint32_t next, kind;
 	uint32_t count, sum;
 	uint32_t numbers[];
+};
+
+/* What the kernel has charged the program with, for the shim's searches of large objects. */
+struct arena_searches {
+	uint32_t faults, reads;
+	uint64_t bytes;
 };
 
 static inline size_t plan_bytes(uint32_t count)

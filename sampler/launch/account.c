@@ -79,6 +79,20 @@ struct account account_from(const struct account *before)
 				 .io_calls = -before->io_calls };
 }
 
+/* A process that nobody waited for is not in the account. */
+static void deduct(int64_t *total, uint64_t part)
+{
+	if (*total > 0 && part < (uint64_t)*total)
+		*total -= (int64_t)part;
+}
+
+void account_leave_out(struct arena_searches searches, struct record_run_end *end)
+{
+	deduct(&end->faults, searches.faults);
+	deduct(&end->io_calls, searches.reads);
+	deduct(&end->read_bytes, searches.bytes);
+}
+
 void account_to_record(const struct account *account, struct record_run_end *end)
 {
 	end->user_ns = account->user_ns;

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+#include "interpose/shared/plans.h"
 #include "lib/formats/recording/records.h"
 
 struct account {
@@ -30,3 +31,6 @@ struct account account_of_self(void);
 struct account account_from(const struct account *before);
 
 void account_to_record(const struct account *account, struct record_run_end *end);
+
+/* Takes the shim's searches out again. */
+void account_leave_out(struct arena_searches searches, struct record_run_end *end);

@@ -1,6 +1,7 @@
 """What one process leaves for the next, to make that start sooner, changes no count."""
 
 import os
+import shutil
 
 import pytest
 
@@ -20,7 +21,7 @@ def test_a_library_binds_to_itself_in_one_program_and_not_in_the_next(compile, r
 
 # Large enough for its plan to be kept. The second call is by an address that has another use.
 LARGE = """
-__asm__(".text; .skip 4 << 20");
+__asm__(".text; .skip 48 << 20");
 __attribute__((noplt)) int step_once(int);
 int puts(const char *), (*volatile kept)(const char *);
 int main(int n) {
@@ -41,8 +42,11 @@ def test_a_large_object_is_searched_once_until_it_changes(compile, record, repor
 
     compile("large", LARGE % "step_once(0);", "-lstep", "-Wl,--build-id=0x1234")
     check(1)
+    shutil.copytree(tmp_path / "scaler.data", tmp_path / "first")
     kept = (tmp_path / "scaler" / "plans").stat()
     check(1)
     assert (tmp_path / "scaler" / "plans").stat().st_mtime_ns == kept.st_mtime_ns, "searched again"
+    work = {row["measure"]: row["verdict"] for row in report("--diff", "first")["work"]}
+    assert work["faults"] == work["bytes-read"] == work["io-calls"] == "same"
     compile("large", LARGE % "step_once(step_once(0));", "-lstep", "-Wl,--build-id=0x1234")
     check(2)
