@@ -274,7 +274,8 @@ const struct general_rule *binary_general_rule(struct binary *binary, uint64_t a
 		return rule;
 	*index_slot(&binary->general_rules, &address, sizeof(address)) = rule =
 		NEW(struct general_rule);
-	*rule = (struct general_rule){ row, binary, address };
+	*rule = (struct general_rule){ row, binary, .address = address };
+	general_prepare(rule);
 	return rule;
 }
 

@@ -153,6 +153,13 @@ static uint64_t evaluate(struct evaluation *e, const Dwarf_Op *ops, size_t count
 	return pop(e);
 }
 
+/* After an epilogue has popped a register, the row may still give its slot. */
+static uint64_t restore(struct evaluation *e, int number, uint64_t slot)
+{
+	return slot < e->frame->registers[REGISTER_SP] ? value_of(e, number)
+						       : load(e, slot, WORD_SIZE);
+}
+
 /*
  * A register's value in the caller, with e->outcome. libdw calls rbx undefined where a row does not
  * mention it, so that is believed only of the return address.
@@ -181,11 +188,42 @@ static uint64_t recover(struct evaluation *e, Dwarf_Frame *row, int number, bool
 
 	if (ops[count - 1].atom == DW_OP_stack_value || ops[count - 1].atom == DW_OP_regx)
 		return value;
-	/* After an epilogue has popped a register, the row may still give its slot. */
-	if (!is_return && value < e->frame->registers[REGISTER_SP])
-		return value_of(e, number);
+	if (!is_return)
+		return restore(e, number, value);
 	*slot = value;
 	return load(e, value, WORD_SIZE);
+}
+
+void general_prepare(struct general_rule *rule)
+{
+	for (int number = 0; number < REGISTER_COUNT; number++) {
+		Dwarf_Op room[3], *ops;
+		size_t count;
+
+		if (number == REGISTER_SP || !(REGISTERS_PRESERVED & REGISTER_BIT(number)) ||
+		    dwarf_frame_register(rule->row, number, room, &ops, &count) != 0)
+			continue;
+		if (!count) {
+			rule->unchanged |= REGISTER_BIT(number);
+		} else if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+			   ops[1].atom == DW_OP_plus_uconst &&
+			   (int64_t)ops[1].number == (int32_t)ops[1].number) {
+			rule->saved |= REGISTER_BIT(number);
+			rule->slots[number] = (int32_t)ops[1].number;
+		}
+	}
+}
+
+static uint64_t recover_quickly(struct evaluation *e, const struct general_rule *rule, int number)
+{
+	uint64_t slot;
+
+	e->outcome = STEP_TAKEN;
+	if (rule->unchanged & REGISTER_BIT(number))
+		return value_of(e, number);
+	if (rule->saved & REGISTER_BIT(number))
+		return restore(e, number, e->cfa + rule->slots[number]);
+	return recover(e, rule->row, number, false, &slot);
 }
 
 enum step general_step(const struct general_rule *rule, struct memory *memory, struct frame *frame,
@@ -196,7 +234,6 @@ enum step general_step(const struct general_rule *rule, struct memory *memory, s
 	int returns = dwarf_frame_info(rule->row, NULL, NULL, &caller.interrupted);
 	Dwarf_Op *ops;
 	size_t count;
-	uint64_t slot;
 
 	if (returns < 0 || returns >= REGISTER_COUNT ||
 	    dwarf_frame_cfa(rule->row, &ops, &count) != 0)
@@ -211,7 +248,7 @@ enum step general_step(const struct general_rule *rule, struct memory *memory, s
 
 		if (number == REGISTER_RETURN || (!is_needed && !caller.interrupted))
 			continue;
-		caller.registers[number] = recover(&e, rule->row, number, false, &slot);
+		caller.registers[number] = recover_quickly(&e, rule, number);
 		if (e.outcome == STEP_TAKEN)
 			caller.known |= REGISTER_BIT(number);
 		else if (number == REGISTER_SP)

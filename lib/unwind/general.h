@@ -14,7 +14,14 @@ struct general_rule {
 	Dwarf_Frame *row;
 	struct binary *binary;
 	uint64_t address; /* that it is for, as linked */
+	/* Of the preserved registers, most are as they were, or saved at a distance from the CFA.
+	 */
+	uint32_t unchanged, saved;
+	int32_t slots[REGISTER_COUNT];
 };
+
+/* Fills those in from the row, so that a step need not ask libdw for them. */
+void general_prepare(struct general_rule *rule);
 
 enum step {
 	STEP_TAKEN,
