@@ -5,6 +5,7 @@
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/symbols/demangle.h"
+#include "lib/symbols/line_rows.h"
 #include "lib/symbols/scopes.h"
 #include "lib/symbols/source.h"
 #include "lib/symbols/unit_map.h"
@@ -18,7 +19,8 @@ struct lines {
 	struct index *outlines;  /* likewise */
 	struct index *functions; /* the scopes of each, by entry */
 	struct index *names;     /* by entry */
-	struct index *paths;     /* by libdw's string and the unit's folder */
+	struct line_sections sections;
+	struct index *tables; /* of lines, by Dwarf_CU */
 };
 
 struct lines *lines_new(Dwarf *dwarf)
@@ -26,12 +28,18 @@ struct lines *lines_new(Dwarf *dwarf)
 	struct lines *lines = NEW(struct lines);
 
 	unit_map_read(&lines->units, dwarf);
+	lines->sections = line_sections_find(dwarf);
 	return lines;
 }
 
 static void free_scopes(void *scopes)
 {
 	scopes_free(scopes);
+}
+
+static void free_table(void *table)
+{
+	line_rows_free(table);
 }
 
 void lines_free(struct lines *lines)
@@ -43,7 +51,7 @@ void lines_free(struct lines *lines)
 	index_free(&lines->functions, free_scopes);
 	index_free(&lines->scopes, free_scopes);
 	index_free(&lines->names, free);
-	index_free(&lines->paths, free);
+	index_free(&lines->tables, free_table);
 	free(lines);
 }
 
@@ -72,7 +80,7 @@ static bool is_c(Dwarf_Die *unit)
 
 /*
  * In C nearly every function is a child of its unit, and then no other need be read. NULL for the
- * rest, and where code was dropped: only the whole unit tells how much.
+ * rest.
  */
 static const struct scopes *scopes_of_function(struct lines *lines, Dwarf_Die *unit,
 					       uint64_t address)
@@ -81,7 +89,7 @@ static const struct scopes *scopes_of_function(struct lines *lines, Dwarf_Die *u
 	const struct scopes *outline = *slot = *slot ?: scopes_read(unit, SCOPES_OUTLINE);
 	uint32_t ignored, scope;
 
-	if (outline->dropped_end || !extents_find(&outline->extents, address, &ignored, &scope))
+	if (!extents_find(&outline->extents, address, &ignored, &scope))
 		return NULL;
 
 	Dwarf_Die function = scopes_die(outline, scope);
@@ -163,43 +171,30 @@ static const char *function_name(struct lines *lines, Dwarf_Die *die, bool has_p
 	return *slot;
 }
 
-static const char *full_path(struct lines *lines, Dwarf_Die *unit, const char *file)
+static struct line_rows *table_of(struct lines *lines, Dwarf_Die *unit)
 {
-	Dwarf_Attribute attribute;
-	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	void **slot = index_pair_slot(&lines->tables, unit->cu, NULL);
 
-	if (!file)
-		return "";
-
-	void **slot = index_pair_slot(&lines->paths, file, folder);
-
-	if (!*slot)
-		*slot = source_path(folder ?: "", file);
-	return *slot;
+	return *slot = *slot ?: line_rows_read(&lines->sections, unit);
 }
 
-static struct source_frame own_line(struct lines *lines, Dwarf_Die *unit, uint64_t address)
+static struct source_frame own_line(struct line_rows *table, uint64_t address)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-	int number = 0;
+	uint32_t file, line;
 
-	dwarf_lineno(row, &number);
-	return (struct source_frame){ "", full_path(lines, unit, dwarf_linesrc(row, NULL, NULL)),
-				      number };
+	return line_rows_find(table, address, &file, &line)
+		       ? (struct source_frame){ "", line_rows_path(table, file), line }
+		       : (struct source_frame){ "", "", 0 };
 }
 
-static struct source_frame calling_line(struct lines *lines, Dwarf_Die *unit, Dwarf_Die *call)
+static struct source_frame calling_line(struct line_rows *table, Dwarf_Die *call)
 {
-	Dwarf_Word file, number = 0;
+	Dwarf_Word file = UINT64_MAX, number = 0;
 	Dwarf_Attribute attribute;
-	const char *name = NULL;
-	Dwarf_Files *files;
 
-	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
-	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
-		name = dwarf_filesrc(files, file, NULL, NULL);
+	dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file);
 	dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number);
-	return (struct source_frame){ "", full_path(lines, unit, name), number };
+	return (struct source_frame){ "", line_rows_path(table, file), number };
 }
 
 void lines_find(struct lines *lines, uint64_t address, frame_list *frames)
@@ -213,9 +208,8 @@ void lines_find(struct lines *lines, uint64_t address, frame_list *frames)
 	bool in_c = is_c(unit);
 	const struct scopes *scopes =
 		(in_c ? scopes_of_function(lines, unit, address) : NULL) ?: scopes_of(lines, unit);
-	struct source_frame frame = address < scopes->dropped_end
-					    ? (struct source_frame){ "", "", 0 }
-					    : own_line(lines, unit, address);
+	struct line_rows *table = table_of(lines, unit);
+	struct source_frame frame = own_line(table, address);
 
 	if (!extents_find(&scopes->extents, address, &ignored, &scope)) {
 		if (*frame.file)
@@ -229,6 +223,6 @@ void lines_find(struct lines *lines, uint64_t address, frame_list *frames)
 		*vec_add(frames) = frame;
 		if (dwarf_tag(&die) != DW_TAG_inlined_subroutine)
 			break;
-		frame = calling_line(lines, unit, &die);
+		frame = calling_line(table, &die);
 	}
 }

@@ -5,15 +5,13 @@
 
 #include "lib/base/util.h"
 
-bool extents_add(extent_list *extents, Dwarf_Die *die, uint32_t owner, uint64_t *dropped_end)
+bool extents_add(extent_list *extents, Dwarf_Die *die, uint32_t owner)
 {
 	size_t before = extents->n;
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start <= DROPPED_MAX)
-			*dropped_end = MAX(*dropped_end, end);
-		else if (start < end)
+		if (start > DROPPED_MAX && start < end)
 			*vec_add(extents) = (struct extent){ start, end, owner, SCOPE_NONE };
 	return extents->n > before;
 }
@@ -59,18 +57,17 @@ static struct level enter(struct scopes *scopes, Dwarf_Die *die, const struct le
 {
 	struct level level = { parent->scope, false, parent->has_code };
 	bool needs_parents = false;
-	uint64_t ignored = 0;
 
 	switch (dwarf_tag(die)) {
 	case DW_TAG_inlined_subroutine:
 		if (!parent->has_code)
 			return level;
-		extents_add(&scopes->extents, die, scopes->all.n, &ignored);
+		extents_add(&scopes->extents, die, scopes->all.n);
 		break;
 	case DW_TAG_subprogram:
 		level.has_code =
 			(dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)) &&
-			extents_add(&scopes->extents, die, scopes->all.n, &scopes->dropped_end);
+			extents_add(&scopes->extents, die, scopes->all.n);
 		needs_parents =
 			dwarf_hasattr(die, DW_AT_name) && !dwarf_hasattr(die, DW_AT_linkage_name);
 		level.disposable = !level.has_code && !needs_parents;

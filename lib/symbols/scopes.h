@@ -22,9 +22,9 @@ typedef VEC(struct extent) extent_list;
 
 /*
  * Adds the code of an entry, and says whether it has any. The linker leaves code that it dropped at
- * address 0: that is not added, but raises *dropped_end.
+ * address 0: that is not added.
  */
-bool extents_add(extent_list *extents, Dwarf_Die *die, uint32_t owner, uint64_t *dropped_end);
+bool extents_add(extent_list *extents, Dwarf_Die *die, uint32_t owner);
 
 /* Prepares for extents_find, once all are added. */
 void extents_settle(extent_list *extents);
@@ -43,7 +43,6 @@ struct scopes {
 	Dwarf_Die root;
 	VEC(struct scope) all; /* in the unit's order, so each comes after its parent */
 	extent_list extents;
-	uint64_t dropped_end; /* below this, the line table also has rows of dropped code */
 };
 
 enum scopes_depth {

@@ -54,7 +54,7 @@ static char *remove_dots(char *path)
 char *source_path(const char *folder, const char *file)
 {
 	size_t length = strlen(folder);
-	/* libdw has put the folder before some names already. */
+	/* A line table has the folder before some names already. */
 	bool whole = *file == '/' || !length ||
 		     (strncmp(file, folder, length) == 0 && file[length] == '/');
 	char *path = whole ? mem_string(file) : mem_format("%s/%s", folder, file);

@@ -62,7 +62,6 @@ static Dwarf_Die *die_of(struct unit_map *units, struct unit *unit)
 void unit_map_read(struct unit_map *units, Dwarf *dwarf)
 {
 	size_t header_size;
-	uint64_t ignored = 0;
 
 	*units = (struct unit_map){ .dwarf = dwarf };
 	for (Dwarf_Off at = 0, next; dwarf_next_unit(dwarf, at, &next, &header_size, NULL, NULL,
@@ -72,7 +71,7 @@ void unit_map_read(struct unit_map *units, Dwarf *dwarf)
 	read_aranges(units);
 	vec_each(unit, &units->all)
 		if (!unit->is_listed && die_of(units, unit))
-			extents_add(&units->extents, &unit->die, unit - units->all.at, &ignored);
+			extents_add(&units->extents, &unit->die, unit - units->all.at);
 	extents_settle(&units->extents);
 }
 

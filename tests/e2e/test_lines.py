@@ -21,6 +21,8 @@ GO = ["main.inner", "main.middle", "main.outer"]
 BUILDS = {
     "DWARF 4": ("main.c", "gcc -O2 -gdwarf-4 main.c -o main", C),
     "DWARF 5": ("main.c", "gcc -O2 -gdwarf-5 main.c -o main", C),
+    "DWARF 2": ("main.c", "gcc -O2 -gdwarf-2 main.c -o main", C),
+    "DWARF 64": ("main.c", "clang -O2 -g -gdwarf64 main.c -o main", C),
     "not PIE": ("main.c", "gcc -O2 -g -no-pie main.c -o main", C),
     "clang": ("main.c", "clang -O2 -g -fuse-ld=lld main.c -o main", C),
     "LTO": ("main.c", "gcc -O2 -g -flto main.c -o main", C),
@@ -125,7 +127,7 @@ def test_code_that_the_linker_dropped_lends_no_lines(compile):
                       "void unused(void) { dropped(); }\n",
                       "-ffunction-sections", "-Wl,--gc-sections")
     frames = {frame for frames in frames_in(program).values() for frame in frames}
-    assert {(function, line) for function, _, line in frames} in ({("main", 0)}, {("main", 2)})
+    assert {(function, line) for function, _, line in frames} == {("main", 2)}
 
 
 def test_units_that_the_address_table_omits_and_nested_functions_have_lines(tmp_path):
