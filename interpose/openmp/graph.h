@@ -28,6 +28,7 @@ struct gate {
 	uint32_t users;
 	bool locked;
 	uint16_t construct; /* of the task with that path */
+	uint64_t latest;    /* the stamp of the last to have reached it */
 	struct path path;
 	struct gate *outer; /* of a taskgroup, the one around it */
 };
@@ -38,6 +39,17 @@ struct gate *gate_share(struct gate *gate);
 void gate_release(struct gate *gate);
 void gate_reach(struct gate *gate, const struct path *path, uint16_t construct);
 uint16_t gate_pass(struct gate *gate, struct path *path); /* returns its construct, or 0 */
+
+static inline void gate_stamp(struct gate *gate, uint64_t stamp)
+{
+	if (gate)
+		__atomic_store_n(&gate->latest, stamp, __ATOMIC_RELAXED);
+}
+
+static inline uint64_t gate_latest(const struct gate *gate)
+{
+	return gate ? __atomic_load_n(&gate->latest, __ATOMIC_RELAXED) : 0;
+}
 
 /* One `depend` item of a task's. */
 struct need {
@@ -69,7 +81,36 @@ struct tallies {
 /* Of the call in progress, which `code` stands for; 0 if there is no room, or no recording. */
 uint16_t construct_of(const void *code, uint16_t region, const char *name, uint64_t now);
 
+/* With its origin and its name. */
+struct arena_operation construct_operation(uint16_t construct);
+
 void tallies_add(struct tallies *tallies, enum arena_operation_kind kind, uint16_t construct,
 		 uint16_t peer, uint64_t time, uint64_t now);
 void tallies_send(struct tallies *tallies);
 void tallies_send_if_due(struct tallies *tallies, uint64_t now);
+
+/* idling.c */
+
+/* A stamp is an instant and a thread's place in its team, in one word; or 0 for none. */
+uint64_t stamp_of(uint32_t member, uint64_t now);
+uint32_t stamp_member(uint64_t stamp);
+uint64_t stamp_time(uint64_t stamp, uint64_t now);
+uint64_t stamp_later(uint64_t a, uint64_t b);
+
+struct idler {
+	uint64_t thread;              /* origin_thread(), or 0 if it is unknown */
+	uint64_t told;                /* the end of its last stretch that was told of */
+	uint64_t untold, untold_time; /* since then */
+};
+
+struct stretch {
+	uint16_t construct; /* that it was in */
+	enum arena_idle_end end;
+	uint64_t since;
+	uint64_t waker, wake; /* a thread, or 0; and when it acted */
+};
+
+void idling_open(void);
+/* If not, the stretch is added to the untold. */
+bool idling_is_due(struct idler *idler, uint64_t since, uint64_t now);
+void idling_tell(struct idler *idler, const struct stretch *stretch, uint64_t now);

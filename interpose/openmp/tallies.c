@@ -55,18 +55,22 @@ uint16_t construct_of(const void *code, uint16_t region, const char *name, uint6
 	return 0;
 }
 
+struct arena_operation construct_operation(uint16_t construct)
+{
+	return (struct arena_operation){ .origin = constructs[construct].origin,
+					 .name = constructs[construct].name,
+					 .self = construct };
+}
+
 static void send_one(const struct tallies *tallies, struct tally *tally)
 {
-	const struct construct *construct = &constructs[tally->construct];
-	struct arena_operation operation = {
-		.origin = construct->origin,
-		.kind = tally->kind,
-		.name = construct->name,
-		.self = tally->construct,
-		.peer = tally->peer,
-		.tally = { tally->count, tally->total, tally->longest },
-	};
+	struct arena_operation operation = construct_operation(tally->construct);
 
+	operation.kind = tally->kind;
+	operation.peer = tally->peer;
+	operation.tally.count = tally->count;
+	operation.tally.total = tally->total;
+	operation.tally.longest = tally->longest;
 	operation.origin.thread = tallies->thread;
 	operation.origin.time = tally->since;
 	scaler_host->send(&operation);

@@ -16,7 +16,8 @@ struct task {
 	uint16_t wait; /* the construct that it waits in, or 0 */
 	bool phase;    /* which of its region's gates is the next barrier */
 	bool holds_up; /* its creator goes on only when it has ended */
-	bool started;
+	bool started, at_barrier;
+	uint64_t ready; /* the stamp of its creation, or of the last task that it had to follow */
 	uint64_t since; /* 0 while another has its thread */
 	uint64_t work, idle;
 	struct path path;
@@ -31,6 +32,7 @@ struct task {
 struct member {
 	struct task task; /* its implicit one */
 	struct tallies tallies;
+	struct idler idler;
 	struct member *outer;
 	struct task *creating; /* the last to have created a task on this thread */
 } __attribute__((aligned(64)));
@@ -41,7 +43,7 @@ struct region {
 	bool ended;
 	uint16_t construct;
 	const void *code;
-	uint64_t thread, start;
+	uint64_t thread, start, end;
 	struct path path;
 	/* In turn, since a fast thread may reach the next before a slow one has left the last. */
 	struct gate barriers[2];
@@ -52,6 +54,9 @@ const struct adapter_host *scaler_host;
 
 static __thread struct member *member;
 static __thread struct task *awaiting; /* the innermost that waits for dependences of its own */
+
+static __thread struct idler own; /* as of the end of its last region */
+static __thread uint64_t unneeded_since;
 
 static struct task *task_in(const ompt_data_t *data)
 {
@@ -78,6 +83,30 @@ static void stop(struct task *task, uint64_t now)
 		task->work += time;
 		path_extend(&task->path, task->construct, time);
 	}
+}
+
+static uint64_t own_stamp(const struct region *region, uint64_t now)
+{
+	return member && member->task.region == region ? stamp_of(member - region->members, now)
+						       : 0;
+}
+
+/* A task that waits is about to go on, or to give its thread to another. */
+static void tell_idling(struct member *idle, const struct task *task, enum arena_idle_end end,
+			uint64_t stamp, uint64_t now)
+{
+	const struct region *region = task->region;
+
+	if (!idle || !task->wait || !idling_is_due(&idle->idler, task->since, now))
+		return;
+
+	uint32_t place = stamp_member(stamp);
+	const struct member *waker = place < region->room ? &region->members[place] : NULL;
+
+	idling_tell(&idle->idler,
+		    &(struct stretch){ task->wait, end, task->since,
+				       waker ? waker->idler.thread : 0, stamp_time(stamp, now) },
+		    now);
 }
 
 static void release_region(struct region *region)
@@ -116,6 +145,22 @@ static void on_parallel_begin(ompt_data_t *outer_data, const ompt_frame_t *frame
 	data->ptr = region;
 }
 
+/* A worker has been idle since its last region ended. */
+static void join_team(const struct region *region, bool is_worker, uint64_t now)
+{
+	struct arena_origin origin;
+
+	if (!is_worker)
+		own.thread = region->thread;
+	else if (!own.thread && scaler_host->origin(&origin, 0))
+		own.thread = origin.thread;
+	if (is_worker && idling_is_due(&own, unneeded_since, now))
+		idling_tell(&own,
+			    &(struct stretch){ region->construct, ARENA_IDLE_FORK, unneeded_since,
+					       region->thread, region->start },
+			    now);
+}
+
 static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *region_data,
 			     ompt_data_t *data, unsigned threads, unsigned index, int flags)
 {
@@ -127,6 +172,8 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *region
 		if (!task || !member || task != &member->task)
 			return;
 		data->ptr = NULL;
+		own = member->idler;
+		unneeded_since = member == task->region->members ? 0 : task->region->end;
 		member = member->outer;
 		release_region(task->region);
 		return;
@@ -139,9 +186,11 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *region
 		return;
 	__atomic_add_fetch(&region->users, 1, __ATOMIC_RELAXED);
 	__atomic_store_n(&region->size, threads, __ATOMIC_RELAXED);
+	join_team(region, index, scaler_host->now());
 	region->members[index] = (struct member){
 		{ region, region->construct, .started = true, .path = region->path },
 		{ region->thread, .sent = region->start },
+		own,
 		.outer = member,
 	};
 	member = &region->members[index];
@@ -166,6 +215,8 @@ static void dismiss(struct region *region, struct member *leaver, uint64_t now)
 {
 	struct task *task = &leaver->task;
 
+	tell_idling(leaver, task, ARENA_IDLE_BARRIER, gate_latest(&region->barriers[task->phase]),
+		    now);
 	stop(task, now);
 	gate_reach(region->barriers, &task->path, task->construct);
 	tallies_add(&leaver->tallies, ARENA_SHARE, task->construct, 0, task->work, now);
@@ -187,10 +238,13 @@ static void on_parallel_end(ompt_data_t *data, ompt_data_t *outer_data, int flag
 	struct tallies tallies = { .thread = region->thread };
 	struct path *path = &region->path;
 
+	region->end = now;
 	__atomic_store_n(&region->ended, true, __ATOMIC_RELEASE);
 	for (uint32_t i = 0; i < region->room; i++)
 		if (region->members[i].task.region)
 			dismiss(region, &region->members[i], now);
+	if (region->members->task.region)
+		own = region->members->idler;
 	gate_pass(&region->barriers[0], path);
 	gate_pass(&region->barriers[1], path);
 	tallies_add(&tallies, ARENA_REGION, region->construct, outer ? outer->construct : 0,
@@ -259,6 +313,7 @@ static void on_task_create(ompt_data_t *creator_data, const ompt_frame_t *frame,
 		.phase = creator->phase,
 		/* A team of one runs every task at once, though the program does not ask for it. */
 		.holds_up = (flags & ompt_task_undeferred) && region->size > 1,
+		.ready = own_stamp(region, now),
 		.path = creator->path,
 		.siblings = gate_share(creator->children),
 		.group = gate_share(creator->group),
@@ -293,6 +348,15 @@ static void on_dependences(ompt_data_t *data, const ompt_dependence_t *items, in
 	}
 }
 
+static uint64_t last_need(const struct task *task, int first)
+{
+	uint64_t stamp = 0;
+
+	for (int i = first; i < task->need_count; i++)
+		stamp = stamp_later(stamp, gate_latest(task->needs[i].before));
+	return stamp;
+}
+
 static void meet_needs(struct task *task, int first, uint64_t now)
 {
 	for (int i = first; i < task->need_count; i++) {
@@ -308,6 +372,7 @@ static void end_awaiting(uint64_t now)
 	struct task *task = awaiting;
 
 	awaiting = task->outer_awaiting;
+	tell_idling(member, task, ARENA_IDLE_CHILDREN, last_need(task, task->own_needs), now);
 	end_wait(task, now);
 	meet_needs(task, task->own_needs, now);
 	while (task->need_count > task->own_needs) {
@@ -321,8 +386,17 @@ static void end_awaiting(uint64_t now)
 
 static void end_task(struct task *task, struct task *next, uint64_t now)
 {
-	for (int i = 0; i < task->need_count; i++)
+	uint64_t stamp = own_stamp(task->region, now);
+
+	for (int i = 0; i < task->need_count; i++) {
 		gate_reach(task->needs[i].after, &task->path, task->construct);
+		gate_stamp(task->needs[i].after, stamp);
+	}
+	gate_stamp(task->siblings, stamp);
+	gate_stamp(task->group, stamp);
+	/* Only then can its thread be the last to go idle. */
+	if (next && next->at_barrier)
+		gate_stamp(&task->region->barriers[task->phase], stamp);
 	gate_reach(task->siblings, &task->path, task->construct);
 	gate_reach(task->group, &task->path, task->construct);
 	gate_reach(&task->region->barriers[task->phase], &task->path, task->construct);
@@ -347,6 +421,9 @@ static void on_task_schedule(ompt_data_t *prior_data, ompt_task_status_t status,
 		end_awaiting(now);
 	if (!next_data || status == ompt_taskwait_complete)
 		return;
+	if (prior && prior->wait && next && !next->started)
+		tell_idling(member, prior, ARENA_IDLE_TASK,
+			    stamp_later(next->ready, last_need(next, 0)), now);
 	if (prior)
 		stop(prior, now);
 	if (prior && prior->creator &&
@@ -408,10 +485,19 @@ static void on_sync_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint
 
 		begin_wait(task, is_own ? 0 : construct_of(code, region->construct, name, now),
 			   now);
-		if (is_barrier)
+		task->at_barrier = is_barrier;
+		if (is_barrier) {
 			gate_reach(&region->barriers[task->phase], &task->path, task->construct);
+			gate_stamp(&region->barriers[task->phase], own_stamp(region, now));
+		}
 		return;
 	}
+	tell_idling(member, task, is_barrier ? ARENA_IDLE_BARRIER : ARENA_IDLE_CHILDREN,
+		    gate_latest(is_barrier    ? &region->barriers[task->phase]
+				: is_taskwait ? task->children
+					      : task->group),
+		    now);
+	task->at_barrier = false;
 	end_wait(task, now);
 	if (is_barrier) {
 		gate_pass(&region->barriers[task->phase], &task->path);
@@ -429,6 +515,7 @@ static int initialize(ompt_function_lookup_t look_up, int device, ompt_data_t *d
 {
 	ompt_set_callback_t set = (ompt_set_callback_t)look_up("ompt_set_callback");
 
+	idling_open();
 #define SET(event, type, function)                                                              \
 	(set(ompt_callback_##event, (ompt_callback_t)(ompt_callback_##type##_t){ function }) == \
 	 ompt_set_always)

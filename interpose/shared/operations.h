@@ -28,6 +28,16 @@ enum arena_operation_kind {
 	ARENA_DEPENDENCE,
 	ARENA_CRITICAL,
 	ARENA_DELIVERY,
+	ARENA_RELEASE,
+	ARENA_IDLE,
+};
+
+/* The values of the recording's enum idle_end. */
+enum arena_idle_end {
+	ARENA_IDLE_TASK,
+	ARENA_IDLE_CHILDREN,
+	ARENA_IDLE_BARRIER,
+	ARENA_IDLE_FORK,
 };
 
 /* Where and when a thread asked for an operation. */

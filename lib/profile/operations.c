@@ -29,6 +29,8 @@ double operation_share(const struct run *run, const struct operation *operation)
 /* Only a count of 0 lets a rank leave the others early, which is too rare to plan for. */
 bool operation_is_meeting(const struct operation *operation)
 {
+	if (operation->sum.kind == OPERATION_IDLE)
+		return operation->sum.peer == IDLE_BARRIER;
 	return operation->sum.kind == OPERATION_COLLECTIVE && !operation->sum.queued_ns &&
 	       (operation->sum.peer ||
 		name_matches(operation->name,
@@ -38,7 +40,7 @@ bool operation_is_meeting(const struct operation *operation)
 bool run_passes_messages(const struct run *run)
 {
 	vec_each(operation, &run->timeline->operations)
-		if (kind_is_of_messages(operation->sum.kind))
+		if (kind_is_of_mpi(operation->sum.kind))
 			return true;
 	return false;
 }
@@ -140,14 +142,16 @@ void operations_lay(const struct run *run, stint_list *stints)
 	vec_free(&work);
 }
 
-/* A receive has one from its send; any other wait, only if it was kept waiting. */
-static void link_ranks(const struct run *run, const struct operation *operation, link_list *links)
+/* A receive and a task's start have one; any other wait, only if it was kept waiting. */
+static void link_peers(const struct run *run, const struct operation *operation, link_list *links)
 {
 	const struct record_operation *sum = &operation->sum;
 
 	if (operation->lane && operation->thread->selected && operation->lane->selected &&
 	    (sum->kind == OPERATION_RECEIVE ||
-	     (operation->lane != operation->thread && operation->wake_ns > sum->start_ns)) &&
+	     (operation->lane != operation->thread &&
+	      (operation->wake_ns > sum->start_ns ||
+	       (sum->kind == OPERATION_IDLE && sum->peer == IDLE_TASK)))) &&
 	    time_in_range(run, operation->wake_ns) && time_in_range(run, sum->end_ns))
 		*vec_add(links) = (struct link){ operation->lane, operation->thread,
 						 operation->wake_ns, sum->end_ns, operation };
@@ -161,7 +165,7 @@ void operations_link(const struct run *run, link_list *links)
 				     sum->start_ns - sum->queued_ns, sum->start_ns, operation };
 
 		if (kind_is_of_messages(sum->kind)) {
-			link_ranks(run, operation, links);
+			link_peers(run, operation, links);
 			continue;
 		}
 		if (operation_is_wait(operation))

@@ -94,13 +94,23 @@ char *frame_name(const struct flame *frame)
 	return demangle(frame->name, DEMANGLE_SHORT);
 }
 
+enum link_kind link_kind(const struct link *link)
+{
+	const struct record_operation *sum = &link->operation->sum;
+
+	if (sum->kind == OPERATION_IDLE)
+		return LINK_TASK + MIN(sum->peer, IDLE_FORK);
+	if (kind_is_of_mpi(sum->kind))
+		return sum->kind == OPERATION_RECEIVE ? LINK_MESSAGE : LINK_ARRIVAL;
+	return operation_is_wait(link->operation) ? LINK_WAKE : LINK_LAUNCH;
+}
+
 const char *link_name(const struct link *link)
 {
-	int64_t kind = link->operation->sum.kind;
+	static const char *const names[] = { "launch", "wake",     "message", "arrival",
+					     "task",   "taskwait", "barrier", "fork" };
 
-	if (kind_is_of_messages(kind))
-		return kind == OPERATION_RECEIVE ? "message" : "arrival";
-	return operation_is_wait(link->operation) ? "wake" : "launch";
+	return names[link_kind(link)];
 }
 
 static int earlier_link(const void *a, const void *b)

@@ -57,5 +57,19 @@ int trace_source_load(struct trace_source *source, const struct export_job *job,
 		      struct error *err);
 void trace_source_release(struct trace_source *source);
 
-/* "launch", "wake", "message" or "arrival" */
+/* Paraver has these numbers as tags. The last four are in the order of enum idle_end. */
+enum link_kind {
+	LINK_LAUNCH,
+	LINK_WAKE,
+	LINK_MESSAGE,
+	LINK_ARRIVAL,
+	LINK_TASK,
+	LINK_TASKWAIT,
+	LINK_BARRIER,
+	LINK_FORK,
+};
+
+enum link_kind link_kind(const struct link *link);
+
+/* "launch" */
 const char *link_name(const struct link *link);

@@ -201,6 +201,7 @@ static int write_paje(const struct export_job *job, struct error *err)
 	create_containers(&writer);
 	list_ends(&writer);
 	rc = spool_drain(source.spool, write_segment, &writer, err);
+	write_ends(&writer, INT64_MAX);
 	for (size_t i = source.places.all.n; i-- > 0;) {
 		begin_event(job->out, DESTROY_CONTAINER, spool_end(source.spool));
 		fprintf(job->out, " %s c%zu\n", node_kind_name(source.places.all.at[i]->kind), i);

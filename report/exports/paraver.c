@@ -46,7 +46,7 @@ static void begin_record(const struct writer *writer, int type, const struct seg
 	write_place(writer, segment->thread, segment->start_ns);
 }
 
-/* Each end has a logical time and a physical one, which are the same. The tag is 1 for a wake. */
+/* Each end has a logical time and a physical one, which are the same. The tag is its kind. */
 static void write_links(struct writer *writer, int64_t until_ns)
 {
 	const link_list *links = &writer->source->links;
@@ -60,7 +60,8 @@ static void write_links(struct writer *writer, int64_t until_ns)
 		fprintf(writer->out, ":%" PRId64, link->from_ns);
 		write_place(writer, link->to, link->to_ns);
 		fprintf(writer->out, ":%" PRId64 ":%" PRId64 ":%d\n", link->to_ns,
-			link->operation->sum.bytes, operation_is_wait(link->operation));
+			link_kind(link) >= LINK_ARRIVAL ? 0 : link->operation->sum.bytes,
+			link_kind(link));
 	}
 }
 
@@ -194,6 +195,7 @@ static int write_paraver(const struct export_job *job, struct error *err)
 	write_header(&source, job->out);
 	rc = spool_drain(source.spool, take_segment, &writer, err);
 	write_instant(&writer);
+	write_links(&writer, INT64_MAX);
 	vec_free(&writer.instant);
 	write_pcf(&source, job->beside[0]);
 	write_row(&source, job->beside[1]);

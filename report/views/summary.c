@@ -213,7 +213,7 @@ static const char *flow_view_of(const struct profile *profile)
 
 	profile_each(run, &profile->selected) {
 		vec_each(operation, &run->timeline->operations) {
-			if (kind_is_of_messages(operation->sum.kind))
+			if (kind_is_of_mpi(operation->sum.kind))
 				return "messages";
 			view = kind_is_of_tasks(operation->sum.kind) ? "tasks" : view;
 		}

@@ -7,33 +7,21 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+
+#include "busy_for.h"
 
 #define WORLD MPI_COMM_WORLD
 
 static char large[1 << 18];
 
-static inline __attribute__((always_inline)) void run_for(double us)
-{
-	struct timespec now;
-	double end = 0;
-
-	do {
-		for (volatile int i = 0; i < 2000; i++)
-			;
-		clock_gettime(CLOCK_MONOTONIC, &now);
-		end = end ?: (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3 + us;
-	} while ((double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3 < end);
-}
-
 __attribute__((noipa)) static void alpha(double us)
 {
-	run_for(us);
+	busy_for(us);
 }
 
 __attribute__((noipa)) static void beta(double us)
 {
-	run_for(us); /* BETA */
+	busy_for(us);
 }
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of these ways */

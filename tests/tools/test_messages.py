@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from harness import PROGRAMS, RECORD, run
+from links import exported_links
 
 MS = 1e6
 LAUNCHERS = {
@@ -51,7 +52,7 @@ def test_each_receive_is_matched_with_its_own_send(job, report, outside):
         ["MPI_Comm_dup", "MPI_Comm_split", "MPI_Barrier", "MPI_Ibarrier", "MPI_Finalize"], 3)
 
 
-def test_lateness_is_blamed_on_what_the_first_late_rank_did(job, report, report_text):
+def test_lateness_is_blamed_on_what_the_first_late_rank_did(job, report, report_text, tmp_path):
     job("chain")
     result = report("--messages")
     calls = {row["function"]: row for row in result["waiting_calls"]}
@@ -69,6 +70,8 @@ def test_lateness_is_blamed_on_what_the_first_late_rank_did(job, report, report_
     assert all(starts[key]["ts"] <= end["ts"] and starts[key]["pid"] != end["pid"]
                for key, end in ends.items())
     assert report_text("--export", "paje").stdout.count(" message k") == 2 * 10
+    links = exported_links(report_text, tmp_path)
+    assert links["message"] == 10 and links["arrival"] >= 2
 
     alone = report("--messages", "--rank=0")
     assert pairs(alone) == {(1, 0): (5, 40)}

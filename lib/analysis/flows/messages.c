@@ -112,7 +112,7 @@ static size_t add_call(struct summing *s, const struct operation *first, size_t 
 	     count++) {
 		const struct operation *next = &first[count];
 
-		if (!kind_is_of_messages(next->sum.kind))
+		if (!kind_is_of_mpi(next->sum.kind))
 			continue;
 		add_operation(s, next, weight);
 		if (next->lane && (!last || next->wake_ns > last->wake_ns))
@@ -151,7 +151,7 @@ static void add_run(struct summing *s, const struct run *run, double runs)
 	size_t count = run->timeline->operations.n;
 
 	for (size_t i = 0; i < count;) {
-		bool counts = kind_is_of_messages(at[i].sum.kind);
+		bool counts = kind_is_of_mpi(at[i].sum.kind);
 		double weight = counts ? operation_share(run, &at[i]) / runs : 0;
 
 		if (counts)

@@ -64,7 +64,7 @@ void sql_fill_operations(struct database *database, const struct profile *profil
 	database_fill(database, "message_rows");
 	profile_each(run, &profile->selected)
 		vec_each(operation, &run->timeline->operations)
-			if (kind_is_of_messages(operation->sum.kind))
+			if (kind_is_of_mpi(operation->sum.kind))
 				put_message(database, run, operation);
 	database_fill(database, "task_rows");
 	profile_each(run, &profile->selected)

@@ -139,7 +139,7 @@ static void add_wait(struct joining *j, struct lane *lane, const struct operatio
 
 	period.outside = !period.waker;
 	if (operation_is_sum(wait)) {
-		spells_add_sum(lane, period);
+		spells_add_sum(lane, period, &wait->sum);
 		return;
 	}
 	period.wake = track_time(j->track, wait->wake_ns);

@@ -21,18 +21,27 @@ static void weigh_single(const struct track *track, struct period *period)
 		mark_awaited(period->waker, period->start, wake, 1);
 }
 
-/* A lane's summed lateness per unit of time, around an instant. */
-static double late_rate(const struct lane *lane, double time)
+/* The share of the time in which a lane was kept waiting, while a sum lasted. */
+static double late_share(const struct lane *lane, const struct period *sum)
 {
-	size_t begun = count_upto(&lane->windows, .start, time);
-	const struct window *window = begun ? &lane->windows.at[begun - 1] : NULL;
 	double late_ns = 0;
 
-	if (!window || window->end <= time)
-		return 0;
-	for (size_t i = 0; i < window->count; i++)
-		late_ns += lane->sums.at[window->first + i].late_ns;
-	return late_ns / (window->end - window->start);
+	for (size_t i = count_upto(&lane->periods, .end, sum->start);
+	     i < lane->periods.n && lane->periods.at[i].start < sum->end; i++) {
+		const struct period *single = &lane->periods.at[i];
+
+		late_ns += overlap(single->start, single->start + single->late_ns, sum->start,
+				   sum->end);
+	}
+	for (size_t i = count_upto(&lane->sums, .end, sum->start);
+	     i < lane->sums.n && lane->sums.at[i].start < sum->end; i++) {
+		const struct period *other = &lane->sums.at[i];
+
+		late_ns += other->late_ns *
+			   overlap(other->start, other->end, sum->start, sum->end) /
+			   fmax(1, other->end - other->start);
+	}
+	return late_ns / (sum->end - sum->start);
 }
 
 /*
@@ -41,8 +50,8 @@ static double late_rate(const struct lane *lane, double time)
  */
 static void weigh_sum(const struct lane *lane, struct period *sum)
 {
-	double middle = (sum->start + sum->end) / 2, length = sum->end - sum->start;
-	double own = late_rate(lane, middle), others = late_rate(sum->waker, middle);
+	double length = sum->end - sum->start;
+	double own = late_share(lane, sum), others = late_share(sum->waker, sum);
 	double together = fmax(0, lane_running_share(lane, sum->start, sum->end) - others);
 	double working_ns = length * lane_running_share(sum->waker, sum->start, sum->end);
 
@@ -56,7 +65,7 @@ void lateness_weigh(const struct track *track)
 {
 	profile_each(lane, &track->lanes) {
 		vec_each(period, &lane->periods)
-			if (period->late_ns > 0)
+			if (period->late_ns > 0 && period->kind != WAIT_CONDITION)
 				weigh_single(track, period);
 		vec_each(sum, &lane->sums)
 			if (sum->late_ns > 0 && sum->end > sum->start)

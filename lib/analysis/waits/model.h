@@ -302,11 +302,11 @@ bool component_is_runtime(const struct component *component); /* it waits for ot
 /* devices.c: lists the actors, with the devices' lanes, and adds the waits for those */
 void devices_join(struct history *history, struct track *track);
 
-/* peers.c: adds the waits for other ranks */
+/* peers.c: adds the waits for other ranks, and those of OpenMP's threads */
 void peers_join(const struct history *history, const struct track *part);
 
 /* spells.c: takes out what lies within either kind. A sum goes to each interval that it spans. */
-void spells_add_sum(struct lane *lane, struct period period);
+void spells_add_sum(struct lane *lane, struct period period, const struct record_operation *sum);
 void spells_settle(struct history *history, const struct track *part);
 
 /* ranks.c: gives each part its `lead_ns`; and later makes the tracks */

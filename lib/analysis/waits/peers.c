@@ -1,7 +1,10 @@
 /*
- * Makes periods of the calls in which a rank waits for another. Each lasts until its last message
- * has come, and needs the others too. It is late up to its `wake`; the rest is the transfer's own.
+ * Makes periods of the calls in which a rank waits for another, and of the stretches in which one
+ * of OpenMP's threads is idle. A call lasts until its last message has come, and needs the others
+ * too. It is late up to its `wake`; the rest is the transfer's own.
  */
+#include <sys/param.h>
+
 #include "lib/analysis/waits/model.h"
 #include "lib/profile/operations.h"
 
@@ -43,10 +46,18 @@ static struct lane *waker_of(const struct joining *j, const struct operation *op
 		       : NULL;
 }
 
+/* A worker between regions is like one of a pool, and no party to a meeting. */
+static enum wait_kind kind_of(const struct record_operation *sum)
+{
+	if (sum->kind != OPERATION_IDLE)
+		return WAIT_MESSAGE;
+	return sum->peer == IDLE_FORK ? WAIT_CONDITION : WAIT_BARRIER;
+}
+
 static struct period period_of(const struct operation *operation)
 {
 	return (struct period){ .count = 1,
-				.kind = WAIT_MESSAGE,
+				.kind = kind_of(&operation->sum),
 				.site = operation->site,
 				.stack = operation->stack,
 				.operation = operation };
@@ -88,9 +99,10 @@ static const struct tick *find_polling(const struct joining *j, double until)
 
 static void add_polling(struct joining *j, struct period *call)
 {
-	const struct tick *tick = call->waker && call->wake > j->free_since
-					  ? find_polling(j, fmin(call->start, call->wake))
-					  : NULL;
+	const struct tick *tick =
+		call->kind == WAIT_MESSAGE && call->waker && call->wake > j->free_since
+			? find_polling(j, fmin(call->start, call->wake))
+			: NULL;
 
 	if (!tick)
 		return;
@@ -142,7 +154,7 @@ static void add_call(struct joining *j, const struct operation *const *operation
 	for (size_t i = 1; i < count; i++) {
 		const struct operation *next = operations[i];
 
-		end_ns = next->sum.end_ns > end_ns ? next->sum.end_ns : end_ns;
+		end_ns = MAX(end_ns, next->sum.end_ns);
 		if (waker_of(j, next) ? !waker_of(j, last) || next->wake_ns > last->wake_ns
 				      : !last->lane && next->lane)
 			last = next;
@@ -172,16 +184,41 @@ static void add_call(struct joining *j, const struct operation *const *operation
 	}
 }
 
-static void add_sum(struct joining *j, const struct operation *operation)
+static void add_sum(struct joining *j, const struct operation *operation,
+		    const struct record_operation *sum)
 {
 	const struct sample_of_calls *sample = sample_for(j, operation);
 	struct period period = period_of(operation);
 
 	period.waker = (struct lane *)sample->wakers.best.first;
 	period.outside = !period.waker && (sample->ns > 0 || operation->sum.kind == OPERATION_SEND);
-	period.late_ns =
-		period.waker ? (double)operation->sum.total_ns * sample->late_ns / sample->ns : 0;
-	spells_add_sum(j->lane, period);
+	period.late_ns = period.waker ? (double)sum->total_ns * sample->late_ns / sample->ns : 0;
+	spells_add_sum(j->lane, period, sum);
+}
+
+/* OpenMP's brief stretches came soon after the last that was told of. */
+static void add_untold(struct joining *j, const operation_refs *own)
+{
+	int64_t since_ns = 0;
+
+	profile_each(operation, own) {
+		struct record_operation untold = operation->sum;
+
+		if (untold.kind != OPERATION_IDLE)
+			continue;
+		untold.count = untold.bytes;
+		untold.total_ns = untold.queued_ns;
+		if (!operation_is_sum(operation)) {
+			untold.end_ns = untold.start_ns;
+			untold.start_ns =
+				MIN(since_ns ?: INT64_MAX, untold.start_ns - untold.total_ns);
+			untold.end_ns = MIN(untold.end_ns,
+					    untold.start_ns + untold.total_ns + OPERATION_BRIEF_NS);
+			since_ns = operation->sum.end_ns;
+		}
+		if (untold.total_ns)
+			add_sum(j, operation, &untold);
+	}
 }
 
 /* Among sums, a brief call whose other end was summed is known no better than they are. */
@@ -208,7 +245,7 @@ static void add_lane(const struct history *history, struct lane *lane, const ope
 	bool has_sums = false, is_known;
 
 	profile_each(operation, own)
-		has_sums |= operation_is_sum(operation);
+		has_sums |= operation_is_sum(operation) || operation->sum.kind == OPERATION_IDLE;
 	for (size_t first = 0, count; first < own->n; first += count) {
 		count = count_call(own, first, has_sums, &is_known);
 		if (is_known) {
@@ -221,7 +258,8 @@ static void add_lane(const struct history *history, struct lane *lane, const ope
 			fmax(j.free_since, track_time(lane->part, own->at[first]->sum.end_ns));
 	}
 	profile_each(operation, &summed)
-		add_sum(&j, operation);
+		add_sum(&j, operation, &operation->sum);
+	add_untold(&j, own);
 	lane->has_peers = own->n;
 	vec_free(&summed);
 	index_free(&j.samples, free_sample);
@@ -236,6 +274,7 @@ void peers_join(const struct history *history, const struct track *part)
 		const struct lane *lane = history_lane(history, operation->thread);
 
 		if (lane && lane->part == part && kind_is_of_messages(operation->sum.kind) &&
+		    operation->sum.kind != OPERATION_RELEASE &&
 		    operation->sum.end_ns > run->from_ns && operation->sum.start_ns < run->to_ns)
 			*vec_add(&by_lane[lane->index]) = operation;
 	}

@@ -16,6 +16,7 @@ typedef VEC(struct spell) spell_list;
 
 struct waiter {
 	spell_list singles, sums; /* each in order, and apart */
+	double until;             /* the end of the last */
 	struct index *sites;      /* whose calls do nothing but wait */
 };
 
@@ -25,10 +26,9 @@ struct settling {
 };
 
 /* A thread's sums each have one interval. */
-void spells_add_sum(struct lane *lane, struct period period)
+void spells_add_sum(struct lane *lane, struct period period, const struct record_operation *sum)
 {
 	const struct run *run = lane->part->run;
-	const struct record_operation *sum = &period.operation->sum;
 	double late_ns = period.late_ns;
 
 	period.summed = true;
@@ -76,6 +76,8 @@ static void join_sums(period_list *sums)
 			last->count += sum->count;
 			last->ns += sum->ns;
 			last->late_ns += sum->late_ns;
+			if (sum->operation->sum.end_ns > last->operation->sum.end_ns)
+				last->operation = sum->operation;
 		} else {
 			sums->at[kept++] = *sum;
 		}
@@ -83,20 +85,23 @@ static void join_sums(period_list *sums)
 	sums->n = kept;
 }
 
-static void list_spells(struct waiter *waiter, spell_list *spells, const period_list *periods)
+static void list_spells(struct waiter *waiter, const struct track *part, spell_list *spells,
+			const period_list *periods)
 {
 	vec_each(period, periods) {
 		struct spell *last = spells->n ? &spells->at[spells->n - 1] : NULL;
 
 		if (!period->operation)
 			continue;
+		waiter->until =
+			fmax(waiter->until, track_time(part, period->operation->sum.end_ns));
 		if (last && period->start < last->end)
 			last->end = fmax(last->end, period->end);
 		else
 			*vec_add(spells) =
 				(struct spell){ period->start, period->end, period, period->site };
 		/* OpenMP's calls run the program's code too. */
-		if (period->kind != WAIT_BARRIER)
+		if (period->kind == WAIT_DEVICE || period->kind == WAIT_MESSAGE)
 			*index_pair_slot(&waiter->sites, period->site, NULL) = waiter;
 	}
 }
@@ -138,6 +143,11 @@ static void learn_inner(struct settling *s, const struct waiter *waiter, const p
 	}
 }
 
+static bool yields_in_openmp(const struct site *site)
+{
+	return site->role == ROLE_SPIN && site->edge && component_is_openmp(site->edge->caller);
+}
+
 /* Where either is a sum, only the site tells. */
 static bool is_inner(const struct settling *s, const struct waiter *waiter,
 		     const struct period *period)
@@ -148,7 +158,8 @@ static bool is_inner(const struct settling *s, const struct waiter *waiter,
 	if (period->operation)
 		return false;
 	if (period->kind == WAIT_PREEMPTED)
-		return (around || among) && only_waits_at(waiter, period->site);
+		return (around || among) &&
+		       (only_waits_at(waiter, period->site) || yields_in_openmp(period->site));
 	/* It lost the CPU while it polled: in such a call, or in one that the library made. */
 	if (period->kind == WAIT_MESSAGE)
 		return (around || among) && (only_waits_at(waiter, period->site) ||
@@ -169,22 +180,57 @@ static void drop_inner(const struct settling *s, const struct waiter *waiter, pe
 	periods->n = kept;
 }
 
+static bool is_no_work(const struct settling *s, const struct waiter *waiter,
+		       const struct site *site)
+{
+	return only_waits_at(waiter, site) || yields_in_openmp(site) ||
+	       (site->edge && s->history->inner[site->index].outer &&
+		!component_is_openmp(site->callee));
+}
+
+static bool spins_in_sum(const struct settling *s, const struct waiter *waiter,
+			 const struct tick *tick)
+{
+	const struct site *site = tick->site;
+
+	if (!site || !spell_over(&waiter->sums, tick->time, tick->time))
+		return false;
+	return is_no_work(s, waiter, site) ||
+	       (tick->lane->has_peers && tick->time < waiter->until &&
+		role_at(site, tick->stack) == ROLE_SPIN &&
+		role_spin_kind(site, tick->stack) != WAIT_LOCK);
+}
+
 /* Samples of spinning in a summed wait are no work. Those in a single one become a part of it. */
 static void drop_spinning(const struct settling *s, const struct waiter *waiter, struct lane *lane)
 {
 	size_t kept = 0;
 
-	vec_each(tick, &lane->ticks) {
-		const struct site *site = tick->site;
-		bool is_within = site && spell_over(&waiter->sums, tick->time, tick->time) &&
-				 (only_waits_at(waiter, site) ||
-				  (site->edge && s->history->inner[site->index].outer) ||
-				  (lane->has_peers && role_at(site, tick->stack) == ROLE_SPIN));
-
-		if (!is_within || spell_over(&waiter->singles, tick->time, tick->time))
+	vec_each(tick, &lane->ticks)
+		if (!spins_in_sum(s, waiter, tick) ||
+		    spell_over(&waiter->singles, tick->time, tick->time))
 			lane->ticks.at[kept++] = *tick;
-	}
 	lane->ticks.n = kept;
+}
+
+/* A thread that spins and works at one site lost the CPU during both, as its samples there say. */
+static void share_preemption(const struct settling *s, const struct waiter *waiter,
+			     const struct lane *lane, struct period *sum)
+{
+	double all = 0, working = 0;
+
+	for (size_t i = count_upto(&lane->ticks, .time, sum->start);
+	     i < lane->ticks.n && lane->ticks.at[i].time <= sum->end; i++) {
+		const struct tick *tick = &lane->ticks.at[i];
+
+		all += tick->site == sum->site;
+		working += tick->site == sum->site && !spins_in_sum(s, waiter, tick) &&
+			   !spell_over(&waiter->singles, tick->time, tick->time);
+	}
+	if (all > 0) {
+		sum->ns *= working / all;
+		sum->count *= working / all;
+	}
 }
 
 /* Ticks that are made up go by the time at each site. */
@@ -194,8 +240,7 @@ static void drop_stays(const struct settling *s, const struct waiter *waiter, st
 		struct stay *stay = i < lane->stays.n ? lane->stays.at[i]
 						      : &lane->interval_stays.at[i - lane->stays.n];
 
-		if (only_waits_at(waiter, stay->site) ||
-		    (stay->site->edge && s->history->inner[stay->site->index].outer))
+		if (is_no_work(s, waiter, stay->site))
 			stay->self_ns = 0;
 	}
 }
@@ -210,8 +255,8 @@ void spells_settle(struct history *history, const struct track *part)
 
 		vec_sort(&lane->periods, period_order);
 		join_sums(&lane->sums);
-		list_spells(waiter, &waiter->singles, &lane->periods);
-		list_spells(waiter, &waiter->sums, &lane->sums);
+		list_spells(waiter, part, &waiter->singles, &lane->periods);
+		list_spells(waiter, part, &waiter->sums, &lane->sums);
 		learn_inner(&s, waiter, &lane->periods);
 		learn_inner(&s, waiter, &lane->off_cpu);
 	}
@@ -226,6 +271,9 @@ void spells_settle(struct history *history, const struct track *part)
 		drop_inner(&s, waiter, &lane->periods);
 		drop_inner(&s, waiter, &lane->off_cpu);
 		drop_inner(&s, waiter, &lane->sums);
+		vec_each(sum, &lane->sums)
+			if (lane->has_peers && sum->kind == WAIT_PREEMPTED)
+				share_preemption(&s, waiter, lane, sum);
 		drop_spinning(&s, waiter, lane);
 		drop_stays(&s, waiter, lane);
 		vec_free(&waiter->singles);

@@ -259,7 +259,7 @@ static void add_period(struct tallying *tallying, const struct lane *lane,
 	group->threads += ballot->last_lane != lane;
 	ballot->last_lane = lane;
 	ballot->exclusive_ns += period->exclusive ? period->ns : 0;
-	group->late_ns += period->late_ns / runs;
+	group->late_ns += period->kind == WAIT_CONDITION ? 0 : period->late_ns / runs;
 	if (period_is_for_a_peer(period) && period->kind == WAIT_MESSAGE) {
 		ballot->handoff_ns += period->late_ns;
 		ballot->told_ns += period->waker || period->outside ? period->ns : 0;

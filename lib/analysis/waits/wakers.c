@@ -110,7 +110,7 @@ static bool may_be_lock(const struct period *period)
 {
 	if ((period_is_parked(period) && !period->summed && !period->object) || period->is_spare)
 		return false;
-	return period->waker && !period->meeting && !period->exclusive &&
+	return period->waker && !period->meeting && !period->exclusive && !period->operation &&
 	       (period->kind == WAIT_CONDITION || period->kind == WAIT_FUTEX ||
 		period->kind == WAIT_UNKNOWN ||
 		(period_polls(period) && !strcmp(site_symbol(period->waker_site), "kill")));

@@ -188,6 +188,14 @@ static double pass_wait(struct stage *stage, struct actor *actor)
 	return fmax(stage->now, gate->opened + speed * cue->latency);
 }
 
+static void take_place(struct actor *actor, const struct swap *twin)
+{
+	actor->lane = twin->lane;
+	actor->cue = twin->cue;
+	actor->done_until = twin->cue->time;
+	actor->piece = count_upto(&twin->lane->pieces, .end, actor->done_until);
+}
+
 /* Takes the actor as far as it gets at this instant. */
 static void advance(struct stage *stage, struct actor *actor)
 {
@@ -214,6 +222,8 @@ static void advance(struct stage *stage, struct actor *actor)
 		}
 		if (cue->kind == CUE_ARRIVE)
 			arrive(stage, &stage->gates[cue->gate]);
+		else if (cue->kind == CUE_SWAP)
+			take_place(actor, &stage->replay->swaps.at[cue->gate ^ 1]);
 		else if (cue->kind == CUE_NEEDED)
 			stage->end = stage->now;
 		else if (isnan(resume = pass_wait(stage, actor)))

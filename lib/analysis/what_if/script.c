@@ -44,6 +44,11 @@ static void add_arrival(struct replay *replay, const struct lane *lane, double t
 	add_cue(replay, lane, (struct cue){ place_in(lane, time), CUE_ARRIVE, .gate = gate });
 }
 
+static double just_before(double time)
+{
+	return nextafter(time, -INFINITY);
+}
+
 static size_t add_meeting(struct writer *writer, const struct lane *lane,
 			  const struct period *period)
 {
@@ -61,7 +66,12 @@ static size_t add_meeting(struct writer *writer, const struct lane *lane,
 				(struct cue){ place_in(period->waker, period->wake), CUE_MEET,
 					      .gate = **gate });
 	}
-	add_arrival(replay, lane, period->start, **gate);
+	if (lane != period->waker) {
+		/* After any swap within the wait. */
+		replay->gates.at[**gate]++;
+		add_cue(replay, lane,
+			(struct cue){ just_before(period->end), CUE_ARRIVE, .gate = **gate });
+	}
 	return **gate;
 }
 
@@ -111,9 +121,39 @@ static void add_other_lanes(struct replay *replay, const struct lane *lane,
 	}
 }
 
+static void add_swap(struct replay *replay, const struct lane *lane, double time)
+{
+	add_cue(replay, lane, (struct cue){ time, CUE_SWAP, .gate = replay->swaps.n });
+	vec_add(&replay->swaps)->lane = lane;
+}
+
+/*
+ * A task went to another thread only since that one was idle too. Had it been busy, the thread that
+ * made the task ready would have run it, in place of going idle. So the two change places.
+ */
+static void add_hand_over(struct replay *replay, const struct lane *lane,
+			  const struct period *period)
+{
+	const period_list *periods = &period->waker->periods;
+	size_t next = count_upto(periods, .end, period->wake);
+	const struct period *idle = next < periods->n ? &periods->at[next] : NULL;
+
+	if (!idle || !period_is_for_a_peer(idle) || idle->start > period->wake + AT_ONCE_NS ||
+	    idle->end <= period->end || idle->start >= idle->end || period->late_ns <= 0)
+		return;
+	add_swap(replay, lane, fmax(period->start, fmin(idle->start, just_before(period->end))));
+	add_swap(replay, period->waker, fmax(idle->start, period->start));
+}
+
+static bool starts_a_task(const struct period *period)
+{
+	return period->operation && period->operation->sum.kind == OPERATION_IDLE &&
+	       period->operation->sum.peer == IDLE_TASK;
+}
+
 static bool is_signalled(const struct period *period)
 {
-	return period_is_handoff(period) && !period->meeting &&
+	return period_is_handoff(period) && !period->meeting && !period->operation &&
 	       (period->kind == WAIT_CONDITION || period->kind == WAIT_FUTEX);
 }
 
@@ -139,6 +179,8 @@ static void add_period(struct writer *writer, const struct lane *lane, const str
 	add_cue(replay, lane, cue);
 	for (size_t i = period->first_need; i < period->first_need + period->needs; i++)
 		add_arrival(replay, lane->needs.at[i].lane, lane->needs.at[i].time, cue.gate);
+	if (period->waker && starts_a_task(period))
+		add_hand_over(replay, lane, period);
 	if (period->waker && is_signalled(period))
 		add_pool(writer, lane, period, cue.gate);
 	if (period->waker && period->kind == WAIT_DEVICE && !lane->thread->device)
@@ -249,8 +291,12 @@ struct replay *replay_new(const struct track *track)
 	list_idlers(&writer, track);
 	profile_each(lane, &track->actors)
 		add_lane(&writer, lane);
-	for (size_t i = 0; i < track->actors.n; i++)
+	for (size_t i = 0; i < track->actors.n; i++) {
 		vec_sort(&replay->cues[i], earlier_cue);
+		vec_each(cue, &replay->cues[i])
+			if (cue->kind == CUE_SWAP)
+				replay->swaps.at[cue->gate].cue = cue;
+	}
 	index_free(&writer.meetings, free);
 	index_free(&writer.idlers, free_idlers);
 	return replay;
@@ -267,6 +313,7 @@ void replay_free(struct replay *replay)
 		vec_free(&replay->cues[i]);
 	free(replay->cues);
 	vec_free(&replay->gates);
+	vec_free(&replay->swaps);
 	vec_free(&replay->supplies);
 	free(replay);
 }

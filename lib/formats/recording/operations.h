@@ -24,7 +24,23 @@ enum operation_kind {
 	OPERATION_CRITICAL,   /* its part of the longest path through an outermost region */
 
 	OPERATION_DELIVERY, /* of MPI: a wait for the end of a send that an earlier call began */
+
+	/* Of OpenMP, and only some of them: two ends, as of a message. `peer` is an enum idle_end.
+	 */
+	OPERATION_RELEASE, /* its start is when its thread did what let another go on */
+	OPERATION_IDLE,    /* a stretch in which that other had nothing to do */
 	OPERATION_KINDS
+};
+
+/*
+ * An idle stretch also stands for the briefer ones since its thread's last: `bytes` is their number
+ * and queued_ns their time.
+ */
+enum idle_end {
+	IDLE_TASK,     /* a task was created, or its dependences were met */
+	IDLE_CHILDREN, /* the last task that it waited for ended */
+	IDLE_BARRIER,  /* the last of its team went idle */
+	IDLE_FORK,     /* the next region began */
 };
 
 /*
@@ -54,10 +70,16 @@ struct record_operation {
  * send to that peer, one of the last receives from it, or the last collective. A send has a call_ns
  * if its call waits for it.
  */
-static inline bool kind_is_of_messages(int64_t kind)
+static inline bool kind_is_of_mpi(int64_t kind)
 {
 	return (kind >= OPERATION_SEND && kind <= OPERATION_COLLECTIVE) ||
 	       kind == OPERATION_DELIVERY;
+}
+
+/* Their ends are matched, and are sampled together where there are many. */
+static inline bool kind_is_of_messages(int64_t kind)
+{
+	return kind_is_of_mpi(kind) || kind == OPERATION_RELEASE || kind == OPERATION_IDLE;
 }
 
 static inline bool message_awaits_receiver(const struct record_operation *message)

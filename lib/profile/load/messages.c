@@ -164,6 +164,9 @@ static bool join(struct end *ends, size_t count)
 
 	if (ends->operation->sum.kind == OPERATION_SEND) {
 		join_message(ends, count);
+	} else if (ends->operation->sum.kind == OPERATION_RELEASE) {
+		if (ends[1].operation->sum.kind == OPERATION_IDLE && ends[1].run == ends->run)
+			set_waker(&ends[1], ends);
 	} else if (ends->operation->sum.kind == OPERATION_COLLECTIVE) {
 		vec_sort(&list, earlier_arrival);
 		vec_each(end, &list) {
