@@ -58,8 +58,10 @@ static inline bool find_shortcut(struct arena_thread *thread, const struct slot 
 				 uintptr_t return_address, struct shortcut *found)
 {
 	uint64_t key = shortcut_key(return_address, slot);
-	const struct shortcut *kept = shortcut_place(thread, key);
+	const struct shortcut *kept = shortcut_place(thread, key, false);
 
+	if (UNLIKELY(kept->key != key))
+		kept = shortcut_place(thread, key, true);
 	if (UNLIKELY(!thread->shortcuts || kept->key != key)) {
 		struct shortcut made;
 

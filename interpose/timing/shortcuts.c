@@ -8,6 +8,8 @@
 
 #define CALLS_FOR_A_PAGE 64 /* at one site; fewer would not repay its fault */
 
+bool shortcuts_are_exact;
+
 /*
  * Whether an ordinary call will do: the function is glibc's, has no argument on the stack, and does
  * not jump to another object, which would take the shim for its caller.
@@ -36,9 +38,16 @@ bool shortcut_make(struct arena_thread *thread, const struct slot *slot, uintptr
 		return false;
 	*made = (struct shortcut){ shortcut_key(return_address, slot), store_offset(cell), stub,
 				   flags_for(slot) };
-	if (!thread->shortcuts && cell->count == CALLS_FOR_A_PAGE)
+	if (!thread->shortcuts && cell->count == CALLS_FOR_A_PAGE) {
 		thread->shortcuts = store_take(BLOCK_PAGE);
-	if (thread->shortcuts)
-		*shortcut_place(thread, made->key) = *made;
+		shortcuts_are_exact = is_exact();
+	}
+	if (thread->shortcuts) {
+		struct shortcut *first = shortcut_place(thread, made->key, false);
+
+		if (first->key)
+			*shortcut_place(thread, made->key, true) = *first;
+		*first = *made;
+	}
 	return true;
 }

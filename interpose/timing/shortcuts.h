@@ -15,6 +15,10 @@ struct shortcut {
 
 #define SHORTCUTS (ARENA_PAGE / sizeof(struct shortcut))
 
+#pragma GCC visibility push(hidden)
+extern bool shortcuts_are_exact; /* some have been made under --exact; for the stubs */
+#pragma GCC visibility pop
+
 static inline bool is_exact(void)
 {
 	return arena->settings.flags & ARENA_EXACT;
@@ -25,10 +29,12 @@ static inline uint64_t shortcut_key(uintptr_t return_address, const struct slot 
 	return return_address ^ (uint64_t)slot->edge * (UINT64_MAX / ARENA_MAX_IDS + 1);
 }
 
-/* Only if the thread has the page. */
-static inline struct shortcut *shortcut_place(const struct arena_thread *thread, uint64_t key)
+/* The first or the second place that a key may have. Only if the thread has the page. */
+static inline struct shortcut *shortcut_place(const struct arena_thread *thread, uint64_t key,
+					      bool second)
 {
-	return (struct shortcut *)store_at(thread->shortcuts) + (key ^ key >> 8) % SHORTCUTS;
+	return (struct shortcut *)store_at(thread->shortcuts) +
+	       (key ^ key >> 8 ^ second) % SHORTCUTS;
 }
 
 /* Goes the long way, and keeps the result if the site is a busy one. False if it is new. */

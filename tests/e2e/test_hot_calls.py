@@ -134,3 +134,5 @@ def test_exact_keeps_apart_more_call_sites_than_a_thread_caches(compile, record,
     rows = report("--sql", "select symbol, sum(count) as calls from calls"
                            " where symbol in ('work', 'strlen') group by site_id")["rows"]
     assert [row["calls"] for row in rows] == [rounds] * 2 * sites
+    profile = report()
+    assert profile.call("work")["timing"] == profile.call("strlen")["timing"] == "exact"

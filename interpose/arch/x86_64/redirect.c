@@ -5,6 +5,7 @@
  */
 #include "interpose/patch/redirect.h"
 
+#include "exact.h"
 #include "interpose/arena/store.h"
 #include "interpose/base/freestanding.h"
 #include "interpose/base/real.h"

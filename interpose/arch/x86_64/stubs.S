@@ -41,6 +41,11 @@ function scaler_leave
 	.globl scaler_leave_saved
 	.hidden scaler_leave_saved
 scaler_leave_saved:
+	cmpb $0, shortcuts_are_exact(%rip)
+	jne scaler_leave_exact
+	.globl scaler_leave_by_hook
+	.hidden scaler_leave_by_hook
+scaler_leave_by_hook:
 	/* The way to the clock would overlap a probed call's last work, and be subtracted all the same. */
 	open_gate 1f
 	mov %fs:LOCAL_TOP(%r11), %rax
@@ -106,5 +111,7 @@ function scaler_enter_pushed
 	.cfi_adjust_cfa_offset 8
 .Lpushed:
 	move_sp 8
-	jmp scaler_enter
+	cmpb $0, shortcuts_are_exact(%rip)
+	je scaler_enter
+	jmp scaler_enter_exact
 end scaler_enter_pushed
