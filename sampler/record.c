@@ -44,10 +44,6 @@
 #define PAUSED_EPOCH_NS NS_PER_S
 #define SETTLE_NS (200 * NS_PER_US) /* a perf record is stamped a little before it can be read */
 
-/* In an epoch, for each CPU up to a few. */
-#define WAITS_KEPT 1000
-#define WAITS_KEPT_CPUS 8
-
 struct recorder {
 	struct session *session;
 	struct run run;
@@ -444,8 +440,8 @@ static int begin(struct recorder *r, struct error *err)
 	stream_put(r->run.stream, &(struct record){ .kind = RECORD_RUN, .run = record });
 	put_events(r);
 	r->run.labels.stream = r->run.stream;
-	r->run.waits.budget =
-		(size_t)WAITS_KEPT * (cpus < WAITS_KEPT_CPUS ? cpus : WAITS_KEPT_CPUS);
+	r->run.waits.budget = WAITS_KEPT;
+	r->run.waits.cpus = (size_t)cpus;
 	r->epoch_ns = record.start_ns;
 	r->first_thread = session->last_thread + 1;
 	r->tasks = tasks_new(&r->run, &session->last_thread, record.pid, launch_path(r->launch),

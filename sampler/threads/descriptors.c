@@ -68,7 +68,8 @@ int64_t descriptors_name(struct block *block, struct run *run, uint64_t descript
 {
 	const struct named *known = find(block, descriptor);
 
-	if ((known && (known->settled || !peek_may_name_socket(&run->peeker))) ||
+	if ((known &&
+	     (known->settled || !peek_may_name_socket(&run->peeker, run->time->latest.ns))) ||
 	    !is_open(block, run, descriptor))
 		return known ? known->name : 0;
 

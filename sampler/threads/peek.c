@@ -115,9 +115,9 @@ static int state_of(const char *task)
 	return name_end && name_end[1] && name_end[2] ? name_end[2] : 'X';
 }
 
-bool peek_may_name_socket(const struct peeker *peeker)
+bool peek_may_name_socket(const struct peeker *peeker, int64_t now_ns)
 {
-	return ration_allows(&peeker->naming);
+	return peeker->naming.next_ns <= now_ns;
 }
 
 /* What has no name goes by its number, which unlike its inode is the same in the next run. */
@@ -134,7 +134,7 @@ static int64_t name_socket(struct peeker *peeker, struct labels *labels, const c
 {
 	int64_t *label = index_find(peeker->sockets, &inode, sizeof(inode));
 
-	if (label || !peek_may_name_socket(peeker))
+	if (label || !ration_allows(&peeker->naming))
 		return label ? *label : 0;
 
 	int64_t began_ns = ration_clock_ns();

@@ -58,7 +58,7 @@ void peek_at(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t 
  */
 int64_t peek_descriptor(struct peeker *peeker, struct labels *labels, int64_t pid, int64_t tid,
 			int fd, bool *settled);
-bool peek_may_name_socket(const struct peeker *peeker);
+bool peek_may_name_socket(const struct peeker *peeker, int64_t now_ns);
 
 /* What a thread is blocked in; a negative number is no system call. Returns 0, or -errno. */
 int peek_call(int64_t pid, int64_t tid, struct system_call *call);

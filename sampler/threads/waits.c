@@ -1,12 +1,15 @@
 #include "sampler/threads/waits.h"
 
+#include <sys/param.h>
+
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
 #include "lib/formats/recording/stream.h"
 
 #define UNJOINED_NS (60 * NS_PER_S) /* how long a thread's end is kept for its join */
 #define HOLDS_SEARCHED 256          /* releases in one wait; it keeps a busy lock linear */
-#define SUMS_MAX 256                /* in an epoch; further ones do not tell objects apart */
+#define BUDGETS_MAX 8
+#define SUMS_MAX 256 /* in an epoch; further ones do not tell objects apart */
 
 /* The waits of an epoch that are not written singly. */
 struct sums {
@@ -59,6 +62,32 @@ static bool admits(struct sieve *sieve, int64_t duration_ns)
 		return duration_ns > sieve->least_ns;
 	sieve->ties--;
 	return true;
+}
+
+/* Distinct threads, up to `most`. */
+struct few_threads {
+	int64_t ids[BUDGETS_MAX];
+	size_t count, most;
+};
+
+static void note_thread(struct few_threads *few, int64_t thread)
+{
+	for (size_t i = 0; i < few->count; i++)
+		if (few->ids[i] == thread)
+			return;
+	if (few->count < few->most)
+		few->ids[few->count++] = thread;
+}
+
+static size_t budget_of_epoch(const struct waits *waits)
+{
+	struct few_threads few = { .most = MIN(waits->cpus, BUDGETS_MAX) };
+
+	for (size_t i = 0; i < waits->off_cpu.n && few.count < few.most; i++)
+		note_thread(&few, waits->off_cpu.at[i].thread);
+	for (size_t i = 0; i < waits->waits.n && few.count < few.most; i++)
+		note_thread(&few, waits->waits.at[i].record.thread);
+	return waits->budget * few.count;
 }
 
 static bool is_unended(const struct waits *waits, const struct record_wait *wait)
@@ -217,7 +246,7 @@ static void add_to_sums(struct sums *sums, const struct record_wait *wait)
 		sum->hold_ns = wait->hold_ns;
 }
 
-static void sift_calls(struct waits *waits, struct sums *sums)
+static void sift_calls(struct waits *waits, size_t budget, struct sums *sums)
 {
 	size_t kept = 0;
 
@@ -226,7 +255,7 @@ static void sift_calls(struct waits *waits, struct sums *sums)
 		return;
 
 	struct sieve sieve = make_sieve(&waits->waits.at->record.duration_ns, waits->waits.n,
-					sizeof(*waits->waits.at), waits->budget);
+					sizeof(*waits->waits.at), budget);
 
 	vec_each(wait, &waits->waits) {
 		match(waits, wait);
@@ -265,7 +294,7 @@ static bool join(struct wait *wait, const struct record_wait *off)
 }
 
 /* Adds those that are kept to the calls: each to the call that it lay in, or else on its own. */
-static void sift_off_cpu(struct waits *waits, struct sums *sums)
+static void sift_off_cpu(struct waits *waits, size_t budget, struct sums *sums)
 {
 	size_t calls = waits->waits.n;
 
@@ -273,7 +302,7 @@ static void sift_off_cpu(struct waits *waits, struct sums *sums)
 		return;
 
 	struct sieve sieve = make_sieve(&waits->off_cpu.at->duration_ns, waits->off_cpu.n,
-					sizeof(*waits->off_cpu.at), waits->budget);
+					sizeof(*waits->off_cpu.at), budget);
 
 	vec_each(off, &waits->off_cpu) {
 		if (admits(&sieve, off->duration_ns) || is_unended(waits, off)) {
@@ -313,8 +342,11 @@ void waits_write(struct waits *waits, int64_t keep_ns, struct stream *stream)
 	struct sums sums = { 0 };
 
 	ready_sift(waits);
-	sift_calls(waits, &sums);
-	sift_off_cpu(waits, &sums);
+
+	size_t budget = budget_of_epoch(waits);
+
+	sift_calls(waits, budget, &sums);
+	sift_off_cpu(waits, budget, &sums);
 	vec_each(wait, &waits->waits)
 		stream_put(stream, &(struct record){ .kind = RECORD_WAIT, .wait = wait->record });
 	waits->waits.n = 0;

@@ -12,6 +12,8 @@
 
 struct stream;
 
+#define WAITS_KEPT 1000 /* the recorder's budget */
+
 /* In place of a wake's pid. */
 #define WAKE_IN_ANY_PROCESS (-1)
 #define WAKE_BY_SIGNAL (-2) /* its object is the process that was sent one */
@@ -34,7 +36,11 @@ struct waits {
 	VEC(struct wake) wakes;
 	ready_list ready;
 	VEC(struct record_wait) off_cpu; /* those that the kernel saw */
-	size_t budget;        /* of waits in an epoch, and of times off the CPU likewise */
+	/*
+	 * Of waits in an epoch, and of times off the CPU likewise. It is for each thread that has
+	 * any, up to the number of CPUs and to a few.
+	 */
+	size_t budget, cpus;
 	int64_t forgotten_ns; /* the wakes before this are gone */
 	int64_t run_end_ns;   /* once it has ended; a wait that lasts until then is always written
 				 singly */

@@ -6,7 +6,7 @@
 
 #define LOCK 0x1000
 
-static struct waits waits = { .budget = 2 };
+static struct waits waits = { .budget = 2, .cpus = 2 };
 static struct record written[8];
 static size_t count;
 
@@ -90,6 +90,18 @@ START_TEST(a_storm_keeps_its_longest_waits_and_sums_the_rest)
 }
 END_TEST
 
+START_TEST(each_thread_has_a_budget_up_to_the_number_of_cpus)
+{
+	for (int64_t i = 1; i <= 9; i++) {
+		add_wait(100 * i, 101 * i);
+		waits.waits.at[i - 1].record.thread = 1 + i % 3;
+	}
+	waits_write(&waits, 0, NULL);
+	ck_assert_int_eq(written[3].kind, RECORD_WAIT);
+	ck_assert_int_eq(written[4].kind, RECORD_WAIT_SUM);
+}
+END_TEST
+
 START_TEST(a_wait_that_lasts_to_the_end_is_not_summed)
 {
 	add_wait(0, 400);
@@ -149,6 +161,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_wait_that_lasts_to_the_end_is_not_summed);
 	tcase_add_test(tests, a_late_join_finds_its_thread_once);
 	tcase_add_test(tests, a_storm_keeps_its_longest_waits_and_sums_the_rest);
+	tcase_add_test(tests, each_thread_has_a_budget_up_to_the_number_of_cpus);
 	tcase_add_test(tests, ready_calls_are_thinned_but_bound_each_gap);
 	tcase_add_test(tests, the_ready_call_that_may_have_woken_another_thread_is_kept);
 	suite_add_tcase(suite, tests);
