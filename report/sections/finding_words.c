@@ -170,9 +170,15 @@ char *finding_clause(const struct finding *f)
 
 	if (holder)
 		return mem_format("%s, held by %s", clause, holder);
-	if (under)
-		return mem_format("%s, under %s", clause, under);
-	return place ? mem_format("%s, at %s", clause, place) : TAKE(clause);
+	if (under || place)
+		words_append(&clause, ", ", "%s %s", under ? "under" : "at", under ?: place);
+	if (!f->text && f->reason == REASON_SMALL_TASKS)
+		words_append(&clause, ", ", "for %s tasks", f->wall_ns < 0 ? "larger" : "smaller");
+	/* A waiting call of MPI's is itself the one that is kept waiting. */
+	if (!f->text && reason_is_lateness(f->reason) && f->cause != CAUSE_IMBALANCE)
+		words_append(&clause, ", ", "so other ranks wait %s",
+			     f->wall_ns < 0 ? "less" : "longer");
+	return TAKE(clause);
 }
 
 static const struct {

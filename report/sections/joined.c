@@ -35,9 +35,17 @@ struct joining {
 	VEC(struct joined_row *) rows;
 };
 
-static bool is_name(const struct column *column)
+/* Whom a row blames may be what changed. Numbers that begin it, such as ranks, name it too. */
+static bool is_name(const struct table *table, const struct column *column)
 {
-	return column->title && (column->unit == UNIT_NAME || column->unit == UNIT_SYMBOL);
+	const struct column *figure = table->columns.at;
+
+	while (figure < column && figure->unit == UNIT_ID)
+		figure++;
+	if (!column->title || strstr(column->key, "blame."))
+		return false;
+	return column->unit == UNIT_NAME || column->unit == UNIT_SYMBOL ||
+	       (column->unit == UNIT_ID && figure == column);
 }
 
 static char *key_of(const struct table *table, const struct cell *row, const char *program)
@@ -48,11 +56,12 @@ static char *key_of(const struct table *table, const struct cell *row, const cha
 		const struct column *column = &table->columns.at[i];
 		const char *text = row[i].text ?: "";
 
-		if (!is_name(column))
+		if (!is_name(table, column))
 			continue;
 		CLEANUP(freep) char *before = key;
 		CLEANUP(freep)
-		char *part = column->unit == UNIT_SYMBOL         ? match_symbol(text)
+		char *part = column->unit == UNIT_ID             ? mem_format("%.0f", row[i].number)
+			     : column->unit == UNIT_SYMBOL       ? match_symbol(text)
 			     : program && !strcmp(text, program) ? mem_string("/")
 								 : match_component(text);
 
@@ -100,9 +109,14 @@ static void add_rows(struct table *table, const struct table *model, const struc
 {
 	profile_each(row, &joining->rows) {
 		table_row(table);
-		for (size_t i = 0; i < model->columns.n; i++)
-			if (is_name(&model->columns.at[i]))
-				table_text(table, model->columns.at[i].key, row->names[i].text);
+		for (size_t i = 0; i < model->columns.n; i++) {
+			const struct column *column = &model->columns.at[i];
+
+			if (is_name(model, column) && column->unit == UNIT_ID)
+				table_number(table, column->key, row->names[i].number);
+			else if (is_name(model, column))
+				table_text(table, column->key, row->names[i].text);
+		}
 		table_guess(table, "base_ns", row->ns[BASE], row->estimated[BASE]);
 		table_guess(table, "new_ns", row->ns[NEW_SIDE], row->estimated[NEW_SIDE]);
 		table_guess(table, "change_ns", row->ns[NEW_SIDE] - row->ns[BASE],
@@ -130,7 +144,7 @@ static void join(struct page *page, const struct table *const tables[BOTH],
 	struct table *table = page_table(page, model->key, &(struct column){ 0 });
 
 	vec_each(column, &model->columns)
-		if (is_name(column))
+		if (is_name(model, column))
 			*vec_add(&table->columns) = *column;
 	table_extend(table, figure_columns);
 	table_title(table, "%s%s%s time, by its change", model->title ?: "",

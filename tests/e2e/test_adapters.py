@@ -193,6 +193,16 @@ def test_kernels_that_are_too_small(cuda, report):
     assert "small-kernels" in [row["reason"] for row in view["findings"]]
 
 
+def test_a_diff_blames_the_kernel_that_grew_and_not_the_longest(cuda, report):
+    cuda("tail", 3, 1000, "-o", "base")
+    cuda("tail", 3, 35000, "-o", "new")
+    result = report("--diff", "base", "new", "--devices")
+    first, kernel = result["findings"][0], result["kernels"][0]
+    assert (first["reason"], first["blame"]["function"], first["source"]["line"]) == (
+        "device-sync", "sharpen", line_of("cuda/main.c", "SHARPEN"))
+    assert (kernel["name"], kernel["change_ns"]) == ("sharpen", 3 * 34 * MS)
+
+
 def test_a_diff_blames_the_slower_kernel(cuda, report):
     cuda("plain", 5, 4000, "-o", "base", "--repeat", "3")
     cuda("plain", 5, 40000, "-o", "new", "--repeat", "3")

@@ -81,6 +81,16 @@ static void crumbs(void)
 	(void)last;
 }
 
+/* The same work, in so many tasks. */
+static void cut(int tasks)
+{
+	for (int i = 0; i < tasks; i++) {
+#pragma omp task /* CUT */
+		for (volatile int step = 0; step < 20000000 / tasks; step++)
+			;
+	}
+}
+
 __attribute__((noinline)) static void uneven(void)
 {
 #pragma omp parallel num_threads(2) /* UNEVEN */
@@ -107,6 +117,8 @@ int main(int argc, char **argv)
 		waits();
 	else if (!strcmp(argv[1], "crumbs"))
 		crumbs();
+	else if (!strcmp(argv[1], "cut"))
+		cut(!strcmp(argv[2], "finely") ? 1000000 : 100);
 	else
 		storm();
 	return 0;

@@ -169,3 +169,15 @@ def test_a_library_that_python_loads_is_followed(report, tmp_path):
     call, = (row for row in result["waiting_calls"] if row["function"] == "MPI_Mprobe")
     assert pairs(result)[1, 0][0] == 1
     assert (call["where"], call["late_rank"]) == ("job.py:8", 1)
+
+
+def test_a_diff_finds_the_rank_that_became_late(job, report, tmp_path):
+    job("recv 10 20000 20000", ranks=2, source="mpi_lateness.c")
+    (tmp_path / "scaler.data").rename(tmp_path / "base")
+    job("recv 10 20000 90000", ranks=2, source="mpi_lateness.c")
+    result = report("--diff", "base", "scaler.data", "--messages")
+    first = result["findings"][0]
+    assert (first["cause"], first["reason"]) == ("own-code", "late-sender")
+    assert "beta" in json.dumps(first["stack"])
+    assert [(row["from"], row["to"]) for row in result["messages"]] == [(1, 0)]
+    assert [row["function"] for row in result["waiting_calls"]].count("MPI_Recv") == 1

@@ -10,3 +10,16 @@ def test_tasks_that_do_less_than_they_cost_are_a_finding(tmp_path, record, repor
     record("./main", "crumbs", env=os.environ | {"OMP_NUM_THREADS": "2"})
     assert [row["source"]["line"] for row in report("--tasks")["findings"]
             if row["reason"] == "small-tasks"] == [line_of("openmp_tasks.c", "CRUMBS")]
+
+
+def test_a_diff_finds_the_tasks_that_became_too_small(tmp_path, record, report):
+    run(["clang", "-O1", "-g", "-fopenmp", "-o", "main", PROGRAMS / "openmp_tasks.c"], tmp_path)
+    for way in ("coarsely", "finely"):
+        record("-o", way, "--repeat", 3, "./main", "cut", way,
+               env=os.environ | {"OMP_NUM_THREADS": "2"})
+    result = report("--diff", "coarsely", "finely", "--tasks")
+    first, line = result["findings"][0], line_of("openmp_tasks.c", "CUT")
+    assert (first["cause"], first["reason"], first["source"]["line"]) == (
+        "more-calls", "small-tasks", line)
+    assert [(row["base_calls"], row["new_calls"]) for row in result["tasks"]
+            if row["kind"] == "task"] == [(100, 1000000)]

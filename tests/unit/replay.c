@@ -86,6 +86,37 @@ START_TEST(a_wait_within_a_call_is_shortened_with_it)
 }
 END_TEST
 
+static void put_idling(const struct deed *idle, enum idle_end end)
+{
+	MADE(OPERATION, operation, idle->waker, GOMP, .kind = OPERATION_RELEASE, .count = 1,
+	     .start_ns = made_time((idle->to - 1) * MS), .end_ns = made_time(idle->to * MS),
+	     .peer = end, .match = idle->to);
+	MADE(OPERATION, operation, idle->thread, GOMP, .kind = OPERATION_IDLE, .count = 1,
+	     .start_ns = made_time(idle->from * MS), .end_ns = made_time(idle->to * MS),
+	     .total_ns = (idle->to - idle->from) * MS, .peer = end, .match = idle->to);
+}
+
+/* The second beta follows the first. It went to the thread that had run alpha, but need not. */
+START_TEST(a_chain_of_tasks_does_not_queue_behind_a_free_one)
+{
+	static const struct deed deeds[] = { { 1, BETA, 0, 100 },   { 1, GOMP, 100, 202, 2 },
+					     { 2, ALPHA, 0, 90 },   { 2, GOMP, 90, 101, 1 },
+					     { 2, BETA, 101, 201 }, { 0 } };
+
+	begin(true);
+
+	int end = put_deeds(deeds, true);
+
+	put_idling(&deeds[1], IDLE_BARRIER);
+	put_idling(&deeds[3], IDLE_TASK);
+	made_run_end(end * MS, 0);
+	analyse();
+	assert_ms(predict("alpha", 1), 202);
+	assert_ms(predict("beta", 0.5), 102);
+	assert_ms(predict("beta", 0.9), 91);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("replay");
@@ -97,6 +128,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_pool_is_done_when_its_last_worker_is);
 	tcase_add_test(tests, threads_share_the_cpus_in_a_replay);
 	tcase_add_test(tests, a_wait_within_a_call_is_shortened_with_it);
+	tcase_add_test(tests, a_chain_of_tasks_does_not_queue_behind_a_free_one);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

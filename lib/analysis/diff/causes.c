@@ -152,7 +152,8 @@ static void classify_wait(const struct inquiry *q, struct claim *claim)
 		claim->rank = RANK_WORK;
 		claim->cause = CAUSE_SYSCALLS;
 		claim->unseen_ns = row_grown(row, MEASURE_BLOCKED) - claim->wall_ns;
-	} else if (row->wait_kind == WAIT_IO || row->wait_kind == WAIT_NONE) {
+	} else if (row->wait_kind == WAIT_IO || row->wait_kind == WAIT_NONE ||
+		   (row->entry->transfers && !row->entry->lateness)) {
 		claim->rank = RANK_IO;
 		claim->cause = CAUSE_IO_WAIT;
 	} else if (row->wait_kind == WAIT_SLEEP) {
@@ -165,6 +166,8 @@ static void classify_wait(const struct inquiry *q, struct claim *claim)
 		claim->cause = CAUSE_IMBALANCE;
 		claim->wall_ns = uneven_ns;
 		claim->growth = row_growth(q->sides, row, 1U << MEASURE_UNEVEN);
+	} else if (row->entry->lateness) {
+		claim->cause = CAUSE_IMBALANCE;
 	}
 }
 
@@ -366,6 +369,8 @@ static void add_finding(const struct inquiry *q, const struct claim *claim, find
 	else if (claim->rank != RANK_CONTENTION && claim->cause != CAUSE_SERIAL_PHASE)
 		finding_blame(finding, entry->blame_component, entry->blame_function);
 	finding_explain(finding, claim_reason(q, claim), &q->conduct[BEFORE], &q->conduct[AFTER]);
+	if (finding->reason == REASON_DEVICE_SYNC)
+		claims_blame_device(q, finding);
 }
 
 /* What may be noise is told only of a real change that the machine's speed does not explain. */

@@ -38,7 +38,10 @@ struct inquiry {
 	bool established;
 	bool within_run; /* the sides met the same load, which is not set aside */
 	struct conduct conduct[SIDES];
-	enum reason tiers; /* if there is one, all methods are one row */
+	enum reason tiers;    /* if there is one, all methods are one row */
+	enum reason lateness; /* if ranks wait longer for a late one */
+	double later_ns;      /* by so much, in all */
+	bool smaller_tasks;
 };
 
 static inline bool same_name(const char *a, const char *b)
@@ -76,7 +79,11 @@ bool row_drives(const struct row *outer, const struct row *inner);
 /* Moves the wall time of each claim that follows from another to that one. */
 void claims_fold_consequences(struct inquiry *q);
 
-/* reasons.c: sets `conduct` and `tiers`, once the rows are matched. */
+/* reasons.c: sets `conduct` and what follows it, once the rows are matched. */
 void claims_hear_runtimes(struct inquiry *q);
 
 enum reason claim_reason(const struct inquiry *q, const struct claim *claim);
+
+/* Points a longer wait for a device to the kernel or copy that has grown most, and to its launch.
+ */
+void claims_blame_device(const struct inquiry *q, struct finding *finding);

@@ -1,5 +1,6 @@
 /* A finding names the cause, so what only follows from it is folded into it. */
 #include "lib/analysis/diff/claims.h"
+#include "lib/analysis/flows/tasks.h"
 
 #define CALL_NS_MAX 10 /* what making a call costs the caller */
 #define IN_STEP 1.25   /* two factors this close are one */
@@ -98,16 +99,28 @@ static bool leads(const struct claim *a, const struct claim *b)
 	return a->wall_ns > b->wall_ns;
 }
 
+static bool creates_tasks(const struct claim *claim)
+{
+	return claim->cause == CAUSE_MORE_CALLS &&
+	       symbol_creates_tasks(claim->row->entry->function ?: "");
+}
+
+/* Of all that more tasks cost their runtime, only their creation has the construct's line. */
+static bool creation_leads(const struct claim *a, const struct claim *b)
+{
+	return creates_tasks(a) != creates_tasks(b) ? creates_tasks(a) : leads(a, b);
+}
+
 /* A program has one interpreter lock, one collector and one compiler, but many places to spin. */
 static void fold_reason(struct inquiry *q, struct claim *claim)
 {
 	enum reason reason = claim_reason(q, claim);
 
-	if (!reason || reason_is_of_a_call(reason))
+	if (!reason || (reason_is_of_a_call(reason) && reason != REASON_SMALL_TASKS))
 		return;
 	vec_each(other, &q->claims) {
 		if (!(other->wall_ns > 0) || claim_reason(q, other) != reason ||
-		    !leads(claim, other))
+		    !(reason == REASON_SMALL_TASKS ? creation_leads : leads)(claim, other))
 			continue;
 		absorb(claim, other, other->wall_ns);
 		if (other->rank == claim->rank) {

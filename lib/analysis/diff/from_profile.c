@@ -1,4 +1,5 @@
 /* A ledger is a profile's charges, summed by the deepest call or else by the code that ran. */
+#include "lib/analysis/devices/devices.h"
 #include "lib/analysis/diff/work.h"
 #include "lib/analysis/hot/counters.h"
 #include "lib/base/hashmap.h"
@@ -133,6 +134,7 @@ static void add_charge(struct summing *s, const struct charge *charge, struct en
 	of[MEASURE_KERNEL] += charge->state == IN_KERNEL ? ns : 0;
 	of[MEASURE_CPU_WALL] += weight.cpu * ns;
 	of[MEASURE_SERIAL] += weight.serial * ns;
+	of[MEASURE_AWAITED] += weight.awaited * ns;
 	if (!charge->sampled)
 		return;
 	/* What is left to its context is as uncertain. */
@@ -242,8 +244,33 @@ static void add_site(struct summing *s, const struct site *site)
 	entry->of[MEASURE_BLOCKED_WALL] += weight->blocked_ns;
 	entry->of[MEASURE_UNEVEN] += weight->uneven_ns;
 	add_blame(entry, weight);
+	entry->lateness = entry->lateness ?: weight->lateness;
+	entry->transfers |= weight->transfers;
 	if (weight->for_lock && !entry->wait_kind)
 		entry->wait_kind = WAIT_LOCK;
+}
+
+static void add_launches(struct summing *s, const struct run *run)
+{
+	stint_list stints = { 0 };
+
+	operations_lay(run, &stints);
+
+	CLEANUP(freep) double *awaited_ns = devices_share_waits(run, &stints);
+
+	vec_each(stint, &stints) {
+		const struct operation *launch = stint->operation;
+		void **slot = index_pair_slot(&s->entries, launch->function, &s->path);
+		struct entry *entry = *slot = *slot ?: ledger_function(s->ledger, launch->function);
+		double ns = awaited_ns[stint - stints.at] / (double)s->profile->selected_runs;
+
+		entry->of[MEASURE_BLOCKED] += ns;
+		if (ns > entry->longest[true].ns)
+			entry->longest[true] = (struct charge){ .call = launch->site,
+								.stack = launch->stack,
+								.ns = ns };
+	}
+	vec_free(&stints);
 }
 
 static void add_entries(struct summing *s)
@@ -265,6 +292,9 @@ static void add_entries(struct summing *s)
 			ledger_function(s->ledger, function)->of[MEASURE_CPU] +=
 				function->tally.of[PERF_MEANS_CLOCK].sum;
 	}
+	profile_each(run, &profile->selected)
+		if (s->weights && !profile->selection.spans)
+			add_launches(s, run);
 	index_free(&s->entries, NULL);
 	vec_free(&s->path);
 }

@@ -26,6 +26,7 @@ enum measure {
 	MEASURE_PREEMPTED_WALL, /* likewise */
 	MEASURE_BLOCKED_WALL,   /* the blocked time that delayed the run, unlike an idle thread's */
 	MEASURE_SERIAL,         /* CPU time alone, and not for a lock or for being late */
+	MEASURE_AWAITED,        /* CPU time for which another rank waited */
 	MEASURE_UNEVEN,         /* of a wait for peers: what even shares of work would save */
 	MEASURES
 };
@@ -38,7 +39,9 @@ struct entry {
 	char *caller, *component, *function;
 	bool executable; /* `component` is a program, not a library */
 	enum wait_kind wait_kind;
-	enum reason reason; /* for all of its time */
+	enum reason reason;   /* for all of its time */
+	enum reason lateness; /* if it mostly waits for a rank that is late */
+	bool transfers;       /* or for messages that are on their way */
 	double of[MEASURES];
 	char *blame_component, *blame_function; /* whom it mostly waited for; may be NULL */
 	struct tally *tally;                    /* with hardware counters; else NULL */
@@ -87,8 +90,12 @@ struct ledger {
 	struct ledger *per_request[BASES];
 	enum iteration_kind iteration_kind;
 	entry_list entries;
-	entry_list parts;     /* of all entries */
-	entry_list functions; /* MEASURE_CPU by sampled function, to say where in a component */
+	entry_list parts; /* of all entries */
+	/*
+	 * MEASURE_CPU by sampled function, to say where in a component. A kernel or a copy has its
+	 * part of the host's waiting as MEASURE_BLOCKED, and its launch as `longest`.
+	 */
+	entry_list functions;
 
 	/* One thread at a time needs no weighing: all its time is wall time. */
 	bool weighed;
@@ -119,11 +126,12 @@ struct ledger *ledger_new(void);
 
 /* How one context's time bears on wall time. */
 struct site_weight {
-	double cpu, preempted, serial; /* factors for its time on the CPU, or preempted */
-	double blocked_ns, uneven_ns;  /* as MEASURE_BLOCKED_WALL and MEASURE_UNEVEN */
-	bool for_lock;                 /* it blocked on a lock, whatever the function */
+	double cpu, preempted, serial, awaited; /* factors for its time on the CPU, or preempted */
+	double blocked_ns, uneven_ns;           /* as MEASURE_BLOCKED_WALL and MEASURE_UNEVEN */
+	bool for_lock;                          /* it blocked on a lock, whatever the function */
 	const char *blame_component, *blame_function;
-	bool for_device;
+	bool for_device, transfers;
+	enum reason lateness;
 	const struct site *outer; /* as in site_waits */
 	double inner_share;
 };

@@ -48,6 +48,8 @@ void weight_blame(struct site_weight *weight, const struct wait_group *group)
 	if (!group)
 		return;
 	weight->for_lock = group->cause == CAUSE_LOCK_WAIT;
+	weight->lateness = reason_is_lateness(group->reason) ? group->reason : REASON_NONE;
+	weight->transfers = group->kind == WAIT_MESSAGE && group->cause == CAUSE_IO_WAIT;
 	if (group->blame.component) {
 		weight->blame_component = group->blame.component->name;
 		weight->blame_function = group->blame.function;
@@ -68,6 +70,7 @@ static struct ledger *weighed_ledger(const struct profile *profile, const struct
 
 		weight->cpu = share(cost->running_wall_ns, lone->running_ns, usual);
 		weight->serial = share(lone->serial_ns, lone->running_ns, 0);
+		weight->awaited = share(cost->awaited_ns, lone->running_ns, 0);
 		weight->preempted =
 			share(cost->preempted_wall_ns, site->figures.preempted_ns, usual);
 		weight->blocked_ns = or_zero(cost->blocked_wall_ns);

@@ -60,13 +60,20 @@ static bool hands_on(const struct profile *profile, const struct edge *call)
 	return false;
 }
 
+/* How often these are called says how long a thread waited. */
+static bool polls(const char *symbol)
+{
+	return name_matches(symbol, GLOBS("sched_yield", "opal_progress", "*MPI_Test",
+					  "*MPI_Test[as]*", "*MPI_I*probe"));
+}
+
 static void count_calls(double *work, const struct profile *profile)
 {
 	if (!profile->has_calls || profile->attached)
 		return;
 	work[WORK_CALLS] = work[WORK_ALLOCATIONS] = 0;
 	profile_each(edge, &profile->edges) {
-		work[WORK_CALLS] += edge->figures.count;
+		work[WORK_CALLS] += polls(edge->symbol) ? 0 : edge->figures.count;
 		if (takes_memory(edge->symbol) && !hands_on(profile, edge))
 			work[WORK_ALLOCATIONS] += edge->figures.count;
 	}

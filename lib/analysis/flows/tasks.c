@@ -124,6 +124,12 @@ static void add_run(struct summing *s, const struct run *run)
 	}
 }
 
+bool symbol_creates_tasks(const char *symbol)
+{
+	return !fnmatch("@(__kmpc_omp_task?(_alloc|_with_deps|_*_if0)|GOMP_task)", symbol,
+			FNM_EXTMATCH);
+}
+
 /* Elapsed, as work is. A call may run the task too, but not in the runtime's own code. */
 static double spawning_ns(const struct profile *profile)
 {
@@ -132,9 +138,7 @@ static double spawning_ns(const struct profile *profile)
 	vec_each(charge, &profile->charges) {
 		const struct edge *edge = charge->call ? charge->call->edge : NULL;
 
-		if (edge && !charge_is_indirect(charge) &&
-		    !fnmatch("@(__kmpc_omp_task?(_alloc|_with_deps|_*_if0)|GOMP_task)",
-			     edge->symbol, FNM_EXTMATCH))
+		if (edge && !charge_is_indirect(charge) && symbol_creates_tasks(edge->symbol))
 			sum += charge->ns;
 	}
 	return charged_ns(profile, sum);

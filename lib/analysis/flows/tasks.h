@@ -50,6 +50,8 @@ struct tasks {
 void tasks_analyse(struct tasks *tasks, const struct profile *profile);
 void tasks_release(struct tasks *tasks);
 
+bool symbol_creates_tasks(const char *symbol);
+
 /* Whether its tasks do less, beside creating others, than it takes to create them. */
 bool tasks_too_small(const struct tasks *tasks, const struct construct *construct);
 

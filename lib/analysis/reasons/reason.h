@@ -38,10 +38,16 @@ enum reason reason_of_tiers(const struct conduct *faster, const struct conduct *
 /* Likewise why they hold more of its methods' time, where the work of the two is unknown. */
 enum reason reason_of_tier_shares(const struct conduct *faster, const struct conduct *slower);
 
-/* Its finding is still about one waiting call, and not about a whole runtime. */
+static inline bool reason_is_lateness(enum reason reason)
+{
+	return reason == REASON_LATE_SENDER || reason == REASON_LATE_RECEIVER;
+}
+
+/* Its finding is still about one call, and not about a whole runtime. */
 static inline bool reason_is_of_a_call(enum reason reason)
 {
-	return reason == REASON_SPINNING || reason == REASON_DEVICE_SYNC;
+	return reason == REASON_SPINNING || reason == REASON_DEVICE_SYNC ||
+	       reason_is_lateness(reason) || reason == REASON_SMALL_TASKS;
 }
 
 static inline bool reason_is_of_tiers(enum reason reason)

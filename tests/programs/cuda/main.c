@@ -25,10 +25,12 @@ static void step(const char *way, unsigned us)
 	if (!strcmp(way, "starve"))
 		prepare(2ULL * us);
 	if (!strcmp(way, "copy"))
-		cuMemcpyHtoD(0, NULL, 3000ULL * us); /* COPY */
-	LAUNCH("_Z4blurPf", us, 0);                  /* BLUR */
+		cuMemcpyHtoD(0, NULL, 3000ULL * us);              /* COPY */
+	LAUNCH("_Z4blurPf", strcmp(way, "tail") ? us : 40000, 0); /* BLUR */
 	if (!strcmp(way, "streams"))
 		LAUNCH("scale", us / 2, 1);
+	if (!strcmp(way, "tail"))
+		LAUNCH("sharpen", us, 0); /* SHARPEN */
 	if (strcmp(way, "storm") != 0)
 		cuCtxSynchronize(); /* SYNC */
 }
