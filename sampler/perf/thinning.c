@@ -3,12 +3,12 @@
 #include "lib/base/table.h"
 
 /*
- * A thread keeps all of its first thousand samples, which give any share of its time to within 3%
- * of the whole. Then it keeps one in two, and from four times as many one in four: a tenth of a
- * second still has 25.
+ * A thread keeps all of its first 4,000 samples, which give any share of its time to within 1.5% of
+ * the whole. Then it keeps one in two, and from four times as many one in four: a tenth of a second
+ * still has 25.
  */
-#define HALVED_FROM 1024
-#define QUARTERED_FROM 4096
+#define HALVED_FROM 4096
+#define QUARTERED_FROM 16384
 
 struct thinned_thread {
 	uint32_t tid;

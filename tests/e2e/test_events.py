@@ -141,13 +141,13 @@ def test_a_long_thread_keeps_fewer_samples_that_weigh_more(flags, compile, recor
         #include <time.h>
         #define SPIN(until) while (clock() < (until) * CLOCKS_PER_SEC) \\
             for (volatile int i = 0; i < 1000000; i++)
-        __attribute__((noinline)) void early(void) { SPIN(1); }
-        __attribute__((noinline)) void late(void) { SPIN(1.5); }
+        __attribute__((noinline)) void early(void) { SPIN(4); }
+        __attribute__((noinline)) void late(void) { SPIN(5); }
         int main(void) { early(); late(); }""")
     record(*flags, "./halves")
     text = run("perf script -i scaler.data/perf.data -G -F event,period".split(), tmp_path).stdout
     periods = [int(period) for period in re.findall(r"(\d+) +task-clock", text)]
     assert set(periods) == ({1003009} if flags else {1003009, 2006018})
-    assert sum(periods) == pytest.approx(1.5e9, rel=0.15)
+    assert sum(periods) == pytest.approx(5e9, rel=0.08)
     own = {row["function"]: row["self_ns"] for row in report("--functions")["functions"]}
-    assert own["late"] / own["early"] == pytest.approx(0.5, rel=0.25)
+    assert own["late"] / own["early"] == pytest.approx(0.25, rel=0.25)
