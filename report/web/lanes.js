@@ -89,5 +89,8 @@ export function deviceLanes(view) {
   follow(["range", "width"], () => (
     drawLanes(figure, blocks, new Map(paints.map((paint) => [paint.name, paint])))));
   return panel("device-lanes", figure.element, legend(paints.slice(0, COLOURS)),
-    caption(`${about}. A pale block joins brief operations, with gaps between them.`));
+    caption(`${about}; where it is blank, the lane was idle. `,
+      paints.some(({ dotted }) => dotted) && "Copies are dotted. ",
+      blocks.some(({ single }) => !single) &&
+        "A pale block joins brief operations, with gaps between them."));
 }

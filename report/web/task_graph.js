@@ -15,6 +15,16 @@ function nameOf({ kind, where }) {
 }
 
 /**
+ * A box cuts a long label at its end, so the line comes before the file.
+ * @param {Fields} construct
+ */
+function labelOf({ kind, where, within }) {
+  const [, file, line] = /^(.*):(\d+)$/.exec(where || "") || [];
+  if (line) return `${kind}, line ${line} of ${file}`;
+  return within ? `${kind} in ${within}` : kind;
+}
+
+/**
  * @param {Fields[]} constructs
  * @param {Fields[]} arcs all from one construct to one other
  * @returns {import("./graph.js").Arrow}
@@ -43,9 +53,9 @@ export function taskGraph(view) {
   const boxes = [...new Set(arrows.flatMap(({ from, to }) => [from, to]))].map((id) => {
     const construct = constructs[Number(id) - 1];
     const loops = arcs.filter(({ from, to }) => from === to && String(to) === id);
-    const detail = `${count(construct.count)} in ${time(construct.total_ns)}`;
+    const detail = `${count(construct.count)}×, work ${time(construct.total_ns)}`;
     return {
-      id, label: nameOf(construct), detail: loops.length ? `${detail} ↻` : detail,
+      id, label: labelOf(construct), detail: loops.length ? `↻ ${detail}` : detail,
       colour: "var(--accent)", share: construct.critical_ns / span,
       describe: () => [nameOf(construct), detail, `${time(construct.critical_ns)} of the span`,
         ...loops.map((arc) => `${arc.kind} its own kind ${counted(arc.count, "time")}`)],
@@ -54,7 +64,9 @@ export function taskGraph(view) {
   const figure = new Figure("Graph of tasks, by construct");
   follow(["search", "width"], () => drawGraph(figure, boxes, arrows));
   return panel("task-graph", wholeRun(), scroller(figure.element), caption(
-    "A box is a construct, and its bar its part of the span. An arrow is a dependence, or if ",
-    "pale a creation; ↻ is either within one construct. ",
+    "A box is a construct, and its bar its part of the span. A dark arrow leads to tasks that ",
+    "must follow, and a pale one to tasks that it creates; each has their number. ",
+    boxes.some(({ detail }) => detail.startsWith("↻")) &&
+      "↻ marks tasks that create or follow their own kind. ",
     shown < constructs.length && `It shows the first ${shown} constructs.`));
 }

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from browser import Browser
 from harness import PROGRAMS, RECORD, run
 from links import exported_links
 
@@ -181,3 +182,17 @@ def test_a_diff_finds_the_rank_that_became_late(job, report, tmp_path):
     assert "beta" in json.dumps(first["stack"])
     assert [(row["from"], row["to"]) for row in result["messages"]] == [(1, 0)]
     assert [row["function"] for row in result["waiting_calls"]].count("MPI_Recv") == 1
+
+
+def test_the_page_draws_the_matrix_of_ranks(job, report_text, tmp_path):
+    job("chain")
+    report_text("--html", "page.html")
+    page = Browser()
+    try:
+        page.open(tmp_path / "page.html")
+        assert "of waiting for the sender" in page.text("#rank-matrix")
+        page.click("#rank-matrix .choice span", "Bytes")
+        assert page.texts("#rank-matrix .mark") == ["40", "40"]
+        assert page.complaints() == []
+    finally:
+        page.driver.quit()

@@ -3,7 +3,7 @@
 import struct
 
 from browser import functions, nanoseconds
-from harness import RECORD, compile_source, read_profile, run
+from harness import RECORD, compile_source, line_of, read_profile, run
 
 # Its iterations take 2 ms, then 8, and then 2 again.
 PHASES = """#include <unistd.h>
@@ -113,3 +113,5 @@ def test_the_graph_of_tasks_is_folded_by_construct(openmp_program, record, show,
     page = show(tmp_path)
     assert len(page.texts("#task-graph .box")) == 4
     assert len(page.texts("#task-graph .arrow:not(.pale)")) == 2
+    assert any(f"line {line_of('openmp_tasks.c', 'READERS')}" in text and "3×" in text
+               for text in page.texts("#task-graph .mark"))
