@@ -77,6 +77,8 @@ static char *blame_words(const struct wait_group *group)
 	char *code = blame->component ? code_words(blame->component->name, blame->function) : NULL;
 	const char *maybe = group->guessed ? "probably " : "";
 
+	if (group->kind == WAIT_MESSAGE && group->cause == CAUSE_IO_WAIT)
+		return mem_string(", mostly with no rank late");
 	if (!code)
 		return group->object ? mem_format(" on %s", group->object) : mem_string("");
 	if (group->kind == WAIT_ALLOCATOR)

@@ -100,7 +100,7 @@ static bool add_doubts(struct page *page, const struct profile *profile,
 	CLEANUP(freep)
 	char *call = code_words(site->callee->name, site->edge ? site->edge->symbol : NULL);
 	const char *remedy =
-		profile->has_wakers
+		profile->has_wakers || site->role == ROLE_SPIN
 			? ""
 			: " Tracepoints give the real wakers; see scaler-record --check.";
 

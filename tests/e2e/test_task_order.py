@@ -30,6 +30,14 @@ def test_an_idle_thread_waits_for_the_late_one(sampling, program, record, report
     assert gain(report, "beta") > 100 * MS > gain(report, "alpha")
 
 
+def test_libgomp_has_its_barriers_from_samples(sampling, compile, record, report):
+    record(compile("main", "openmp_lateness.c", "-fopenmp"),
+           "barrier", 3, 10000, 70000)
+    waits = [row for row in report("--waits")["waits"] if row["waits_for"] == "barrier"]
+    assert (waits[0]["function"], waits[0]["blame"]["function"]) == ("GOMP_barrier", "beta")
+    assert gain(report, "beta") > 100 * MS > gain(report, "alpha")
+
+
 def test_brief_waits_are_summed_and_keep_their_time(program, record, report, report_text, tmp_path):
     record(program, "barrier", 3000, 10, 50)
     idle_ns = sum(row["waiting_ns"] or 0 for row in report("--tasks")["tasks"])

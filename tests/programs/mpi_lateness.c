@@ -13,15 +13,16 @@
 #define WORLD MPI_COMM_WORLD
 
 static char large[1 << 18];
+static double alpha_us, beta_us;
 
-__attribute__((noipa)) static void alpha(double us)
+__attribute__((noinline)) static void alpha(void)
 {
-	busy_for(us);
+	busy_for(alpha_us);
 }
 
-__attribute__((noipa)) static void beta(double us)
+__attribute__((noinline)) static void beta(void)
 {
-	busy_for(us);
+	busy_for(beta_us);
 }
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of these ways */
@@ -50,12 +51,14 @@ int main(int argc, char **argv)
 	bool turns = !strcmp(way, "turns");
 	int rank;
 
+	alpha_us = strtod(argv[3], NULL);
+	beta_us = strtod(argv[4], NULL);
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(WORLD, &rank);
 	for (long round = strtol(argv[2], NULL, 10); round > 0; round--) {
 		if (turns && rank)
 			MPI_Recv(large, 1, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
-		(rank ? beta : alpha)(strtod(argv[3 + rank], NULL));
+		(rank ? beta : alpha)();
 		if (turns && !rank)
 			MPI_Send(large, 1, MPI_CHAR, 1, 0, WORLD);
 		if (!strcmp(way, "barrier"))

@@ -191,7 +191,7 @@ START_TEST(a_collective_waits_for_the_last_rank)
 	ck_assert_str_eq(group->blame.function, "beta");
 	ck_assert_int_eq(group->reason, REASON_LATE_SENDER);
 	assert_ms(group->blocked_ns, 120);
-	assert_ms(group->wall_ns, 10 + 100 / 2);
+	assert_ms(group->wall_ns, 10 + 100 / 2.0);
 	assert_ms(critical_ns("beta"), 150);
 	assert_ms(critical_ns("alpha"), 0);
 	assert_ms(study.phases->serial_ns, 100);
@@ -200,6 +200,19 @@ START_TEST(a_collective_waits_for_the_last_rank)
 	assert_ms(predict("beta", 1), 60);
 	assert_ms(predict("MPI_Allreduce", 1), 150);
 	ck_assert_double_eq(doubts().unexplained, 0);
+}
+END_TEST
+
+START_TEST(a_long_transfer_is_blamed_on_no_rank)
+{
+	begin_rank(0, 0);
+	begin_rank(1, 0);
+	spend(0, ALPHA, 10 * MS);
+	spend(1, BETA, 12 * MS);
+	reduce(1, 50 * MS);
+	end_job();
+	ck_assert_ptr_null(group_of("MPI_Allreduce")->blame.component);
+	assert_first_finding(CAUSE_IO_WAIT, "MPI_Allreduce", 51);
 }
 END_TEST
 
@@ -283,6 +296,7 @@ Suite *test_suite(void)
 	TCase *cases = tcase_create("all");
 
 	tcase_add_loop_test(cases, a_collective_waits_for_the_last_rank, 0, 2);
+	tcase_add_test(cases, a_long_transfer_is_blamed_on_no_rank);
 	tcase_add_test(cases, lateness_passes_down_a_chain);
 	tcase_add_test(cases, a_call_for_several_messages_needs_them_all);
 	tcase_add_test(cases, summed_collectives_wait_only_until_the_ranks_are_even);

@@ -1,13 +1,12 @@
 /*
  * What a late rank was doing while another waited for it. Where it was itself waiting for a third,
- * that one is asked, and so on.
+ * or for one of its own OpenMP threads, that one is asked, and so on.
  */
 #include <sys/param.h>
 
 #include "lib/analysis/devices/devices.h"
 #include "lib/analysis/flows/messages.h"
 #include "lib/analysis/waits/model.h"
-#include "lib/profile/operations.h"
 
 struct suspect {
 	const struct activity *work;
@@ -26,7 +25,6 @@ struct inquiry {
 
 struct blaming {
 	const struct history *history;
-	const delay_list *delays; /* by thread and time */
 	const int64_t *ranks;
 	struct index *ranks_seen;
 	size_t budget; /* of steps down a chain, for one delay */
@@ -49,25 +47,17 @@ static void accuse(struct inquiry *q, const struct activity *work, const struct 
 		q->best = *slot;
 }
 
-static void ask(struct blaming *b, struct inquiry *q, const struct thread *thread, int64_t from_ns,
-		int64_t to_ns)
+static void vote_for_rank(struct blaming *b, struct inquiry *q, const int64_t *rank, double ns)
 {
-	const struct lane *lane = history_lane(b->history, thread);
-	const int64_t *rank = &b->ranks[thread->index];
-
-	if (from_ns >= to_ns)
-		return;
-
 	void **seen = index_slot(&b->ranks_seen, rank, sizeof(*rank));
 
 	*seen = *seen ?: (void *)rank;
-	votes_add(&q->ranks, *seen, NULL, (double)(to_ns - from_ns));
-	q->asked_ns += (double)(to_ns - from_ns);
-	if (!lane || !lane->track)
-		return;
+	if (ns > 0)
+		votes_add(&q->ranks, *seen, NULL, ns);
+}
 
-	double from = track_time(lane->part, from_ns), to = track_time(lane->part, to_ns);
-
+static void ask_work(struct inquiry *q, const struct lane *lane, double from, double to)
+{
 	for (size_t i = count_upto(&lane->sums, .end, from);
 	     i < lane->sums.n && lane->sums.at[i].start < to; i++) {
 		const struct period *sum = &lane->sums.at[i];
@@ -79,65 +69,48 @@ static void ask(struct blaming *b, struct inquiry *q, const struct thread *threa
 	     i < lane->ticks.n && lane->ticks.at[i].time <= to; i++)
 		accuse(q, lane->ticks.at[i].activity, NULL, lane->ticks.at[i].stack,
 		       lane->ticks.at[i].ns);
-	for (size_t i = count_upto(&lane->periods, .end, from);
-	     i < lane->periods.n && lane->periods.at[i].start < to; i++) {
-		const struct period *period = &lane->periods.at[i];
-
-		accuse(q, NULL, period->site, period->stack,
-		       overlap(period->start, period->end, from, to));
-	}
-}
-
-static int by_thread_and_end(const void *left, const void *right)
-{
-	const struct delay *a = left, *b = right;
-
-	return COMPARE(a->thread->index, b->thread->index) ?: COMPARE(a->end_ns, b->end_ns);
-}
-
-static const struct delay *first_ending_after(const delay_list *delays, const struct thread *thread,
-					      int64_t ns)
-{
-	const struct delay key = { thread, .end_ns = ns };
-	size_t low = 0, high = delays->n;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (by_thread_and_end(&delays->at[middle], &key) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &delays->at[low];
-}
-
-static int64_t clock_of(const struct blaming *b, const struct thread *thread)
-{
-	return part_clock_ns(b->history->profile->runs.at[thread->run]->part);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most CHAIN_MAX deep */
-static void follow(struct blaming *b, struct inquiry *q, const struct delay *delay, int64_t from_ns,
-		   int64_t to_ns, int depth)
+static void ask(struct blaming *b, struct inquiry *q, const struct lane *lane, const int64_t *rank,
+		double from, double to, int depth)
 {
-	int64_t shift_ns = clock_of(b, delay->thread) - clock_of(b, delay->other);
-	const struct delay *end = b->delays->at + b->delays->n;
+	double own_ns = to - from;
 
-	from_ns = add_saturating(from_ns, shift_ns);
-	to_ns = add_saturating(to_ns, shift_ns);
-	for (const struct delay *own = first_ending_after(b->delays, delay->other, from_ns);
-	     own < end && own->thread == delay->other && own->start_ns < to_ns &&
-	     depth < CHAIN_MAX && b->budget;
-	     own++) {
-		int64_t start_ns = MAX(from_ns, own->start_ns);
+	ask_work(q, lane, from, to);
+	for (size_t i = count_upto(&lane->periods, .end, from);
+	     i < lane->periods.n && lane->periods.at[i].start < to; i++) {
+		const struct period *period = &lane->periods.at[i];
+		double start = fmax(from, period->start);
+		double late_ns = overlap(period->start, period->start + period->late_ns, from, to);
+		bool passes = late_ns > 0 && depth < CHAIN_MAX && b->budget;
 
+		accuse(q, NULL, period->site, period->stack,
+		       overlap(period->start, period->end, from, to) - (passes ? late_ns : 0));
+		if (!passes)
+			continue;
 		b->budget--;
-		ask(b, q, delay->other, from_ns, start_ns);
-		from_ns = MIN(to_ns, own->end_ns);
-		follow(b, q, own, start_ns, from_ns, depth + 1);
+		own_ns -= late_ns;
+		ask(b, q, period->waker,
+		    period->kind == WAIT_MESSAGE ? &b->ranks[period->waker->thread->index] : rank,
+		    start, start + late_ns, depth + 1);
 	}
-	ask(b, q, delay->other, from_ns, to_ns);
+	vote_for_rank(b, q, rank, own_ns);
+}
+
+static void follow(struct blaming *b, struct inquiry *q, const struct delay *delay)
+{
+	const struct lane *waiter = history_lane(b->history, delay->thread);
+	const struct lane *other = history_lane(b->history, delay->other);
+	const int64_t *rank = &b->ranks[delay->other->index];
+	double ns = (double)(delay->end_ns - delay->start_ns);
+
+	q->asked_ns += ns;
+	if (waiter && waiter->track && other && other->track == waiter->track)
+		ask(b, q, other, rank, track_time(waiter->part, delay->start_ns),
+		    track_time(waiter->part, delay->end_ns), 0);
+	else
+		vote_for_rank(b, q, rank, ns);
 }
 
 static void free_suspect(void *suspect)
@@ -176,12 +149,11 @@ static void conclude(void *inquiry)
 	free(q);
 }
 
-void blame_delays(delay_list *delays, const struct history *history, const int64_t *ranks)
+void blame_delays(const delay_list *delays, const struct history *history, const int64_t *ranks)
 {
-	struct blaming b = { history, delays, .ranks = ranks };
+	struct blaming b = { history, .ranks = ranks };
 	struct index *inquiries = NULL;
 
-	vec_sort(delays, by_thread_and_end);
 	vec_each(delay, delays) {
 		struct inquiry **q =
 			(struct inquiry **)index_pair_slot(&inquiries, delay->call, NULL);
@@ -191,7 +163,7 @@ void blame_delays(delay_list *delays, const struct history *history, const int64
 		/* A step for each microsecond is more than real ranks can take. */
 		b.budget =
 			CHAIN_MAX + MIN((delay->end_ns - delay->start_ns) / NS_PER_US, delays->n);
-		follow(&b, *q, delay, delay->start_ns, delay->end_ns, 0);
+		follow(&b, *q, delay);
 	}
 	index_free(&inquiries, conclude);
 	index_free(&b.ranks_seen, NULL);

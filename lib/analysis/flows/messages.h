@@ -62,5 +62,5 @@ struct delay {
 
 typedef VEC(struct delay) delay_list;
 
-/* Sets the culprits. It reorders the list. `ranks` is by a thread's index. */
-void blame_delays(delay_list *delays, const struct history *history, const int64_t *ranks);
+/* Sets the culprits. `ranks` is by a thread's index. */
+void blame_delays(const delay_list *delays, const struct history *history, const int64_t *ranks);

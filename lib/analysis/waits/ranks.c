@@ -48,27 +48,23 @@ static bool is_rank(const struct lane *lane)
 	return false;
 }
 
-/* By the pid of each process above them. */
-static struct index *list_launched(const struct track *part)
+/* By the pid of their own process, and of each above it. */
+static struct index *list_ranks(const struct track *part)
 {
-	struct index *launched = NULL;
+	struct index *ranks = NULL;
 
 	profile_each(rank, &part->lanes) {
 		const struct lane *lane = is_rank(rank) ? rank : NULL;
 
-		for (int i = 0; lane && lane->creator && i < CHAIN_MAX; i++, lane = lane->creator) {
-			const int64_t *pid = &lane->creator->thread->pid;
+		for (int i = 0; lane && i < CHAIN_MAX; i++, lane = lane->creator) {
+			void **slot = index_slot(&ranks, &lane->thread->pid, sizeof(int64_t));
+			lane_refs *below = *slot = *slot ?: NEW(lane_refs);
 
-			if (*pid == lane->thread->pid)
-				continue;
-
-			void **slot = index_slot(&launched, pid, sizeof(*pid));
-
-			*slot = *slot ?: NEW(lane_refs);
-			*vec_add((lane_refs *)*slot) = rank;
+			if (!below->n || below->at[below->n - 1] != rank)
+				*vec_add(below) = rank;
 		}
 	}
-	return launched;
+	return ranks;
 }
 
 static void follow_ranks(struct period *period, const lane_refs *ranks)
@@ -76,7 +72,7 @@ static void follow_ranks(struct period *period, const lane_refs *ranks)
 	struct lane *last = NULL;
 
 	profile_each(rank, ranks)
-		if (rank->start < period->start && rank->end > period->start &&
+		if (rank->start < period->end && rank->end > period->start &&
 		    (!last || rank->end > last->end))
 			last = rank;
 	if (!last)
@@ -87,20 +83,30 @@ static void follow_ranks(struct period *period, const lane_refs *ranks)
 	period->guessed = false;
 }
 
-/* Whatever ends each of its polls, a launcher goes on polling for as long as its ranks run. */
+/* In a rank's own process, only the polls of a library's thread. */
+static bool stands_by(const struct lane *lane, const struct period *period, bool launches)
+{
+	if (period_polls(period))
+		return launches ? !period->waker || period->guessed
+				: !period->waker && lane->root && !lane->root->callee->executable;
+	return launches && !period->waker && period->kind == WAIT_CONDITION;
+}
+
+/* Whatever ends each wait of a launcher's, it goes on waiting for as long as its ranks run. */
 void ranks_find_launchers(const struct track *part)
 {
-	struct index *launched = list_launched(part);
+	struct index *all = list_ranks(part);
 
 	profile_each(lane, &part->lanes) {
-		const lane_refs *ranks = index_find(launched, &lane->thread->pid, sizeof(int64_t));
+		const lane_refs *ranks = index_find(all, &lane->thread->pid, sizeof(int64_t));
 
-		for (size_t i = 0; ranks && i < lane->periods.n; i++)
-			if (period_polls(&lane->periods.at[i]) &&
-			    (!lane->periods.at[i].waker || lane->periods.at[i].guessed))
-				follow_ranks(&lane->periods.at[i], ranks);
+		if (!ranks || lane->has_peers)
+			continue;
+		vec_each(period, &lane->periods)
+			if (stands_by(lane, period, !lanes_share_a_process(lane, *ranks->at)))
+				follow_ranks(period, ranks);
 	}
-	index_free(&launched, free_refs);
+	index_free(&all, free_refs);
 }
 
 static void add_part(struct track *job, struct track *part)

@@ -383,6 +383,17 @@ static void decide(struct ballot *ballot, double runs, enum goal goal)
 	if (work && (!is_telling(ballot, group->blame) ||
 		     (!group->blame.function && work->component == group->blame.component)))
 		group->blame = (struct blame){ work->component, work->function };
+	if (behind && group->behind && is_for_the_late(group)) {
+		const struct site *site = behind->sites.best.first;
+
+		group->blame =
+			(struct blame){ site->callee, site->edge ? site->edge->symbol : NULL };
+	}
+	if (group->kind == WAIT_MESSAGE && group->cause == CAUSE_IO_WAIT) {
+		group->blame = (struct blame){ 0 };
+		group->meanwhile = NULL;
+		group->behind = NULL;
+	}
 	/* Whoever ended those that cost nothing is not to blame for the others. */
 	if (wait_is_io(group->kind) && 2 * ballot->wakerless_ns > group->wall_ns &&
 	    ballot->wakerless_ns > TOGETHER_SHARE * group->blocked_ns) {
