@@ -1,6 +1,7 @@
 """--tasks, on LLVM's runtime and on GCC's. Sleeps last at least as long as they are asked to."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -76,6 +77,17 @@ def test_libgomp_gets_regions_and_barriers_from_its_calls(compile, record, repor
     result = report("--tasks")
     check_uneven(result)
     assert result["span_ns"] is None
+
+
+def test_llvms_runtime_in_libgomps_place_gives_each_region_once(openmp_program, compile, record,
+                                                                report, tmp_path):
+    llvms = re.search(r"libomp.so\S* => (\S+)", run(["ldd", openmp_program], tmp_path).stdout)[1]
+    compile("main", SOURCE, "-fopenmp")
+    (tmp_path / "libgomp.so.1").symlink_to(llvms)
+    record("./main", "uneven")
+    result = report("--tasks")
+    assert [row["count"] for row in result["tasks"] if row["kind"] == "parallel"] == [2]
+    assert result["span_ns"] >= 15.9 * UNIT
 
 
 def test_a_build_without_the_adapter_says_so(openmp_program, tmp_path):

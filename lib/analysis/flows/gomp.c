@@ -134,14 +134,26 @@ static void finish_team(struct tasks *tasks, const struct team *team, double run
 	tasks->processes = fmax(tasks->processes, team->processes / runs);
 }
 
+/* LLVM's runtime may be loaded by libgomp's name. `reported` constructs have come through OMPT. */
+static bool reports_itself(const struct component *runtime, const struct tasks *tasks,
+			   size_t reported)
+{
+	for (size_t i = 0; i < reported; i++)
+		if (tasks->constructs.at[i]->origin.site->callee == runtime)
+			return true;
+	return false;
+}
+
 void gomp_add(struct tasks *tasks, const struct profile *profile)
 {
 	struct teams teams = { .tasks = tasks };
+	size_t reported = tasks->constructs.n;
 
 	profile_each(site, &profile->sites) {
 		const char *kind = site->count > 0 ? kind_of(site) : NULL;
-		struct construct *construct =
-			kind ? tasks_construct(tasks, kind, site, NULL) : NULL;
+		struct construct *construct = kind && !reports_itself(site->callee, tasks, reported)
+						      ? tasks_construct(tasks, kind, site, NULL)
+						      : NULL;
 
 		if (!construct)
 			continue;
