@@ -214,6 +214,22 @@ def test_a_join_is_idle_before_the_sleep_that_it_waits_for(compile, record, repo
     assert text.index("usleep") < text.index("pthread_join") and "--waits" in text
 
 
+def test_a_call_is_as_idle_as_the_waits_within_it(compile, record, report_text):
+    compile("libloop.so", "#include <unistd.h>\nvoid event_loop(void) { for (;;) pause(); }")
+    compile("main", """#include <pthread.h>
+        #include <unistd.h>
+        void event_loop(void);
+        void *helper(void *unused) { event_loop(); return 0; }
+        pthread_t t;
+        int main(void) {
+            for (int i = 0; i < 3; i++) pthread_create(&t, 0, helper, 0);
+            return usleep(300000);
+        }""", "-lloop")
+    record("./main")
+    calls = report_text("--limit=0").stdout.partition("\nCaller")[2]
+    assert calls.index("usleep") < calls.index("event_loop")
+
+
 def test_the_summary_points_to_a_deadlock(compile, record, report_text):
     compile("main", """#include <pthread.h>
         #include <unistd.h>

@@ -58,7 +58,25 @@ static void find_crowding(struct waits *waits, const struct profile *profile)
 				waits_active_ns(waits, charge) / running_ns[charge->thread->index];
 }
 
-static void add_charge(struct waits *waits, const struct charge *charge)
+/* A call's total includes those within it, so their idle time is its own. Each counts it once. */
+static void unweigh_calls(struct waits *waits, const struct charge *charge, double ns,
+			  const struct charge **last_of_edge)
+{
+	const struct site *call = charge->call;
+
+	for (const struct stack *frame = charge->stack;; frame = frame->caller) {
+		if (call && call->edge && last_of_edge[call->edge->index] != charge) {
+			last_of_edge[call->edge->index] = charge;
+			waits->edge_unweighed_ns[call->edge->index] += ns;
+		}
+		if (!frame || ns == 0)
+			break;
+		call = frame->location->site;
+	}
+}
+
+static void add_charge(struct waits *waits, const struct charge *charge,
+		       const struct charge **last_of_edge)
 {
 	double active_ns = waits_active_ns(waits, charge),
 	       idle_ns = fmax(0, charge->ns - active_ns);
@@ -68,8 +86,7 @@ static void add_charge(struct waits *waits, const struct charge *charge)
 	waits->idle_ns += idle_ns;
 	waits->component_idle_ns[component] += idle_ns;
 	waits->component_unweighed_ns[component] += unweighed_ns;
-	if (charge->call && charge->call->edge)
-		waits->edge_unweighed_ns[charge->call->edge->index] += unweighed_ns;
+	unweigh_calls(waits, charge, unweighed_ns, last_of_edge);
 }
 
 /* A driver's own waits are as idle as the calls that they are within. */
@@ -93,6 +110,9 @@ void idle_find(struct waits *waits, const struct history *history)
 {
 	const struct profile *profile = history->profile;
 	CLEANUP(freep) struct off_cpu *charged = mem_zeroed(profile->sites.n, sizeof(*charged));
+	CLEANUP(freep)
+	const struct charge **last_of_edge =
+		mem_zeroed(profile->all_edges.n + 1, sizeof(struct charge *));
 
 	waits->component_idle_ns = mem_zeroed(profile->all_components.n, sizeof(double));
 	waits->component_unweighed_ns = mem_zeroed(profile->all_components.n, sizeof(double));
@@ -113,5 +133,5 @@ void idle_find(struct waits *waits, const struct history *history)
 	}
 	find_crowding(waits, profile);
 	vec_each(charge, &profile->charges)
-		add_charge(waits, charge);
+		add_charge(waits, charge, last_of_edge);
 }
