@@ -28,7 +28,7 @@ static void narrow(long fd, const struct module *module, uintptr_t *start, uintp
 		ElfW(Shdr) section = { 0 };
 
 		if (expense_read(fd, &section, sizeof(section),
-			    header->e_shoff + i * sizeof(section)) != sizeof(section))
+				 header->e_shoff + i * sizeof(section)) != sizeof(section))
 			return;
 		uintptr_t address = module->dynamic.bias + section.sh_addr;
 

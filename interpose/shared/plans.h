@@ -7,9 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PLAN_BUCKETS 256 /* chosen by the key */
-#define PLAN_CHAIN 256 /* the most that are followed from one, since a damaged list may be a ring \
-			*/
+#define PLAN_BUCKETS 256      /* chosen by the key */
+#define PLAN_CHAIN 256        /* the most followed from one: a damaged list may be a ring */
 #define PLAN_ROOM (12U << 20) /* half of the entries', which have the greater need */
 
 enum plan_kind {

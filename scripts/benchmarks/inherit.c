@@ -16,7 +16,8 @@ static void open_events(long count, pid_t pid)
 	struct perf_event_attr attr = { .size = sizeof(attr),
 					.type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_PAGE_FAULTS,
-					.disabled = pid != 0, /* or each would reschedule all before it */
+					/* Or each would reschedule all before it. */
+					.disabled = pid != 0,
 					.inherit = pid == 0,
 					.exclude_kernel = 1,
 					.context_switch = pid == 0 };

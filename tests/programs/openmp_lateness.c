@@ -62,6 +62,7 @@ static void regions(void)
 	for (long i = 0; i < rounds; i++) {
 #pragma omp parallel num_threads(2)
 		(omp_get_thread_num() ? beta : alpha)();
+		busy_for(2000); /* so that the worker waits for the next one */
 	}
 }
 

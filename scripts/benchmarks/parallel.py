@@ -117,7 +117,7 @@ def compare(name: str, rounds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench runtimes", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench parallel", description=__doc__)
     parser.add_argument("workloads", nargs="*", type=one_of(WORKLOADS), metavar="WORKLOAD",
                         help=f"default: {' '.join(WORKLOADS)}")
     parser.add_argument("-r", "--rounds", type=positive, default=3, help="default: 3")
