@@ -12,6 +12,7 @@
 #include "lib/formats/recording/codec.h"
 #include "lib/formats/recording/stream.h"
 #include "lib/profile/load/follow.h"
+#include "lib/symbols/kallsyms.h"
 #include "report/exports/export.h"
 #include "report/page/arrange.h"
 #include "report/page/view.h"
@@ -26,6 +27,22 @@ static char folder[] = "/tmp/scaler-fuzz-XXXXXX";
 static int folder_fd = -1;
 static char *perf_path;
 static FILE *sink;
+
+/*
+ * These two replace kallsyms.c, so that no input is of the running kernel. Each view loads the
+ * input anew, and reading the kernel's symbols for every one would outlast the timeout.
+ */
+void kallsyms_build_id(char *hex)
+{
+	*hex = '\0';
+}
+
+void kallsyms_each_running(bool (*visit)(const struct kernel_symbol *symbol, void *context),
+			   void *context)
+{
+	(void)visit;
+	(void)context;
+}
 
 static void must(bool holds)
 {
