@@ -129,6 +129,29 @@ START_TEST(a_name_that_comes_late_is_taken)
 }
 END_TEST
 
+START_TEST(operations_are_matched_and_leave_the_window)
+{
+	const int64_t epochs = WINDOW_NS / INTERVAL_NS;
+
+	for (int64_t match = 1; match <= 3 * epochs; match++) {
+		add_epochs(1, 0);
+		PUT(calls, OPERATION, operation, 1, LOCK_SITE, .kind = OPERATION_RELEASE,
+		    .count = 1, .start_ns = now_ns - 2, .end_ns = now_ns - 2, .match = match);
+		PUT(calls, OPERATION, operation, 2, LOCK_SITE, .kind = OPERATION_IDLE, .count = 1,
+		    .start_ns = now_ns - NS_PER_MS, .end_ns = now_ns - 1, .match = match);
+		update();
+	}
+
+	const struct timeline *timeline = update()->runs.at[0]->timeline;
+	const struct operation *idle = timeline->operations.at;
+
+	ck_assert_int_eq(timeline->operations.n, 2 * epochs);
+	ck_assert_int_eq(idle->sum.kind, OPERATION_IDLE);
+	ck_assert_int_eq(idle->lane->tid, 1);
+	ck_assert_int_eq(idle->wake_ns, idle->sum.end_ns - 1);
+}
+END_TEST
+
 static size_t count_cycles(void)
 {
 	CLEANUP(present_release) struct present present;
@@ -162,6 +185,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, only_the_window_is_kept);
 	tcase_add_test(tests, a_fold_starts_the_reading_afresh);
 	tcase_add_test(tests, a_name_that_comes_late_is_taken);
+	tcase_add_test(tests, operations_are_matched_and_leave_the_window);
 	tcase_add_test(tests, a_holder_that_has_run_since_makes_no_deadlock);
 	suite_add_tcase(suite, tests);
 	return suite;

@@ -104,6 +104,8 @@ int follower_update(struct follower *follower, struct profile **out, struct erro
 		return rc;
 	coarsen_close(&walk->loader, loader_interval(&walk->loader));
 	slide_window(follower);
+	operations_settle(&walk->loader, walk->loader.run->timeline->intervals.at->start_ns);
+	messages_match(&walk->loader);
 	*out = walk->loader.profile;
 	(*out)->has_calls = true;
 	loader_sum(&walk->loader);

@@ -48,6 +48,7 @@ void loader_release(struct loader *loader)
 	index_free(&loader->pids, NULL);
 	index_free(&loader->sums, NULL);
 	index_free(&loader->buckets, free);
+	index_free(&loader->operations.lanes, NULL);
 	span_release(&loader->span);
 	vec_free(&loader->all_tasks);
 	vec_free(&loader->events);

@@ -288,6 +288,8 @@ void iterations_end_run(struct loader *loader); /* at the end of a run */
 
 /* operations.c */
 bool operations_add(struct loader *loader, const struct record_operation *record); /* or damaged */
+/* Drops those that ended before then, orders the rest, and finds what ended a device's waits. */
+void operations_settle(struct loader *loader, int64_t from_ns);
 void operations_end_run(struct loader *loader);
 
 /* messages.c: once all parts are loaded */

@@ -168,18 +168,23 @@ static void find_wakers(struct timeline *timeline)
 	}
 }
 
-void operations_end_run(struct loader *loader)
+void operations_settle(struct loader *loader, int64_t from_ns)
 {
 	struct timeline *timeline = loader->run->timeline;
 	size_t kept = 0;
 
 	/* The sums of a damaged file may have wrapped. */
 	vec_each(operation, &timeline->operations)
-		if (is_sound(&operation->sum))
+		if (is_sound(&operation->sum) && operation->sum.end_ns >= from_ns)
 			timeline->operations.at[kept++] = *operation;
 	timeline->operations.n = kept;
 	find_wakers(timeline);
 	vec_sort(&timeline->operations, earlier);
+}
+
+void operations_end_run(struct loader *loader)
+{
+	operations_settle(loader, 0);
 	index_free(&loader->operations.lanes, NULL);
 	loader->operations = (struct loaded_operations){ 0 };
 }
