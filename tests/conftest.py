@@ -38,3 +38,14 @@ def report(tmp_path):
 def report_text(tmp_path):
     """report_text("--vs-perf", status=0): runs scaler-report, gives a CompletedProcess."""
     return lambda *words, **options: harness.run([harness.REPORT, *words], tmp_path, **options)
+
+
+@pytest.fixture(scope="session")
+def openmp_program(tmp_path_factory):
+    """programs/openmp_tasks.c, on LLVM's runtime."""
+    if not (harness.BUILD / "libscaler-openmp.so").exists():
+        pytest.skip("this build lacks OMPT's header")
+    folder = tmp_path_factory.mktemp("openmp")
+    harness.run(["clang", "-O1", "-g", "-fopenmp", "-o", "main",
+                 harness.PROGRAMS / "openmp_tasks.c"], folder)
+    return folder / "main"

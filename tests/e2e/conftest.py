@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, NOBODY, PROGRAMS, compile_source, run, started
+from harness import BUILD, NOBODY, compile_source, run, started
 
 MOUNT = ["unshare", "--mount", "sh", "-c",
          'mount -t tracefs tracefs /sys/kernel/tracing && exec "$@"', "-"]
@@ -137,13 +137,3 @@ def cuda(cuda_folder, record):
     def recorded(way, steps, us, *options, **variables):
         return record(*options, cuda_folder / "main", way, steps, us, env=os.environ | variables)
     return recorded
-
-
-@pytest.fixture(scope="session")
-def openmp_program(tmp_path_factory):
-    """programs/openmp_tasks.c, on LLVM's runtime."""
-    if not (BUILD / "libscaler-openmp.so").exists():
-        pytest.skip("this build lacks OMPT's header")
-    folder = tmp_path_factory.mktemp("openmp")
-    run(["clang", "-O1", "-g", "-fopenmp", "-o", "main", PROGRAMS / "openmp_tasks.c"], folder)
-    return folder / "main"
