@@ -22,6 +22,7 @@ struct frame {
 struct location {
 	size_t index;
 	struct function *function;
+	uint64_t offset;          /* in its file: the same in each part of a job, unlike `index` */
 	struct site *site;        /* if this is a call that the shim has seen; else NULL */
 	struct tally *tally;      /* of the selected samples; NULL without hardware counters */
 	VEC(struct frame) frames; /* inlined ones first, `function` last; none without lines */

@@ -24,6 +24,7 @@ static const struct column pair_columns[] = {
 static const struct column call_columns[] = {
 	{ .key = "function", .title = "Waiting call", .unit = UNIT_NAME },
 	{ .key = "where", .title = "Line", .unit = UNIT_NAME },
+	{ .key = "within", .title = "In", .unit = UNIT_SYMBOL, .flags = COLUMN_BLANK },
 	{ .key = "collective", .unit = UNIT_FLAG },
 	{ .key = "count", .title = "Count", .unit = UNIT_COUNT, .spare = 2 },
 	{ .key = "total_ns", .title = "Total", .unit = UNIT_NS, .spare = 1 },
@@ -80,6 +81,7 @@ static void add_calls(struct page *page, const struct messages *messages)
 
 		table_row(table);
 		table_text(table, "function", call->origin.name);
+		table_text(table, "within", origin_within(&call->origin));
 		table_number(table, "collective", call->collective);
 		table_number(table, "count", call->count);
 		table_number(table, "total_ns", call->total_ns);
@@ -97,17 +99,29 @@ static bool awaits_receivers(const struct awaited *call)
 	return 2 * call->for_receivers_ns > call->late.ns;
 }
 
+static char *call_words(const struct origin *origin)
+{
+	const struct spot *own = path_own_spot(&origin->path);
+	const char *within = origin_within(origin);
+	CLEANUP(freep) char *place = own ? spot_place(own) : NULL;
+	CLEANUP(freep) char *caller = within ? symbol_in_sentence(within) : NULL;
+
+	if (!place && !caller)
+		return mem_string(origin->name);
+	return mem_format("%s %s %s", origin->name, place ? "at" : "in", place ?: caller);
+}
+
 static char *lateness_words(const struct awaited *call)
 {
 	const struct culprit *culprit = &call->culprit;
-	const struct spot *own = path_own_spot(&call->origin.path);
-	CLEANUP(freep) char *place = own ? spot_place(own) : NULL;
-	char *text =
-		mem_format("%s%s%s waits %s for late %s", call->origin.name, place ? " at " : "",
-			   place ?: "", format_ns(call->late.ns / (double)call->ranks).text,
-			   call->collective         ? "arrivals"
-			   : awaits_receivers(call) ? "receivers"
-						    : "senders");
+	CLEANUP(freep) char *waiter = call_words(&call->origin);
+	CLEANUP(freep)
+	char *ranks = call->ranks > 1 ? mem_format(" over %zu ranks", call->ranks) : NULL;
+	char *text = mem_format("%s waits %s%s for late %s", waiter, format_ns(call->late.ns).text,
+				ranks ?: "",
+				call->collective         ? "arrivals"
+				: awaits_receivers(call) ? "receivers"
+							 : "senders");
 
 	if (culprit->rank_share > 0)
 		words_append(&text, ", ", "%s of it for rank %" PRId64,
@@ -135,9 +149,8 @@ static void add_findings(const struct request *request, struct page *page,
 	profile_each(call, &messages->calls) {
 		const struct edge *edge = call->origin.site->edge;
 		const struct culprit *culprit = &call->culprit;
-		double wall_ns = call->late.ns / (double)call->ranks;
 
-		if (!(wall_ns > EFFECT_MIN * recorded_ns(profile)))
+		if (!(call->most_late_ns > EFFECT_MIN * recorded_ns(profile)))
 			continue;
 
 		struct finding *finding =
@@ -146,7 +159,7 @@ static void add_findings(const struct request *request, struct page *page,
 
 		finding->reason =
 			awaits_receivers(call) ? REASON_LATE_RECEIVER : REASON_LATE_SENDER;
-		finding->wall_ns = wall_ns;
+		finding->wall_ns = call->most_late_ns;
 		finding->text = lateness_words(call);
 		if (component_of(culprit))
 			finding_blame(finding, component_of(culprit), function_of(culprit));

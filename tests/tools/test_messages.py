@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from browser import Browser
-from harness import PROGRAMS, RECORD, run
+from harness import PROGRAMS, RECORD, compile_source, run
 from links import exported_links
 
 MS = 1e6
@@ -148,6 +148,22 @@ def test_the_other_views_pass_from_rank_to_rank(job, report, way, call, reason, 
     late, early = (report("--what-if", f"main:{name}=100") for name in ("beta", "alpha"))
     assert late["wall_ns"] - late["predicted_wall_ns"] > 300 * MS
     assert early["wall_ns"] - early["predicted_wall_ns"] < 100 * MS
+
+
+def test_a_library_without_lines_is_told_by_its_functions(report, report_text, tmp_path):
+    run(["mpicc.openmpi", "-O2", "-shared", "-fPIC", "-Dmain=solve", "-o", "libsolver.so",
+         PROGRAMS / "mpi_lateness.c"], tmp_path)
+    compile_source(tmp_path, "main", "int solve(int, char **);"
+                   "int main(int n, char **words) { return solve(n, words) != 0; }", "-lsolver")
+    run([*LAUNCHERS["openmpi"], "-n", "3", RECORD, "-q", "./main", "barrier", "10", "1000",
+         "50000"], tmp_path)
+    result = report("--messages")
+    call, = (row for row in result["waiting_calls"] if row["function"] == "MPI_Barrier")
+    assert (call["within"], call["count"], call["blame"]["function"]) == ("solve", 30, "beta")
+    assert 400 * MS < result["findings"][0]["wall_ns"] < call["late_ns"]
+    assert "MPI_Barrier in solve waits" in report_text("--messages").stdout
+    assert [row["blame"]["function"] for row in report("--waits")["waits"]
+            if row["reason"] == "late-sender" and row["function"] == "MPI_Barrier"] == ["beta"]
 
 
 PYTHON_JOB = """from mpi4py import MPI

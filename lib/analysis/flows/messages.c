@@ -193,6 +193,19 @@ static void add_lateness(struct lateness *into, double measured_ns, double estim
 	into->estimated_ns += estimated_ns;
 }
 
+/* `waiters` has each rank's lateness in each call so far. */
+static void add_waiter(struct index **waiters, const struct share *share, double ns)
+{
+	const int64_t key[] = { (intptr_t)share->call, share->rank };
+	double **own_ns = (double **)index_slot(waiters, key, sizeof(key));
+	struct awaited *call = &share->call->total;
+
+	call->ranks += !*own_ns;
+	*own_ns = *own_ns ?: NEW(double);
+	**own_ns += ns;
+	call->most_late_ns = fmax(call->most_late_ns, **own_ns);
+}
+
 static void finish_shares(struct summing *s)
 {
 	struct index *waiters = NULL;
@@ -204,9 +217,6 @@ static void finish_shares(struct summing *s)
 			brief.ns > 0 ? share->unknown_ns * brief.late_ns / brief.ns : 0;
 
 		estimated_ns += share->polled_ns;
-
-		const int64_t key[] = { (intptr_t)call, share->rank };
-
 		if (!share->matched && !(brief.ns > 0))
 			continue;
 		add_lateness(&call->total.late, share->late_ns, estimated_ns);
@@ -217,15 +227,9 @@ static void finish_shares(struct summing *s)
 						  : &share->pair->late,
 				     share->late_ns, estimated_ns);
 		if (share->late_ns + estimated_ns > 0)
-			*index_slot(&waiters, key, sizeof(key)) = call;
+			add_waiter(&waiters, share, share->late_ns + estimated_ns);
 	}
-	profile_each(share, &s->shares) {
-		const int64_t key[] = { (intptr_t)share->call, share->rank };
-		void **slot = index_slot(&waiters, key, sizeof(key));
-
-		share->call->total.ranks += TAKE(*slot) != NULL;
-	}
-	index_free(&waiters, NULL);
+	index_free(&waiters, free);
 }
 
 static double lateness_of(const struct traffic *pair)

@@ -38,6 +38,7 @@ struct awaited {
 	double count, total_ns;
 	struct lateness late;
 	double for_receivers_ns; /* of that */
+	double most_late_ns;     /* likewise, in the rank that has most */
 	size_t ranks;            /* that were kept waiting in it */
 	struct culprit culprit;
 };

@@ -1,5 +1,7 @@
 #include "lib/analysis/flows/origins.h"
 
+#include <inttypes.h>
+
 #include "lib/analysis/devices/devices.h"
 #include "lib/base/hashmap.h"
 #include "lib/base/util.h"
@@ -16,10 +18,12 @@ void *origins_find(struct origins *origins, size_t size, const char *name, const
 	devices_path(site, stack, &path);
 
 	const struct spot *own = path_own_spot(&path) ?: &(struct spot){ 0 };
-	/* Without lines, only the site tells two in one function apart. */
-	const void *place = own->line ? NULL : site->location;
+	/* Without lines, only the call's instruction tells two in one function apart. */
+	const struct location *call = own->line ? NULL : site->location;
+	const void *caller = call ? call->function : NULL;
+	uint64_t offset = call ? call->offset : 0;
 	CLEANUP(freep)
-	char *line = mem_format("%s %p %d %s", name, place, own->line,
+	char *line = mem_format("%s %p %" PRIx64 " %d %s", name, caller, offset, own->line,
 				own->file ? own->file->path : own->function ?: "");
 	void **slot = index_slot(&origins->by_line, line, strlen(line));
 
@@ -30,6 +34,13 @@ void *origins_find(struct origins *origins, size_t size, const char *name, const
 		*(struct origin *)*slot = (struct origin){ name, site, path };
 	}
 	return *known = *slot;
+}
+
+const char *origin_within(const struct origin *origin)
+{
+	const struct spot *own = path_own_spot(&origin->path);
+
+	return !(own && own->line) && origin->site->function ? origin->site->function->name : NULL;
 }
 
 void origins_release(struct origins *origins)

@@ -19,4 +19,8 @@ struct origins {
 /* The sum for a name at a place, of `size` bytes, and zeroed if it is new. `stack` may be NULL. */
 void *origins_find(struct origins *origins, size_t size, const char *name, const struct site *site,
 		   const struct stack *stack);
+
+/* The calling function, as linked, of one that has no line; otherwise NULL. */
+const char *origin_within(const struct origin *origin);
+
 void origins_release(struct origins *origins);

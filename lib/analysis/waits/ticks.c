@@ -8,6 +8,7 @@
 struct namer {
 	struct history *history;
 	const struct edge **entries; /* by a function's index: the costliest call that enters it */
+	const bool *hosts_peers;     /* by an edge's index, as from find_hosts() */
 };
 
 static const struct activity *activity_of(struct history *history, const void *key,
@@ -59,7 +60,7 @@ static const struct activity *name_tick(const struct namer *namer, const struct 
 
 	if (!edge && function)
 		edge = namer->entries[function->index];
-	if (edge)
+	if (edge && !(function && namer->hosts_peers[edge->index]))
 		return activity_of(
 			namer->history, edge,
 			(struct activity){ 0, edge->callee, edge->symbol, .edge = edge });
@@ -185,10 +186,39 @@ const struct edge **entries_of(const struct profile *profile)
 	return entries;
 }
 
+static void mark_hosts(bool *hosts, const period_list *periods)
+{
+	vec_each(period, periods)
+		for (const struct stack *at = period_is_for_a_peer(period) ? period->stack : NULL;
+		     at; at = at->caller) {
+			const struct site *call = at->location->site;
+
+			if (call && call->edge && call->callee != period->site->callee)
+				hosts[call->edge->index] = true;
+		}
+}
+
+/*
+ * The calls within which ranks or a team's threads wait for each other. The early and the late are
+ * both in such a call, so only its functions tell what they do. For the caller to free.
+ */
+static bool *find_hosts(const struct history *history)
+{
+	bool *hosts = mem_zeroed(history->profile->all_edges.n + 1, sizeof(*hosts));
+
+	each_lane(lane, history)
+	{
+		mark_hosts(hosts, &lane->periods);
+		mark_hosts(hosts, &lane->sums);
+	}
+	return hosts;
+}
+
 void ticks_settle(struct history *history)
 {
 	CLEANUP(freep) const struct edge **entries = entries_of(history->profile);
-	const struct namer namer = { history, entries };
+	CLEANUP(freep) bool *hosts = find_hosts(history);
+	const struct namer namer = { history, entries, hosts };
 	double running_ns = 0;
 
 	each_lane(lane, history) running_ns += lane->running_ns;

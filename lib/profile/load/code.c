@@ -278,6 +278,7 @@ struct location *code_location(struct loader *loader, struct code_file *file, ui
 	if (!location) {
 		*slot = location = profile_add_location(loader->profile);
 		*vec_add(&file->placed) = (struct placed_location){ location, offset };
+		location->offset = offset;
 		location->interpreted = offset_is_interpreted(offset);
 		location->function = file->component ? function_at(loader, file, offset) : NULL;
 		if (file->symbols)
