@@ -76,12 +76,8 @@ static void add_constructs(struct page *page, const struct tasks *tasks)
 	table_extend(table, path_columns);
 	table->shown = ROWS_SOME;
 	profile_each(construct, &tasks->constructs) {
-		const struct site *site = construct->origin.site;
-		const struct spot *own = path_own_spot(&construct->origin.path);
-
 		table_row(table);
-		if (!(own && own->line) && site->function)
-			table_text(table, "within", site->function->name);
+		table_text(table, "within", origin_within(&construct->origin));
 		table_text(table, "kind", construct->origin.name);
 		table_number(table, "count", construct->count);
 		table_guess(table, "total_ns", construct->work_ns, construct->estimated);
@@ -126,6 +122,7 @@ static struct finding *add_at(struct judging *j, const struct construct *constru
 
 	finding->wall_ns = wall_ns;
 	finding->text = text;
+	finding->under = origin_within(&construct->origin);
 	vec_each(spot, &construct->origin.path)
 		*vec_add(&finding->path) = *spot;
 	return finding;

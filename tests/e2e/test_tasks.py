@@ -77,6 +77,14 @@ def test_libgomp_gets_regions_and_barriers_from_its_calls(compile, record, repor
     result = report("--tasks")
     check_uneven(result)
     assert result["span_ns"] is None
+    assert result["tasks"][0]["total_ns"] <= 2 * result["tasks"][0]["elapsed_ns"] + 2
+
+
+def test_a_finding_without_a_line_names_its_function(compile, record, report):
+    record(compile("main", SOURCE, "-fopenmp", "-g0"), "uneven")
+    result = report("--tasks")
+    assert {row["under"] for row in result["findings"]} == {row["within"] for row in result["tasks"]
+                                                            if row["waiting_ns"] > UNIT} != {None}
 
 
 def test_llvms_runtime_in_libgomps_place_gives_each_region_once(openmp_program, compile, record,

@@ -127,10 +127,14 @@ static void finish_team(struct tasks *tasks, const struct team *team, double run
 	if (team->unclear || !(team->processes > 0))
 		return;
 	region->threads = team->threads / team->processes;
-	region->work_ns = team->work_ns;
-	region->waiting_ns = fmax(0, region->threads * region->elapsed_ns - team->inside_ns);
+
+	/* The stacks' time is an estimate, and the team's is exact. */
+	double team_ns = region->threads * region->elapsed_ns;
+
+	region->work_ns = team->work_ns * fmin(1, team_ns / team->inside_ns);
+	region->waiting_ns = fmax(0, team_ns - team->inside_ns);
 	region->estimated = true;
-	figure_add(&tasks->work_ns, team->work_ns);
+	figure_add(&tasks->work_ns, region->work_ns);
 	tasks->processes = fmax(tasks->processes, team->processes / runs);
 }
 
