@@ -195,7 +195,8 @@ const char *reason_remedy(enum reason reason, const struct conduct *conduct)
 			       "that releases the GIL.",
 		[REASON_SPINNING] = "That is waiting, not work: share the work evenly, hold locks "
 				    "briefly, and run no more threads than CPUs.",
-		[REASON_DEVICE_SYNC] = "Shorten that, or give the host other work meanwhile.",
+		[REASON_DEVICE_SYNC] =
+			"Shorten that, wait less often, or give the host other work meanwhile.",
 		[REASON_DEVICE_STARVED] = "Issue the next work before the last has ended.",
 		[REASON_DEVICE_COPIES] = "Keep data on the device, or copy while kernels run.",
 		[REASON_SMALL_KERNELS] = "Do more in each launch.",

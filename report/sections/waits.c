@@ -79,6 +79,9 @@ static char *blame_words(const struct wait_group *group)
 
 	if (group->kind == WAIT_MESSAGE && group->cause == CAUSE_IO_WAIT)
 		return mem_string(", mostly with no rank late");
+	if (group->latency_ns > 0)
+		return mem_format(", %s of it for the driver, with no kernel or copy running",
+				  format_ns(group->latency_ns).text);
 	if (!code)
 		return group->object ? mem_format(" on %s", group->object) : mem_string("");
 	if (group->kind == WAIT_ALLOCATOR)

@@ -99,6 +99,13 @@ def test_a_wait_is_blamed_on_the_kernel(cuda, report, options):
     assert wait["wall_ns"] > 150 * MS
 
 
+def test_a_wait_for_the_driver_is_not_blamed_on_the_kernel(cuda, report, report_text):
+    cuda("plain", 10, 2000, WAKE_US="20000")
+    wait = report("--waits")["waits"][0]
+    assert (wait["waits_for"], wait["blame"]["function"]) == ("device", None)
+    assert "with no kernel or copy running" in " ".join(report_text().stdout.split())
+
+
 def test_what_if_shortens_a_kernel_until_another_stream_is_the_limit(cuda, report):
     cuda("streams", 10, 40000)
     wall_ns = report()["run"]["wall_ns"]

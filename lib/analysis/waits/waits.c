@@ -389,7 +389,10 @@ static void decide(struct ballot *ballot, double runs, enum goal goal)
 		group->blame =
 			(struct blame){ site->callee, site->edge ? site->edge->symbol : NULL };
 	}
-	if (group->kind == WAIT_MESSAGE && group->cause == CAUSE_IO_WAIT) {
+	if (group->kind == WAIT_DEVICE && 2 * ballot->activities.total < ballot->woken_ns)
+		group->latency_ns = (ballot->woken_ns - ballot->activities.total) / runs;
+	if ((group->kind == WAIT_MESSAGE && group->cause == CAUSE_IO_WAIT) ||
+	    group->latency_ns > 0) {
 		group->blame = (struct blame){ 0 };
 		group->meanwhile = NULL;
 		group->behind = NULL;

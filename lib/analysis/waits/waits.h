@@ -30,8 +30,9 @@ struct wait_group {
 
 	double count, blocked_ns, max_ns; /* blocked_ns includes spinning_ns */
 	double spinning_ns;
-	double late_ns; /* of blocked_ns, the time before the rank or the peer had come */
-	double wall_ns; /* the effect on wall time: 0 for an idle worker */
+	double late_ns;    /* of blocked_ns, the time before the rank or the peer had come */
+	double latency_ns; /* the time in which its device ran nothing, if that is most; or 0 */
+	double wall_ns;    /* the effect on wall time: 0 for an idle worker */
 	size_t threads;
 
 	struct blame blame;               /* what held the lock, or ended the wait */

@@ -1,7 +1,8 @@
 /*
  * Stands in for libcuda.so.1, with a GPU that only keeps time. A function is its name, a kernel
  * takes a microsecond for each block, a copy a nanosecond for each byte, and a stream is its
- * number. Like the real one, it spins while it waits.
+ * number. Like the real one, it spins while it waits. WAKE_US is how long it takes to notice
+ * that a wait is over.
  */
 #include <cupti_driver_cbid.h>
 #include <dlfcn.h>
@@ -109,6 +110,7 @@ CUresult cuCtxSynchronize(void)
 	TELL(cuCtxSynchronize, NULL, ENTER);
 	for (size_t i = 0; i < STREAMS; i++)
 		spin_until(busy_until[i]);
+	spin_until(driver_clock() + 1000 * strtoull(getenv("WAKE_US") ?: "0", NULL, 10));
 	TELL(cuCtxSynchronize, NULL, EXIT);
 	return CUDA_SUCCESS;
 }
