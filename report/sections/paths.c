@@ -123,21 +123,38 @@ static bool has_real_name(const struct spot *spot)
 	return spot->function && !symbols_is_nameless(spot->function);
 }
 
-/* Of what a line calls: the first frame, the last entry into another component, and the innermost.
+/*
+ * The frame that names the work, or SIZE_MAX. An installed library's insides are left out, unless
+ * the program is installed too: that may be no more than a way into its library.
  */
+static size_t find_work(const struct hot_path *hot)
+{
+	const struct spot *path = hot->path.at;
+
+	if (hot->state != IN_USER_CODE)
+		return SIZE_MAX;
+	if (!path->component->installed)
+		return 0;
+	for (size_t i = 0; i < hot->own && path[hot->own].component->installed; i++)
+		if (path[i].component == path->component && has_real_name(&path[i]))
+			return i;
+	return SIZE_MAX;
+}
+
+/* Of what a line calls: the first frame, the last entry into another component, and the work. */
 static void append_callees(char **text, const struct hot_path *hot)
 {
 	const char *arrow = MB_CUR_MAX > 1 ? " → " : " -> ";
 	const struct spot *path = hot->path.at, *said = &path[hot->own];
-	size_t entry = 0;
+	size_t entry = 0, work = find_work(hot);
 
 	while (entry < hot->own && path[entry + 1].component == path[entry].component)
 		entry++;
 	for (size_t i = hot->own; i-- > 0;) {
-		bool is_work =
-			i == 0 && hot->state == IN_USER_CODE && !path[i].component->installed;
+		bool is_first = i == hot->own - 1 &&
+				strcmp(path[i].function ?: "", "__libc_start_main") != 0;
 
-		if (i != entry && !((i == hot->own - 1 || is_work) && has_real_name(&path[i])))
+		if (i != entry && !((is_first || i == work) && has_real_name(&path[i])))
 			continue;
 		/* A header's inline wrapper has the name of what it calls. */
 		if (!path[i].function || strcmp(path[i].function, said->function ?: "") != 0)

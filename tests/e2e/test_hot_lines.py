@@ -159,3 +159,20 @@ def test_the_package_with_the_missing_lines_is_named(record, report, report_text
         assert "install" not in report_text().stdout
     else:
         assert "install coreutils-dbgsym" in report_text().stdout
+
+
+ENGINE = """
+__attribute__((noinline)) static void grind(void) { for (volatile int i = 0; i < 2e8; i++); }
+int engine(void) { grind(); return 0; }
+"""
+
+
+def test_an_installed_program_is_followed_into_its_libraries(record, report_text, tmp_path):
+    folder = tmp_path / "lib/python3"  # what is under it counts as installed
+    folder.mkdir(parents=True)
+    harness.compile_source(folder, "libengine.so", ENGINE, "-g0")
+    harness.compile_source(folder, "libfront.so", "int engine(); int jump() { return engine(); }",
+                           "-O2", "-g0", "-lengine")
+    record(harness.compile_source(folder, "main", "int jump(); int main() { return jump(); }",
+                                  "-g0", "-lfront"))
+    assert "Hot path: main (main) → jump → engine → grind" in report_text().stdout

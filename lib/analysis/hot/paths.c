@@ -25,7 +25,9 @@ static void add_location(spot_list *path, const struct location *location)
 		path->at[path->n - 1].function = location->function->name;
 }
 
-/* The function that a call entered goes by the name that was called: memcpy, and not its variant.
+/*
+ * The function that a call entered goes by the name that was called: memcpy, and not its variant.
+ * One that jumps on to another object, as OpenCL's loader does, gets back the frame that it left.
  */
 static void add_frame(spot_list *path, const struct stack *frame, bool placed)
 {
@@ -35,8 +37,11 @@ static void add_frame(spot_list *path, const struct stack *frame, bool placed)
 		add_location(path, frame->location);
 	else
 		add_function(path, stack_function(frame));
-	if (site && site->callee == stack_component(frame) && site->callee->installed)
-		path->at[path->n - 1].function = site->edge->symbol;
+	if (!site || !site->callee->installed || !stack_component(frame)->installed)
+		return;
+	if (site->callee != stack_component(frame))
+		*vec_add(path) = (struct spot){ .component = site->callee };
+	path->at[path->n - 1].function = site->edge->symbol;
 }
 
 void path_of_charge(const struct charge *charge, spot_list *path)
