@@ -336,6 +336,8 @@ static error_t take_option(int key, char *value, struct argp_state *state)
 		options->json = true;
 		break;
 	case KEY_HTML:
+		if (value[0] == '-' && value[1])
+			refuse(state, "--html", "a file's name", value);
 		options->html = value;
 		break;
 	case KEY_EXPORT:

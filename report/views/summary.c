@@ -62,7 +62,7 @@ static void add_trust(struct page *page, const struct study *study)
 {
 	const struct profile *profile = study->profile;
 	CLEANUP(freep) char *counts = uncounted_sentence(profile);
-	double preempted_ns = 0;
+	double preempted_ns = 0, busy_ns = profile->thread_ns - study->waits->idle_ns;
 	bool estimated = false;
 
 	profile_each(component, &profile->components)
@@ -76,7 +76,7 @@ static void add_trust(struct page *page, const struct study *study)
 		page_add(page, SECTION_SENTENCE, "%s%s. Overhead, left out: %s (%s).", counts,
 			 estimated ? "; ~ marks an estimate" : "",
 			 format_ns(profile->overhead_ns).text,
-			 format_share(profile->overhead_ns / profile->thread_ns).text);
+			 format_share(profile->overhead_ns / busy_ns).text);
 	else if (profile->has_time && profile->main_event->counter != PERF_MEANS_CLOCK)
 		page_add(page, SECTION_SENTENCE,
 			 "Times are estimated from the sampling rate; time off the CPU is unseen.");
@@ -87,7 +87,7 @@ static void add_trust(struct page *page, const struct study *study)
 		page_add(page, SECTION_SENTENCE,
 			 "Shares and order leave out Idle: waiting that did not lengthen %s.",
 			 study->waits->goal == GOAL_REQUESTS ? "a request" : "the run");
-	if (preempted_ns > CROWDED_SHARE * (profile->thread_ns - study->waits->idle_ns))
+	if (preempted_ns > CROWDED_SHARE * busy_ns)
 		page_add(page, SECTION_NOTE,
 			 "Threads waited %s for a free CPU, which is part of Off CPU.",
 			 format_ns(preempted_ns).text);

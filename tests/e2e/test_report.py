@@ -260,3 +260,24 @@ def test_waits_are_shares_of_the_time_that_was_recorded(compile, record, report)
 def test_a_value_after_a_space_is_told_its_equals_sign(report_text):
     assert "write --tail=50" in report_text("--tail", "50", status=2).stderr
     assert "[--tail" in report_text("--usage").stdout
+
+
+def test_a_flag_is_not_taken_for_the_pages_name(report_text, tmp_path):
+    assert "not '--waits'" in report_text("--html", "--waits", status=2).stderr
+    assert not (tmp_path / "--waits").exists()
+
+
+def test_idle_threads_do_not_thin_the_overheads_share(compile, record, report, report_text):
+    compile("main", """#include <pthread.h>
+        #include <unistd.h>
+        #include <stdlib.h>
+        void *helper(void *unused) { pause(); return 0; }
+        pthread_t t;
+        int main(void) {
+            for (int i = 0; i < 9; i++) pthread_create(&t, 0, helper, 0);
+            for (int i = 0; i < 3000000; i++) rand();
+        }""")
+    record("--exact", "./main")
+    run = report()["run"]
+    share = float(re.search(r"left out: .* \((.*)%\)", report_text().stdout)[1])
+    assert share > 3 * 100 * run["overhead_ns"] / run["thread_ns"]
