@@ -67,7 +67,8 @@ struct finding {
 	struct counter_shift counters;
 
 	enum reason reason;
-	bool gain; /* needed only if `wall_ns` is unknown */
+	bool gain;      /* needed only if `wall_ns` is unknown */
+	bool lacks_cpu; /* the rank that it waited for was mostly ready to run */
 	/* With a reason: the side that took longer, or the only one; and the other. */
 	struct conduct slower, faster;
 	spot_list

@@ -25,5 +25,7 @@ const char *reason_remedy(enum reason reason, const struct conduct *conduct);
 /* A gain needs none. */
 static inline const char *finding_remedy(const struct finding *finding)
 {
+	if (finding->lacks_cpu)
+		return "Give each rank a CPU of its own.";
 	return finding_is_gain(finding) ? NULL : reason_remedy(finding->reason, &finding->slower);
 }

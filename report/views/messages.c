@@ -160,6 +160,7 @@ static void add_findings(const struct request *request, struct page *page,
 		finding->reason =
 			awaits_receivers(call) ? REASON_LATE_RECEIVER : REASON_LATE_SENDER;
 		finding->wall_ns = call->most_late_ns;
+		finding->lacks_cpu = 2 * culprit->preempted_share > 1;
 		finding->text = lateness_words(call);
 		if (component_of(culprit))
 			finding_blame(finding, component_of(culprit), function_of(culprit));

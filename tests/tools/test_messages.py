@@ -1,6 +1,7 @@
 """--messages under Open MPI and MPICH, through shared memory."""
 
 import json
+import os
 import shutil
 import sys
 from collections import Counter
@@ -212,3 +213,11 @@ def test_the_page_draws_the_matrix_of_ranks(job, report_text, tmp_path):
         assert page.complaints() == []
     finally:
         page.driver.quit()
+
+
+def test_a_late_rank_without_a_cpu_is_not_told_to_share_its_work(report, tmp_path):
+    run(["mpicc.openmpi", "-O2", "-g", "-o", "main", PROGRAMS / "mpi_lateness.c"], tmp_path)
+    run([*LAUNCHERS["openmpi"], "-n", "4", RECORD, "-q", "env", "OMPI_MCA_mpi_yield_when_idle=0",
+         "taskset", "-c", min(os.sched_getaffinity(0)), "./main", "barrier", 10, 1000, 100000],
+        tmp_path)
+    assert report("--messages")["findings"][0]["remedy"] == "Give each rank a CPU of its own."
