@@ -176,7 +176,8 @@ static char *finding_words(const struct study *study, const struct finding *find
 		return wait_words(group);
 	switch (finding->cause) {
 	case CAUSE_SERIAL_PHASE:
-		return mem_format("%s runs alone for %s", code, format_ns(finding->wall_ns).text);
+		return mem_format("%s runs alone for %s%s", code, format_ns(finding->wall_ns).text,
+				  finding->function ? "" : ", in brief or unnamed functions");
 	case CAUSE_IMBALANCE:
 		return mem_format("the work in %s is shared unevenly, so threads wait in %s; even "
 				  "shares would save %s",

@@ -54,3 +54,25 @@ def test_brief_waits_are_summed_and_keep_their_time(program, record, report, rep
 def test_the_exports_link_the_threads(program, record, report_text, tmp_path, way, names):
     record(program, way, 4, 10000, 30000)
     assert set(exported_links(report_text, tmp_path)) >= names
+
+
+SOLVER = """
+#include <omp.h>
+#include "%s"
+__attribute__((noinline)) static void prepare(void) { for (volatile int i = 0; i < 2e8; i++); }
+int solve(void) {
+    prepare();
+#pragma omp parallel num_threads(2)
+    busy_for(omp_get_thread_num() ? 100000 : 1000);
+    return 0;
+}
+""" % (PROGRAMS / "busy_for.h")
+
+
+def test_a_call_that_holds_the_whole_run_names_no_phase(sampling, compile, record, report):
+    compile("libsolver.so", SOLVER, "-fopenmp")
+    record(compile("main", "int solve(void); int main(void) { return solve(); }", "-O2",
+                   "-lsolver"))
+    phases = [row["function"] for row in report("--scaling")["findings"]
+              if row["cause"] == "serial-phase"]
+    assert "prepare" in phases and "solve" not in phases

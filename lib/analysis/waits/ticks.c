@@ -60,7 +60,8 @@ static const struct activity *name_tick(const struct namer *namer, const struct 
 
 	if (!edge && function)
 		edge = namer->entries[function->index];
-	if (edge && !(function && namer->hosts_peers[edge->index]))
+	if (edge && !(function && namer->hosts_peers[edge->index] &&
+		      namer->entries[function->index] != edge))
 		return activity_of(
 			namer->history, edge,
 			(struct activity){ 0, edge->callee, edge->symbol, .edge = edge });
@@ -186,30 +187,44 @@ const struct edge **entries_of(const struct profile *profile)
 	return entries;
 }
 
-static void mark_hosts(bool *hosts, const period_list *periods)
+/* Of the calls around a plain barrier, one that is repeated still names a step of the work. */
+static bool is_host(const struct edge *call, const struct period *period)
 {
-	vec_each(period, periods)
-		for (const struct stack *at = period_is_for_a_peer(period) ? period->stack : NULL;
-		     at; at = at->caller) {
-			const struct site *call = at->location->site;
+	return call && call->callee != period->site->callee &&
+	       (period_is_for_a_peer(period) || call->figures.count <= 1);
+}
 
-			if (call && call->edge && call->callee != period->site->callee)
-				hosts[call->edge->index] = true;
+/* A tail call leaves no frame of its caller's, so it is known by the function that it enters. */
+static void mark_hosts(bool *hosts, const struct edge **entries, const period_list *periods)
+{
+	vec_each(period, periods) {
+		if (!period->site ||
+		    !(period_is_for_a_peer(period) || period->kind == WAIT_BARRIER))
+			continue;
+		for (const struct stack *at = period->stack; at; at = at->caller) {
+			const struct site *site = at->location->site;
+			const struct edge *entry = entries[stack_function(at)->index];
+
+			if (site && is_host(site->edge, period))
+				hosts[site->edge->index] = true;
+			if (is_host(entry, period))
+				hosts[entry->index] = true;
 		}
+	}
 }
 
 /*
  * The calls within which ranks or a team's threads wait for each other. The early and the late are
  * both in such a call, so only its functions tell what they do. For the caller to free.
  */
-static bool *find_hosts(const struct history *history)
+static bool *find_hosts(const struct history *history, const struct edge **entries)
 {
 	bool *hosts = mem_zeroed(history->profile->all_edges.n + 1, sizeof(*hosts));
 
 	each_lane(lane, history)
 	{
-		mark_hosts(hosts, &lane->periods);
-		mark_hosts(hosts, &lane->sums);
+		mark_hosts(hosts, entries, &lane->periods);
+		mark_hosts(hosts, entries, &lane->sums);
 	}
 	return hosts;
 }
@@ -217,7 +232,7 @@ static bool *find_hosts(const struct history *history)
 void ticks_settle(struct history *history)
 {
 	CLEANUP(freep) const struct edge **entries = entries_of(history->profile);
-	CLEANUP(freep) bool *hosts = find_hosts(history);
+	CLEANUP(freep) bool *hosts = find_hosts(history, entries);
 	const struct namer namer = { history, entries, hosts };
 	double running_ns = 0;
 
