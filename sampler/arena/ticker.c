@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <semaphore.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "interpose/shared/arena.h"
@@ -11,6 +12,12 @@
 #include "lib/base/memory.h"
 
 #define PAUSED_TICK_NS (20 * NS_PER_MS)
+/*
+ * A tick may come early, with another timer's interrupt, or a little late. On a CPU that it shares
+ * with the program it then settles on the samples, which spares an interrupt of its own.
+ */
+#define EARLY_NS (300 * NS_PER_US)
+#define SLACK_NS (EARLY_NS + 50 * NS_PER_US)
 
 struct ticker {
 	struct arena *arena;
@@ -51,9 +58,11 @@ static void *keep_ticking(void *argument)
 	struct ticker *ticker = argument;
 
 	hold_arena(ticker);
+	prctl(PR_SET_TIMERSLACK, SLACK_NS);
 	for (;;) {
 		bool paused = __atomic_load_n(&ticker->arena->paused, __ATOMIC_RELAXED);
-		int64_t next = clock_ns(CLOCK_MONOTONIC) + (paused ? PAUSED_TICK_NS : TICK_NS);
+		int64_t next =
+			clock_ns(CLOCK_MONOTONIC) + (paused ? PAUSED_TICK_NS : TICK_NS - EARLY_NS);
 		struct timespec until = { .tv_sec = next / NS_PER_S, .tv_nsec = next % NS_PER_S };
 
 		if (sem_clockwait(&ticker->stop, CLOCK_MONOTONIC, &until) == 0)
