@@ -69,7 +69,8 @@ def time_unwinding(rounds: int) -> bool:
     program = "scripts/benchmarks/unwind"
     subprocess.run(["make", "--silent", "-C", BUILD, program], check=True, stdout=sys.stderr)
     subprocess.run(["perf", "record", "-q", "-e", "task-clock:u", "-F", "997", "-m", "4M",
-                    "--call-graph", f"dwarf,{COPY_BYTES}", *PROGRAMS["clang"]], check=True)
+                    "-o", "perf.data", "--call-graph", f"dwarf,{COPY_BYTES}", *PROGRAMS["clang"]],
+                   check=True)
     runs = [[int(word) for word in subprocess.check_output([BUILD / program, "perf.data"]).split()]
             for _ in range(rounds)]
     samples, frames, _, _ = runs[0]
