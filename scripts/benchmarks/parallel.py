@@ -35,7 +35,7 @@ pair_style lj/cut 2.5
 pair_coeff 1 1 1.0 1.0 2.5
 neigh_modify delay 0 every 20 check no
 fix 1 all nve
-run 500
+run ${steps}
 """
 
 
@@ -60,15 +60,21 @@ class Workload:
     launcher: str = ""
 
 
+def melt(steps: int) -> Workload:
+    return Workload(f"lmp -in melt -log none -var steps {steps}",
+                    lines_of("output", f"^ +{steps} .*"), f"env OMP_NUM_THREADS=1 {MPIRUN}")
+
+
 BLUR = "gm convert in.ppm -blur 0x6 -resize 150% -rotate 17 -median 1 out.ppm"
 WORKLOADS = {
     "hpcc": Workload("hpcc", lines_of("hpccoutf.txt", r"^(?:Success|HPL_RnormI|\w+_Errors)=.*"),
                      MPIRUN),
-    "lammps": Workload("lmp -in melt -log none", lines_of("output", r"^ +500 .*"),
-                       f"env OMP_NUM_THREADS=1 {MPIRUN}"),
+    "lammps": melt(2500),
+    "lammps-short": melt(500),
     "clblast": Workload("clblast_tuner_xdot -n 2097152 -runs 20",
                         lines_of("output", "results match")),
-    "clpeak": Workload("clpeak --kernel-latency", lines_of("output", "launch latency")),
+    "clpeak": Workload("clpeak --global-bandwidth", lines_of("output", r"float\d* +:")),
+    "clpeak-latency": Workload("clpeak --kernel-latency", lines_of("output", "launch latency")),
     "gm": Workload(BLUR, image_digest),
     "gm-libomp": Workload(BLUR, image_digest, "env LD_LIBRARY_PATH=llvm"),
 }
@@ -80,7 +86,7 @@ def write_inputs() -> None:
     Path("hpccinf.txt").write_text("".join(
         f"{own.get(line.split()[-1], line)}\n" for line in lines))
     Path("melt").write_text(MELT)
-    subprocess.run("gm convert -size 1000x1000 plasma:fractal in.ppm".split(), check=True)
+    subprocess.run("gm convert -size 2000x2000 plasma:fractal in.ppm".split(), check=True)
     Path("llvm").mkdir()
     Path("llvm/libgomp.so.1").symlink_to(next(Path("/usr/lib").glob("*/libomp.so.5")))
     os.environ["POCL_CACHE_DIR"] = str(Path("kernels").resolve())
