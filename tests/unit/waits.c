@@ -273,6 +273,27 @@ START_TEST(a_storm_counts_by_its_sums)
 }
 END_TEST
 
+/* With `_i`, the first interval has a sum of its own, so the later one cannot widen over it. */
+START_TEST(a_summed_wait_may_have_begun_in_an_earlier_interval)
+{
+	int64_t first_ns = _i ? 20 * MS : 0;
+
+	begin(true);
+	made_thread(1, "busy");
+	made_thread(2, "idle");
+	for (int64_t end_ns = 100 * MS; end_ns <= 300 * MS; end_ns += 100 * MS) {
+		made_epoch(end_ns);
+		made_calls(1, ALPHA, 1, 100 * MS);
+		if (end_ns == 100 * MS && first_ns)
+			MADE(WAIT_SUM, wait, 2, IDLE, 0, first_ns, OBJECT, .count = 1);
+	}
+	MADE(WAIT_SUM, wait, 2, IDLE, 0, 270 * MS - first_ns, OBJECT, .count = 1);
+	made_run_end(300 * MS, 0);
+	analyse();
+	ck_assert_double_eq_tol(study.phases->mean_running_threads, 1.1, 0.01);
+}
+END_TEST
+
 START_TEST(a_wait_in_progress_is_seen_in_an_unfinished_recording)
 {
 	begin(_i);
@@ -308,6 +329,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, time_preempted_weighs_on_what_the_thread_ran);
 	tcase_add_test(tests, blocking_in_other_calls_is_told_by_name_or_by_a_look);
 	tcase_add_test(tests, a_storm_counts_by_its_sums);
+	tcase_add_loop_test(tests, a_summed_wait_may_have_begun_in_an_earlier_interval, 0, 2);
 	tcase_add_loop_test(tests, a_wait_in_progress_is_seen_in_an_unfinished_recording, 0, 2);
 	suite_add_tcase(suite, tests);
 	return suite;

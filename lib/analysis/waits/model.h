@@ -97,9 +97,10 @@ struct tick {
 /* An interval in which a thread has sums, which are taken to be spread over its pieces. */
 struct window {
 	double start, end;
-	size_t first, count;               /* of the lane's sums */
-	double free_ns;                    /* its pieces together */
-	double waiting, locked, preempted; /* shares of that */
+	size_t first, count;                 /* of the lane's sums */
+	double free_ns;                      /* its pieces together */
+	double waiting, locked, preempted;   /* shares of that */
+	double later_ns, later_preempted_ns; /* what it holds of a later window's sums */
 	double critical_ns, behind_lock_ns;
 };
 

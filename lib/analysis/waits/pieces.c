@@ -12,6 +12,56 @@ static void list_windows(struct lane *lane)
 	}
 }
 
+/* Moves `*time` back over so much time outside periods, as far as `limit`. Returns the rest. */
+static double step_back(const struct lane *lane, double *time, double limit, double ns)
+{
+	for (size_t after = count_upto(&lane->periods, .start, *time); ns > 0 && *time > limit;
+	     after--) {
+		const struct period *before = after ? &lane->periods.at[after - 1] : NULL;
+		double free_ns = fmax(0, *time - fmax(before ? before->end : limit, limit));
+
+		if (free_ns >= ns) {
+			*time -= ns;
+			return 0;
+		}
+		ns -= free_ns;
+		*time = fmax(before ? before->start : limit, limit);
+	}
+	return ns;
+}
+
+/*
+ * A wait is summed in the interval in which it ends. So a window reaches back until its waits fit,
+ * and passes on to the one before it what still does not.
+ */
+static void widen_windows(struct lane *lane)
+{
+	double waiting_ns = 0, preempted_ns = 0;
+
+	for (size_t i = lane->windows.n; i-- > 0;) {
+		struct window *window = &lane->windows.at[i];
+		double time = fmin(window->end, lane->end);
+		double limit = i ? fmax(window[-1].end, lane->start) : lane->start;
+
+		window->later_ns = waiting_ns;
+		window->later_preempted_ns = preempted_ns;
+		for (size_t k = 0; k < window->count; k++) {
+			const struct period *sum = &lane->sums.at[window->first + k];
+
+			if (!sum->operation && !sum->spinning_ns)
+				*(sum->kind == WAIT_PREEMPTED ? &preempted_ns : &waiting_ns) +=
+					sum->ns;
+		}
+
+		double left_ns = step_back(lane, &time, limit, waiting_ns + preempted_ns);
+
+		preempted_ns = fmin(preempted_ns, left_ns);
+		waiting_ns = left_ns - preempted_ns;
+		if (time < fmin(window->start, lane->end))
+			window->start = time;
+	}
+}
+
 static void add_pieces(struct lane *lane, struct cut from, struct cut to)
 {
 	double start = from.time, end = to.time;
@@ -34,7 +84,11 @@ static void add_pieces(struct lane *lane, struct cut from, struct cut to)
 
 static void share_window(const struct lane *lane, struct window *window)
 {
-	for (size_t i = 0; i < window->count && window->free_ns > 0; i++) {
+	if (!(window->free_ns > 0))
+		return;
+	window->waiting = window->later_ns / window->free_ns;
+	window->preempted = window->later_preempted_ns / window->free_ns;
+	for (size_t i = 0; i < window->count; i++) {
 		const struct period *sum = &lane->sums.at[window->first + i];
 		double share = sum->ns / window->free_ns;
 
@@ -66,6 +120,7 @@ static void cut_lane(struct lane *lane)
 	struct cut from = { .time = lane->start };
 
 	list_windows(lane);
+	widen_windows(lane);
 	vec_sort(&lane->releases, earlier_cut);
 	vec_each(period, &lane->periods) {
 		add_run(lane, from, (struct cut){ period->start, period->site });

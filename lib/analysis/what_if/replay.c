@@ -125,7 +125,7 @@ static double summed_share(const struct stage *stage, const struct lane *lane,
 			kept_ns += sum->ns * wait_speed(stage, lane, sum);
 		}
 	}
-	return recorded_ns > 0 ? window->waiting * kept_ns / recorded_ns : 0;
+	return window->waiting * (recorded_ns > 0 ? kept_ns / recorded_ns : 1);
 }
 
 /* The CPU time up to the actor's next cue. Being preempted by a stranger stays a part of it. */
