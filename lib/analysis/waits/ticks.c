@@ -239,8 +239,12 @@ void ticks_settle(struct history *history)
 	each_lane(lane, history) running_ns += lane->running_ns;
 	each_actor(lane, history)
 	{
+		/* Ticks stand for time on a CPU, but lie over the time without one too. */
+		double stretch = lane->running_ns / fmax(1, lane->running_ns - lane->preempted_ns);
+
 		if (!lane->ticks.n)
-			make_up_lane(lane, fmax(MADE_UP_NS, running_ns / MADE_UP_MAX));
+			make_up_lane(lane,
+				     fmax(fmax(1, stretch) * MADE_UP_NS, running_ns / MADE_UP_MAX));
 		vec_free(&lane->interval_stays);
 		weigh_ticks(lane);
 		vec_each(tick, &lane->ticks)
