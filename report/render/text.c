@@ -106,15 +106,19 @@ static bool needs_blank_line(const struct section *before, const struct section 
 static void write_page(const struct writer *writer)
 {
 	const struct section *before = NULL;
-	size_t hidden_remarks = 0;
+	size_t hidden_remarks = 0, last_hidden = 0;
 
+	for (size_t i = 0; i < writer->page->sections.n; i++)
+		if (!writer->rows[i] && is_remark(&writer->page->sections.at[i])) {
+			hidden_remarks++;
+			last_hidden = i;
+		}
 	for (size_t i = 0; i < writer->page->sections.n; i++) {
 		const struct section *section = &writer->page->sections.at[i];
 
-		hidden_remarks += !writer->rows[i] && is_remark(section);
 		if (!writer->rows[i])
 			continue;
-		if (hidden_remarks && !is_remark(section)) {
+		if (hidden_remarks && i > last_hidden && !is_remark(section)) {
 			fprintf(writer->out, "(%zu more remark%s: --info)\n", hidden_remarks,
 				plural((double)hidden_remarks));
 			hidden_remarks = 0;

@@ -142,6 +142,7 @@ def test_what_the_first_screen_cannot_hold_is_in_the_info(compile, record, repor
     record("sh", "-c", "for name in ./program*; do $name; done")
     screen = report_text().stdout
     assert len(screen.splitlines()) < 24 and "more in --info" in " ".join(screen.split())
+    assert screen.count("more remark") <= 1
     assert all(f"program{number} " in report_text("--info").stdout for number in (0, 30, 59))
 
 
