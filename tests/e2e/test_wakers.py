@@ -59,7 +59,7 @@ def test_make_waits_for_its_jobs(compile, follow, report, tmp_path):
 
 
 @pytest.mark.parametrize("call, flags", [
-    ("flock", []), ("fcntl", ["-DCOMMAND=F_SETLKW"]),
+    ("flock", []), ("fcntl", ["-DCOMMAND=F_SETLKW", "-DWARM_UP"]),
     ("fcntl", ["-D_GNU_SOURCE", "-DCOMMAND=F_OFD_SETLKW"])], ids=["flock", "posix", "ofd"])
 def test_an_idle_parent_hides_no_file_lock(compile, follow, report, call, flags):
     compile("main", "row-lock.c", *flags)

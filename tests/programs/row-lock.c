@@ -25,6 +25,10 @@ int main(void)
 
 	if (pipe(alive))
 		return 1;
+#ifdef WARM_UP /* enough for the parent to pass for a worker */
+	for (int i = 0; i < 5; i++)
+		update_row();
+#endif
 	for (int worker = 0; worker < 3; worker++) {
 		if (fork())
 			continue;

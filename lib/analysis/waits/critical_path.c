@@ -62,7 +62,7 @@ static bool may_watch(const struct lane *lane, const struct period *period)
 	bool timer = period->kind == WAIT_SLEEP || period->kind == WAIT_UNKNOWN ||
 		     period_polls(period) || period_is_handoff(period);
 
-	return timer && (!lane->worker || period->kind == WAIT_JOIN);
+	return timer && (!lane->worker || period->kind == WAIT_JOIN || period->retried);
 }
 
 /* The last worker to be seen at work before `to`, or NULL. */
@@ -113,11 +113,23 @@ static void find_stragglers(const struct lane *lane)
 	}
 }
 
+static void find_retries(const struct lane *lane)
+{
+	for (size_t i = lane->periods.n; i-- > 1;) {
+		struct period *next = &lane->periods.at[i], *poll = next - 1;
+
+		poll->retried = period_polls(poll) && !poll->waker && poll->site == next->site &&
+				(next->waker || next->retried) &&
+				period_follows_at_once(poll, next);
+	}
+}
+
 static void prepare(const struct lane *lane)
 {
 	double since = lane->start;
 
 	find_stragglers(lane);
+	find_retries(lane);
 	vec_each(period, &lane->periods) {
 		period->since = since;
 		since = period->exclusive ? since : period->end;

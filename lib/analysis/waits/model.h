@@ -52,6 +52,7 @@ struct period {
 	bool uninterruptible;
 	bool is_spare; /* Go's scheduler has no goroutine for its thread */
 	bool watches;  /* it has no waker, but its thread only waits for others to work */
+	bool retried;  /* a poll that timed out, and was made again until a thread ended it */
 	bool open;     /* it had not ended when the recording did */
 
 	double spinning_ns;
@@ -279,6 +280,12 @@ static inline bool period_is_handoff(const struct period *period)
 static inline bool period_polls(const struct period *period)
 {
 	return period->kind == WAIT_IO && !period->name;
+}
+
+static inline bool period_follows_at_once(const struct period *last, const struct period *next)
+{
+	return next->start - last->end <=
+	       fmin(AT_ONCE_NS, TOGETHER_SHARE * (last->end - last->start));
 }
 
 /* A runtime with its own scheduler, such as Go's, parks whichever thread has nothing to do. */

@@ -194,7 +194,7 @@ static bool join_retry(struct period *last, const struct period *next)
 	if (last->waker || last->uncalled || last->site != next->site ||
 	    last->object != next->object ||
 	    (last->kind != WAIT_CONDITION && last->kind != WAIT_FUTEX && last->kind != WAIT_LOCK) ||
-	    next->start - last->end > fmin(AT_ONCE_NS, TOGETHER_SHARE * (last->end - last->start)))
+	    !period_follows_at_once(last, next))
 		return false;
 
 	struct period joined = *next;
