@@ -121,7 +121,8 @@ def test_a_program_without_a_world_runs_as_alone(job, report):
     output = job("session", ranks=2, source="mpi_rarities.c")
     if not output:
         pytest.skip("this library has no sessions")
-    assert output == "done\n" * 2 and report("--messages").warns("sessions")
+    # MPICH unbuffers the ranks' output, so a word and its line end may be parted.
+    assert output.replace("\n", "") == "done" * 2 and report("--messages").warns("sessions")
 
 
 @pytest.mark.parametrize("binding", ["HEADER", "MODULE", "MODULE_F08"])
