@@ -1,7 +1,8 @@
 /*
  * Fuzzes the loader, every view, the exports and what scaler-top reads. The input is a run of
  * records, which are written as a sound recording so that they get past its checksums, and then a
- * perf.data. Either may be missing.
+ * perf.data. Either may be missing. The input's size chooses one use of it, since each loads it
+ * anew.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -29,8 +30,8 @@ static char *perf_path;
 static FILE *sink;
 
 /*
- * These two replace kallsyms.c, so that no input is of the running kernel. Each view loads the
- * input anew, and reading the kernel's symbols for every one would outlast the timeout.
+ * These two replace kallsyms.c, so that no input is of the running kernel, whose symbols would be
+ * read for each.
  */
 void kallsyms_build_id(char *hex)
 {
@@ -170,6 +171,23 @@ static void follow(void)
 	follower_free(follower);
 }
 
+static void use(const char *input, bool is_current_format, size_t choice)
+{
+	size_t count = 0;
+
+	while (views[count])
+		count++;
+
+	size_t which = choice % (count + 2), variant = choice / (count + 2);
+
+	if (which < count)
+		show(views[which], input, variant);
+	else if (which == count)
+		export(input, variant);
+	else if (is_current_format)
+		follow();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint8_t *perf = memmem(data, size, PERF_MAGIC, strlen(PERF_MAGIC));
@@ -181,10 +199,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	write_recording(cursor_over(data, records_size), perf);
 	if (perf)
 		write_file(RECORDING_PERF_FILE, perf, size - records_size);
-	for (const struct view *const *view = views; *view; view++)
-		show(*view, records_size ? folder : perf_path, size);
-	export(records_size ? folder : perf_path, size);
-	if (!perf)
-		follow();
+	use(records_size ? folder : perf_path, !perf, size);
 	return 0;
 }
