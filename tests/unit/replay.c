@@ -39,6 +39,24 @@ START_TEST(the_last_at_a_barrier_may_come_to_wait)
 }
 END_TEST
 
+/* Each step lies between the same two calls and has few samples, but those agree. */
+START_TEST(short_steps_of_different_work_are_told_apart)
+{
+	struct deed deeds[3 * 20 + 1] = { 0 }, *next = deeds;
+
+	for (int step = 0; step < 20; step++) {
+		int slow = 1 + step % 2, quick = 2 - step % 2, at = 5 * step;
+
+		*next++ = (struct deed){ slow, ALPHA, at, at + 5 };
+		*next++ = (struct deed){ quick, BETA, at, at + 3 };
+		*next++ = (struct deed){ quick, BARRIER, at + 3, at + 5, slow, BARRIER };
+	}
+	play(deeds, true);
+	assert_ms(predict("alpha", 0.8), 60);
+	assert_ms(predict("beta", 0.8), 100);
+}
+END_TEST
+
 START_TEST(a_pool_is_done_when_its_last_worker_is)
 {
 	play((struct deed[]){ { 1, AWAIT, 0, 50, 2, SIGNAL },
@@ -125,6 +143,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_join_that_did_not_wait_limits_the_gain, 0,
 			    ARRAY_SIZE(questions));
 	tcase_add_test(tests, the_last_at_a_barrier_may_come_to_wait);
+	tcase_add_test(tests, short_steps_of_different_work_are_told_apart);
 	tcase_add_test(tests, a_pool_is_done_when_its_last_worker_is);
 	tcase_add_test(tests, threads_share_the_cpus_in_a_replay);
 	tcase_add_test(tests, a_wait_within_a_call_is_shortened_with_it);

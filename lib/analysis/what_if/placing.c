@@ -5,20 +5,55 @@
 #include "lib/analysis/what_if/what_if.h"
 #include "lib/profile/operations.h"
 
-#define LIKENESS_TICKS 2.0 /* what like pieces say weighs as much as this many samples */
-#define FLOOR 1e-4         /* so that time which no sample found has somewhere to go */
-#define ROUNDS 8           /* of a fit by repetition; calls seldom nest through more components */
+#define FLOOR 1e-4 /* so that time which no sample found has somewhere to go */
+#define ROUNDS 8   /* of a fit by repetition; calls seldom nest through more components */
+/* The share of a kind's variance that lies within its pieces, where none of them has two ticks. */
+#define ASSUMED_WITHIN (2.0 / 3)
 
 struct count {
 	double ticks, saved;
 };
 
 /* Pieces are alike if they lie between the same calls. */
-static struct count *kind_of(struct index **kinds, const struct piece *piece)
+struct kind {
+	struct count all;
+	double squares;        /* of what each tick saves */
+	double within_squares; /* of how far that is from its piece's mean */
+	double within_freedom; /* the degrees of freedom of those */
+};
+
+static struct kind *kind_of(struct index **kinds, const struct piece *piece)
 {
 	void **slot = index_pair_slot(kinds, piece->after, piece->before);
 
-	return *slot ? *slot : (*slot = NEW(struct count));
+	return *slot ? *slot : (*slot = NEW(struct kind));
+}
+
+static void kind_add(struct kind *kind, struct count piece, double squares)
+{
+	if (!piece.ticks)
+		return;
+	kind->all = (struct count){ kind->all.ticks + piece.ticks, kind->all.saved + piece.saved };
+	kind->squares += squares;
+	kind->within_squares += fmax(0, squares - piece.saved * piece.saved / piece.ticks);
+	kind->within_freedom += piece.ticks - 1;
+}
+
+/*
+ * A piece's own ticks count as far as the pieces of its kind differ, by an analysis of variance.
+ * If each does one thing throughout, a few ticks settle it. If all do the same mix, they are noise.
+ */
+static double kind_estimate(const struct kind *kind, struct count piece)
+{
+	double mean = kind->all.saved / kind->all.ticks;
+	double variance = (kind->squares - mean * kind->all.saved) / fmax(1, kind->all.ticks - 1);
+	double within =
+		(kind->within_squares + ASSUMED_WITHIN * variance) / (kind->within_freedom + 1);
+	double between = variance - within;
+
+	if (variance <= 0 || between <= 0)
+		return mean;
+	return (piece.saved * between + mean * within) / (piece.ticks * between + within);
 }
 
 static void fit(const struct lane *lane, double saved_ns, double most, float *shares)
@@ -59,7 +94,8 @@ void placing_spread(const struct lane *lane, tick_saving *saving, const void *co
 	}
 
 	struct piece_count {
-		struct count own, *kind;
+		struct count own;
+		struct kind *kind;
 	} *counts = mem_zeroed(lane->pieces.n + 1, sizeof(*counts));
 	struct count all = { 0 };
 	struct index *kinds = NULL;
@@ -67,23 +103,23 @@ void placing_spread(const struct lane *lane, tick_saving *saving, const void *co
 
 	for (size_t i = 0; i < lane->pieces.n; i++) {
 		const struct piece *piece = &lane->pieces.at[i];
-		struct count *own = &counts[i].own, *kind = counts[i].kind = kind_of(&kinds, piece);
+		struct count own = { 0 };
+		double squares = 0;
 
 		for (; next < lane->ticks.n && lane->ticks.at[next].time <= piece->end; next++) {
-			own->ticks++;
-			own->saved += saving(context, &lane->ticks.at[next]);
-		}
-		*kind = (struct count){ kind->ticks + own->ticks, kind->saved + own->saved };
-		all = (struct count){ all.ticks + own->ticks, all.saved + own->saved };
-	}
-	for (size_t i = 0; i < lane->pieces.n; i++) {
-		const struct count *own = &counts[i].own, *kind = counts[i].kind;
-		double like =
-			kind->ticks ? kind->saved / kind->ticks : all.saved / fmax(1, all.ticks);
+			double saved = saving(context, &lane->ticks.at[next]);
 
-		shares[i] = (float)(FLOOR + (own->saved + LIKENESS_TICKS * like) /
-						    (own->ticks + LIKENESS_TICKS));
+			own = (struct count){ own.ticks + 1, own.saved + saved };
+			squares += saved * saved;
+		}
+		counts[i] = (struct piece_count){ own, kind_of(&kinds, piece) };
+		kind_add(counts[i].kind, own, squares);
+		all = (struct count){ all.ticks + own.ticks, all.saved + own.saved };
 	}
+	for (size_t i = 0; i < lane->pieces.n; i++)
+		shares[i] = (float)(FLOOR + (counts[i].kind->all.ticks
+						     ? kind_estimate(counts[i].kind, counts[i].own)
+						     : all.saved / fmax(1, all.ticks)));
 	fit(lane, saved_ns, most, shares);
 	index_free(&kinds, free);
 	free(counts);
