@@ -88,6 +88,23 @@ START_TEST(threads_share_the_cpus_in_a_replay)
 }
 END_TEST
 
+/* The thread with time to spare lost 20 ms: to another program, or else to the recorder. */
+START_TEST(the_recorders_turns_do_not_limit_the_gain)
+{
+	begin(true);
+	put_deeds((struct deed[]){ { 1, JOIN, 0, 100, 2, MADE_ROOT },
+				   { 1, JOIN, 100, 100, 3, MADE_ROOT },
+				   { 2, ALPHA, 0, 100 },
+				   { 3, BETA, 0, 60 },
+				   { 0 } },
+		  true);
+	MADE(OFF_CPU, off_cpu, 3, BETA, .preempted_ns = 20 * MS, .preemptions = 10);
+	MADE(RUN_END, run_end, .end_ns = made_time(100 * MS), .recorder_ns = _i ? 20 * MS : 0);
+	analyse();
+	assert_ms(predict("alpha", 0.9), _i ? 40 : 60);
+}
+END_TEST
+
 START_TEST(a_wait_within_a_call_is_shortened_with_it)
 {
 	begin(true);
@@ -146,6 +163,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, short_steps_of_different_work_are_told_apart);
 	tcase_add_test(tests, a_pool_is_done_when_its_last_worker_is);
 	tcase_add_test(tests, threads_share_the_cpus_in_a_replay);
+	tcase_add_loop_test(tests, the_recorders_turns_do_not_limit_the_gain, 0, 2);
 	tcase_add_test(tests, a_wait_within_a_call_is_shortened_with_it);
 	tcase_add_test(tests, a_chain_of_tasks_does_not_queue_behind_a_free_one);
 	suite_add_tcase(suite, tests);

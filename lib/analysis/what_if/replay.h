@@ -24,7 +24,8 @@ struct replay *replay_new(const struct track *track);
 /* When the run ends. `speeds` may be NULL. NAN if the dependencies contradict each other. */
 double replay_run(const struct replay *replay, const struct speeds *speeds);
 
-/* Of the time that the threads of a lane's part were preempted, what they caused each other. */
+/* Of the time that the threads of a lane's part were preempted, the share by them or the recorder.
+ */
 double replay_own_share(const struct replay *replay, const struct lane *lane);
 
 void replay_free(struct replay *replay);

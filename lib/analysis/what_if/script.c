@@ -264,9 +264,18 @@ static int earlier_cue(const void *left, const void *right)
 	return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->gate, b->gate);
 }
 
+/* The most that the recorder can have taken from the threads: its CPU time while they ran. */
+static double recorder_ns(const struct track *track)
+{
+	const struct run *run = track->run;
+
+	return (double)run->end.recorder_ns *
+	       fmin(1, run->wall_ns / fmax(1, (double)run->end_ns - (double)run->start.start_ns));
+}
+
 static double find_own_share(const struct track *track)
 {
-	double excess_ns = 0, preempted_ns = 0;
+	double excess_ns = fmax(0, recorder_ns(track)), preempted_ns = 0;
 
 	for (size_t i = 0; i + 1 < track->steps.n; i++)
 		excess_ns += fmax(0, track->steps.at[i].running - track->cpus) *

@@ -33,7 +33,7 @@ struct swap {
 /* The CPUs that the threads of one part share. */
 struct supply {
 	double cpus;
-	double own_share; /* of being preempted, what those threads caused */
+	double own_share; /* of being preempted, what those threads and their recorder caused */
 };
 
 struct replay {
