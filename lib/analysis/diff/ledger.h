@@ -31,6 +31,8 @@ enum measure {
 	MEASURES
 };
 
+typedef VEC(struct entry *) entry_list;
+
 struct entry {
 	/*
 	 * A call has all three. A component's code outside any call has only `component`, and
@@ -52,11 +54,9 @@ struct entry {
 	 * and each function's by its lines. A function is matched by name, wherever it was built
 	 * in.
 	 */
-	VEC(struct entry *) parts;
+	entry_list parts;
 	struct charge longest[2]; /* of its time not blocked, and blocked; may have no function */
 };
-
-typedef VEC(struct entry *) entry_list;
 
 /* What two runs can be compared by. */
 enum basis {

@@ -5,8 +5,8 @@
 /* A row tells of the machine's speed if it has this share of the CPU time and as many calls. */
 #define WITNESS_SHARE 0.05
 #define SAME_COUNT 0.05
-/* A common factor beyond this is more than a machine drifts. */
-#define DRIFT_MAX 1.3
+/* A neighbour on the core and in its caches takes a little over half the speed, at worst. */
+#define DRIFT_MAX 2.25
 /* Time lost to other programs is set aside once it is this share of a run. */
 #define LOAD_MIN 0.03
 #define STOLEN_MIN 0.05 /* CPUs */
@@ -26,37 +26,108 @@ static double stolen(const struct ledger *ledger, const void *unused)
 	return ledger->stolen_ns / ledger->wall_ns;
 }
 
+static int lower_ratio(const void *a, const void *b)
+{
+	return COMPARE(shift_ratio(*(const struct shift *)a),
+		       shift_ratio(*(const struct shift *)b));
+}
+
+/*
+ * How the CPU time of some pieces of code moved, other than of the one that moved most: the median
+ * ratio, by their earlier time. NAN if they have under `least_ns` together.
+ */
+static double ratio_of_the_rest(const struct sides *sides, const entry_list *pieces,
+				double least_ns)
+{
+	VEC(struct shift) rest = { 0 };
+	struct shift most = { 0, 0 };
+	double all_ns = 0, below_ns = 0, ratio = NAN;
+
+	profile_each(piece, pieces) {
+		struct shift time = sides_entry(sides, piece, MEASURE_CPU), other = time;
+
+		if (fabs(shift_growth(time)) > fabs(shift_growth(most))) {
+			other = most;
+			most = time;
+		}
+		if (other.before > 0) {
+			*vec_add(&rest) = other;
+			all_ns += other.before;
+		}
+	}
+	vec_sort(&rest, lower_ratio);
+	for (size_t i = 0; all_ns >= least_ns && i < rest.n && 2 * below_ns < all_ns; i++) {
+		below_ns += rest.at[i].before;
+		ratio = shift_ratio(rest.at[i]);
+	}
+	vec_free(&rest);
+	return ratio;
+}
+
+/* Accepts NAN, which changes nothing. */
+static void admit_ratio(struct bounds *ratios, double ratio)
+{
+	*ratios = (struct bounds){ fmin(ratios->low, ratio), fmax(ratios->high, ratio) };
+}
+
+/*
+ * Where one row has most of the time, the sampled functions bear witness. An interpreter's move
+ * alike whichever part of a script got slower, so the user's own functions and lines must agree.
+ */
+static bool look_within(const struct sides *sides, const struct entry *entry, double least_ns,
+			struct bounds *ratios)
+{
+	const ledger_list *later = sides->of[AFTER];
+	double ratio = ratio_of_the_rest(sides, &later->at[later->n / 2]->functions, least_ns);
+
+	admit_ratio(ratios, ratio);
+	admit_ratio(ratios, ratio_of_the_rest(sides, &entry->parts, least_ns));
+	profile_each(part, &entry->parts)
+		admit_ratio(ratios, ratio_of_the_rest(sides, &part->parts, least_ns));
+	return !isnan(ratio);
+}
+
 /* The ratio nearest to 1 among the rows that take a large share, if they all moved one way. */
 double machine_common_factor(const struct sides *sides)
 {
-	struct shift cpu = sides_sum(sides, MEASURE_CPU);
-	double lowest = INFINITY, highest = 0;
-	size_t witnesses = 0;
+	double least_ns = WITNESS_SHARE * sides_sum(sides, MEASURE_CPU).before;
+	struct bounds ratios = { INFINITY, 0 };
+	const struct entry *witness = NULL;
+	bool several = false;
 	row_list rows = { 0 };
 
-	rows_match(sides, WITNESS_SHARE * cpu.before, &rows);
+	rows_match(sides, least_ns, &rows);
 	vec_each(row, &rows) {
 		struct shift time = row->of[MEASURE_CPU], calls = row->of[MEASURE_CALLS];
 
-		if (time.before < WITNESS_SHARE * cpu.before ||
-		    fabs(shift_growth(calls)) > SAME_COUNT * calls.before)
+		if (time.before < least_ns || fabs(shift_growth(calls)) > SAME_COUNT * calls.before)
 			continue;
-		witnesses++;
-		lowest = fmin(lowest, shift_ratio(time));
-		highest = fmax(highest, shift_ratio(time));
+		several = witness;
+		witness = row->entry;
+		admit_ratio(&ratios, shift_ratio(time));
 	}
 	vec_free(&rows);
-	return witnesses < 2 ? 1 : lowest > 1 ? lowest : highest < 1 ? highest : 1;
+	if (!several && !(witness && look_within(sides, witness, least_ns, &ratios)))
+		return 1;
+	return ratios.low > 1 ? ratios.low : ratios.high < 1 ? ratios.high : 1;
 }
 
-/* Interleaved runs share their machine, and a machine adds no instructions. */
+static double work_done(const struct ledger *ledger, const void *work)
+{
+	return ledger->work[*(const enum work *)work];
+}
+
+/* Interleaved runs share their machine, and a machine adds no instructions, calls or input. */
 bool machine_explains_by_speed(const struct sides *sides, const struct comparison *c)
 {
-	double change = log(shift_ratio(c->wall_ns));
+	static const enum work works[] = { WORK_CALLS, WORK_READ };
+	double change = log(shift_ratio(c->wall_ns)), work = log(c->counters.instructions) / change;
 
+	for (size_t i = 0; i < ARRAY_SIZE(works); i++)
+		work = fmax(work,
+			    log(shift_ratio(sides_shift(sides, work_done, &works[i]))) / change);
 	return !sides->paired && log(c->common_factor) / change >= 0.5 &&
-	       fabs(log(c->common_factor)) < log(DRIFT_MAX) &&
-	       !(log(c->counters.instructions) / change >= 0.5);
+	       fabs(log(c->common_factor)) < log(DRIFT_MAX) && !(work >= 0.5);
 }
 
 /* What a hypervisor takes passes for the program's own running and waiting. */
