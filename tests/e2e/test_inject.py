@@ -45,6 +45,29 @@ int main(void)
         if (step(first()) + by_pointer() != 3)
             return 1;
 }"""
+# More threads than CPUs, so that some are preempted within a stub. The word is the C library's.
+HASTY = """#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+int call_back(int (*function)(void));
+static int one(void) { return 1; }
+static void *hurry(void *unused)
+{
+    void *volatile *word = (void **)__builtin_thread_pointer() + 1, *own = *word;
+    while (call_back(one) == 1 && *word == own)
+        ;
+    abort();
+}
+int main(void)
+{
+    pthread_t thread;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    for (int i = 0; i < 6; i++)
+        pthread_create(&thread, NULL, hurry, NULL);
+    while (puts("ready"), !fflush(stdout) && getchar() != EOF)
+        ;
+}"""
 REFUSED = 125
 
 
@@ -153,6 +176,15 @@ def test_leaving_restores_the_imports_however_the_recorder_ends(start, joined):
         recorder.kill()
         recorder.wait()
     assert ask(child, "ch") == [1000, 0]
+
+
+def test_leaving_harms_no_thread_that_is_within_a_stub(start, compile, record):
+    compile("hasty", HASTY, "-lstep")
+    child = start("./hasty")
+    for _ in range(8):
+        record("-p", child.pid, "--inject", "--duration", "100ms")
+    child.stdin.close()
+    assert child.wait() == 0
 
 
 def test_joining_again_takes_no_more_memory(start, joined):

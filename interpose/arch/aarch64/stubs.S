@@ -52,12 +52,10 @@
 	.cfi_def_cfa_offset 0
 .endm
 
-/* Leaves the address of `local` in x16, or goes to `slow` in a new process. */
+/* Leaves the address of `local` in x16, or goes to `slow` in a new process or after a stay. */
 .macro open_gate slow
 	load x16, fresh+FRESH_GATE
-	.ifnb \slow
 	cbz x16, \slow
-	.endif
 	mrs x17, tpidr_el0
 	add x16, x16, x17
 .endm
@@ -299,7 +297,7 @@ end arch_thread_start
 	cbnz x15, 8f /* no room for a frame */
 	count
 	/* Push the frame. A signal handler that uses it in between leaves its sp 0, which voids it. */
-	open_gate
+	open_gate 8f
 	ldr x15, [x16, #LOCAL_TOP]
 	add x15, x15, #FRAME_SIZE
 	add x17, sp, #16

@@ -35,9 +35,9 @@
 	mov %rsp, %fs:LOCAL_BUSY(%r11)
 .endm
 
-/* Not by the gate, which is 0 if a signal handler has forked meanwhile. Uses r11. */
+/* Uses r11. */
 .macro release top
-	mov local@gottpoff(%rip), %r11
+	find_local
 	.ifnb \top
 	mov \top, %fs:LOCAL_TOP(%r11)
 	.endif

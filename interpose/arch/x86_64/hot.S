@@ -138,7 +138,7 @@
 	movl \operand, FRAME_STUB(\frame)
 	load_tick %r11
 	mov %r11, FRAME_START(\frame)
-	mov fresh+FRESH_GATE(%rip), %r11
+	find_local
 	mov \frame, %fs:LOCAL_TOP(%r11)
 .endm
 

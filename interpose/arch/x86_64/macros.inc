@@ -54,6 +54,14 @@
 	jz \slow
 .endm
 
+/*
+ * The offset again, past the gate. That may have become 0 meanwhile: another thread has ended a stay,
+ * or a signal handler has forked.
+ */
+.macro find_local
+	mov local@gottpoff(%rip), %r11
+.endm
+
 .macro load_tick register
 	mov arena(%rip), \register
 	mov ARENA_TICK(\register), \register
@@ -70,7 +78,7 @@
 	jne \slow
 	movq $0, FRAME_SP(\frame)
 	sub $FRAME_SIZE, \frame
-	mov fresh+FRESH_GATE(%rip), %r11
+	find_local
 	mov \frame, %fs:LOCAL_TOP(%r11)
 .endm
 
