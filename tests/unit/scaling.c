@@ -44,6 +44,34 @@ START_TEST(a_serial_phase_is_named_and_limits_the_speed_up)
 }
 END_TEST
 
+START_TEST(a_thread_that_ends_its_share_early_and_joins_is_a_worker)
+{
+	play((struct deed[]){ { 1, ALPHA, 0, 30 },
+			      { 1, JOIN, 30, 100, 2, MADE_ROOT },
+			      { 2, ALPHA, 0, 100 },
+			      { 0 } },
+	     true);
+	ck_assert_double_eq(study.phases->workers, 2);
+	assert_first_finding(CAUSE_IMBALANCE, "pthread_join", 35);
+}
+END_TEST
+
+/* However much it does before they start. */
+START_TEST(a_thread_that_only_sets_others_going_is_none_of_them)
+{
+	int start = _i ? 120 : 20, end = start + 80;
+
+	play((struct deed[]){ { 1, BETA, 0, start + 4 },
+			      { 1, JOIN, start + 4, end, 2, MADE_ROOT },
+			      { 1, JOIN, end, end, 3, MADE_ROOT },
+			      { 2, ALPHA, start, end },
+			      { 3, ALPHA, start, end },
+			      { 0 } },
+	     true);
+	ck_assert_double_eq(study.phases->workers, 2);
+}
+END_TEST
+
 static finding_list growths;
 static growth_list components;
 
@@ -133,6 +161,8 @@ Suite *test_suite(void)
 
 	tcase_add_loop_test(tests, uneven_shares_are_an_imbalance_and_no_serial_phase, 0, 2);
 	tcase_add_loop_test(tests, a_serial_phase_is_named_and_limits_the_speed_up, 0, 2);
+	tcase_add_test(tests, a_thread_that_ends_its_share_early_and_joins_is_a_worker);
+	tcase_add_loop_test(tests, a_thread_that_only_sets_others_going_is_none_of_them, 0, 2);
 	tcase_add_test(tests, growth_is_told_as_more_work_or_slower_work);
 	tcase_add_test(tests, calls_that_split_the_work_are_no_more_work);
 	tcase_add_test(tests, work_that_moves_within_a_library_is_no_growth);

@@ -47,21 +47,48 @@ static void add_change(change_list *changes, double start, double end, struct ch
 		(struct change){ end, -change.running, -change.locked, -change.workers };
 }
 
-static bool mostly_joins(const struct lane *lane)
+static double worked_ns(const struct lane *lane, double from, double to)
 {
 	double ns = 0;
 
-	vec_each(period, &lane->periods)
-		ns += period->kind == WAIT_JOIN ? period->ns : 0;
-	return 2 * ns > lane->end - lane->start;
+	for (size_t i = count_upto(&lane->ticks, .time, from);
+	     i < lane->ticks.n && lane->ticks.at[i].time <= to; i++)
+		ns += lane->ticks.at[i].ns;
+	return ns;
 }
 
-/* A thread that waits to join others has handed its place to them. */
+/*
+ * When a thread handed its place to the one that it joins: at the join if it worked beside that
+ * one, and at that one's start if it only set it going. `since` is the end of its previous join.
+ */
+static double handed_over_at(const struct lane *lane, const struct period *join, double since)
+{
+	if (!join->waker)
+		return join->start;
+
+	double from = fmin(fmax(since, join->waker->start), join->start);
+	double real_share_ns = WORKER_SHARE * busy_share(join->waker) * (join->end - from);
+
+	return worked_ns(lane, from, join->start) < real_share_ns ? from : join->start;
+}
+
+static void list_places(change_list *changes, const struct lane *lane)
+{
+	double since = lane->start;
+
+	vec_each(period, &lane->periods)
+		if (period->kind == WAIT_JOIN) {
+			add_change(changes, since, handed_over_at(lane, period, since),
+				   (struct change){ .workers = 1 });
+			since = period->end;
+		}
+	add_change(changes, since, lane->end, (struct change){ .workers = 1 });
+}
+
 static void list_changes(change_list *changes, const struct lane *lane)
 {
-	bool worker = lane->worker && !mostly_joins(lane);
-
-	add_change(changes, lane->start, lane->end, (struct change){ .workers = worker });
+	if (lane->worker)
+		list_places(changes, lane);
 	vec_each(piece, &lane->pieces) {
 		const struct window *window = piece->window;
 
@@ -70,10 +97,9 @@ static void list_changes(change_list *changes, const struct lane *lane)
 					    .locked = window ? (float)window->locked : 0 });
 	}
 	vec_each(period, &lane->periods)
-		if (period->exclusive || (period->kind == WAIT_JOIN && worker))
+		if (period->exclusive)
 			add_change(changes, period->start, period->end,
-				   (struct change){ .locked = period->exclusive,
-						    .workers = -!period->exclusive });
+				   (struct change){ .locked = 1 });
 }
 
 static int earlier_change(const void *a, const void *b)
