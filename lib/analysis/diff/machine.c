@@ -1,5 +1,6 @@
 #include "lib/analysis/diff/machine.h"
 
+#include "lib/analysis/diff/work.h"
 #include "lib/base/util.h"
 
 /* A row tells of the machine's speed if it has this share of the CPU time and as many calls. */
@@ -93,7 +94,7 @@ double machine_common_factor(const struct sides *sides)
 	double least_ns = WITNESS_SHARE * sides_sum(sides, MEASURE_CPU).before;
 	struct bounds ratios = { INFINITY, 0 };
 	const struct entry *witness = NULL;
-	bool several = false;
+	size_t witnesses = 0;
 	row_list rows = { 0 };
 
 	rows_match(sides, least_ns, &rows);
@@ -102,32 +103,28 @@ double machine_common_factor(const struct sides *sides)
 
 		if (time.before < least_ns || fabs(shift_growth(calls)) > SAME_COUNT * calls.before)
 			continue;
-		several = witness;
+		witnesses++;
 		witness = row->entry;
 		admit_ratio(&ratios, shift_ratio(time));
 	}
 	vec_free(&rows);
-	if (!several && !(witness && look_within(sides, witness, least_ns, &ratios)))
+	if (!witnesses || (witnesses == 1 && !look_within(sides, witness, least_ns, &ratios)))
 		return 1;
 	return ratios.low > 1 ? ratios.low : ratios.high < 1 ? ratios.high : 1;
-}
-
-static double work_done(const struct ledger *ledger, const void *work)
-{
-	return ledger->work[*(const enum work *)work];
 }
 
 /* Interleaved runs share their machine, and a machine adds no instructions, calls or input. */
 bool machine_explains_by_speed(const struct sides *sides, const struct comparison *c)
 {
-	static const enum work works[] = { WORK_CALLS, WORK_READ };
-	double change = log(shift_ratio(c->wall_ns)), work = log(c->counters.instructions) / change;
+	if (sides->paired || !(fabs(log(c->common_factor)) < log(DRIFT_MAX)))
+		return false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(works); i++)
-		work = fmax(work,
-			    log(shift_ratio(sides_shift(sides, work_done, &works[i]))) / change);
-	return !sides->paired && log(c->common_factor) / change >= 0.5 &&
-	       fabs(log(c->common_factor)) < log(DRIFT_MAX) && !(work >= 0.5);
+	double change = log(shift_ratio(c->wall_ns));
+	double work = fmax(log(c->counters.instructions) / change,
+			   fmax(log(work_ratio(sides, WORK_CALLS)) / change,
+				log(work_ratio(sides, WORK_READ)) / change));
+
+	return log(c->common_factor) / change >= 0.5 && !(work >= 0.5);
 }
 
 /* What a hypervisor takes passes for the program's own running and waiting. */

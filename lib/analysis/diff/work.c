@@ -1,6 +1,5 @@
 #include "lib/analysis/diff/work.h"
 
-#include "lib/analysis/diff/rows.h"
 #include "lib/analysis/hot/counters.h"
 #include "lib/base/util.h"
 #include "lib/profile/timeline.h"
@@ -147,6 +146,12 @@ static struct inferred amount_of(const ledger_list *runs, enum work work, bool p
 	}
 	return n == 1 ? (struct inferred){ *amounts, lone_error, ASSUMED_FREEDOM }
 		      : stats_mean((struct values){ amounts, n }, STATS_TRIM);
+}
+
+double work_ratio(const struct sides *sides, enum work work)
+{
+	return amount_of(sides->of[AFTER], work, false).value /
+	       amount_of(sides->of[BEFORE], work, false).value;
 }
 
 static void judge(struct work_change *change, const struct diff_options *options, double least)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/analysis/diff/bases.h"
+#include "lib/analysis/diff/rows.h"
 
 struct work_change {
 	struct shift amount;  /* NAN unless both sides measured it; the rest is then unset */
@@ -23,6 +24,9 @@ struct work_comparison {
 
 /* Fills a ledger's `work`. */
 void work_measure(struct ledger *ledger, const struct profile *profile);
+
+/* After over before; NAN unless both sides measured it. */
+double work_ratio(const struct sides *sides, enum work work);
 
 /* `judgement` is that of the same runs. Each measure's gate is for `options->limit`. */
 void work_compare(const ledger_list *before, const ledger_list *after,

@@ -118,9 +118,8 @@ static void find_retries(const struct lane *lane)
 	for (size_t i = lane->periods.n; i-- > 1;) {
 		struct period *next = &lane->periods.at[i], *poll = next - 1;
 
-		poll->retried = period_polls(poll) && !poll->waker && poll->site == next->site &&
-				(next->waker || next->retried) &&
-				period_follows_at_once(poll, next);
+		poll->retried = period_polls(poll) && period_is_repeated(poll, next) &&
+				(next->waker || next->retried);
 	}
 }
 

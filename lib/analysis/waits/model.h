@@ -282,10 +282,12 @@ static inline bool period_polls(const struct period *period)
 	return period->kind == WAIT_IO && !period->name;
 }
 
-static inline bool period_follows_at_once(const struct period *last, const struct period *next)
+/* No thread ended it, and the same call was made again at once: it timed out. */
+static inline bool period_is_repeated(const struct period *last, const struct period *next)
 {
-	return next->start - last->end <=
-	       fmin(AT_ONCE_NS, TOGETHER_SHARE * (last->end - last->start));
+	return !last->waker && last->site == next->site &&
+	       next->start - last->end <=
+		       fmin(AT_ONCE_NS, TOGETHER_SHARE * (last->end - last->start));
 }
 
 /* A runtime with its own scheduler, such as Go's, parks whichever thread has nothing to do. */

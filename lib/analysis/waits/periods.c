@@ -191,10 +191,8 @@ static bool join_spin(const struct lane *lane, struct period *last, const struct
 /* A wait that times out and begins again at once is still the same wait. */
 static bool join_retry(struct period *last, const struct period *next)
 {
-	if (last->waker || last->uncalled || last->site != next->site ||
-	    last->object != next->object ||
-	    (last->kind != WAIT_CONDITION && last->kind != WAIT_FUTEX && last->kind != WAIT_LOCK) ||
-	    !period_follows_at_once(last, next))
+	if (!period_is_repeated(last, next) || last->uncalled || last->object != next->object ||
+	    (last->kind != WAIT_CONDITION && last->kind != WAIT_FUTEX && last->kind != WAIT_LOCK))
 		return false;
 
 	struct period joined = *next;
