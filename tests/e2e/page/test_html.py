@@ -6,7 +6,7 @@ import re
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from browser import CALLS, FRAMES, data_of, functions
+from browser import CALLS, FRAMES, data_of, functions, nanoseconds
 from harness import RECORD, REPORT, compile_source, read_profile, run
 
 
@@ -20,7 +20,13 @@ def test_tables_say_what_the_text_says(page, acts):
     lines = [re.split(r"\s\s+", line.strip()) for line in text[text.index(header):]]
     rows = page.rows(CALLS)
     assert len(rows) > 5
-    assert [list(rows[0]), *(list(row.values()) for row in rows)] == lines[:len(rows) + 1]
+    assert list(rows[0]) == lines[0] and len(lines) > len(rows)
+    for row, line in zip(rows, lines[1:]):
+        written = dict(zip(row, line, strict=True))
+        # A mean can lie halfway between two figures of three digits, and either is right.
+        shown_ns, written_ns = (nanoseconds(each.pop("Mean")) for each in (row, written))
+        assert shown_ns == pytest.approx(written_ns, rel=0.011)
+        assert row == written
     assert page.text("h1") == page.driver.title == "./main 5 left right"
 
 
