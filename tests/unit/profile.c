@@ -236,6 +236,27 @@ START_TEST(shim_is_overhead_and_no_component)
 }
 END_TEST
 
+/* Whether the shim's time in it is too brief for samples, or they show that it took less. */
+START_TEST(a_single_call_is_as_long_as_its_longest)
+{
+	int64_t ms = _i ? 100 : 3, overhead_ms = _i ? 30 : 1;
+
+	made_run(true);
+	made_site(2, MADE_MAIN, MADE_LIBA, "once");
+	made_samples(1, MADE_MAIN, 0, (200 - ms) * MS);
+	made_epoch(200 * MS);
+	made_calls(1, MADE_ROOT, 0, (200 - ms) * MS);
+	MADE(CALLS, calls, 1, 2, .count = 1, .timed = 1, .context_ns = ms * MS,
+	     .overhead_ns = overhead_ms * MS, .total_ns = (ms - overhead_ms) * MS,
+	     .max_ns = (ms - overhead_ms) * MS);
+
+	const struct call_figures *call = &merged(200, ms)->edges.at[0]->figures;
+
+	assert_ms(call->total_ns, _i ? 100 : 2);
+	assert_ms(call->max_ns, _i ? 100 : 2);
+}
+END_TEST
+
 START_TEST(anonymous_code_is_jit_and_the_vdso_is_libc)
 {
 	made_run(true);
@@ -472,6 +493,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, untimed_calls_get_their_preemption_once, 0, 2);
 	tcase_add_test(tests, untimed_system_calls_keep_their_kernel_time);
 	tcase_add_test(tests, shim_is_overhead_and_no_component);
+	tcase_add_loop_test(tests, a_single_call_is_as_long_as_its_longest, 0, 2);
 	tcase_add_test(tests, anonymous_code_is_jit_and_the_vdso_is_libc);
 	tcase_add_test(tests, unseen_root_goes_by_its_samples);
 	tcase_add_test(tests, without_perf_what_was_not_measured_is_unknown);

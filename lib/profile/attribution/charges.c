@@ -297,11 +297,9 @@ void charge_life(struct attribution *attribution, const struct life *life)
 			charge_samples_alone(attribution, stay);
 			continue;
 		}
-		put(attribution,
-		    (struct charge){
-			    stay->thread, stay->site, stay->site,
-			    attribution->profile->shim->unknown,
-			    .ns = fmin(stay->overhead_ns, stay_on_cpu(stay) - stay->kernel_ns) });
+		put(attribution, (struct charge){ stay->thread, stay->site, stay->site,
+						  attribution->profile->shim->unknown,
+						  .ns = stay->overhead_ns });
 
 		double own_ns = charge_user_time(attribution, stay);
 

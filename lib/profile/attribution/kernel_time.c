@@ -127,6 +127,9 @@ void find_kernel_time(struct attribution *attribution)
 
 			stay->kernel_ns = gap_ns * shares[plain] *
 					  fraction(gaps.borne_ns[plain], gaps.found_ns[plain]);
+			/* The shim's own time in a context is no call's, sampled or not. */
+			stay->kernel_ns =
+				fmin(stay->kernel_ns, stay_on_cpu(stay) - stay->overhead_ns);
 			stay->shown_kernel_ns =
 				fmin(stay->kernel_ns,
 				     stay->kernel_sampled_ns +
