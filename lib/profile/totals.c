@@ -124,8 +124,10 @@ static void sum_stays(const struct attribution *attribution)
 		figures_add(&stay->site->figures, &stay->sum, 1);
 		thread->calls += stay->sum.count;
 		if (site_waits(stay->site)) {
-			thread->waiting_ns += stay->sum.context_ns;
-			stay->site->callee->waiting_ns += stay->sum.context_ns;
+			double ns = stay->sum.context_ns - stay->overhead_ns;
+
+			thread->waiting_ns += ns;
+			stay->site->callee->waiting_ns += ns;
 		}
 	}
 	/* The charges give these anew, since a sample may show that they were an untimed call's. */
@@ -206,6 +208,13 @@ static void sum_charges(struct profile *profile)
 	}
 }
 
+/* Samples and switches correct a total, but not the longest call, which must still fit it. */
+static void reconcile_longest(struct call_figures *sum)
+{
+	sum->total_ns = fmax(fmax(sum->total_ns, sum->self_ns), sum->max_ns);
+	sum->max_ns = fmax(sum->max_ns, fraction(sum->total_ns, sum->count));
+}
+
 static void finish_figures(const struct profile *profile, struct call_figures *sum,
 			   enum timing timing, const double factors[COUNTERS])
 {
@@ -275,6 +284,9 @@ static void sum_calls(const struct attribution *attribution, const double factor
 			figures_add(&site->edge->figures, &site->figures, 1);
 	profile_each(edge, &profile->all_edges) {
 		edge->timing = timing_of(&edge->figures);
+		/* A range or a pause cuts calls in their totals, and leaves the longest whole. */
+		if (!profile->partial && profile->coverage == 1)
+			reconcile_longest(&edge->figures);
 		finish_figures(profile, &edge->figures, edge->timing, factors);
 		if (profile->attached ||
 		    (edge->figures.count <= 0 && !(edge->figures.total_ns > 0)))

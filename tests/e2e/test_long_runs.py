@@ -119,6 +119,7 @@ def test_duty(tmp_path, start, report):
     profile = report()
     assert profile["run"]["coverage"] == pytest.approx(1 / 3, abs=0.15)
     assert profile.count("step_once") == pytest.approx(program.total / 3, rel=0.5)
+    assert profile.call("sleep")["total_ns"] < 0.6 * profile["run"]["wall_ns"]
     for view in ("--calls", "--threads", "--waits", "--overview", "--freezes"):
         assert report(view).warns("not totals")
     assert report("--diff", "scaler.data", "scaler.data").warns("scaled to the whole run")

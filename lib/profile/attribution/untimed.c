@@ -145,14 +145,6 @@ static bool clearly_differ(const struct attribution *attribution, double a_ns, d
  * not take an exactly timed call's time, though, so samples overrule it only where they clearly
  * differ: in one context, or else in all the others together.
  */
-/* What the shim misjudged its own cost by; the longest call has its share of that. */
-static void take_out_overhead(struct call_figures *sum, double ns)
-{
-	sum->total_ns -= ns;
-	if (sum->max_ns > 0)
-		sum->max_ns = fmax(1, sum->max_ns - fraction(ns, sum->count));
-}
-
 void weigh_overhead(struct attribution *attribution)
 {
 	double calibrated_ns = 0, sampled_ns = 0;
@@ -182,6 +174,6 @@ void weigh_overhead(struct attribution *attribution)
 
 		stay->overhead_ns = stay_is_unseen(stay) ? 0 : fmin(ns, stay_on_cpu(stay));
 		if (stay->site && stay->site->edge)
-			take_out_overhead(&stay->sum, stay->overhead_ns - stay->sum.overhead_ns);
+			stay->sum.total_ns -= stay->overhead_ns - stay->sum.overhead_ns;
 	}
 }
