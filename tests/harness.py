@@ -91,6 +91,11 @@ class Profile(dict):
         return any(word.lower() in line.lower() for line in self["warnings"] for word in words)
 
 
+def own_findings(result):
+    """Other tests take the CPU too, and that is a true finding of its own."""
+    return [finding for finding in result["findings"] if finding["cause"] != "cpu-contention"]
+
+
 def read_profile(cwd, *arguments):
     return Profile(json.loads(run([REPORT, "--json", *arguments], cwd).stdout))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, TOP, compile_source, line_of, read_profile, run
+from harness import BUILD, TOP, compile_source, line_of, own_findings, read_profile, run
 
 MS = 1e6
 BLUR = "_Z4blurPf"
@@ -204,7 +204,7 @@ def test_a_diff_blames_the_kernel_that_grew_and_not_the_longest(cuda, report):
     cuda("tail", 3, 1000, "-o", "base")
     cuda("tail", 3, 35000, "-o", "new")
     result = report("--diff", "base", "new", "--devices")
-    first, kernel = result["findings"][0], result["kernels"][0]
+    first, kernel = own_findings(result)[0], result["kernels"][0]
     assert (first["reason"], first["blame"]["function"], first["source"]["line"]) == (
         "device-sync", "sharpen", line_of("cuda/main.c", "SHARPEN"))
     assert (kernel["name"], kernel["change_ns"]) == ("sharpen", 3 * 34 * MS)
@@ -213,7 +213,7 @@ def test_a_diff_blames_the_kernel_that_grew_and_not_the_longest(cuda, report):
 def test_a_diff_blames_the_slower_kernel(cuda, report):
     cuda("plain", 5, 4000, "-o", "base", "--repeat", "3")
     cuda("plain", 5, 40000, "-o", "new", "--repeat", "3")
-    first = report("--diff", "base", "new")["findings"][0]
+    first = own_findings(report("--diff", "base", "new"))[0]
     assert (first["reason"], first["function"], first["blame"]["function"]) == (
         "device-sync", "cuCtxSynchronize", BLUR)
 

@@ -62,8 +62,9 @@ def time_under(weights, name):
 def test_each_thread_has_all_its_time(folder):
     threads = read(folder)
     expected = {row["tid"]: row["time_ns"] for row in read_profile(folder, "--threads")["threads"]}
+    # Each sample that falls in the shim leaves a millisecond out.
     assert {int(name.split()[-1]): sum(weights.values()) for name, weights in threads.items()} == \
-        pytest.approx(expected, rel=0.03)
+        pytest.approx(expected, rel=0.03, abs=8e6)
     assert r'left"\x0a' in [name.split()[0] for name in threads]
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import own_findings
+
 FUNCTIONS = 150
 STEP = "__attribute__((noipa)) void step{0}(void) {{ for (volatile int i = 0; i < 3000; i++); }}\n"
 FLAT = "".join(STEP.format(n) for n in range(FUNCTIONS)) + f"""
@@ -38,5 +40,5 @@ def test_without_lines_a_slowdown_is_named_by_its_caller(compile, record, report
     record("--repeat=3", "--baseline=./main 20", "./main", "1500")
     if not report()["events"]:
         pytest.skip("the kernel refuses perf events")
-    first = report("--diff")["findings"][0]
+    first = own_findings(report("--diff"))[0]
     assert (first["cause"], first["under"]) == ("own-code", "all_passes")

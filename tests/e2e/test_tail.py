@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import TOP, compile_source, run
+from harness import TOP, compile_source, own_findings, run
 
 HEADER = f"-I{TOP / 'include'}"
 STALL_NS = 20e6
@@ -23,11 +23,6 @@ def shop_folder(tmp_path_factory):
 @pytest.fixture
 def shop(shop_folder, tmp_path):
     shutil.copytree(shop_folder, tmp_path, dirs_exist_ok=True)
-
-
-def own_findings(tail):
-    """Other tests take the CPU too, and that is a true finding of its own."""
-    return [finding for finding in tail["findings"] if finding["cause"] != "cpu-contention"]
 
 
 def named(finding):

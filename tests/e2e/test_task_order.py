@@ -35,7 +35,8 @@ def test_libgomp_has_its_barriers_from_samples(sampling, compile, record, report
            "barrier", 3, 10000, 70000)
     waits = [row for row in report("--waits")["waits"] if row["waits_for"] == "barrier"]
     assert (waits[0]["function"], waits[0]["blame"]["function"]) == ("GOMP_barrier", "beta")
-    assert gain(report, "beta") > 100 * MS > gain(report, "alpha")
+    # Of 180 ms; but a thread that is preempted as it spins leaves no sample to tell that it waits.
+    assert gain(report, "beta") > max(40 * MS, 3 * gain(report, "alpha"))
 
 
 def test_brief_waits_are_summed_and_keep_their_time(program, record, report, report_text, tmp_path):
