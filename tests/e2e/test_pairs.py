@@ -119,7 +119,7 @@ def test_what_costs_no_cpu_time_still_counts(compile, together, report, mode, th
     if threads > 1 and len(os.sched_getaffinity(0)) < 2:
         pytest.skip("one CPU has no parallelism to lose")
     compile("main", "planted.c")
-    together("--repeat=5", f"--baseline=./main base {threads}", "./main", mode, str(threads))
+    together("--repeat=10", f"--baseline=./main base {threads}", "./main", mode, str(threads))
     result = report("--diff")
     assert result["verdict"] == "slower" and result["one_cpu"] == (mode == "sleep")
     assert not cause or result["findings"][0]["cause"] == cause
