@@ -23,9 +23,9 @@ def test_tables_say_what_the_text_says(page, acts):
     assert list(rows[0]) == lines[0] and len(lines) > len(rows)
     for row, line in zip(rows, lines[1:]):
         written = dict(zip(row, line, strict=True))
-        # A mean can lie halfway between two figures of three digits, and either is right.
+        # A mean can lie halfway between two rounded figures, and either is right.
         shown_ns, written_ns = (nanoseconds(each.pop("Mean")) for each in (row, written))
-        assert shown_ns == pytest.approx(written_ns, rel=0.011)
+        assert shown_ns == pytest.approx(written_ns, rel=0.011, abs=1)
         assert row == written
     assert page.text("h1") == page.driver.title == "./main 5 left right"
 
