@@ -8,6 +8,8 @@
 #include "lib/stats/student.h"
 
 #define POWER 0.8
+#define EXTREMES_ALPHA 0.01 /* small, since it adds to the error of the interval that it narrows \
+			     */
 /*
  * The variance of the effects that are bet on, in that of one value. Any choice is valid. This one
  * gives a finite interval from four values, and about 3.6 errors from twenty to a hundred.
@@ -105,6 +107,22 @@ struct bounds stats_paired_median(struct values a, struct values b)
 	}
 	qsort(x, a.n, sizeof(*x), rising);
 	return (struct bounds){ x[cut], x[a.n - 1 - cut] };
+}
+
+struct bounds stats_extremes(struct values a, struct values b)
+{
+	double n = (double)a.n, m = (double)b.n;
+	/* Of all orders of the values, two have every one of a side above every one of the other.
+	 */
+	double chance = 2 * exp(lgamma(n + 1) + lgamma(m + 1) - lgamma(n + m + 1));
+
+	if (chance > EXTREMES_ALPHA)
+		return (struct bounds){ -INFINITY, INFINITY };
+
+	CLEANUP(freep) double *x = sorted(a);
+	CLEANUP(freep) double *y = sorted(b);
+
+	return (struct bounds){ y[0] - x[a.n - 1], y[b.n - 1] - x[0] };
 }
 
 double stats_p(struct inferred figure)

@@ -58,6 +58,12 @@ struct bounds {
  */
 struct bounds stats_paired_median(struct values a, struct values b);
 
+/*
+ * The least and the most of any b less any a, which hold the shift between them with a chance of
+ * 99%, whatever the distribution. Unbounded for too few values: it takes five a side.
+ */
+struct bounds stats_extremes(struct values a, struct values b);
+
 /* Adjusts p-values for their number, by Holm's method. */
 void stats_holm(double *p, size_t n);
 

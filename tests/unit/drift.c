@@ -78,6 +78,30 @@ START_TEST(only_the_same_work_in_the_same_shares_points_to_the_machine)
 }
 END_TEST
 
+/* The later runs have one of two lengths, both longer. */
+START_TEST(runs_that_scatter_but_never_overlap_differ)
+{
+	static const double lengths[RUNS] = { 1.9, 1.4, 1.95, 1.38, 1.41 };
+	ledger_list before = { 0 }, after = { 0 };
+	struct comparison result;
+
+	for (int i = 0; i < RUNS; i++) {
+		struct shape later = base;
+
+		later.functions[0] += 1000 * (lengths[i] - 1);
+		*vec_add(&before) = ledger_of(&base, (1 + 0.002 * i) * MS);
+		*vec_add(&after) = ledger_of(&later, MS);
+	}
+	diff_compare(&before, &after, &(struct diff_options){ .min_effect = DIFF_MIN_EFFECT },
+		     &result);
+	ck_assert_int_eq(result.verdict, VERDICT_SLOWER);
+	ck_assert_double_eq_tol(result.low, 1.38 / 1.008 / 1.02 - 1, 0.005);
+	findings_free(&result.findings);
+	ledgers_free(&before);
+	ledgers_free(&after);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("drift");
@@ -85,6 +109,7 @@ Suite *test_suite(void)
 
 	tcase_add_loop_test(tests, only_the_same_work_in_the_same_shares_points_to_the_machine, 0,
 			    ARRAY_SIZE(cases));
+	tcase_add_test(tests, runs_that_scatter_but_never_overlap_differ);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

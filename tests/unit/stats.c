@@ -272,6 +272,17 @@ START_TEST(an_interval_holds_at_every_look)
 END_TEST
 
 /* The ranks are those of the binomial distribution's tables. */
+START_TEST(the_extremes_bound_a_shift_from_five_values_a_side)
+{
+	static const double a[] = { 3, 1, 2, 5, 4 }, b[] = { 9, 20, 7, 8, 21 };
+	struct bounds five = stats_extremes((struct values){ a, 5 }, (struct values){ b, 5 });
+	struct bounds four = stats_extremes((struct values){ a, 4 }, (struct values){ b, 5 });
+
+	ck_assert(five.low == 2 && five.high == 20);
+	ck_assert(four.low == -INFINITY && four.high == INFINITY);
+}
+END_TEST
+
 START_TEST(the_sign_tests_interval_has_the_tabled_ranks)
 {
 	static const size_t ranks[][2] = { { 2, 1 },  { 8, 1 },  { 9, 2 },
@@ -304,6 +315,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, one_value_has_no_interval_and_equal_ones_a_certain_one);
 	tcase_add_loop_test(tests, an_interval_holds_at_every_look, 0, ARRAY_SIZE(machines));
 	tcase_add_loop_test(tests, the_sign_tests_interval_has_the_tabled_ranks, 0, 6);
+	tcase_add_test(tests, the_extremes_bound_a_shift_from_five_values_a_side);
 	tcase_add_test(tests, the_nile_changes_after_1898);
 	tcase_add_loop_test(tests, pruning_loses_nothing, 0, 12);
 	tcase_add_test(tests, a_spike_is_dropped_and_a_step_is_kept);

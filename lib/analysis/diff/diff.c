@@ -149,6 +149,20 @@ static void widen(struct range *range, struct range other)
 	range->high = fmax(range->high, other.high);
 }
 
+/* A few runs that scatter give a wider interval than the runs themselves span. */
+static struct range within_extremes(const struct sides *sides, struct stopwatch watch,
+				    struct range range)
+{
+	struct bounds extremes = sides_extreme_growth(sides, log_wall, &watch);
+	double drift = sides->paired ? 0 : Z_95 * DRIFT;
+
+	if (isnan(range.change))
+		return range;
+	range.low = fmax(range.low, expm1(extremes.low - drift));
+	range.high = fmin(range.high, expm1(extremes.high + drift));
+	return range;
+}
+
 /*
  * On a shared machine a run may have one of two lengths. A few pairs then agree closely by chance,
  * and trimming hides the rest; so pairs that stop once they agree must pass the sign test too.
@@ -158,7 +172,7 @@ static struct range wall_range(const struct sides *sides, struct stopwatch watch
 	struct range range = range_of(wall_growth(sides, watch));
 
 	if (!watch.until_firm)
-		return range;
+		return within_extremes(sides, watch, range);
 	if (!sides->paired)
 		return (struct range){ range.change, -1, INFINITY };
 

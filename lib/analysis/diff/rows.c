@@ -67,6 +67,16 @@ struct bounds sides_median_growth(const struct sides *sides, ledger_figure *figu
 	return stats_paired_median((struct values){ a, n }, (struct values){ b, n });
 }
 
+struct bounds sides_extreme_growth(const struct sides *sides, ledger_figure *figure,
+				   const void *context)
+{
+	CLEANUP(freep) double *a = figures_of(sides->of[BEFORE], figure, context);
+	CLEANUP(freep) double *b = figures_of(sides->of[AFTER], figure, context);
+
+	return stats_extremes((struct values){ a, sides->of[BEFORE]->n },
+			      (struct values){ b, sides->of[AFTER]->n });
+}
+
 double ledger_preempted(const struct ledger *ledger)
 {
 	return ledger_sum(ledger, ledger->weighed ? MEASURE_PREEMPTED_WALL : MEASURE_PREEMPTED);

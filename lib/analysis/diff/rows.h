@@ -44,6 +44,10 @@ struct inferred sides_growth(const struct sides *sides, ledger_figure *figure, c
 struct bounds sides_median_growth(const struct sides *sides, ledger_figure *figure,
 				  const void *context);
 
+/* By stats_extremes. */
+struct bounds sides_extreme_growth(const struct sides *sides, ledger_figure *figure,
+				   const void *context);
+
 /* A measure, summed over each side's entries. */
 struct shift sides_sum(const struct sides *sides, enum measure measure);
 
