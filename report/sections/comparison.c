@@ -37,10 +37,10 @@ char *comparison_reason(const struct comparison *c)
 	if (c->machine == MACHINE_SPEED && c->by_ratios)
 		return mem_format("the clock rate %s", c->change < 0 ? "rose" : "fell");
 	if (c->machine == MACHINE_SPEED)
-		return mem_format("all code ran %s alike, which points to the machine",
+		return mem_format("most code ran %s alike, which points to the machine",
 				  direction(c->change));
 	if (is_alike)
-		return mem_format("all code ran %s alike, so compare the machines, the inputs and "
+		return mem_format("most code ran %s alike, so compare the machines, the inputs and "
 				  "the compiler flags",
 				  direction(c->change));
 	return first ? finding_clause(first) : NULL;

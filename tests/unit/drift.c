@@ -5,16 +5,20 @@
 
 #define RUNS 5
 #define PIECES 3
+#define BRIEF_CALLS 6
+
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 static const char *const names[PIECES] = { "parse", "match", "emit" };
 
 /* In milliseconds, by sampled function and by line of a script. */
 struct shape {
 	double functions[PIECES], lines[PIECES];
-	double calls, bytes_read;
+	double calls, bytes_read, faults;
+	double brief_calls_ms; /* each of BRIEF_CALLS functions */
 };
 
-static const struct shape base = { { 600, 300, 100 }, { 500, 400, 100 }, 100, 1e6 };
+static const struct shape base = { { 600, 300, 100 }, { 500, 400, 100 }, 100, 1e6, 1000, 0.1 };
 
 static const struct {
 	struct shape later;
@@ -30,6 +34,10 @@ static const struct {
 	/* More work. */
 	{ { { 1080, 540, 180 }, { 900, 720, 180 }, 180, 1e6 }, VERDICT_SLOWER },
 	{ { { 1080, 540, 180 }, { 900, 720, 180 }, 100, 1.8e6 }, VERDICT_SLOWER },
+	{ { { 1080, 540, 180 }, { 900, 720, 180 }, 100, 1e6, 1800 }, VERDICT_SLOWER },
+	/* One function, and with it calls that are too brief for a sample; or those by far less. */
+	{ { { 900, 300, 100 }, { 650, 520, 130 }, 100, 1e6, 1000, 0.14 }, VERDICT_UNSURE },
+	{ { { 900, 300, 100 }, { 650, 520, 130 }, 100, 1e6, 1000, 0.105 }, VERDICT_SLOWER },
 	/* More than a machine does. */
 	{ { { 1800, 900, 300 }, { 1500, 1200, 300 }, 100, 1e6 }, VERDICT_SLOWER },
 };
@@ -55,6 +63,15 @@ static struct ledger *ledger_of(const struct shape *shape, double ms)
 	own->of[MEASURE_TOTAL] = own->of[MEASURE_CPU] = script->of[MEASURE_CPU] = ledger->wall_ns;
 	ledger->work[WORK_CALLS] = shape->calls;
 	ledger->work[WORK_READ] = shape->bytes_read;
+	ledger->work[WORK_FAULTS] = shape->faults ?: base.faults;
+	for (int i = 0; i < BRIEF_CALLS; i++) {
+		struct entry *call = ledger_entry(ledger, program.name, "libc.so.6",
+						  (char[]){ (char)('a' + i), 0 });
+
+		call->of[MEASURE_CALLS] = 1;
+		call->of[MEASURE_TOTAL] = call->of[MEASURE_CPU] =
+			(shape->brief_calls_ms ?: base.brief_calls_ms) * ms;
+	}
 	return ledger;
 }
 

@@ -19,11 +19,6 @@
 #define WRAPPER_SHARE_MIN 0.1 /* likewise in a system call's wrapper, which the vDSO may answer */
 #define PARALLEL_MIN 1.1      /* CPUs in use, for a program to have parallelism to lose */
 
-static double clamp(double value, double a, double b)
-{
-	return fmin(fmax(value, fmin(a, b)), fmax(a, b));
-}
-
 static bool has_figure(const struct inquiry *q, bool (*has)(const struct ledger *))
 {
 	return has(q->sides->of[BEFORE]->at[0]) && has(q->sides->of[AFTER]->at[0]);

@@ -44,7 +44,7 @@ enum gate {
 /* A change that is the machine's, not the program's. */
 enum machine_effect {
 	MACHINE_NONE,
-	MACHINE_SPEED, /* all code changed alike */
+	MACHINE_SPEED, /* most code changed alike */
 	MACHINE_LOAD,  /* other programs took the CPUs */
 };
 
@@ -63,7 +63,7 @@ struct comparison {
 	bool load_set_aside; /* time lost to other programs was taken out of wall_ns */
 	size_t runs_needed;  /* on each side, to settle GATE_OPEN or else VERDICT_UNSURE */
 	enum machine_effect machine;
-	double common_factor; /* by which all code got slower or faster alike; else 1 */
+	double common_factor; /* by which most code got slower or faster alike; else 1 */
 	struct shift other_load, parallelism; /* in CPUs */
 	struct shift preempted_ns;
 	struct counter_shift counters; /* of the whole */

@@ -6,6 +6,8 @@
 /* A row tells of the machine's speed if it has this share of the CPU time and as many calls. */
 #define WITNESS_SHARE 0.05
 #define SAME_COUNT 0.05
+/* Calls enough for their median to be untouched by a change in one of them and in one beside it. */
+#define WITNESSES_MIN 5
 /* A neighbour on the core and in its caches takes a little over half the speed, at worst. */
 #define DRIFT_MAX 2.25
 /* Time lost to other programs is set aside once it is this share of a run. */
@@ -88,43 +90,87 @@ static bool look_within(const struct sides *sides, const struct entry *entry, do
 	return !isnan(ratio);
 }
 
+static bool has_as_many_calls(const struct row *row)
+{
+	struct shift calls = row->of[MEASURE_CALLS];
+
+	return !(fabs(shift_growth(calls)) > SAME_COUNT * calls.before);
+}
+
 /* The ratio nearest to 1 among the rows that take a large share, if they all moved one way. */
-double machine_common_factor(const struct sides *sides)
+static double factor_of_the_large(const struct sides *sides, const row_list *rows)
 {
 	double least_ns = WITNESS_SHARE * sides_sum(sides, MEASURE_CPU).before;
 	struct bounds ratios = { INFINITY, 0 };
 	const struct entry *witness = NULL;
 	size_t witnesses = 0;
-	row_list rows = { 0 };
 
-	rows_match(sides, least_ns, &rows);
-	vec_each(row, &rows) {
-		struct shift time = row->of[MEASURE_CPU], calls = row->of[MEASURE_CALLS];
+	vec_each(row, rows) {
+		struct shift time = row->of[MEASURE_CPU];
 
-		if (time.before < least_ns || fabs(shift_growth(calls)) > SAME_COUNT * calls.before)
+		if (time.before < least_ns || !has_as_many_calls(row))
 			continue;
 		witnesses++;
 		witness = row->entry;
 		admit_ratio(&ratios, shift_ratio(time));
 	}
-	vec_free(&rows);
 	if (!witnesses || (witnesses == 1 && !look_within(sides, witness, least_ns, &ratios)))
 		return 1;
 	return ratios.low > 1 ? ratios.low : ratios.high < 1 ? ratios.high : 1;
 }
 
-/* Interleaved runs share their machine, and a machine adds no instructions, calls or input. */
+/*
+ * Calls that are made as often on both sides tell of the machine however brief they are, since the
+ * shim times them. By how much the run would have moved, had no row gone further than their median.
+ */
+static double factor_of_the_many(const struct sides *sides, const row_list *rows)
+{
+	VEC(double) ratios = { 0 };
+	double moved_ns = 0;
+
+	vec_each(row, rows)
+		if (row->of[MEASURE_CALLS].before > 0 && has_as_many_calls(row) &&
+		    isnormal(shift_ratio(row->of[MEASURE_CPU])))
+			*vec_add(&ratios) = shift_ratio(row->of[MEASURE_CPU]);
+
+	double median =
+		ratios.n < WITNESSES_MIN ? 1 : stats_median((struct values){ ratios.at, ratios.n });
+
+	vec_free(&ratios);
+	vec_each(row, rows)
+		if (has_as_many_calls(row))
+			moved_ns += clamp(row_grown(row, MEASURE_CPU), 0,
+					  (median - 1) * row->of[MEASURE_CPU].before);
+	return 1 + or_zero(moved_ns / sides_sum(sides, MEASURE_CPU).before);
+}
+
+double machine_common_factor(const struct sides *sides)
+{
+	row_list rows = { 0 };
+
+	rows_match(sides, 1, &rows);
+
+	double large = factor_of_the_large(sides, &rows);
+	double many = sides->paired ? 1 : factor_of_the_many(sides, &rows);
+
+	vec_free(&rows);
+	return fabs(log(large)) > fabs(log(many)) ? large : many;
+}
+
+/* Interleaved runs share their machine, and a machine adds no instructions, calls, input or memory.
+ */
 bool machine_explains_by_speed(const struct sides *sides, const struct comparison *c)
 {
-	if (sides->paired || !(fabs(log(c->common_factor)) < log(DRIFT_MAX)))
-		return false;
-
+	static const enum work works[] = { WORK_CALLS, WORK_READ, WORK_FAULTS, WORK_MEMORY };
 	double change = log(shift_ratio(c->wall_ns));
-	double work = fmax(log(c->counters.instructions) / change,
-			   fmax(log(work_ratio(sides, WORK_CALLS)) / change,
-				log(work_ratio(sides, WORK_READ)) / change));
 
-	return log(c->common_factor) / change >= 0.5 && !(work >= 0.5);
+	if (sides->paired || !(fabs(log(c->common_factor)) < log(DRIFT_MAX)) ||
+	    log(c->counters.instructions) / change >= 0.5)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(works); i++)
+		if (log(work_ratio(sides, works[i])) / change >= 0.5)
+			return false;
+	return log(c->common_factor) / change >= 0.5;
 }
 
 /* What a hypervisor takes passes for the program's own running and waiting. */

@@ -6,7 +6,7 @@
 /* Whether other programs took enough of some run for that to be set aside. */
 bool machine_is_loaded(const struct sides *sides);
 
-/* By which all code got slower or faster alike; else 1. */
+/* By which most code got slower or faster alike; else 1. */
 double machine_common_factor(const struct sides *sides);
 
 /* These read the comparison's wall times, counters and common factor. */

@@ -86,6 +86,11 @@ void counters_compare(const struct sides *sides, const struct row *row, struct c
 void causes_find(const struct sides *sides, const struct diff_options *options,
 		 struct comparison *comparison);
 
+static inline double clamp(double value, double a, double b)
+{
+	return fmin(fmax(value, fmin(a, b)), fmax(a, b));
+}
+
 static inline struct shift shift_reversed(struct shift shift)
 {
 	return (struct shift){ shift.after, shift.before };

@@ -148,12 +148,6 @@ static struct inferred amount_of(const ledger_list *runs, enum work work, bool p
 		      : stats_mean((struct values){ amounts, n }, STATS_TRIM);
 }
 
-double work_ratio(const struct sides *sides, enum work work)
-{
-	return amount_of(sides->of[AFTER], work, false).value /
-	       amount_of(sides->of[BEFORE], work, false).value;
-}
-
 static void judge(struct work_change *change, const struct diff_options *options, double least)
 {
 	double grown = shift_growth(change->amount), margin = change->margin;
@@ -202,6 +196,15 @@ static struct work_change compare_one(const struct sides *sides, enum work work,
 		compare_with_bound(sides->of[BEFORE], options, b, &change);
 	}
 	return change;
+}
+
+double work_ratio(const struct sides *sides, enum work work)
+{
+	struct work_change change = compare_one(sides, work, false, &(struct diff_options){ 0 });
+
+	return change.verdict == VERDICT_SLOWER || change.verdict == VERDICT_FASTER
+		       ? shift_ratio(change.amount)
+		       : 1;
 }
 
 static int gravity(enum verdict verdict)

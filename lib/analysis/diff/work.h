@@ -25,7 +25,7 @@ struct work_comparison {
 /* Fills a ledger's `work`. */
 void work_measure(struct ledger *ledger, const struct profile *profile);
 
-/* After over before; NAN unless both sides measured it. */
+/* After over before, if they are shown to differ; else 1. */
 double work_ratio(const struct sides *sides, enum work work);
 
 /* `judgement` is that of the same runs. Each measure's gate is for `options->limit`. */
