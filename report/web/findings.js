@@ -67,11 +67,17 @@ function item(finding) {
         ...evidenceLinks(finding))));
 }
 
-/** @param {View} view */
+/**
+ * Changes are in the order of time, but the one that the view's headline names goes first.
+ * @param {View} view
+ */
 function findingsOf(view) {
-  const changes = fieldsOf(tableIn(view, "changes"));
-  return [tableIn(view, "findings"), ...changes.map(({ findings }) => findings)]
-    .flatMap(fieldsOf).filter(({ text }) => text);
+  const [headline] = view.sections.filter(({ kind }) => kind === "sentence");
+  const ofChanges = fieldsOf(tableIn(view, "changes")).map(({ findings }) => fieldsOf(findings));
+  const named = ofChanges.find(([first]) =>
+    headline && first && first.text && String(headline.text).includes(first.text));
+  return [fieldsOf(tableIn(view, "findings")), named || [],
+    ...ofChanges.filter((findings) => findings !== named)].flat().filter(({ text }) => text);
 }
 
 /** The chosen view's findings. */

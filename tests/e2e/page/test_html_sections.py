@@ -7,7 +7,12 @@ from harness import RECORD, compile_source, line_of, read_profile, run
 
 # Its iterations take 2 ms, then 8, and then 2 again.
 PHASES = """#include <unistd.h>
-int main() { for (int i = 0; i < 240; i++) usleep(i < 80 ? 2000 : i < 160 ? 8000 : 2000); }
+int main() {
+    for (int i = 0; i < 240; i++) {
+        for (volatile int warm_up = 0; i < 30 && warm_up < 5000000; warm_up++);
+        usleep(i < 80 ? 2000 : i < 160 ? 8000 : 2000);
+    }
+}
 """
 
 
