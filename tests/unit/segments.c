@@ -1,5 +1,6 @@
 /* How a recording's sums, stretches and samples are laid out in time, and sorted for export. */
 #include "lib/analysis/overview/segments.h"
+#include "lib/analysis/overview/instants.h"
 #include "lib/analysis/overview/spool.h"
 #include "lib/base/error.h"
 #include "tests/unit/made.h"
@@ -81,6 +82,29 @@ START_TEST(samples_and_stretches_stand_where_they_were)
 	ck_assert_double_eq(milliseconds("[sleep]", 0, 200), 130);
 	ck_assert_double_eq(milliseconds("[sleep]", 40, 170), 130);
 	assert_ms("main", 170, 200, 30);
+}
+END_TEST
+
+START_TEST(a_sample_in_the_shim_takes_no_preemption_out_of_an_export)
+{
+	CLEANUP(instants_release) struct instants instants = { 0 };
+	struct error err;
+	double ns = 0;
+
+	begin(true);
+	made_samples(1, MADE_MAIN, 0, 40 * MS);
+	made_samples(1, MADE_SHIM, 70 * MS, 71 * MS);
+	made_samples(1, MADE_MAIN, 71 * MS, 100 * MS);
+	made_epoch(100 * MS);
+	made_calls(1, MADE_ROOT, 0, 100 * MS);
+	MADE(OFF_CPU, off_cpu, .thread = 1, .site = MADE_ROOT, .preempted_ns = 30 * MS);
+	MADE(STRETCH, stretch, .thread = 1, .site = MADE_ROOT, .start_ns = made_time(40 * MS),
+	     .duration_ns = 30 * MS, .preempted = true);
+	made_run_end(100 * MS, 0);
+	ck_assert_int_eq(instants_init(&instants, made_load(NULL), &err), 0);
+	vec_each(instant, &instants.threads.at[0])
+		ns += (double)instant->weight_ns;
+	ck_assert_double_eq_tol(ns / MS, 99, 0.6);
 }
 END_TEST
 
@@ -173,6 +197,7 @@ Suite *test_suite(void)
 
 	tcase_set_timeout(tests, 60);
 	tcase_add_test(tests, samples_and_stretches_stand_where_they_were);
+	tcase_add_test(tests, a_sample_in_the_shim_takes_no_preemption_out_of_an_export);
 	tcase_add_test(tests, a_range_cuts_segments_exactly);
 	tcase_add_test(tests, sums_without_a_place_are_spread_evenly);
 	tcase_add_test(tests, a_thread_that_is_written_seldom_reaches_back);

@@ -31,6 +31,9 @@ static struct charge charge_of(struct laying *laying, const struct segment *segm
 	void **last = index_pair_slot(&laying->last_stacks, segment->thread, site);
 	struct charge charge = { .context = site, .call = site, .ns = 1 };
 
+	/* The shim's own time is left out, so its stack is lent to none. */
+	if (segment->stack && stack_component(segment->stack) == laying->profile->shim)
+		return (struct charge){ .function = stack_function(segment->stack) };
 	if (segment->stack && (stack_has_callers(segment->stack) || segment->kind == STATE_RUNNING))
 		*last = (void *)segment->stack;
 	charge.state = segment->kind == STATE_RUNNING     ? IN_USER_CODE
