@@ -57,7 +57,7 @@ JAVA_GC = """
 public class Churn {
     public static void main(String[] arguments) {
         Object[] kept = new Object[Integer.parseInt(arguments[0])];
-        for (int i = 0; i < 3000000; i++) kept[i % kept.length] = new int[8];
+        for (int i = 0; i < 20000000; i++) kept[i % kept.length] = new int[8];
     }
 }
 """
