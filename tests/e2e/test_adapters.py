@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, TOP, compile_source, line_of, own_findings, read_profile, run
+from harness import BUILD, TOP, compile_source, line_of, own_findings, read_profile, run, started
 
 MS = 1e6
 BLUR = "_Z4blurPf"
@@ -208,6 +208,18 @@ def test_a_diff_blames_the_kernel_that_grew_and_not_the_longest(cuda, report):
     assert (first["reason"], first["blame"]["function"], first["source"]["line"]) == (
         "device-sync", "sharpen", line_of("cuda/main.c", "SHARPEN"))
     assert (kernel["name"], kernel["change_ns"]) == ("sharpen", 3 * 34 * MS)
+
+
+def test_a_diff_blames_the_kernel_though_the_host_is_preempted_as_it_spins(
+        sampling, cuda_folder, record, report, tmp_path):
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    with started([*pinned, "sh", "-c", "for i in 1 2 3; do while :; do :; done & done; wait"],
+                 tmp_path):
+        for side, us in (("base", 1000), ("new", 150000)):
+            record("-o", side, *pinned, cuda_folder / "main", "tail", 3, us)
+    first = report("--diff", "base", "new")["findings"][0]
+    assert (first["reason"], first["blame"]["function"]) == ("device-sync", "sharpen")
+    assert first["wall_ns"] > 250 * MS
 
 
 def test_a_diff_blames_the_slower_kernel(cuda, report):

@@ -170,10 +170,34 @@ static void add_service(struct summing *s, const struct charge *charge, enum rea
 			fmin(1, s->weights[site->index].blocked_ns / site->figures.blocked_ns);
 }
 
-static bool spins_for_device(const struct summing *s, const struct charge *charge)
+/* NULL if there is none. A driver that spins may be preempted within a call of its own. */
+static const struct site *device_call_of(const struct summing *s, const struct charge *charge)
 {
-	return s->weights && charge->context && s->weights[charge->context->index].for_device &&
-	       charge->state != PREEMPTED;
+	if (!s->weights || !charge->context)
+		return NULL;
+	if (s->weights[charge->context->index].for_device)
+		return charge->context;
+	for (const struct stack *at = charge->stack; at && charge->state == PREEMPTED;
+	     at = at->caller)
+		if (at->location->site && s->weights[at->location->site->index].for_device)
+			return at->location->site;
+	return NULL;
+}
+
+/* Preemption is part of the wait too, but for the effect that it has in a driver's own calls. */
+static void add_device_wait(struct summing *s, struct charge charge, const struct site *call)
+{
+	struct entry *entry = entry_of_site(s, call);
+
+	if (charge.state == PREEMPTED && charge.context != call) {
+		double late_ns = s->weights[charge.context->index].preempted * charge.ns;
+
+		entry->of[MEASURE_PREEMPTED] += late_ns;
+		entry->of[MEASURE_PREEMPTED_WALL] += late_ns;
+		charge.ns -= late_ns;
+	}
+	charge.state = BLOCKED;
+	add_charge(s, &charge, entry);
 }
 
 /* V8's builtins are in its file, but do for a method what its optimized code would do inline. */
@@ -195,12 +219,10 @@ static void place_charge(struct summing *s, const struct charge *charge)
 	enum reason reason = charge->state == PREEMPTED ? REASON_NONE
 							: reason_of_role(charge_role(charge),
 									 charge->state == BLOCKED);
+	const struct site *device_call = device_call_of(s, charge);
 
-	struct charge waiting = *charge;
-
-	waiting.state = BLOCKED;
-	if (spins_for_device(s, charge))
-		add_charge(s, &waiting, entry_of_site(s, charge->context));
+	if (device_call)
+		add_device_wait(s, *charge, device_call);
 	else if ((reason == REASON_SPINNING && charge->context) ||
 		 (charge->state == PREEMPTED && site_polls_for_a_message(charge->context)))
 		add_spinning(s, *charge);
