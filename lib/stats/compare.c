@@ -8,8 +8,8 @@
 #include "lib/stats/student.h"
 
 #define POWER 0.8
-#define EXTREMES_ALPHA 0.01 /* small, since it adds to the error of the interval that it narrows \
-			     */
+/* Small, since it adds to the error of the interval that it narrows. */
+#define EXTREMES_ALPHA 0.01
 /*
  * The variance of the effects that are bet on, in that of one value. Any choice is valid. This one
  * gives a finite interval from four values, and about 3.6 errors from twenty to a hundred.
