@@ -112,8 +112,7 @@ struct bounds stats_paired_median(struct values a, struct values b)
 struct bounds stats_extremes(struct values a, struct values b)
 {
 	double n = (double)a.n, m = (double)b.n;
-	/* Of all orders of the values, two have every one of a side above every one of the other.
-	 */
+	/* Of all orders of the values, two have one side wholly above the other. */
 	double chance = 2 * exp(lgamma(n + 1) + lgamma(m + 1) - lgamma(n + m + 1));
 
 	if (chance > EXTREMES_ALPHA)

@@ -157,8 +157,7 @@ double machine_common_factor(const struct sides *sides)
 	return fabs(log(large)) > fabs(log(many)) ? large : many;
 }
 
-/* Interleaved runs share their machine, and a machine adds no instructions, calls, input or memory.
- */
+/* Interleaved runs share their machine, and a machine adds no work or memory. */
 bool machine_explains_by_speed(const struct sides *sides, const struct comparison *c)
 {
 	static const enum work works[] = { WORK_CALLS, WORK_READ, WORK_FAULTS, WORK_MEMORY };
