@@ -271,7 +271,6 @@ START_TEST(an_interval_holds_at_every_look)
 }
 END_TEST
 
-/* The ranks are those of the binomial distribution's tables. */
 START_TEST(the_extremes_bound_a_shift_from_five_values_a_side)
 {
 	static const double a[] = { 3, 1, 2, 5, 4 }, b[] = { 9, 20, 7, 8, 21 };
@@ -283,6 +282,7 @@ START_TEST(the_extremes_bound_a_shift_from_five_values_a_side)
 }
 END_TEST
 
+/* The ranks are those of the binomial distribution's tables. */
 START_TEST(the_sign_tests_interval_has_the_tabled_ranks)
 {
 	static const size_t ranks[][2] = { { 2, 1 },  { 8, 1 },  { 9, 2 },
